@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.25)
+project(gputally VERSION 0.1.0 LANGUAGES CXX)
+
+option(GPUTALLY_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+# Records are built with designated initializers that leave most fields at their defaults.
+# g++ 12 reports a false -Wrestrict inside std::string (GCC bug 105329).
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# No fused multiply-add, so that every processor derives the same books.
+add_compile_options(-ffp-contract=off)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(CCTZ cctz REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+
+# One library for each folder of src/, which links only to the folders before it.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC src)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_layer(core fmt::fmt ${CCTZ} PkgConfig::XXHASH)
+add_layer(formats core pugixml::pugixml simdjson::simdjson yaml-cpp ZLIB::ZLIB PkgConfig::ZSTD)
+add_layer(ledger core)
+add_layer(simulate formats)
+add_layer(store ledger SQLite::SQLite3 PkgConfig::ZSTD)
+add_layer(connect formats CURL::libcurl)
+add_layer(app connect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(gputally ${cli_sources})
+target_link_libraries(gputally PRIVATE app CLI11::CLI11)
+target_compile_definitions(gputally PRIVATE GPUTALLY_VERSION="${PROJECT_VERSION}")
+# CLI11 is slow to optimize, and parses one command line.
+target_compile_options(gputally PRIVATE -O0)
+
+if(GPUTALLY_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests ${test_sources})
+  target_link_libraries(unit_tests PRIVATE app GTest::gtest_main)
+  target_compile_options(unit_tests PRIVATE -O0)
+endif()

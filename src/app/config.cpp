@@ -1,0 +1,165 @@
+#include "app/config.h"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "connect/files.h"
+#include "core/hostlist.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string from_environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+fs::path xdg_folder(const char* variable, std::string_view under_home) {
+  const fs::path set = from_environment(variable);
+  return (set.empty() ? fs::path(from_environment("HOME")) / under_home : set) / "gputally";
+}
+
+fs::path find_config() {
+  if (fs::path named = from_environment("GPUTALLY_CONFIG"); !named.empty()) return named;
+  for (const fs::path& folder :
+       {xdg_folder("XDG_CONFIG_HOME", ".config"), fs::path("/etc/gputally")}) {
+    std::error_code unreadable;
+    if (fs::exists(folder / "config.toml", unreadable)) return folder / "config.toml";
+  }
+  return {};
+}
+
+std::string text_of(const toml::node& node) {
+  if (!node.is_string()) throw Error("expected text", "put it in quotation marks");
+  return node.value_or(std::string());
+}
+
+double number_of(const toml::node& node) {
+  constexpr double kGreatest = 1e12;
+  const double number = node.value_or(-1.0);
+  if (!(number >= 0 && number <= kGreatest))
+    throw Error("expected a number from 0", "write it without quotation marks");
+  return number;
+}
+
+std::vector<std::string> hosts_of(const toml::node& node) {
+  if (!node.is_array()) return expand_hosts(text_of(node));
+  std::vector<std::string> hosts;
+  for (const toml::node& item : *node.as_array()) {
+    for (std::string& host : expand_hosts(text_of(item))) hosts.push_back(std::move(host));
+  }
+  return hosts;
+}
+
+std::vector<Alias> aliases_of(const toml::node& node) {
+  if (!node.is_table()) throw Error("expected a table", R"(write it as { "other-name" = "name" })");
+  std::vector<Alias> aliases;
+  for (const auto& [from, to] : *node.as_table()) {
+    if (to.is_table())
+      throw Error(quote(from.str()) + " is followed by a dot",
+                  "put a name that has dots in quotation marks");
+    aliases.push_back({std::string(from.str()), text_of(to)});
+  }
+  return aliases;
+}
+
+SlurmIndex slurm_index_of(const toml::node& node) {
+  const std::string text = text_of(node);
+  if (!is_one_of(text, {"nvml", "minor"}))
+    throw Error(R"(expected "nvml" or "minor")", R"(it is "nvml" if gres.conf has AutoDetect)");
+  return text == "nvml" ? SlurmIndex::kNvml : SlurmIndex::kMinor;
+}
+
+Duration duration_of(const toml::node& node) {
+  const auto duration = parse_duration(text_of(node));
+  if (!duration || *duration < kDay)
+    throw Error("expected a day or longer", R"(write it as in "90d")");
+  return *duration;
+}
+
+class ConfigReader {
+ public:
+  ConfigReader(const fs::path& path, Config& config) : path_(path) {
+    using Node = const toml::node&;
+    const auto beside_file = [folder = path.parent_path()](Node node) {
+      return folder / text_of(node);
+    };
+    LedgerSettings& ledger = config.ledger;
+    settings_ = {
+        {"store", [&, beside_file](Node n) { config.store = beside_file(n); }},
+        {"tz", [&](Node n) { config.zone = Zone::named(text_of(n)); }},
+        {"rate", [&](Node n) { config.rate = number_of(n); }},
+        {"retention.samples", [&](Node n) { config.retain_samples = duration_of(n); }},
+        {"nodes.aliases", [&](Node n) { ledger.node_aliases = aliases_of(n); }},
+        {"nodes.standalone", [&](Node n) { ledger.standalone_nodes = hosts_of(n); }},
+        {"nodes.burn_in", [&](Node n) { ledger.burn_in_nodes = hosts_of(n); }},
+        {"nodes.held_memory_mib",
+         [&](Node n) { ledger.held_memory_mib = std::llround(number_of(n)); }},
+        {"clusters.aliases", [&](Node n) { ledger.cluster_aliases = aliases_of(n); }},
+        {"slurm.gpu_index", [&](Node n) { ledger.slurm_index = slurm_index_of(n); }},
+        {"prometheus.token_file", [&, beside_file](Node n) { config.token_file = beside_file(n); }},
+        {"prometheus.ca_file",
+         [&, beside_file](Node n) { config.prometheus.ca_file = beside_file(n); }},
+        {"prometheus.tenant", [&](Node n) { config.prometheus.tenant = text_of(n); }},
+        {"prometheus.selector", [&](Node n) { config.prometheus.selector = text_of(n); }},
+    };
+  }
+
+  void read() const {
+    try {
+      read_table(toml::parse(read_small_file(path_)), "");
+    } catch (const toml::parse_error& error) {
+      throw Error(
+          fmt::format("{}:{}: {}", path_.string(), error.source().begin.line, error.description()),
+          "the file must be TOML, in UTF-8");
+    }
+  }
+
+ private:
+  void read_table(const toml::table& table, const std::string& prefix) const {
+    for (const auto& [key, node] : table) {
+      const std::string name = prefix + std::string(key.str());
+      const auto setting = settings_.lower_bound(name);
+      if (setting != settings_.end() && setting->first.starts_with(name + ".") && node.is_table()) {
+        read_table(*node.as_table(), name + ".");
+        continue;
+      }
+      try {
+        if (setting == settings_.end() || setting->first != name)
+          throw Error("there is no such setting", "the settings are " + names());
+        setting->second(node);
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}:{}: {}: {}", path_.string(), node.source().begin.line, name,
+                                error.what()),
+                    error.remedy());
+      }
+    }
+  }
+
+  [[nodiscard]] std::string names() const {
+    std::vector<std::string> all;
+    all.reserve(settings_.size());
+    for (const auto& setting : settings_) all.push_back(setting.first);
+    return join(all, ", ");
+  }
+
+  fs::path path_;
+  std::map<std::string, std::function<void(const toml::node&)>> settings_;
+};
+
+}  // namespace
+
+Config load_config(const fs::path& given) {
+  Config config{.store = xdg_folder("XDG_DATA_HOME", ".local/share")};
+  if (const fs::path path = given.empty() ? find_config() : given; !path.empty())
+    ConfigReader(path, config).read();
+  if (const std::string store = from_environment("GPUTALLY_STORE"); !store.empty())
+    config.store = store;
+  config.prometheus.token = from_environment("GPUTALLY_PROMETHEUS_TOKEN");
+  return config;
+}
+
+}  // namespace gputally

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+#include "connect/prometheus.h"
+#include "ledger/settings.h"
+
+namespace gputally {
+
+// The settings of docs/configuration.md. Flags override them.
+struct Config {
+  std::filesystem::path store;
+  Zone zone = Zone::local();
+  std::optional<double> rate;
+  std::optional<Duration> retain_samples;
+  LedgerSettings ledger;
+  PrometheusOptions prometheus;
+  std::filesystem::path token_file;
+};
+
+// Reads the given file, or else the first of the usual ones that exists, and the environment.
+Config load_config(const std::filesystem::path& given);
+
+}  // namespace gputally

@@ -1,0 +1,285 @@
+#include "app/importer.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+
+#include "app/console.h"
+#include "connect/slurm.h"
+#include "core/hash.h"
+#include "core/text.h"
+#include "formats/read.h"
+#include "store/import.h"
+#include "store/retention.h"
+#include "store/settle.h"
+
+namespace gputally {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration kUsualHistory = 30 * kDay;
+// A server may not yet have, or may withhold, its newest samples.
+constexpr Duration kIngestDelay = kMinute;
+constexpr std::string_view kSlurmPrefix = "slurm:";
+
+// Digests what is read through it, and shows how far that is.
+class WatchedSource final : public ByteSource {
+ public:
+  WatchedSource(ByteSource& source, std::string_view name, std::uintmax_t size)
+      : source_(source), size_(size), bar_(name) {}
+
+  std::size_t read(std::span<char> buffer) override {
+    const std::size_t count = source_.read(buffer);
+    digest_.add({buffer.data(), count});
+    done_ += count;
+    size_ > 0 ? bar_.show(static_cast<double>(done_) / static_cast<double>(size_))
+              : bar_.show_bytes(done_);
+    return count;
+  }
+  [[nodiscard]] std::string digest() const { return digest_.hex(); }
+
+ private:
+  ByteSource& source_;
+  std::uintmax_t size_;
+  std::uintmax_t done_ = 0;
+  Digest digest_;
+  ProgressBar bar_;
+};
+
+// Equal for two sets of flags that read an input alike.
+std::string describe(const ReadOptions& options) {
+  std::string text = fmt::format(
+      "tz={} cluster={} node={} start={} interval={} columns={} metric={} dates={} decimal={}",
+      options.zone.name(), options.cluster, options.node,
+      options.start ? format_time(*options.start) : "",
+      options.interval.value_or(Duration{}).count(), join(options.columns, ","),
+      options.metric ? info(*options.metric).column : "", static_cast<int>(options.date_order),
+      static_cast<int>(options.decimal_mark));
+  for (const auto& [ours, theirs] : options.map) text += fmt::format(" {}={}", ours, theirs);
+  return text;
+}
+
+std::string describe(const ReadSummary& summary) {
+  std::vector<std::string> parts;
+  for (const auto& [count, noun] : {std::pair{summary.jobs, "job row"},
+                                    {summary.cards, "card row"},
+                                    {summary.outages, "outage"},
+                                    {summary.signals, "signal"},
+                                    {summary.samples, "reading"}}) {
+    if (count > 0) parts.push_back(count_of(count, noun));
+  }
+  return fmt::format("{}, {}", summary.format, parts.empty() ? "no records" : join(parts, ", "));
+}
+
+class Importer {
+ public:
+  Importer(Store& store, const Config& config, const ImportRequest& request)
+      : database_(store.database()), config_(config), request_(request) {}
+
+  ImportResult run() && {
+    for (const std::string& input : request_.inputs) attempt([&] { import_input(input); });
+    return std::move(result_);
+  }
+
+ private:
+  void attempt(auto&& work) {
+    try {
+      work();
+    } catch (const StoreError&) {
+      throw;
+    } catch (const Error& error) {
+      print_error(error);
+      ++result_.failures;
+    }
+  }
+
+  void warn(const std::string& message) {
+    if (!warned_.insert(message).second) return;
+    print_warning(message);
+    result_.warnings.push_back(message);
+  }
+
+  void note(const std::string& message) const {
+    if (!request_.quiet) print_note(message);
+  }
+
+  void import_input(const std::string& input) {
+    std::error_code absent;  // Opening the file reports it.
+    if (input.starts_with("http://") || input.starts_with("https://")) {
+      import_prometheus(input);
+    } else if (input.starts_with(kSlurmPrefix)) {
+      import_slurm(input.substr(kSlurmPrefix.size()));
+    } else if (fs::is_directory(input, absent)) {
+      import_folder(input);
+    } else {
+      import_file(input);
+    }
+  }
+
+  void import_folder(const fs::path& folder) {
+    bool any_data = false;
+    for (const fs::path& file : files_under(folder)) {
+      attempt([&] {
+        const bool had_data = std::exchange(any_data, true);
+        try {
+          std::error_code dangling;
+          if (!fs::is_regular_file(file, dangling))
+            throw NotData(file.string() + ": it is not a regular file");
+          import_file(file);
+        } catch (const NotData& reason) {
+          warn(fmt::format("passed over {}", reason.what()));
+          any_data = had_data;
+        }
+      });
+    }
+    if (!any_data)
+      throw Error(folder.string() + ": the folder holds no data that we read",
+                  "give one of its files by name to see how to read it");
+  }
+
+  void import_file(const fs::path& path) {
+    FileSource file(path);
+    std::error_code no_size;
+    const std::uintmax_t size = fs::file_size(path, no_size);
+    // A pipe has no name that a later import could share.
+    const bool named = path != "-" && !no_size;
+    const Replace replace = !request_.replace ? Replace::kNothing
+                            : named           ? Replace::kSameContentOrName
+                                              : Replace::kSameContent;
+    const std::string shown = path == "-" ? "standard input" : path.string();
+    import_stream(shown, named ? fs::weakly_canonical(path).string() : shown, file,
+                  named ? size : 0, request_.options, replace);
+  }
+
+  void import_stream(const std::string& shown, const std::string& name, ByteSource& source,
+                     std::uintmax_t size, const ReadOptions& options, Replace replace) {
+    Import import(database_, name);
+    auto watched = std::make_unique<WatchedSource>(source, shown, size);
+    const ReadSummary summary = read_input(shown, *watched, options, import);
+    const ImportOutcome outcome = import.commit(
+        {summary.format, watched->digest(), describe(options), request_.now}, replace);
+    watched.reset();
+    for (const std::string& warning : summary.warnings) warn(warning);
+    if (outcome.read_differently_before) {
+      warn(shown +
+           ": the same bytes were imported before with other flags, and both count; to correct the "
+           "first, add --replace");
+    }
+    const std::string replaced =
+        outcome.replaced > 0 ? ", in place of " + count_of(outcome.replaced, "earlier import") : "";
+    note(fmt::format("{}: {}{}", shown, outcome.stored ? describe(summary) : "already imported",
+                     replaced));
+  }
+
+  [[nodiscard]] Span span_until(Time latest) const {
+    const Time to = std::min(request_.to.value_or(latest), latest);
+    return {request_.from.value_or(to - kUsualHistory), to};
+  }
+
+  void import_slurm(const std::string& cluster) {
+    ReadOptions options = request_.options;
+    options.zone = Zone();
+    if (options.cluster.empty()) options.cluster = cluster;
+    const auto import_output = [&](Command command) {
+      const std::string program = command.arguments.front();
+      CommandSource output(std::move(command));
+      import_stream(program, fmt::format("{}{} {}", kSlurmPrefix, cluster, program), output, 0,
+                    options, Replace::kNothing);
+    };
+    const Span span = span_until(request_.now);
+    import_output(sacct_jobs(cluster, span));
+    // Jobs alone still give a report, with fewer cards and no outages.
+    for (Command command : {scontrol_nodes(cluster), sacctmgr_events(cluster, span)}) {
+      try {
+        import_output(std::move(command));
+      } catch (const StoreError&) {
+        throw;
+      } catch (const Error& error) {
+        warn(fmt::format("{}; installed or unavailable hours may be too low", error.what()));
+      }
+    }
+  }
+
+  // Each hour is an import of its own, so a later run asks only for what is missing.
+  void import_prometheus(const std::string& url) {
+    PrometheusOptions options = config_.prometheus;
+    if (!config_.token_file.empty()) options.token = trim(read_small_file(config_.token_file));
+    PrometheusClient client(url, options);
+    const Span span = span_until(request_.now - kIngestDelay);
+    const Spans pulled =
+        request_.replace ? Spans{} : clip(pulled_spans(database_, client.name()), span);
+    ReadSummary total{.format = "Prometheus"};
+    {
+      ProgressBar bar(client.name());
+      for (const Span missing : subtract({span}, pulled)) {
+        for (Time from = missing.from; from < missing.to; from = floor_to(from, kHour) + kHour) {
+          pull(client, missing.within({from, floor_to(from, kHour) + kHour}), total);
+          bar.show(to_seconds(from - span.from) / to_seconds(span.length()));
+        }
+      }
+    }
+    if (pulled.empty() && total.samples + total.jobs + total.cards == 0) {
+      throw Error(fmt::format("{}: it has no GPU metrics from {} to {}", client.name(),
+                              format_time(span.from), format_time(span.to)),
+                  "check the range, and that it scrapes dcgm-exporter, AMD's exporter, "
+                  "nvidia_gpu_exporter or kube-state-metrics");
+    }
+    for (const std::string& warning : total.warnings) warn(warning);
+    const double hours_before = to_seconds(overlap(pulled, span)) / to_seconds(kHour);
+    note(fmt::format(
+        "{}: {}{}", client.name(), describe(total),
+        pulled.empty() ? "" : fmt::format("; {:.1f} hours were already imported", hours_before)));
+  }
+
+  void pull(PrometheusClient& client, Span hour, ReadSummary& total) {
+    Import import(database_, client.name());
+    const ReadSummary part = client.pull(hour, request_.options, import);
+    // An empty hour may yet be filled, so it is asked for again next time.
+    if (part.samples + part.jobs + part.cards == 0) return;
+    import.commit({.format = part.format,
+                   .options = describe(request_.options),
+                   .imported_at = request_.now,
+                   .pulled = hour},
+                  request_.replace ? Replace::kSameContent : Replace::kNothing);
+    total.samples += part.samples;
+    total.jobs += part.jobs;
+    total.cards += part.cards;
+    total.outages += part.outages;
+    add_all(total.warnings, part.warnings);
+  }
+
+  Database& database_;
+  const Config& config_;
+  const ImportRequest& request_;
+  ImportResult result_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace
+
+void settle_store(Store& store, const Config& config) {
+  ProgressBar bar("balancing the books");
+  settle(store.database(), config.ledger, [&](double fraction) { bar.show(fraction); });
+}
+
+ImportResult import_inputs(Store& store, const Config& config, const ImportRequest& request) {
+  std::unique_ptr<WriteLock> lock = store.try_lock();
+  if (!lock) {
+    print_note("waiting for the store's write lock");
+    lock = store.lock();
+  }
+  ImportResult result = Importer(store, config, request).run();
+  settle_store(store, config);
+  if (config.retain_samples) {
+    const std::int64_t thinned =
+        apply_retention(store.database(), config.ledger, request.now - *config.retain_samples);
+    settle_store(store, config);
+    if (thinned > 0)
+      print_note("retention: kept only the quarter-hour means of " + count_of(thinned, "node-day"));
+  }
+  return result;
+}
+
+}  // namespace gputally

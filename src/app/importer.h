@@ -1,0 +1,30 @@
+#pragma once
+
+#include "app/config.h"
+#include "store/store.h"
+
+namespace gputally {
+
+struct ImportRequest {
+  std::vector<std::string> inputs;  // Files, folders, "-", Prometheus URLs and "slurm:".
+  ReadOptions options;
+  std::optional<Time> from;  // Of what servers are asked for.
+  std::optional<Time> to;
+  bool replace = false;
+  bool quiet = false;  // Says nothing of what went well.
+  Time now;
+};
+
+struct ImportResult {
+  std::vector<std::string> warnings;  // Already printed.
+  int failures = 0;
+};
+
+// Stores each input whole or not at all, going on after one fails, and brings the ledger up to
+// date.
+ImportResult import_inputs(Store& store, const Config& config, const ImportRequest& request);
+
+// Brings the ledger up to date, with a progress bar. The caller must hold the write lock.
+void settle_store(Store& store, const Config& config);
+
+}  // namespace gputally

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "app/config.h"
+#include "ledger/books.h"
+#include "store/store.h"
+
+namespace gputally {
+
+// Below this, the idle rate comes with a warning.
+constexpr double kLowCoverage = 0.9;
+
+// The cards installed within the range, or at any time if the range is empty.
+struct FleetSize {
+  std::int64_t cards = 0;
+  std::int64_t nodes = 0;
+  std::map<std::string, std::int64_t> cards_by_model;
+};
+
+struct Report {
+  Query query;
+  Books books;
+  FleetSize fleet;
+  std::optional<double> rate;  // For a card-hour.
+  bool installed_is_lower_bound = false;
+  std::vector<std::string> warnings;
+};
+
+Report make_report(Store& store, const Config& config, const Query& query);
+
+// Figures worked out from the totals. Each is absent where it is unknown.
+std::optional<double> idle_rate(const Totals& totals);
+std::optional<double> coverage(const Totals& totals);
+std::optional<double> energy_kwh(const Totals& totals);
+std::optional<double> mean_sm_activity(const Totals& totals);
+std::optional<double> mean_memory_bus(const Totals& totals);
+std::optional<double> mean_watts(const Totals& totals);
+std::optional<double> cost_of(Amount time, std::optional<double> rate);
+
+// Whether a group holds much of the allocated time and is idle for most of it.
+bool holds_much_uses_little(const Group& group, const Books& books);
+
+// A branch or leaf of the books.
+struct Account {
+  std::string_view name;
+  Amount (*amount)(const Totals&);
+};
+// The tree from the top down, then used_outside_jobs.
+std::span<const Account> accounts();
+
+std::string render_table(const Report& report, std::size_t most_groups, bool colour);
+std::string render_json(const Report& report);
+std::string render_csv(const Report& report);
+
+}  // namespace gputally

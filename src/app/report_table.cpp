@@ -1,0 +1,241 @@
+// A report for people: the funnel, then the groups.
+
+#include <fmt/core.h>
+
+#include "app/console.h"
+#include "app/report.h"
+#include "app/text_table.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+constexpr int kBarWidth = 24;
+
+// ANSI colours.
+constexpr std::string_view kPlain;
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kFaint = "2";
+constexpr std::string_view kLoss = "33";
+constexpr std::string_view kWork = "36";
+
+struct Branch {
+  std::string_view stem;
+  std::string_view colour;
+  std::string_view note;
+};
+
+// In the order of accounts().
+constexpr auto kBranches = std::to_array<Branch>({
+    {"", kPlain},
+    {"├─ ", kLoss},
+    {"└─ ", kPlain},
+    {"   ├─ ", kLoss},
+    {"   └─ ", kPlain},
+    {"      ├─ ", kFaint},
+    {"      ├─ ", kLoss},
+    {"      └─ ", kWork},
+    {"         ├─ ", kWork, " (at most)"},
+    {"         ├─ ", kLoss},
+    {"         └─ ", kFaint},
+});
+
+std::string percent(std::optional<double> ratio, std::string_view otherwise = "-") {
+  return ratio ? fmt::format("{:.1f}%", 100 * *ratio) : std::string(otherwise);
+}
+
+std::string length_of(Duration length) {
+  for (const auto& [unit, name] :
+       {std::pair{kDay, "days"}, {kHour, "hours"}, {kMinute, "minutes"}}) {
+    if (length >= 2 * unit)
+      return fmt::format("{:g} {}", std::round(to_seconds(length) / to_seconds(unit) * 10) / 10,
+                         name);
+  }
+  return fmt::format("{:.0f} seconds", to_seconds(length));
+}
+
+class TableRenderer {
+ public:
+  TableRenderer(const Report& report, bool colour)
+      : report_(report), totals_(report.books.totals), colour_(colour) {
+    const double installed = to_hours(totals_.installed);
+    decimals_ = installed >= 100 ? 1 : installed >= 1 ? 2 : 4;
+  }
+
+  std::string render(std::size_t most_groups) && {
+    add_heading();
+    if (totals_.installed == 0) {
+      add_inventory();
+    } else {
+      add_funnel();
+      add_summary();
+      add_groups(most_groups);
+    }
+    return std::move(text_);
+  }
+
+ private:
+  void add(const std::string& line, std::string_view colour = kPlain) {
+    text_ +=
+        colour_ && !colour.empty() ? fmt::format("\x1b[{}m{}\x1b[0m\n", colour, line) : line + "\n";
+  }
+
+  [[nodiscard]] std::string hours(Amount amount) const {
+    return with_separators(to_hours(amount), decimals_);
+  }
+
+  void add_heading() {
+    const Zone& zone = report_.query.zone;
+    const Span range = report_.books.range.value_or(Span{});
+    const std::string pattern =
+        range.length() < kHour ? "%Y-%m-%d %H:%M:%S %Z" : "%Y-%m-%d %H:%M %Z";
+    if (!range.empty())
+      add(fmt::format("{} to {} ({})", zone.format(pattern, range.from),
+                      zone.format(pattern, range.to), length_of(range.length())),
+          kBold);
+    std::string fleet = fmt::format("{} on {}", count_of(report_.fleet.cards, "card"),
+                                    count_of(report_.fleet.nodes, "node"));
+    if (report_.installed_is_lower_bound)
+      fleet = report_.fleet.cards == 0 ? "Only jobs tell of the cards" : "At least " + fleet;
+    for (const Filter& filter : report_.query.where) {
+      fleet +=
+          fmt::format("{} {}={}", &filter == report_.query.where.data() ? "; showing only" : ",",
+                      filter.key->name, printable(filter.value));
+    }
+    add(fleet);
+    add("");
+  }
+
+  void add_inventory() {
+    TextTable table("rl");
+    for (const auto& [model, count] : report_.fleet.cards_by_model)
+      table.add({std::to_string(count), printable(model)});
+    for (const std::string& line : table.lines()) add("  " + line);
+    add("No GPU-hours to report.");
+  }
+
+  void add_funnel() {
+    TextTable table("lrrl");
+    table.add({"", "GPU-hours", "share"});
+    for (std::size_t at = 0; at < kBranches.size(); ++at) {
+      const Account& account = accounts()[at];
+      const double share = to_hours(account.amount(totals_)) / to_hours(totals_.installed);
+      const std::string_view note =
+          at == 0 && report_.installed_is_lower_bound ? " (at least)" : kBranches[at].note;
+      table.add({fmt::format("{}{}{}", kBranches[at].stem, account.name, note),
+                 hours(account.amount(totals_)), percent(share), bar(share, kBarWidth)});
+    }
+    const std::vector<std::string> lines = table.lines();
+    for (std::size_t at = 0; at < lines.size(); ++at)
+      add(lines[at], at == 0 ? kFaint : kBranches[at - 1].colour);
+    add("");
+  }
+
+  // "exact 80.0%, inferred 20.0%", leaving out those that are zero.
+  static std::string shares_of(std::span<const Amount> amounts,
+                               std::span<const std::string_view> names, Amount whole) {
+    std::vector<std::string> parts;
+    for (std::size_t at = 0; at < amounts.size(); ++at) {
+      if (amounts[at] != 0)
+        parts.push_back(
+            fmt::format("{} {}", names[at], percent(to_hours(amounts[at]) / to_hours(whole))));
+    }
+    return join(parts, ", ");
+  }
+
+  void add_summary() {
+    const Figures& figures = totals_.figures;
+    const bool thin = coverage(totals_).value_or(1) < kLowCoverage;
+    const auto watts = mean_watts(totals_);
+    TextTable table("ll");
+    table.add({"Idle rate",
+               fmt::format("{}, at a coverage of {}{}", percent(idle_rate(totals_), "unknown"),
+                           thin ? "only " : "", percent(coverage(totals_), "nothing"))});
+    table.add({"Card means", fmt::format("SM activity {}, memory bus {}, power {}",
+                                         percent(mean_sm_activity(totals_), "unknown"),
+                                         percent(mean_memory_bus(totals_), "unknown"),
+                                         watts ? fmt::format("{:.0f} W", *watts) : "unknown")});
+    if (const auto energy = energy_kwh(totals_)) {
+      table.add({"Energy", fmt::format("{} kWh, measured over {} of installed time",
+                                       with_separators(*energy, decimals_),
+                                       percent(to_hours(figures[Figure::kPowerKnown]) /
+                                               to_hours(totals_.installed)))});
+    }
+    if (figures.allocated() > 0)
+      table.add({"Job-to-card match",
+                 shares_of(totals_.allocated_by_grade, kGradeNames, figures.allocated())});
+    if (totals_.unavailable() > 0)
+      table.add({"Unavailable",
+                 shares_of(totals_.unavailable_by_cause, kOutageCauses, totals_.unavailable())});
+    if (const std::string outside = hours(figures[Figure::kUsedOutsideJobs]); outside != hours(0)) {
+      table.add({"Used outside jobs", outside + " GPU-hours"});
+    }
+    if (report_.rate) {
+      table.add({"Cost",
+                 fmt::format("{} allocated, of which {} idle", money(figures.allocated()),
+                             figures.measured() > 0 ? money(figures[Figure::kIdle]) : "unknown")});
+    }
+    for (const std::string& line : table.lines()) add(line);
+  }
+
+  [[nodiscard]] std::string money(Amount time) const {
+    return with_separators(cost_of(time, report_.rate).value_or(0), 2);
+  }
+
+  [[nodiscard]] std::vector<std::string> row_of(const Group& group, bool with_installed) const {
+    const Totals& totals = group.totals;
+    const bool measured = totals.figures.measured() > 0;
+    std::vector<std::string> row;
+    row.reserve(group.key.size());
+    for (const std::string& value : group.key) row.push_back(printable(value));
+    if (with_installed) row.push_back(hours(totals.installed));
+    add_all(row, {hours(totals.figures.allocated()), measured ? hours(totals.figures.used()) : "-",
+                  measured ? hours(totals.figures[Figure::kIdle]) : "-", percent(idle_rate(totals)),
+                  percent(coverage(totals))});
+    if (report_.rate) row.push_back(money(totals.figures.allocated()));
+    row.emplace_back(holds_much_uses_little(group, report_.books) ? "!" : "");
+    return row;
+  }
+
+  void add_groups(std::size_t most) {
+    const std::vector<Group>& all = report_.books.groups;
+    const std::vector<const Key*>& keys = report_.query.by;
+    if (all.empty()) return;
+    const auto shown = std::span(all).first(std::min(most, all.size()));
+    const bool with_installed = std::ranges::none_of(keys, &Key::of_holder);
+    std::vector<std::string> header;
+    header.reserve(keys.size());
+    for (const Key* key : keys) header.emplace_back(key->name);
+    if (with_installed) header.emplace_back("installed");
+    add_all(header, {"allocated", "used", "idle", "idle rate", "coverage"});
+    if (report_.rate) header.emplace_back("cost");
+
+    TextTable table(std::string(keys.size(), 'l') +
+                    std::string(header.size() - keys.size() + 1, 'r'));
+    table.add(header);
+    for (const Group& group : shown) table.add(row_of(group, with_installed));
+    add("");
+    const std::vector<std::string> lines = table.lines();
+    for (const std::string& line : lines)
+      add(line, &line == lines.data() ? kFaint : line.ends_with('!') ? kLoss : kPlain);
+    if (shown.size() < all.size())
+      add(fmt::format("and {} more; --top 0 shows all", all.size() - shown.size()), kFaint);
+    if (std::ranges::any_of(lines, [](const std::string& line) { return line.ends_with('!'); })) {
+      add("! high allocation with low use: idle for over half of its measured time", kFaint);
+    }
+  }
+
+  const Report& report_;
+  const Totals& totals_;
+  bool colour_;
+  int decimals_ = 1;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string render_table(const Report& report, std::size_t most_groups, bool colour) {
+  return TableRenderer(report, colour).render(most_groups);
+}
+
+}  // namespace gputally

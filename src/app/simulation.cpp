@@ -1,0 +1,38 @@
+#include "app/simulation.h"
+
+#include "connect/files.h"
+#include "formats/text/compression.h"
+#include "simulate/writers.h"
+
+namespace gputally {
+
+void write_simulation(const Fleet& fleet, const std::filesystem::path& folder,
+                      SimulationFiles files) {
+  const auto write = [&](const std::filesystem::path& name, auto&& writer, bool compress = false) {
+    FileWriter file((folder / name).concat(compress ? ".zst" : ""));
+    const ByteSink to_file = [&](std::string_view bytes) { file.write(bytes); };
+    if (compress) {
+      ZstdWriter zstd(to_file);
+      writer(fleet, [&](std::string_view bytes) { zstd.write(bytes); });
+      zstd.finish();
+    } else {
+      writer(fleet, to_file);
+    }
+    file.finish();
+  };
+  if (const std::filesystem::path slurm = kSlurmFolder; files.slurm) {
+    write(slurm / "sacct.txt", write_sacct);
+    write(slurm / "sinfo.txt", write_sinfo);
+    write(slurm / "sacctmgr-events.txt", write_sacctmgr_events);
+    write(slurm / "dcgm-exporter.prom", write_dcgm_exporter, files.compress);
+  }
+  if (const std::filesystem::path tables = kTablesFolder; files.tables) {
+    write(tables / "jobs.csv", write_jobs_table);
+    write(tables / "cards.csv", write_cards_table);
+    write(tables / "outages.csv", write_outages_table);
+    write(tables / "samples.csv", write_samples_table, files.compress);
+  }
+  write("truth.json", write_truth);
+}
+
+}  // namespace gputally

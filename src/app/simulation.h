@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "simulate/fleet.h"
+
+namespace gputally {
+
+// The same fleet is written twice, and either folder alone gives its books.
+constexpr std::string_view kSlurmFolder = "slurm";
+constexpr std::string_view kTablesFolder = "tables";
+
+struct SimulationFiles {
+  bool slurm = true;
+  bool tables = true;
+  bool compress = true;  // Of the telemetry, which is large.
+};
+
+// Writes those folders and truth.json.
+void write_simulation(const Fleet& fleet, const std::filesystem::path& folder,
+                      SimulationFiles files);
+
+}  // namespace gputally

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/flags.h"
+
+namespace gputally {
+
+// Each returns the exit status, or throws.
+int run_import(const Flags& flags);
+int run_report(const Flags& flags);
+int run_export(const Flags& flags);
+int run_simulate(const Flags& flags);
+int run_demo(const Flags& flags);
+
+}  // namespace gputally

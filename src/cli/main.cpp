@@ -1,0 +1,247 @@
+// The command line. CLI11 is slow to compile, so it stays in this file.
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "app/console.h"
+#include "cli/commands.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+constexpr int kWrongUsage = 2;
+
+constexpr std::string_view kFormats =
+    R"(Formats, told by content, plain or compressed with gzip or zstd:
+  Slurm        sacct, scontrol show job and node, sinfo, sacctmgr show event, and their JSON
+  Kubernetes   pod and node lists in JSON or YAML; kube-state-metrics
+  Telemetry    nvidia-smi CSV, dmon and XML; dcgmi dmon; rocm-smi JSON; Grafana CSV; Prometheus
+               text and query JSON of dcgm-exporter, AMD's exporter and nvidia_gpu_exporter
+  Tables       jobs, samples, cards, outages and signals as CSV
+)";
+
+// Adds flags under one heading of the help.
+class FlagGroup {
+ public:
+  FlagGroup(CLI::App& command, std::string heading)
+      : command_(command), heading_(std::move(heading)) {}
+
+  CLI::Option* add(const std::string& name, const std::string& value_name, auto& target,
+                   const std::string& help) {
+    return command_.add_option(name, target, help)
+        ->type_name(value_name)
+        ->allow_extra_args(false)
+        ->group(heading_);
+  }
+  void add_switch(const std::string& name, bool& target, const std::string& help) {
+    command_.add_flag(name, target, help)->group(heading_);
+  }
+
+ private:
+  CLI::App& command_;
+  std::string heading_;
+};
+
+CLI::Validator one_of(const std::vector<std::string>& choices) {
+  return CLI::IsMember(choices).description("");
+}
+
+void add_common_flags(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Options");
+  group.add("--store", "PATH", flags.store,
+            "The store's folder (else GPUTALLY_STORE, the config, or ~/.local/share/gputally)");
+  group.add("--config", "FILE", flags.config,
+            "Settings in TOML (else GPUTALLY_CONFIG, or ~/.config/gputally/config.toml)");
+  group.add("--tz", "ZONE", flags.tz,
+            "For times with no offset, and for days and months (default: local)");
+}
+
+void add_range_flags(CLI::App& command, Flags& flags, const std::string& heading) {
+  FlagGroup group(command, heading);
+  group.add("--from", "TIME", flags.from, "The start, such as 2026-03 or 2026-03-02T10:00");
+  group.add("--to", "TIME", flags.to, "The end, which is left out");
+  group.add("--last", "LENGTH", flags.last, "The time up to now, or up to --to, such as 30d");
+}
+
+void add_input_flags(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "For inputs that lack them");
+  group.add("--cluster", "NAME", flags.cluster, "Their cluster");
+  group.add("--node", "NAME", flags.node, "Their node");
+  group.add("--start", "TIME", flags.start, "The time of the first sample, or of a snapshot");
+  group.add("--interval", "LENGTH", flags.interval, "The time between samples, such as 1s");
+  group.add("--columns", "A,B,C", flags.columns,
+            "The names of the columns, for a file with no header");
+  group.add("--map", "OURS=THEIRS", flags.map,
+            "Their names for our columns, as in job=name,gpus=num_gpu");
+  group.add("--metric", "NAME", flags.metric, "What unnamed series measure, such as util");
+  group.add("--date-order", "dmy|mdy", flags.date_order, "How to read 01/02/2026")
+      ->check(one_of({"dmy", "mdy"}));
+  group.add("--decimal", "point|comma", flags.decimal, "How to read 1,234")
+      ->check(one_of({"point", "comma"}));
+  FlagGroup(command, "Options")
+      .add_switch("--strict", flags.strict,
+                  "Refuse a file with a damaged row, rather than skip the row");
+
+  FlagGroup server(command, "For Prometheus");
+  server.add("--selector", "MATCHERS", flags.selector,
+             R"(Pull only these series, as in 'cluster="a"')");
+  server.add("--token-file", "FILE", flags.token_file,
+             "A bearer token (else GPUTALLY_PROMETHEUS_TOKEN)");
+  server.add("--tenant", "NAME", flags.tenant, "Mimir's X-Scope-OrgID");
+  server.add("--ca-file", "FILE", flags.ca_file, "The certificates to trust");
+}
+
+void add_report_flags(CLI::App& command, Flags& flags) {
+  std::vector<std::string> keys;
+  for (const Key& key : all_keys()) keys.emplace_back(key.name);
+  FlagGroup group(command, "What to show");
+  group.add("--by", "KEY,...", flags.by, "Group by " + join(keys, ", ") + " (default: project)");
+  group.add("--where", "KEY=VALUE", flags.where, "Keep only this; repeat it for more");
+  group.add("--format", "table|json|csv", flags.format, "(default: table)")
+      ->check(one_of({"table", "json", "csv"}));
+  group
+      .add("--top", "N", flags.top,
+           "Show the N worst groups, or all for 0 (default: 25 in a table)")
+      ->check(CLI::Range(0, INT_MAX).description(""));
+  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_range_flags(command, flags, "Range (default: all the data)");
+}
+
+void add_fleet_flags(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "The fleet");
+  group.add("--seed", "N", flags.seed, "The same seed gives the same fleet (default: 1)");
+  group.add("--nodes", "N", flags.nodes, "(default: 16)")
+      ->check(CLI::Range(1, 100'000).description(""));
+  group.add("--cards-per-node", "N", flags.cards_per_node, "(default: 8)")
+      ->check(CLI::Range(1, 64).description(""));
+  group.add("--days", "N", flags.days, "(default: 2)")
+      ->check(CLI::Range(0.01, 3660.0).description(""));
+  group.add("--start", "TIME", flags.start, "(default: 2026-03-02T00:00:00Z)");
+}
+
+void define_import(CLI::App& command, Flags& flags) {
+  command
+      .add_option("inputs", flags.inputs,
+                  "Files, folders, - for standard input, a Prometheus URL, or slurm:[CLUSTER]")
+      ->required()
+      ->type_name("");
+  FlagGroup(command, "Options")
+      .add_switch("--replace", flags.replace,
+                  "Take the place of the earlier import of the same file, as after a wrong --tz");
+  add_range_flags(command, flags, "Range to ask of a URL or slurm: (default: the last 30 days)");
+  add_input_flags(command, flags);
+  command.footer(std::string(kFormats) + R"(
+Examples:
+  gputally import slurm: http://prometheus:9090 --last 30d
+  gputally import n1.csv --node n1 --tz Europe/Berlin)");
+}
+
+void define_report(CLI::App& command, Flags& flags) {
+  command
+      .add_option("inputs", flags.inputs,
+                  "Report on just these, as import takes them, and store nothing")
+      ->type_name("");
+  add_report_flags(command, flags);
+  add_input_flags(command, flags);
+  command.footer(R"(Examples:
+  gputally report --last 30d --by project,user
+  gputally report sacct.txt dcgm.prom.gz --by day --format csv)");
+}
+
+void define_export(CLI::App& command, Flags& flags) {
+  command.add_option("folder,-o,--output", flags.folder, "Where to write the five CSV files")
+      ->required()
+      ->type_name("FOLDER");
+  command.add_flag("--force", flags.force, "Overwrite files that are there");
+  command.footer("Example:\n  gputally export backup && gputally import backup --store new-store");
+}
+
+void define_simulate(CLI::App& command, Flags& flags) {
+  command
+      .add_option("folder,-o,--output", flags.folder,
+                  "Where to write slurm/, tables/ and truth.json")
+      ->required()
+      ->type_name("FOLDER");
+  add_fleet_flags(command, flags);
+  FlagGroup group(command, "The files");
+  group.add("--interval", "LENGTH", flags.interval, "The time between samples (default: 30s)");
+  group.add("--only", "slurm|tables", flags.only, "Write just one of the two folders")
+      ->check(one_of({"slurm", "tables"}));
+  group.add_switch("--no-compress", flags.no_compress,
+                   "Write the telemetry as plain text, not zstd");
+  command.footer(
+      "Example:\n  gputally simulate fleet --nodes 32 --days 7 && gputally report fleet/slurm");
+}
+
+void define_demo(CLI::App& command, Flags& flags) {
+  add_report_flags(command, flags);
+  add_fleet_flags(command, flags);
+  command.footer(
+      "It keeps nothing, unless --store names a new folder.\n\nExample:\n  gputally demo --by "
+      "workload --rate 2.50");
+}
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  void (*define)(CLI::App&, Flags&);
+  int (*run)(const Flags&);
+};
+
+constexpr auto kCommands = std::to_array<Subcommand>({
+    {"import", "Add files, a Prometheus or Slurm's history to the store", define_import,
+     run_import},
+    {"report", "Show where every GPU-hour went", define_report, run_report},
+    {"export", "Write all of the store's records as CSV tables", define_export, run_export},
+    {"demo", "Report on a simulated fleet", define_demo, run_demo},
+    {"simulate", "Write a simulated fleet's files, with its true hours", define_simulate,
+     run_simulate},
+});
+
+int run(int argc, char** argv) {
+  CLI::App app("gputally tells where every GPU-hour went.", "gputally");
+  app.set_version_flag("--version", "gputally " GPUTALLY_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Try `gputally demo`, or `gputally COMMAND --help`.");
+  Flags flags;
+  for (const Subcommand& command : kCommands) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.summary);
+    add_common_flags(parser, flags);
+    command.define(parser, flags);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw UsageError(
+        error.what(),
+        "see `gputally " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help`");
+  }
+  for (const Subcommand& command : kCommands) {
+    if (app.got_subcommand(command.name)) return command.run(flags);
+  }
+  std::cerr << app.help();
+  return kWrongUsage;
+}
+
+}  // namespace
+}  // namespace gputally
+
+int main(int argc, char** argv) {
+  // A limit on file size is then a failed write, which is reported, rather than a sudden end.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  try {
+    return gputally::run(argc, argv);
+  } catch (const gputally::UsageError& error) {
+    gputally::print_error(error);
+    return gputally::kWrongUsage;
+  } catch (const gputally::Error& error) {
+    gputally::print_error(error);
+  } catch (const std::exception& error) {
+    gputally::print_error(gputally::Error(error.what()));
+  }
+  return EXIT_FAILURE;
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "connect/files.h"
+
+namespace gputally {
+
+struct Command {
+  std::vector<std::string> arguments;    // Given to the program as they are, with no shell.
+  std::vector<std::string> environment;  // NAME=value, over our own.
+};
+
+// A program's standard output. Reading its end throws, with what the program said, if it failed.
+class CommandSource final : public ByteSource {
+ public:
+  explicit CommandSource(Command command);
+  ~CommandSource() override;
+  CommandSource(const CommandSource&) = delete;
+  CommandSource& operator=(const CommandSource&) = delete;
+
+  std::size_t read(std::span<char> buffer) override;
+
+ private:
+  Descriptor output_;
+  Descriptor errors_;
+  pid_t process_ = 0;
+};
+
+}  // namespace gputally

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "connect/http.h"
+#include "formats/text/document.h"
+
+namespace gputally {
+
+struct PrometheusOptions {
+  std::string token;     // Sent as a bearer token.
+  std::string tenant;    // Mimir's X-Scope-OrgID.
+  std::string selector;  // More label matchers, such as cluster="a".
+  std::string ca_file;
+};
+
+// Pulls raw samples through the query API that Prometheus, VictoriaMetrics, Thanos and Mimir share.
+// A range query would repeat the last sample across gaps, so it asks for `metric[range]` instead.
+class PrometheusClient {
+ public:
+  PrometheusClient(std::string url, const PrometheusOptions& options);
+
+  // Names what is pulled, without any secret.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  // Reads a span's GPU samples, and kube-state-metrics's pods and nodes.
+  ReadSummary pull(Span span, const ReadOptions& options, RecordSink& sink);
+
+ private:
+  using Visit = std::function<void(const Value&, Span)>;
+
+  void query(const std::string& matchers, Span span, Reading& reading, const Visit& visit);
+  // Absent if the server should be asked for less.
+  std::optional<std::string> ask(const std::string& matchers, Span span);
+
+  std::string url_;
+  std::string name_;
+  std::string selector_;
+  HttpClient http_;
+  Duration step_ = kDay;  // The longest span that has not overwhelmed the server.
+};
+
+}  // namespace gputally

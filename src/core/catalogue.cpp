@@ -1,0 +1,89 @@
+#include "core/catalogue.h"
+
+#include <array>
+
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+struct CardModel {
+  std::string_view words;  // All of these are in its name.
+  double watts;
+  int mig_slices = 7;
+};
+
+// The first that matches wins, so a variant stands before its family.
+constexpr std::array kModels = {
+    CardModel{"v100 pcie", 250}, CardModel{"v100s", 250},     CardModel{"v100", 300},
+    CardModel{"p100", 250},      CardModel{"t4", 70},         CardModel{"a10", 150},
+    CardModel{"a30", 165, 4},    CardModel{"a40", 300},       CardModel{"a100 pcie 40gb", 250},
+    CardModel{"a100 pcie", 300}, CardModel{"a100", 400},      CardModel{"l4", 72},
+    CardModel{"l40s", 350},      CardModel{"h100 pcie", 350}, CardModel{"h100 nvl", 400},
+    CardModel{"h100", 700},      CardModel{"h200", 700},      CardModel{"gh200", 700},
+    CardModel{"b200", 1000},     CardModel{"rtx 4090", 450},  CardModel{"mi300x", 750},
+};
+
+bool has_all_words(std::string_view name, std::string_view wanted) {
+  const auto spaced = [](std::string_view text) {
+    std::string words = lowercase(text);
+    std::ranges::replace_if(words, [](char c) { return !is_letter(c) && !is_digit(c); }, ' ');
+    return words;
+  };
+  const std::string haystack = " " + spaced(name) + " ";
+  const std::string needles = spaced(wanted);
+  return std::ranges::all_of(split_words(needles), [&](std::string_view word) {
+    return contains(haystack, " " + std::string(word) + " ");
+  });
+}
+
+const CardModel* find_model(std::string_view name) {
+  for (const CardModel& model : kModels) {
+    if (has_all_words(name, model.words)) return &model;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::optional<double> rated_watts(std::string_view model) {
+  const CardModel* found = find_model(model);
+  return found != nullptr ? std::optional{found->watts} : std::nullopt;
+}
+
+bool is_of_type(std::string_view model, std::string_view type) {
+  return has_all_words(model, type);
+}
+
+std::string mig_profile_in(std::string_view name) {
+  for (std::size_t at = 0; at + 2 < name.size(); ++at) {
+    // Kubernetes metrics spell the dot as an underscore.
+    const bool slices = name[at] >= '1' && name[at] <= '7' && name[at + 1] == 'g' &&
+                        (name[at + 2] == '.' || name[at + 2] == '_') &&
+                        (at == 0 || !is_digit(name[at - 1]));
+    const std::string_view memory = before(name.substr(at + 3), "gb");
+    if (slices && all_digits(memory) && contains(name.substr(at), "gb")) {
+      return name[at] + ("g." + std::string(memory)) + "gb";
+    }
+  }
+  return {};
+}
+
+std::optional<Share> mig_share(std::string_view profile, std::string_view model) {
+  const std::string name = mig_profile_in(profile);
+  if (name.empty()) return std::nullopt;
+  const CardModel* found = find_model(model);
+  const int by_name = is_one_of(name, {"1g.6gb", "2g.12gb", "4g.24gb"}) ? 4 : 7;
+  const int slices = found != nullptr ? found->mig_slices : by_name;
+  return kWholeCard / slices * std::min(name.front() - '0', slices);
+}
+
+std::string uuid_key(std::string_view uuid) {
+  std::string key = lowercase(uuid);
+  if (key.starts_with("gpu-")) key.erase(0, 4);
+  if (key.starts_with("0x")) key.erase(0, 2);
+  const bool zeros = key.size() > 8 && key.find_first_not_of("0-") == std::string::npos;
+  return zeros || contains(key, "n/a") ? "" : key;
+}
+
+}  // namespace gputally

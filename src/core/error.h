@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace gputally {
+
+// Something the user can put right: bad input, or a failure of the system around us.
+// A broken invariant is an assertion instead.
+class Error : public std::runtime_error {
+ public:
+  explicit Error(const std::string& cause, std::string remedy = {})
+      : std::runtime_error(cause), remedy_(std::move(remedy)) {}
+
+  [[nodiscard]] const std::string& remedy() const { return remedy_; }
+
+ private:
+  std::string remedy_;
+};
+
+// One row or record is damaged. Readers skip it and go on with the rest of the file.
+class BadValue : public Error {
+ public:
+  using Error::Error;
+};
+
+// The command line is wrong.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The store cannot be read or written, so going on to the next input is pointless.
+class StoreError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace gputally

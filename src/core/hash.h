@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct XXH3_state_s;
+
+namespace gputally {
+
+// Tells whether something has changed. It is no defence against forgery.
+std::int64_t fingerprint(std::string_view bytes);
+
+// A 128-bit fingerprint of a stream.
+class Digest {
+ public:
+  Digest();
+  void add(std::string_view bytes);
+  [[nodiscard]] std::string hex() const;
+
+ private:
+  std::shared_ptr<XXH3_state_s> state_;
+};
+
+}  // namespace gputally

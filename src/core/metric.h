@@ -1,0 +1,119 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+namespace gputally {
+
+// Stored blobs name metrics by these numbers: add at the end, and never reorder.
+enum class Metric : std::uint8_t {
+  kSeconds,  // Not a reading: says that the row is a mean over this long from its time.
+  kUtil,
+  kGraphicsActive,
+  kSmActive,
+  kSmOccupancy,
+  kTensorActive,
+  kFp64Active,
+  kFp32Active,
+  kFp16Active,
+  kDramActive,
+  kMemoryUtil,
+  kEncoderUtil,
+  kDecoderUtil,
+  kMemoryUsed,
+  kMemoryFree,
+  kMemoryTotal,
+  kPower,
+  kPowerLimit,
+  kTemperature,
+  kSmClock,
+  kClockEvents,
+  kPcieRx,
+  kPcieTx,
+  kNvlinkRx,
+  kNvlinkTx,
+  kXid,
+};
+
+enum class Quantity : std::uint8_t {
+  kPercent,
+  kRatio,
+  kMebibytes,
+  kWatts,
+  kCelsius,
+  kMegahertz,
+  kBytesPerSecond,
+  kSeconds,
+  kCode,  // A bit mask or an error number, which has no mean.
+};
+
+struct MetricInfo {
+  Metric metric;
+  std::string_view column;  // Its name in the samples table.
+  Quantity quantity;
+  double greatest;             // A value above this, or below zero, is impossible.
+  bool of_whole_card = false;  // Rows of MIG instances only repeat it.
+};
+
+// Ratios a little over 1 are real readings of a busy MIG instance, and are capped.
+constexpr double kGreatestRatio = 1.5;
+
+inline constexpr std::array kMetrics = {
+    MetricInfo{Metric::kSeconds, "seconds", Quantity::kSeconds, 86'400},
+    MetricInfo{Metric::kUtil, "util", Quantity::kPercent, 100},
+    MetricInfo{Metric::kGraphicsActive, "graphics_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kSmActive, "sm_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kSmOccupancy, "sm_occupancy", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kTensorActive, "tensor_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kFp64Active, "fp64_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kFp32Active, "fp32_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kFp16Active, "fp16_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kDramActive, "dram_active", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kMemoryUtil, "memory_util", Quantity::kPercent, 100},
+    MetricInfo{Metric::kEncoderUtil, "encoder_util", Quantity::kPercent, 100},
+    MetricInfo{Metric::kDecoderUtil, "decoder_util", Quantity::kPercent, 100},
+    MetricInfo{Metric::kMemoryUsed, "memory_used_mib", Quantity::kMebibytes, 1e7},
+    MetricInfo{Metric::kMemoryFree, "memory_free_mib", Quantity::kMebibytes, 1e7},
+    MetricInfo{Metric::kMemoryTotal, "memory_total_mib", Quantity::kMebibytes, 1e7},
+    MetricInfo{Metric::kPower, "power_w", Quantity::kWatts, 5000, true},
+    MetricInfo{Metric::kPowerLimit, "power_limit_w", Quantity::kWatts, 5000, true},
+    MetricInfo{Metric::kTemperature, "temp_c", Quantity::kCelsius, 150, true},
+    MetricInfo{Metric::kSmClock, "sm_clock_mhz", Quantity::kMegahertz, 10'000, true},
+    MetricInfo{Metric::kClockEvents, "clock_events", Quantity::kCode, 1e9, true},
+    MetricInfo{Metric::kPcieRx, "pcie_rx_bytes_s", Quantity::kBytesPerSecond, 1e13, true},
+    MetricInfo{Metric::kPcieTx, "pcie_tx_bytes_s", Quantity::kBytesPerSecond, 1e13, true},
+    MetricInfo{Metric::kNvlinkRx, "nvlink_rx_bytes_s", Quantity::kBytesPerSecond, 1e14, true},
+    MetricInfo{Metric::kNvlinkTx, "nvlink_tx_bytes_s", Quantity::kBytesPerSecond, 1e14, true},
+    MetricInfo{Metric::kXid, "xid", Quantity::kCode, 10'000},
+};
+
+using MetricSet = std::bitset<kMetrics.size()>;
+
+constexpr std::size_t index_of(Metric metric) { return static_cast<std::size_t>(metric); }
+constexpr const MetricInfo& info(Metric metric) { return kMetrics[index_of(metric)]; }
+
+static_assert(
+    [] {
+      for (const MetricInfo& row : kMetrics) {
+        if (&info(row.metric) != &row) return false;
+      }
+      return true;
+    }(),
+    "kMetrics is in the order of Metric");
+
+constexpr std::optional<Metric> metric_named(std::string_view column) {
+  for (const MetricInfo& row : kMetrics) {
+    if (row.column == column) return row.metric;
+  }
+  return std::nullopt;
+}
+
+// The value of a sample that was taken but gave no reading. It is never zero, and poisons any sum.
+constexpr double kBlank = std::numeric_limits<double>::quiet_NaN();
+constexpr bool is_blank(double value) { return value != value; }
+
+}  // namespace gputally

@@ -1,0 +1,59 @@
+#include "core/spans.h"
+
+namespace gputally {
+
+Spans unite(Spans spans) {
+  std::ranges::sort(spans);
+  Spans united;
+  for (const Span span : spans) append(united, span);
+  return united;
+}
+
+void append(Spans& spans, Span span) {
+  if (span.empty()) return;
+  if (!spans.empty() && span.from <= spans.back().to) {
+    spans.back().to = std::max(spans.back().to, span.to);
+  } else {
+    spans.push_back(span);
+  }
+}
+
+std::span<const Span> touching(const Spans& spans, Span window) {
+  if (window.empty()) return {};
+  const auto first = std::ranges::upper_bound(spans, window.from, {}, &Span::to);
+  return {first, std::ranges::lower_bound(first, spans.end(), window.to, {}, &Span::from)};
+}
+
+Spans subtract(const Spans& spans, const Spans& holes) {
+  Spans left;
+  for (Span span : spans) {
+    for (const Span hole : touching(holes, span)) {
+      append(left, {span.from, hole.from});
+      span.from = hole.to;
+    }
+    append(left, span);
+  }
+  return left;
+}
+
+Spans intersect(const Spans& a, const Spans& b) {
+  Spans common;
+  for (const Span window : a) {
+    for (const Span span : touching(b, window)) append(common, span.within(window));
+  }
+  return common;
+}
+
+Spans clip(const Spans& spans, Span window) {
+  Spans clipped;
+  for (const Span span : touching(spans, window)) clipped.push_back(span.within(window));
+  return clipped;
+}
+
+Duration overlap(const Spans& spans, Span window) {
+  Duration total{};
+  for (const Span span : touching(spans, window)) total += span.within(window).length();
+  return total;
+}
+
+}  // namespace gputally

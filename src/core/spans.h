@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/time.h"
+
+namespace gputally {
+
+// A set of times: spans in order, none empty, none overlapping.
+using Spans = std::vector<Span>;
+
+// Makes a set of any spans, joining those that touch.
+Spans unite(Spans spans);
+// Adds a span that starts no earlier than the last one.
+void append(Spans& spans, Span span);
+Spans subtract(const Spans& spans, const Spans& holes);
+Spans intersect(const Spans& a, const Spans& b);
+Spans clip(const Spans& spans, Span window);
+Duration overlap(const Spans& spans, Span window);
+
+// The members of a set that overlap the window, whole.
+std::span<const Span> touching(const Spans& spans, Span window);
+inline bool covers(const Spans& spans, Time time) {
+  return !touching(spans, {time, time + Duration{1}}).empty();
+}
+
+template <class T>
+void add_all(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+// Sorts a list and drops its repeats.
+template <class T>
+void sort_unique(std::vector<T>& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+// Adds both ends of a span to a list of cuts.
+inline void add_edges(std::vector<Time>& cuts, Span span) {
+  cuts.push_back(span.from);
+  cuts.push_back(span.to);
+}
+
+}  // namespace gputally

@@ -1,0 +1,243 @@
+#include "core/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace gputally {
+namespace {
+
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+
+char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; }
+char to_upper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - ('a' - 'A')) : c; }
+
+// Removes one character from the front of the text. Leaves it there if it is not valid UTF-8.
+std::optional<char32_t> take_character(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) {
+    text.remove_prefix(1);
+    return lead;
+  }
+  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return std::nullopt;
+  char32_t code = lead & (0xffU >> (length + 1));
+  for (std::size_t i = 1; i < length; ++i) {
+    const auto next = static_cast<unsigned char>(text[i]);
+    if ((next & 0xc0) != 0x80) return std::nullopt;
+    code = code << 6 | (next & 0x3f);
+  }
+  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return std::nullopt;
+  text.remove_prefix(length);
+  return code;
+}
+
+char32_t take_character_or_legacy_byte(std::string_view& text) {
+  constexpr std::u32string_view kWindows1252 =
+      U"€\ufffd‚ƒ„…†‡ˆ‰Š‹Œ\ufffdŽ\ufffd\ufffd‘’“”•–—˜™š›œ\ufffdžŸ";
+  if (const auto code = take_character(text)) return *code;
+  const auto byte = static_cast<unsigned char>(text.front());
+  text.remove_prefix(1);
+  return byte < 0xa0 ? kWindows1252[byte - 0x80] : byte;
+}
+
+bool steers_terminal(char32_t code) {
+  const bool reorders_text =
+      (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || reorders_text;
+}
+
+std::size_t columns_of(char32_t code) {
+  if (code >= 0x300 && code <= 0x36f) return 0;
+  const bool wide = (code >= 0x2e80 && code <= 0xd7a3) || (code >= 0xff01 && code <= 0xff60) ||
+                    (code >= 0x1f300 && code <= 0x3ffff);
+  return wide ? 2 : 1;
+}
+
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+bool all_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, to_lower, to_lower);
+}
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace))) {
+    text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
+  }
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace))) {
+    text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
+  }
+  return text;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), to_lower);
+  return result;
+}
+
+std::string uppercase(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), to_upper);
+  return result;
+}
+
+std::string_view before(std::string_view text, std::string_view mark) {
+  return text.substr(0, text.find(mark));
+}
+
+std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return at == std::string_view::npos ? std::string_view{} : text.substr(at + mark.size());
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view delimiter) {
+  std::vector<std::string_view> parts;
+  for (std::size_t at = 0; (at = text.find(delimiter)) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, at));
+    text.remove_prefix(at + delimiter.size());
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::vector<std::string_view> split_words(std::string_view text) {
+  std::vector<std::string_view> words;
+  while (!(text = trim(text)).empty()) {
+    words.emplace_back(text.begin(), std::ranges::find_if(text, is_space));
+    text.remove_prefix(words.back().size());
+  }
+  return words;
+}
+
+std::vector<std::string_view> split_list(std::string_view text) {
+  std::vector<std::string_view> items;
+  int depth = 0;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i <= text.size(); ++i) {
+    if (i == text.size() || (text[i] == ',' && depth == 0)) {
+      const std::string_view item = trim(text.substr(start, i - start));
+      if (!item.empty()) items.push_back(item);
+      start = i + 1;
+    } else if (text[i] == '[' || text[i] == '(') {
+      ++depth;
+    } else if (text[i] == ']' || text[i] == ')') {
+      --depth;
+    }
+  }
+  return items;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view delimiter) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += delimiter;
+    text += part;
+  }
+  return text;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+  return parse_whole<std::int64_t>(text);
+}
+
+std::optional<double> to_number(std::string_view text) { return parse_whole<double>(text); }
+
+bool is_utf8(std::string_view text) {
+  unsigned char all_bits = 0;
+  for (const char c : text) all_bits |= static_cast<unsigned char>(c);
+  if (all_bits < 0x80) return true;
+  while (!text.empty()) {
+    if (!take_character(text)) return false;
+  }
+  return true;
+}
+
+std::string to_utf8(std::string_view text) {
+  std::string result;
+  while (!text.empty()) append_utf8(result, take_character_or_legacy_byte(text));
+  return result;
+}
+
+void append_utf8(std::string& text, char32_t code_point) {
+  if (code_point < 0x80) {
+    text += static_cast<char>(code_point);
+    return;
+  }
+  const int tail = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
+  text += static_cast<char>(0xff80U >> tail | code_point >> (6 * tail));
+  for (int i = tail - 1; i >= 0; --i) {
+    text += static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3f));
+  }
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const char32_t code = take_character_or_legacy_byte(text);
+    if (!steers_terminal(code)) {
+      append_utf8(result, code);
+    } else if (code < 0x100) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned>(code));
+    } else {
+      result += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+    }
+  }
+  return result;
+}
+
+std::string quote(std::string_view text) {
+  constexpr int kLongest = 60;
+  std::string_view rest = text;
+  for (int i = 0; i < kLongest && !rest.empty(); ++i) take_character_or_legacy_byte(rest);
+  text.remove_suffix(rest.size());
+  return fmt::format("\"{}{}\"", printable(text), rest.empty() ? "" : "...");
+}
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) width += columns_of(take_character_or_legacy_byte(text));
+  return width;
+}
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_separators(static_cast<double>(count), 0), noun,
+                     count == 1 ? "" : "s");
+}
+
+std::string with_separators(double value, int decimals) {
+  std::string text = fmt::format("{:.{}f}", value, decimals);
+  const std::size_t first_digit = text.starts_with('-') ? 1 : 0;
+  for (std::size_t at = before(text, ".").size(); at > first_digit + 3;) {
+    text.insert(at -= 3, 1, ',');
+  }
+  return text;
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr std::size_t kShown = 8;
+  if (names.size() <= kShown) return join(names, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kShown}, ", "),
+                     names.size() - kShown);
+}
+
+}  // namespace gputally

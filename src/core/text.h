@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gputally {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+bool all_digits(std::string_view text);
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+// Strips white space, including the no-break spaces that spreadsheets leave.
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
+
+// The text before or after the first `mark`. Without one: all of the text, and nothing.
+std::string_view before(std::string_view text, std::string_view mark);
+std::string_view after(std::string_view text, std::string_view mark);
+
+std::vector<std::string_view> split(std::string_view text, std::string_view delimiter);
+std::vector<std::string_view> split_words(std::string_view text);
+// Splits at commas that are outside brackets and parentheses.
+std::vector<std::string_view> split_list(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view delimiter);
+
+// These take the whole text or nothing.
+std::optional<std::int64_t> to_integer(std::string_view text);
+std::optional<double> to_number(std::string_view text);
+
+// Text that is not UTF-8 is read as Windows-1252, the usual alternative.
+bool is_utf8(std::string_view text);
+std::string to_utf8(std::string_view text);
+void append_utf8(std::string& text, char32_t code_point);
+
+// Spells out control characters, so that users' text cannot steer a terminal.
+std::string printable(std::string_view text);
+// Printable, shortened and in quotation marks: for messages.
+std::string quote(std::string_view text);
+// Terminal columns that printable text takes.
+std::size_t display_width(std::string_view text);
+
+// "1 card", "1,200 cards".
+std::string count_of(std::int64_t count, std::string_view noun);
+// "1,234.5".
+std::string with_separators(double value, int decimals);
+// "a, b, c and 4 more".
+std::string some_of(const std::vector<std::string>& names);
+
+}  // namespace gputally

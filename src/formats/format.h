@@ -1,0 +1,31 @@
+#pragma once
+
+#include "formats/reading.h"
+
+namespace gputally {
+
+struct Format {
+  std::string_view name;
+  bool (*recognizes)(const Head&, const ReadOptions&);
+  void (*read)(Reading&);
+};
+
+// One for each file under this folder that reads a format. read.cpp lists them in order.
+extern const Format kSlurmJson;
+extern const Format kSacct;
+extern const Format kSacctmgrEvents;
+extern const Format kScontrol;
+extern const Format kSinfo;
+extern const Format kKubernetes;
+extern const Format kPrometheusJson;
+extern const Format kPrometheusText;
+extern const Format kGrafanaCsv;
+extern const Format kNvidiaSmiCsv;
+extern const Format kNvidiaSmiDmon;
+extern const Format kNvidiaSmiXml;
+extern const Format kDcgmiDmon;
+extern const Format kRocmSmi;
+extern const Format kSamplesTable;
+extern const Format kRecordTables;
+
+}  // namespace gputally

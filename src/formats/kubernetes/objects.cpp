@@ -1,0 +1,281 @@
+// Pods and nodes, as kubectl and the API give them: lists, single objects and watch events.
+
+#include <utility>
+
+#include "core/text.h"
+#include "formats/format.h"
+#include "formats/kubernetes/resources.h"
+#include "formats/text/document.h"
+
+namespace gputally {
+namespace {
+
+// Run:ai holds a card with a pod of its own, on behalf of the pods that have fractions of it.
+constexpr std::string_view kReservationLabel = "app.runai.resource.reservation";
+
+constexpr std::array<std::string_view, 7> kGangKeys = {
+    "scheduling.k8s.io/group-name",  "volcano.sh/job-name", "kueue.x-k8s.io/pod-group-name",
+    "scheduling.x-k8s.io/pod-group", "ray.io/cluster",      "training.kubeflow.org/job-name",
+    "jobset.sigs.k8s.io/jobset-name"};
+
+Quantities gpu_quantities(const Value& resources) {
+  Quantities quantities;
+  for (std::size_t i = 0; i < resources.keys.size(); ++i) {
+    const std::string name = metric_style(resources.keys[i]);
+    if (!is_gpu_resource(name)) continue;
+    const auto count = resources.items[i].number();
+    if (!count)
+      throw BadValue(resources.keys[i] + " is " + quote(resources.items[i].text()),
+                     "expected a whole number");
+    quantities[name] = *count;
+  }
+  return quantities;
+}
+
+Quantities requests_of(const Value& container) {
+  Quantities requests = gpu_quantities(container["resources"]["requests"]);
+  requests.merge(gpu_quantities(container["resources"]["limits"]));
+  return requests;
+}
+
+// What the scheduler sets aside: init containers run one by one, beside the sidecars before them.
+Quantities effective_requests(const Value& spec) {
+  Quantities peak;
+  Quantities lasting;
+  for (const Value& container : spec["initContainers"].items) {
+    const bool sidecar = container["restartPolicy"].text() == "Always";
+    for (const auto& [name, count] : requests_of(container)) {
+      peak[name] = std::max(peak[name], lasting[name] + count);
+      if (sidecar) lasting[name] += count;
+    }
+  }
+  for (const Value& container : spec["containers"].items) {
+    for (const auto& [name, count] : requests_of(container))
+      peak[name] = std::max(peak[name], lasting[name] += count);
+  }
+  return peak;
+}
+
+const Value& condition(const Value& object, std::string_view type) {
+  for (const Value& one : object["status"]["conditions"].items) {
+    if (one["type"].text() == type) return one;
+  }
+  return object["absent"];
+}
+
+std::string gang_of(const Value& metadata) {
+  for (const std::string_view key : kGangKeys) {
+    for (const std::string_view place : {"labels", "annotations"}) {
+      if (metadata[place].has(key)) return metadata[place][key].text();
+    }
+  }
+  return {};
+}
+
+std::string labels_of(const Value& labels) {
+  std::vector<std::string> pairs;
+  pairs.reserve(labels.keys.size());
+  for (std::size_t i = 0; i < labels.keys.size(); ++i)
+    pairs.push_back(labels.keys[i] + "=" + labels.items[i].text());
+  std::ranges::sort(pairs);
+  return join(pairs, ",");
+}
+
+class ObjectReader {
+ public:
+  explicit ObjectReader(Reading& reading) : reading_(reading) {}
+
+  void add(const Value& object, bool deleted = false) {
+    if (object["spec"].has("containers")) {
+      ++objects_;
+      add_pod_object(object, deleted);
+    } else if (object["status"].has("capacity") && is_one_of(object["kind"].text(), {"", "Node"})) {
+      ++objects_;
+      add_node(object);
+    }
+  }
+
+  void end_document(const Value& document) {
+    const bool list = document.has("items");
+    if (!list)
+      reading_.row([&] {
+        add(document.has("object") ? document["object"] : document,
+            document["type"].text() == "DELETED");
+      });
+    const bool partial = !document["metadata"]["continue"].text().empty();
+    if (partial) reading_.warn("it is one page of a longer list; kubectl get fetches all pages");
+    for (CardRecord& node : std::exchange(nodes_, {})) {
+      node.listed = list && !partial;
+      reading_.row([&] { reading_.add(std::move(node)); });
+    }
+    if (list) reading_.end_listing();
+  }
+
+  void finish() {
+    if (objects_ == 0)
+      throw NotData("it holds no Kubernetes pods or nodes",
+                    "save kubectl get pods,nodes -A -o json");
+    if (reading_.summary().jobs + reading_.summary().cards == 0)
+      reading_.warn("no pod or node in it has GPUs of its own");
+  }
+
+ private:
+  std::optional<Time> sight(const Value& value) {
+    if (value.text().empty()) return std::nullopt;
+    const Time time = reading_.times.parse(value.text());
+    reading_.saw(time);
+    return time;
+  }
+
+  // The latest time in a pod's status, and that at which its last container ended.
+  std::pair<std::optional<Time>, std::optional<Time>> last_changes(const Value& status) {
+    std::optional<Time> latest;
+    std::optional<Time> finished;
+    for (const Value& one : status["conditions"].items)
+      latest = std::max(latest, sight(one["lastTransitionTime"]));
+    for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+      for (const Value& container : status[list].items) {
+        latest = std::max(latest, sight(container["state"]["running"]["startedAt"]));
+        // A container that never started ends at the zero of time.
+        const Value& end = container["state"]["terminated"]["finishedAt"];
+        if (!end.text().starts_with("1970")) finished = std::max(finished, sight(end));
+      }
+    }
+    return {std::max(latest, finished), finished};
+  }
+
+  // deletionTimestamp is when the grace period will end, not when it began.
+  std::optional<Time> deletion_asked(const Value& metadata) {
+    if (metadata["deletionTimestamp"].text().empty()) return std::nullopt;
+    const double grace =
+        std::clamp(metadata["deletionGracePeriodSeconds"].number().value_or(0), 0.0, 1e8);
+    const Time time = reading_.times.parse(metadata["deletionTimestamp"].text()) -
+                      static_cast<std::int64_t>(grace) * kSecond;
+    reading_.saw(time);
+    return time;
+  }
+
+  void add_pod_object(const Value& pod, bool deleted) {
+    const Value& metadata = pod["metadata"];
+    const Value& status = pod["status"];
+    const Value& scheduled = condition(pod, "PodScheduled");
+    const std::vector<Value>& owners = metadata["ownerReferences"].items;
+    JobRecord record{.job = metadata["name"].text(),
+                     .submit = sight(metadata["creationTimestamp"]),
+                     .node = pod["spec"]["nodeName"].text(),
+                     .state = status["phase"].text(),
+                     .reason = scheduled["reason"].text(),
+                     .project = metadata["namespace"].text(),
+                     .user = metadata["annotations"]["user"].text(),
+                     .workload = owners.empty() ? metadata["name"].text()
+                                                : workload_of(owners[0]["kind"].text(),
+                                                              owners[0]["name"].text()),
+                     .gang = gang_of(metadata),
+                     .labels = labels_of(metadata["labels"]),
+                     .raw_id = metadata["uid"].text(),
+                     .snapshot = true,
+                     .source = "kubernetes"};
+    const auto [latest, finished] = last_changes(status);
+    const std::optional<Time> deletion = deletion_asked(metadata);
+    // A pod holds its cards from binding, through image pulls and restarts, until it is gone.
+    if (!record.node.empty()) {
+      record.start = sight(scheduled["status"].text() == "True" ? scheduled["lastTransitionTime"]
+                                                                : scheduled["absent"]);
+      if (!record.start) record.start = sight(status["startTime"]);
+      if (!record.start) record.start = record.submit;
+    }
+    if (is_one_of(record.state, {"Succeeded", "Failed"})) {
+      record.end = std::max({finished ? finished : latest, record.start, record.submit});
+    } else if (deleted) {
+      record.end = std::max({latest, deletion, record.start, record.submit});
+    }
+
+    if (metadata["labels"].has(kReservationLabel)) return;
+    if (!pod["spec"]["resourceClaims"].items.empty()) {
+      reading_.warn(
+          "some pods have DRA claims, whose devices a pod list does not show; only the exporter's "
+          "pod labels count them");
+    }
+    record.gpus = metadata["annotations"]["gpu-fraction"].number();
+    if (record.gpus) {
+      reading_.add(std::move(record));
+    } else {
+      add_pod(reading_, record, effective_requests(pod["spec"]));
+    }
+  }
+
+  void add_node(const Value& node) {
+    const Value& metadata = node["metadata"];
+    Properties labels;
+    for (std::size_t i = 0; i < metadata["labels"].keys.size(); ++i) {
+      labels[metric_style(metadata["labels"].keys[i])] = metadata["labels"].items[i].text();
+    }
+    CardRecord row{.node = metadata["name"].text(),
+                   .from = sight(metadata["creationTimestamp"]),
+                   .source = "kubernetes"};
+    row.seen = std::max(row.from, reading_.options.start);
+    for (const Value& one : node["status"]["conditions"].items) {
+      row.seen =
+          std::max({row.seen, sight(one["lastHeartbeatTime"]), sight(one["lastTransitionTime"])});
+    }
+    for (const std::string name : {"cloud_google_com_gke_nodepool", "eks_amazonaws_com_nodegroup",
+                                   "karpenter_sh_nodepool", "kubernetes_azure_com_agentpool"}) {
+      if (row.pool.empty()) row.pool = labels[name];
+    }
+    if (!describe_node(row, gpu_quantities(node["status"]["capacity"]), labels)) return;
+
+    const Value& ready = condition(node, "Ready");
+    if (is_one_of(ready["status"].text(), {"False", "Unknown"})) {
+      add_outage(row, kFaulty, sight(ready["lastTransitionTime"]), ready["reason"].text());
+    }
+    if (node["spec"]["unschedulable"].is_true()) {
+      std::optional<Time> since;
+      for (const Value& taint : node["spec"]["taints"].items) {
+        if (taint["key"].text() == "node.kubernetes.io/unschedulable")
+          since = sight(taint["timeAdded"]);
+      }
+      add_outage(row, kDrained, since, "cordoned");
+    }
+    nodes_.push_back(std::move(row));
+  }
+
+  void add_outage(const CardRecord& node, std::string_view cause, std::optional<Time> since,
+                  std::string reason) {
+    if (!since) since = node.seen;
+    if (!since) return;
+    reading_.add(OutageRecord{.node = node.node,
+                              .from = since,
+                              .state = std::string(cause),
+                              .reason = std::move(reason),
+                              .seen = std::max(since, node.seen),
+                              .source = node.source});
+  }
+
+  Reading& reading_;
+  std::vector<CardRecord> nodes_;  // Until the end of the document says whether it lists them all.
+  std::int64_t objects_ = 0;
+};
+
+bool recognizes(const Head& head, const ReadOptions& /*options*/) {
+  if (looks_like_json(head)) {
+    return contains(head.text, "\"metadata\"") &&
+           (contains(head.text, "\"apiVersion\"") || contains(head.text, "\"kind\""));
+  }
+  return std::ranges::any_of(head.lines, [](std::string_view line) {
+    return line.starts_with("apiVersion:") || line.starts_with("kind:");
+  });
+}
+
+void read(Reading& reading) {
+  ObjectReader reader(reading);
+  const DocumentVisitor visitor{[&](std::string_view, const Value& item) { reader.add(item); },
+                                [&](const Value& document) { reader.end_document(document); }};
+  (looks_like_json(reading.input.head()) ? read_json : read_yaml)(reading, visitor);
+  reader.finish();
+}
+
+}  // namespace
+
+const Format kKubernetes{"Kubernetes", recognizes, read};
+
+}  // namespace gputally

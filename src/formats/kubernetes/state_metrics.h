@@ -1,0 +1,46 @@
+#pragma once
+
+// Turns kube-state-metrics's series, Kubernetes's only history of allocations, into records.
+
+#include "formats/kubernetes/resources.h"
+
+namespace gputally {
+
+constexpr std::string_view kPodRequestsMetric = "kube_pod_container_resource_requests";
+constexpr std::string_view kNodeCapacityMetric = "kube_node_status_capacity";
+// The others that are read: those of a pod that has GPUs, and of such a node.
+constexpr std::array<std::string_view, 8> kPodDetailMetrics = {
+    "kube_pod_init_container_resource_requests",
+    "kube_pod_info",
+    "kube_pod_owner",
+    "kube_pod_created",
+    "kube_pod_status_phase",
+    "kube_pod_status_scheduled_time",
+    "kube_pod_start_time",
+    "kube_pod_completion_time"};
+constexpr std::array<std::string_view, 4> kNodeDetailMetrics = {
+    "kube_node_labels", "kube_node_created", "kube_node_spec_unschedulable",
+    "kube_node_status_condition"};
+
+// The outline of one series.
+struct StateSeries {
+  std::string name;
+  Properties labels;
+  std::vector<Point> points;  // Only the first and last of each stretch with one value.
+  Duration interval{};
+  double value = 0;
+
+  void add(std::optional<Time> time, double reading);
+};
+
+class StateMetrics {
+ public:
+  // Null for a series that is not needed. The pointer lasts as long as this object.
+  StateSeries* open(std::string_view name, const Properties& labels);
+  void add_records(Reading& reading);
+
+ private:
+  std::map<Properties, StateSeries> series_;
+};
+
+}  // namespace gputally

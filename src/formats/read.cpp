@@ -1,0 +1,48 @@
+#include "formats/read.h"
+
+#include "formats/format.h"
+#include "formats/unrecognized.h"
+
+namespace gputally {
+namespace {
+
+// The first that recognizes an input reads it, so those with the surest signs come first.
+const std::array kFormats = {
+    &kNvidiaSmiXml,   &kPrometheusJson, &kKubernetes,    &kSlurmJson,
+    &kRocmSmi,        &kPrometheusText, &kScontrol,      &kSacct,
+    &kSacctmgrEvents, &kNvidiaSmiCsv,   &kDcgmiDmon,     &kSamplesTable,
+    &kRecordTables,   &kGrafanaCsv,     &kNvidiaSmiDmon, &kSinfo,
+};
+
+const Format& format_of(const Head& head, const ReadOptions& options) {
+  for (const Format* format : kFormats) {
+    if (!head.binary && format->recognizes(head, options)) return *format;
+  }
+  explain_unrecognized(head, options);
+}
+
+}  // namespace
+
+ReadSummary read_input(const std::string& name, ByteSource& source, const ReadOptions& options,
+                       RecordSink& sink) {
+  std::optional<TextInput> input;
+  std::optional<Reading> reading;
+  std::string_view format_name;
+  try {
+    reading.emplace(name, input.emplace(source), options, sink);
+    const Format& format = format_of(input->head(), options);
+    format_name = format.name;
+    format.read(*reading);
+  } catch (const StoreError&) {
+    throw;
+  } catch (const NotData& error) {
+    throw NotData(name + ": " + error.what(), error.remedy());
+  } catch (const Error& error) {
+    throw Error((reading ? reading->location() : name) + ": " + error.what(), error.remedy());
+  }
+  ReadSummary summary = std::move(*reading).finish();
+  summary.format = format_name;
+  return summary;
+}
+
+}  // namespace gputally

@@ -1,0 +1,220 @@
+#include "formats/reading.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/hostlist.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kLinesNamed = 10;
+constexpr Duration kLongestRun = 5 * 366 * kDay;
+constexpr double kMostCardsInJob = 1e6;
+// A few scrapes pasted together are a snapshot. More are a log, whose hours would be lost.
+constexpr std::int64_t kMostRoundsInSnapshot = 5;
+constexpr std::string_view kHowToDate = "date it with --start TIME and --interval 1s";
+
+void check_order(std::optional<Time> from, std::optional<Time> to) {
+  if (from && to && *to < *from) {
+    throw BadValue(
+        fmt::format("it ends at {}, before it starts at {}", format_time(*to), format_time(*from)),
+        "check the two columns, and their time zones");
+  }
+}
+
+void check_count(std::optional<double> count, double greatest, std::string_view what) {
+  if (count && !(*count >= 0 && *count <= greatest)) {
+    throw BadValue(fmt::format("{} is {}, outside the limits of 0 and {}", what, *count, greatest),
+                   "check that the header matches this row");
+  }
+}
+
+void check_index(std::optional<int> gpu) {
+  check_count(gpu, kMostCardsOnNode - 1, "the card's index");
+}
+
+// A job's records go on to cost time for every day that it ran.
+void check_length(const JobRecord& job) {
+  if (job.start && job.end.value_or(job.seen.value_or(*job.start)) - *job.start > kLongestRun) {
+    throw BadValue("job " + quote(job.job) + " runs for over the limit of five years",
+                   "check its start and end");
+  }
+}
+
+}  // namespace
+
+Reading::Reading(std::string name, TextInput& text, const ReadOptions& given, RecordSink& sink)
+    : input(text),
+      options(given),
+      times(given.zone, given.date_order),
+      numbers(given.decimal_mark),
+      name_(std::move(name)),
+      sink_(sink) {}
+
+std::string Reading::location() const {
+  return input.line_number == 0 ? name_ : fmt::format("{}:{}", name_, input.line_number);
+}
+
+void Reading::skip(const BadValue& error) {
+  if (options.strict) throw Error(error.what(), error.remedy());
+  if (!first_damage_)
+    first_damage_.emplace(fmt::format("{}: {}", location(), error.what()), error.remedy());
+  if (damaged_lines_.size() < kLinesNamed)
+    damaged_lines_.push_back(std::to_string(input.line_number));
+  ++damaged_rows_;
+}
+
+void Reading::warn(const std::string& message) {
+  const std::string warning = name_ + ": " + message;
+  if (std::ranges::count(summary_.warnings, warning) == 0) summary_.warnings.push_back(warning);
+}
+
+void Reading::fill_defaults(std::string& cluster, std::string& node, bool needs_node) {
+  if (cluster.empty()) cluster = options.cluster;
+  if (node.empty()) node = options.node;
+  if (node.empty() && needs_node) {
+    node = kUnknownName;
+    warn("it names no node, so its cards are on \"unknown\"; name the node with --node NAME");
+  }
+}
+
+void Reading::add(JobRecord job) {
+  if (job.job.empty()) throw BadValue("the job has no id", "give every row one");
+  check_order(job.start, job.end);
+  check_length(job);
+  check_count(job.gpus, kMostCardsInJob, "the count of GPUs");
+  check_index(job.gpu);
+  fill_defaults(job.cluster, job.node, job.start && (job.gpu || !job.uuid.empty()));
+  expand_hosts(job.node);
+  for (const auto& time : {job.submit, job.start, job.end, job.seen}) saw(time);
+  if (job.gpus == 0) return;
+  ++summary_.jobs;
+  if (job.end || job.seen) {
+    sink_.add(job);
+  } else {
+    open_runs_.push_back(std::move(job));
+  }
+}
+
+void Reading::add(CardRecord card) {
+  check_order(card.from, card.to);
+  check_count(card.gpus, kMostCardsOnNode, "the count of cards");
+  check_index(card.gpu);
+  fill_defaults(card.cluster, card.node, true);
+  if (card.gpus == 0) return;
+  ++summary_.cards;
+  sink_.add(card);
+}
+
+void Reading::add(OutageRecord outage) {
+  check_order(outage.from, outage.to);
+  check_index(outage.gpu);
+  fill_defaults(outage.cluster, outage.node, true);
+  ++summary_.outages;
+  sink_.add(outage);
+}
+
+void Reading::add(SignalRecord signal) {
+  fill_defaults(signal.cluster, signal.node, signal.job.empty());
+  ++summary_.signals;
+  sink_.add(signal);
+}
+
+void Reading::saw(std::optional<Time> time) { latest_ = std::max(latest_, time); }
+
+std::optional<Time> Reading::last_sight() const {
+  if (!options.start) return latest_;
+  return std::max<std::optional<Time>>(latest_,
+                                       *options.start + options.interval.value_or(Duration{}));
+}
+
+void Reading::end_listing() {
+  for (JobRecord& job : open_runs_) {
+    job.seen = last_sight();
+    if (job.start && job.seen) job.seen = std::min(*job.seen, *job.start + kLongestRun);
+    sink_.add(job);
+  }
+  open_runs_.clear();
+  latest_.reset();
+}
+
+SeriesId Reading::open(Series series) {
+  check_index(series.gpu);
+  fill_defaults(series.cluster, series.node, true);
+  const auto [at, is_new] =
+      series_ids_.emplace(std::move(series), static_cast<SeriesId>(series_.size()));
+  if (is_new) series_.push_back({.series = &at->first});
+  return at->second;
+}
+
+void Reading::take_turn(SeriesId id) {
+  if (series_[static_cast<std::size_t>(id)].last_round == round_) next_round();
+}
+
+std::optional<Time> Reading::round_time() const {
+  if (!options.start || !options.interval) return std::nullopt;
+  return plausible(*options.start + round_ * *options.interval, "the time of this row");
+}
+
+void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double value) {
+  OpenSeries& open = series_[static_cast<std::size_t>(id)];
+  const Series& series = *open.series;
+  const bool by_round = !time;
+  if (by_round) time = round_time();
+  if (!time) {
+    undated_ = true;
+    if (std::exchange(open.last_round, round_) >= 0) return;
+    add(CardRecord{.node = series.node,
+                   .gpu = series.gpu,
+                   .uuid = series.uuid,
+                   .gpu_model = series.gpu_model,
+                   .observed = true,
+                   .cluster = series.cluster,
+                   .source = series.source});
+    return;
+  }
+  if (!open.id) open.id = sink_.open(series);
+  if (by_round && options.interval && std::exchange(open.last_round, round_) != round_) {
+    sink_.add(*open.id, Metric::kSeconds, {*time, to_seconds(*options.interval)});
+  }
+  sink_.add(*open.id, metric, {*time, value});
+  ++summary_.samples;
+}
+
+void Reading::check_undated() {
+  if (!undated_) return;
+  if (round_ >= kMostRoundsInSnapshot || options.start || options.interval) {
+    throw Error(name_ + ": its samples have no times", std::string(kHowToDate));
+  }
+  warn(fmt::format("it is an undated snapshot, which gives cards and no hours; {}", kHowToDate));
+}
+
+ReadSummary Reading::finish() && {
+  end_listing();
+  if (first_damage_ && damaged_rows_ > good_rows_) {
+    const std::string others = damaged_rows_ == 1
+                                   ? ""
+                                   : fmt::format(" ({} of {} are damaged)", damaged_rows_,
+                                                 count_of(damaged_rows_ + good_rows_, "row"));
+    throw Error(first_damage_->what() + others, first_damage_->remedy());
+  }
+  check_undated();
+  if (first_damage_) {
+    summary_.warnings.push_back(fmt::format(
+        "{}; skipped {} (line{} {}{}); {}", first_damage_->what(),
+        count_of(damaged_rows_, "damaged row"), damaged_rows_ == 1 ? "" : "s",
+        join(damaged_lines_, ", "), std::cmp_greater(damaged_rows_, kLinesNamed) ? ", ..." : "",
+        first_damage_->remedy()));
+  }
+  if (times.met_repeated_hour()) {
+    warn(
+        "some times fall in the hour that repeats when clocks go back, and may be an hour off; "
+        "times in UTC or epoch seconds have no such doubt");
+  }
+  return std::move(summary_);
+}
+
+}  // namespace gputally

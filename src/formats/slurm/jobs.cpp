@@ -1,0 +1,133 @@
+#include "core/hostlist.h"
+#include "core/text.h"
+#include "formats/slurm/gres.h"
+#include "formats/slurm/slurm.h"
+
+namespace gputally {
+namespace {
+
+// The controller gives these jobs an end, which is only their time limit.
+bool still_holds_cards(std::string_view state) {
+  return is_one_of(state,
+                   {"RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "SIGNALING", "R", "S"});
+}
+
+JobRecord holding(JobRecord record, const Gres& gres, std::string_view nodes) {
+  record.node = nodes;
+  record.gpus = gres.count;
+  record.unit = gres.unit;
+  record.mig_profile = gres.mig_profile;
+  if (gres.mig_profile.empty()) record.gpu_model = gres.type;
+  return record;
+}
+
+// "IDX:0,2-3" names cards. For shards, "0/8,2/8" gives the shares held of each card in turn.
+void add_pins(std::vector<JobRecord>& rows, JobRecord row, const Gres& gres) {
+  row.slurm_index = true;
+  if (gres.unit.empty() && gres.mig_profile.empty() && gres.detail.starts_with("IDX:") &&
+      gres.detail != "IDX:N/A") {
+    row.gpus.reset();
+    for (const int index : expand_indexes(gres.detail.substr(4))) {
+      row.gpu = index;
+      rows.push_back(row);
+    }
+  }
+  if (gres.unit.empty()) return;
+  int index = 0;
+  for (const std::string_view share : split(gres.detail, ",")) {
+    row.gpu = index++;
+    row.gpus = to_number(before(share, "/"));
+    const auto per_card = to_integer(after(share, "/"));
+    if (!row.gpus || !per_card || *per_card > std::numeric_limits<int>::max()) continue;
+    row.per_card = static_cast<int>(*per_card);
+    rows.push_back(row);
+  }
+}
+
+std::vector<Gres> asked_for(const SlurmJob& job) {
+  std::vector<Gres> total = total_gres(job.gres_per_job);
+  if (!total.empty()) return total;
+  total = total_gres(job.gres_per_node);
+  const std::size_t nodes = std::max<std::size_t>(expand_hosts(job.nodes).size(), 1);
+  for (Gres& gres : total) gres.count *= static_cast<double>(nodes);
+  return total;
+}
+
+}  // namespace
+
+std::string slurm_text(std::string_view text) {
+  text = trim(text);
+  const bool none =
+      is_one_of(lowercase(text), {"(null)", "n/a", "none", "unknown", "none assigned"});
+  return none ? "" : std::string(text);
+}
+
+std::optional<Time> slurm_time(Reading& reading, std::string_view text) {
+  if (slurm_text(text).empty() || text == "0") return std::nullopt;
+  return reading.times.parse(text);
+}
+
+std::optional<Duration> slurm_duration(std::string_view text) {
+  constexpr std::int64_t kGreatestField = 1'000'000;
+  const bool days = contains(text, "-");
+  std::vector<std::string_view> fields = split(days ? after(text, "-") : text, ":");
+  if (fields.size() < 2 || fields.size() > 3 || (days && fields.size() != 3)) return std::nullopt;
+  if (days) fields.insert(fields.begin(), before(text, "-"));
+  Duration total{};
+  for (const Duration unit : {kSecond, kMinute, kHour, kDay}) {
+    if (fields.empty()) break;
+    const auto count = to_integer(fields.back());
+    if (!count || *count < 0 || *count > kGreatestField) return std::nullopt;
+    total += *count * unit;
+    fields.pop_back();
+  }
+  return total;
+}
+
+std::string slurm_job_id(const std::string& raw_id, const std::string& array_id,
+                         const std::string& task, const std::string& het_id,
+                         const std::string& het_offset) {
+  if (all_digits(array_id) && array_id != "0" && all_digits(task)) return array_id + "_" + task;
+  if (all_digits(het_id) && het_id != "0" && all_digits(het_offset))
+    return het_id + "+" + het_offset;
+  return raw_id;
+}
+
+void add_slurm_job(Reading& reading, SlurmJob job) {
+  JobRecord& record = job.record;
+  // "CANCELLED by 1001", or "CANCELLED+" where that was cut short.
+  record.state = uppercase(before(before(record.state, " "), "+"));
+  const bool pending = is_one_of(record.state, {"PENDING", "PD"});
+  if (pending || (job.nodes.empty() && job.allocated.empty())) record.start.reset();
+  if (pending || still_holds_cards(record.state)) record.end.reset();
+  if (!pending) record.reason.clear();
+  if (record.start && !record.end && job.held_for)
+    record.seen = plausible(*record.start + *job.held_for, "Elapsed");
+  for (const auto& time : {record.submit, record.start, record.end, record.seen}) reading.saw(time);
+
+  std::vector<JobRecord> rows;
+  if (!record.start) job.details.clear();
+  for (const auto& [hosts, list] : job.details) {
+    for (const std::string& host : expand_hosts(hosts)) {
+      for (const Gres& gres : total_gres(list)) rows.push_back(holding(record, gres, host));
+      for (const Gres& gres : parse_gres(list)) add_pins(rows, holding(record, gres, host), gres);
+    }
+  }
+  std::vector<Gres> total =
+      total_gres(record.start || job.requested.empty() ? job.allocated : job.requested);
+  if (total.empty()) total = asked_for(job);
+  // The details say more than the total does, such as that a "gpu" is a MIG instance.
+  if (!rows.empty()) total.clear();
+  for (const Gres& gres : total)
+    rows.push_back(holding(record, gres, record.start ? job.nodes : ""));
+  for (JobRecord& row : rows) reading.add(std::move(row));
+}
+
+void warn_if_no_gpu_jobs(Reading& reading) {
+  if (reading.summary().jobs > 0) return;
+  reading.warn(
+      "no job in it has GPUs; if some did, check that slurm.conf has "
+      "AccountingStorageTRES=gres/gpu");
+}
+
+}  // namespace gputally

@@ -1,0 +1,184 @@
+#include "formats/slurm/listing.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/text.h"
+#include "formats/slurm/slurm.h"
+
+namespace gputally {
+namespace {
+
+constexpr int kMostLinesInRow = 200;
+
+// The columns in which users write what they like, the likeliest to hold a delimiter first.
+const std::initializer_list<std::string_view> kFreeText = {
+    "jobname", "name",         "submitline",    "constraints", "reason",
+    "comment", "admincomment", "systemcomment", "workdir",     "extra"};
+
+bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+// A spreadsheet that saved the listing will have quoted the cells that hold its delimiter.
+Cells split_cells(std::string_view line, const ListingLayout& layout) {
+  Cells cells;
+  if (is_one_of(layout.delimiter, {",", ";", "\t"}) &&
+      split_csv(line, layout.delimiter.front(), cells))
+    return cells;
+  cells.clear();
+  if (!layout.delimiter.empty()) {
+    for (std::string_view cell : split(line, layout.delimiter)) {
+      cell = trim(cell);
+      const bool quoted = cell.size() >= 2 && cell.starts_with('"') && cell.ends_with('"');
+      cells.emplace_back(quoted ? cell.substr(1, cell.size() - 2) : cell);
+    }
+    return cells;
+  }
+  for (std::size_t i = 0; i < layout.starts.size(); ++i) {
+    const std::size_t from = std::min(layout.starts[i], line.size());
+    const std::size_t to = i + 1 < layout.starts.size() ? layout.starts[i + 1] : line.size();
+    cells.push_back(to_utf8(trim(line.substr(from, to - from))));
+  }
+  return cells;
+}
+
+// Whatever stands between the first two names of a header.
+std::string delimiter_of_header(std::string_view line) {
+  line = trim(line);
+  const auto* const first = std::ranges::find_if(line, is_name_character);
+  const auto* const end = std::find_if_not(first, line.end(), is_name_character);
+  std::string delimiter(end, std::find_if(end, line.end(), is_name_character));
+  std::erase_if(delimiter, [](char c) { return c == ' ' || c == '"'; });
+  return delimiter;
+}
+
+std::vector<std::size_t> ruled_columns(std::string_view rule) {
+  std::vector<std::size_t> starts;
+  if (rule.find_first_not_of("- ") != std::string_view::npos) return starts;
+  for (const std::string_view dashes : split_words(rule))
+    starts.push_back(static_cast<std::size_t>(dashes.data() - rule.data()));
+  return starts;
+}
+
+std::optional<ListingLayout> listing_from_columns(const Head& head, const ReadOptions& options,
+                                                  HeaderTest fits) {
+  ListingLayout layout{Header(options.columns, options.map)};
+  if (!fits(layout.header)) return std::nullopt;
+  for (const std::string_view delimiter : {"|#", "|", "\x1f", "\t", ";"}) {
+    layout.delimiter = delimiter;
+    if (split(head.lines.front(), delimiter).size() >= options.columns.size()) return layout;
+  }
+  return std::nullopt;
+}
+
+class RowMender {
+ public:
+  RowMender(const ListingLayout& layout, const std::function<bool(const Cells&)>& is_sound)
+      : layout_(layout), is_sound_(is_sound), width_(layout.header.names().size()) {}
+
+  [[nodiscard]] std::optional<Cells> mend(std::string_view text) const {
+    Cells cells = split_cells(text, layout_);
+    if (cells.size() == width_ + 1 && cells.back().empty() && is_sound_(cells)) cells.pop_back();
+    if (cells.size() == width_) return cells;
+    if (cells.size() < width_) return std::nullopt;
+    // With a comma as the delimiter, TRES and host lists fall apart too.
+    if (layout_.delimiter == ",") return std::nullopt;
+    for (const std::string_view column : kFreeText) {
+      const auto at = layout_.header.find({column});
+      if (!at) continue;
+      Cells mended = cells;
+      const auto first = mended.begin() + static_cast<std::ptrdiff_t>(*at);
+      const auto end = first + static_cast<std::ptrdiff_t>(cells.size() - width_) + 1;
+      *first = join({first, end}, layout_.delimiter);
+      mended.erase(first + 1, end);
+      if (is_sound_(mended)) return mended;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_short(std::string_view text) const {
+    return split_cells(text, layout_).size() < width_;
+  }
+
+  [[nodiscard]] BadValue damage(std::string_view text) const {
+    return BadValue(fmt::format("the row has {}, and the header {}",
+                                count_of(std::ssize(split_cells(text, layout_)), "field"), width_),
+                    "it may have been cut short; if a field holds the delimiter, choose another "
+                    "with --delimiter");
+  }
+
+ private:
+  const ListingLayout& layout_;
+  const std::function<bool(const Cells&)>& is_sound_;
+  std::size_t width_;
+};
+
+bool is_data(const Cells& cells, const Header& header) {
+  const auto is_rule = [](const std::string& cell) {
+    return cell.find_first_not_of('-') == std::string::npos;
+  };
+  return !std::ranges::all_of(cells, is_rule) &&
+         !std::ranges::equal(cells, header.keys(), {}, column_key);
+}
+
+}  // namespace
+
+std::optional<ListingLayout> find_listing(const Head& head, const ReadOptions& options,
+                                          HeaderTest fits) {
+  const std::vector<std::string_view>& lines = head.lines;
+  for (std::size_t at = 0; at < std::min(lines.size(), kLongestPreamble); ++at) {
+    ListingLayout layout{Header({}, {}), static_cast<std::int64_t>(at) + 1};
+    if (at + 1 < lines.size()) layout.starts = ruled_columns(lines[at + 1]);
+    if (layout.starts.size() < 2) layout.delimiter = delimiter_of_header(lines[at]);
+    if (layout.starts.size() < 2 && layout.delimiter.empty()) continue;
+    layout.header = Header(split_cells(lines[at], layout), options.map);
+    if (fits(layout.header)) return layout;
+  }
+  return listing_from_columns(head, options, fits);
+}
+
+void read_listing(Reading& reading, const ListingLayout& layout,
+                  const std::function<bool(const Cells&)>& is_sound,
+                  const std::function<void(const Cells&)>& visit) {
+  TextInput& input = reading.input;
+  reading.times.learn_order(input.head().text);
+  const RowMender mender(layout, is_sound);
+  std::string unfinished;
+  std::int64_t unfinished_line = 0;
+  const auto give_up = [&] {
+    const std::int64_t line = std::exchange(input.line_number, unfinished_line);
+    if (!unfinished.empty()) reading.skip(mender.damage(std::exchange(unfinished, {})));
+    input.line_number = line;
+  };
+  while (const auto line = input.next_line()) {
+    if (input.line_number <= layout.line || (unfinished.empty() && trim(*line).empty())) continue;
+    std::optional<Cells> cells = mender.mend(*line);
+    if (cells || input.line_number - unfinished_line > kMostLinesInRow ||
+        unfinished.size() > kLongestLine)
+      give_up();
+    if (!cells) {
+      if (unfinished.empty()) unfinished_line = input.line_number;
+      (unfinished += unfinished.empty() ? "" : "\n") += *line;
+      if (mender.is_short(unfinished)) continue;
+      cells = mender.mend(unfinished);
+      if (!cells || !is_sound(*cells)) {
+        give_up();
+        continue;
+      }
+      unfinished.clear();
+    }
+    if (is_data(*cells, layout.header)) reading.row([&] { visit(*cells); });
+  }
+  give_up();
+}
+
+bool is_slurm_time(Reading& reading, std::string_view text) {
+  try {
+    slurm_time(reading, text);
+    return true;
+  } catch (const BadValue&) {
+    return false;
+  }
+}
+
+}  // namespace gputally

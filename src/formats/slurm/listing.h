@@ -1,0 +1,33 @@
+#pragma once
+
+// The tables that sacct, sacctmgr and squeue print: parsable, with any delimiter, or fixed width.
+
+#include <functional>
+
+#include "formats/text/csv.h"
+
+namespace gputally {
+
+struct ListingLayout {
+  Header header;
+  std::int64_t line = 0;            // The last before the rows.
+  std::string delimiter;            // Empty for fixed width.
+  std::vector<std::size_t> starts;  // Of the columns, for fixed width.
+};
+
+std::optional<ListingLayout> find_listing(const Head& head, const ReadOptions& options,
+                                          HeaderTest fits);
+
+using Cells = std::vector<std::string>;
+
+// Calls `visit` with each row, which may throw BadValue. Slurm does not escape delimiters or line
+// breaks in free text, so a row of the wrong length is mended if one way of doing so gives cells
+// that pass `is_sound`.
+void read_listing(Reading& reading, const ListingLayout& layout,
+                  const std::function<bool(const Cells&)>& is_sound,
+                  const std::function<void(const Cells&)>& visit);
+
+// Whether the text is one of Slurm's times, or its word for none.
+bool is_slurm_time(Reading& reading, std::string_view text);
+
+}  // namespace gputally

@@ -1,0 +1,159 @@
+// scontrol show job and scontrol show node, on many lines or on one.
+
+#include <utility>
+
+#include "core/text.h"
+#include "formats/format.h"
+#include "formats/slurm/slurm.h"
+#include "formats/text/csv.h"
+
+namespace gputally {
+namespace {
+
+bool starts_record(std::string_view line) {
+  return trim(line).starts_with("JobId=") || trim(line).starts_with("NodeName=");
+}
+
+// The Key=Value pairs of one job or node. Values are not quoted, and may hold spaces.
+class Pairs {
+ public:
+  void add_line(std::string_view line) {
+    std::string_view key;
+    for (const std::string_view word : split_words(line)) {
+      if (starts_pair(word, key, line)) {
+        key = before(word, "=");
+        pairs_.emplace_back(key, after(word, "="));
+      } else if (!key.empty()) {
+        (pairs_.back().second += ' ') += word;
+      }
+    }
+    if (pairs_.size() > kMostPairs)
+      throw Error("one record has over the limit of 1,000,000 fields",
+                  "check that this is scontrol's output");
+  }
+
+  // The first of that name: free text further on may look like another.
+  [[nodiscard]] std::string operator[](std::string_view key) const {
+    const auto found = std::ranges::find(pairs_, key, &Pair::first);
+    return found == pairs_.end() ? "" : slurm_text(found->second);
+  }
+
+  using Pair = std::pair<std::string, std::string>;
+  [[nodiscard]] const std::vector<Pair>& all() const { return pairs_; }
+  void clear() { pairs_.clear(); }
+
+ private:
+  static constexpr std::size_t kMostPairs = 1'000'000;
+
+  // A job's name and a node's reason are free text, which may hold "Account=x".
+  [[nodiscard]] bool starts_pair(std::string_view word, std::string_view open_key,
+                                 std::string_view line) const {
+    if (!contains(word, "=") || !is_letter(word.front())) return false;
+    if (open_key == "JobName")
+      return word.starts_with("UserId=") && word.data() == line.data() + line.rfind("UserId=");
+    const bool node_reason = open_key == "Reason" && pairs_.front().first == "NodeName";
+    return !node_reason || pairs_.back().second.ends_with(']');
+  }
+
+  std::vector<Pair> pairs_;
+};
+
+void add_job(Reading& reading, const Pairs& pairs) {
+  if (pairs["JobState"].empty() ||
+      std::ranges::count(pairs.all(), "NodeList", &Pairs::Pair::first) == 0) {
+    throw BadValue("job " + quote(pairs["JobId"]) + " has no JobState or NodeList",
+                   "it may have been cut short");
+  }
+  const bool suspended = pairs["JobState"] == "SUSPENDED";
+  SlurmJob job{
+      .record = {.job = slurm_job_id(pairs["JobId"], pairs["ArrayJobId"], pairs["ArrayTaskId"],
+                                     pairs["HetJobId"], pairs["HetJobOffset"]),
+                 .submit = slurm_time(reading, pairs["SubmitTime"]),
+                 .start = slurm_time(reading, pairs["StartTime"]),
+                 .end = slurm_time(reading, pairs["EndTime"]),
+                 .state = pairs["JobState"],
+                 .reason = pairs["Reason"],
+                 .project = pairs["Account"],
+                 .user = std::string(before(pairs["UserId"], "(")),
+                 .workload = pairs["JobName"],
+                 .pool = pairs["Partition"],
+                 .raw_id = pairs["JobId"],
+                 .snapshot = true,
+                 .source = "slurm"},
+      .nodes = pairs["NodeList"],
+      .allocated = pairs["AllocTRES"].empty() ? pairs["TRES"] : pairs["AllocTRES"],
+      .requested = pairs["ReqTRES"],
+      .gres_per_job = pairs["JOB_GRES"].empty() ? pairs["TresPerJob"] : pairs["JOB_GRES"],
+      .gres_per_node = pairs["TresPerNode"],
+      // RunTime stands still while a job is suspended, though it keeps its cards.
+      .held_for = suspended ? std::nullopt : slurm_duration(pairs["RunTime"])};
+  std::string hosts;
+  for (const auto& [key, value] : pairs.all()) {
+    if (key == "Nodes") hosts = value;
+    if (is_one_of(key, {"GRES", "GRES_IDX"}) && !hosts.empty())
+      job.details.emplace_back(std::exchange(hosts, {}), value);
+    if (is_one_of(key, {"Command", "Comment", "WorkDir"})) break;
+  }
+  reading.saw(slurm_time(reading, pairs["LastSchedEval"]));
+  add_slurm_job(reading, std::move(job));
+}
+
+SlurmNode node_of(Reading& reading, const Pairs& pairs) {
+  // "Reason=bad card [root@2026-03-02T10:00:00]"
+  const std::string reason = pairs["Reason"];
+  const std::size_t signature = reason.ends_with(']') ? reason.rfind('[') : std::string::npos;
+  const std::string_view signed_by =
+      std::string_view(reason).substr(std::min(signature, reason.size()));
+  for (const std::string_view key : {"LastBusyTime", "SlurmdStartTime"})
+    reading.saw(slurm_time(reading, pairs[key]));
+  return {.name = pairs["NodeName"],
+          .gres = pairs["Gres"],
+          .state = pairs["State"],
+          .partitions = pairs["Partitions"],
+          .reason = std::string(trim(reason.substr(0, signature))),
+          .reason_since = slurm_time(reading, before(after(signed_by, "@"), "]"))};
+}
+
+bool recognizes(const Head& head, const ReadOptions& /*options*/) {
+  const auto top = std::span(head.lines).first(std::min(head.lines.size(), kLongestPreamble));
+  return std::ranges::any_of(top, starts_record);
+}
+
+void read(Reading& reading) {
+  TextInput& input = reading.input;
+  Pairs pairs;
+  std::int64_t first_line = 0;
+  std::vector<SlurmNode> nodes;
+  const auto end_record = [&] {
+    if (pairs.all().empty()) return;
+    const std::int64_t line = std::exchange(input.line_number, first_line);
+    reading.row([&] {
+      if (pairs.all().front().first == "JobId") {
+        add_job(reading, pairs);
+      } else {
+        nodes.push_back(node_of(reading, pairs));
+      }
+    });
+    pairs.clear();
+    input.line_number = line;
+  };
+  while (const auto line = input.next_line()) {
+    if (starts_record(*line)) {
+      end_record();
+      first_line = input.line_number;
+    }
+    if (first_line > 0) pairs.add_line(*line);
+  }
+  end_record();
+  if (nodes.empty()) {
+    warn_if_no_gpu_jobs(reading);
+  } else {
+    add_slurm_nodes(reading, nodes);
+  }
+}
+
+}  // namespace
+
+const Format kScontrol{"scontrol", recognizes, read};
+
+}  // namespace gputally

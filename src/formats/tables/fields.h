@@ -1,0 +1,52 @@
+#pragma once
+
+// Moves the fields of records to and from the cells of our own tables.
+
+#include "formats/text/csv.h"
+
+namespace gputally {
+
+// In the samples table: this metric was not sampled at this time, though others were. An empty
+// cell is a sample with no reading.
+constexpr std::string_view kNotSampled = "~";
+
+// These throw BadValue, naming the column.
+void parse_field(Reading& reading, std::string_view column, std::string_view cell,
+                 std::string& field);
+void parse_field(Reading& reading, std::string_view column, std::string_view cell, bool& field);
+void parse_field(Reading& reading, std::string_view column, std::string_view cell,
+                 std::optional<int>& field);
+void parse_field(Reading& reading, std::string_view column, std::string_view cell,
+                 std::optional<double>& field);
+void parse_field(Reading& reading, std::string_view column, std::string_view cell,
+                 std::optional<Time>& field);
+
+std::string format_field(const std::string& field);
+std::string format_field(bool field);
+std::string format_field(std::optional<int> field);
+std::string format_field(std::optional<double> field);
+std::string format_field(std::optional<Time> field);
+
+// Where a header has each of a record's columns.
+template <class Record>
+std::vector<std::optional<std::size_t>> find_columns(const Header& header) {
+  std::vector<std::optional<std::size_t>> positions;
+  const Record record;
+  Record::columns(record, [&](std::string_view column, const auto&) {
+    positions.push_back(header.find({column}));
+  });
+  return positions;
+}
+
+template <class Record>
+Record parse_record(Reading& reading, const std::vector<std::string>& cells,
+                    const std::vector<std::optional<std::size_t>>& positions) {
+  Record record;
+  auto position = positions.begin();
+  Record::columns(record, [&](std::string_view column, auto& field) {
+    if (const auto at = *position++) parse_field(reading, column, cells[*at], field);
+  });
+  return record;
+}
+
+}  // namespace gputally

@@ -1,0 +1,93 @@
+// Our samples table.
+
+#include "formats/format.h"
+#include "formats/tables/fields.h"
+
+namespace gputally {
+namespace {
+
+bool is_samples(const Header& header) {
+  const auto present = [&](const MetricInfo& metric) {
+    return metric.metric != Metric::kSeconds && header.has(metric.column);
+  };
+  return header.find({"time", "timestamp", "node", "gpu"}) && !header.has("start") &&
+         std::ranges::any_of(kMetrics, present);
+}
+
+std::optional<CsvLayout> find_layout(const Head& head, const ReadOptions& options) {
+  auto layout = find_csv_header(head, options, is_samples);
+  return layout ? layout : layout_from_columns(head, options, is_samples);
+}
+
+class SamplesReader {
+ public:
+  explicit SamplesReader(Reading& reading)
+      : reading_(reading),
+        rows_(reading, find_layout(reading.input.head(), reading.options).value(), is_samples) {}
+
+  void read() {
+    while (rows_.next()) {
+      if (rows_.after_header()) bind();
+      reading_.row([&] { read_row(); });
+    }
+  }
+
+ private:
+  void bind() {
+    const Header& header = rows_.header();
+    time_ = header.find({"time", "timestamp"});
+    if (!time_ && !reading_.round_time()) {
+      throw Error(
+          "the samples table has no column time",
+          "name yours with --map time=NAME, or date the rows with --start TIME and --interval 1s");
+    }
+    identity_ = find_columns<Series>(header);
+    known_.clear();
+    metrics_.clear();
+    for (const MetricInfo& metric : kMetrics) {
+      if (const auto at = header.find({metric.column})) metrics_.emplace_back(metric.metric, *at);
+    }
+  }
+
+  SeriesId series() {
+    key_.clear();
+    for (const auto& at : identity_) (key_ += rows_.cell(at)) += '\0';
+    const auto found = known_.find(key_);
+    if (found != known_.end()) return found->second;
+    return known_[key_] = reading_.open(parse_record<Series>(reading_, rows_.cells(), identity_));
+  }
+
+  void read_row() {
+    const auto time =
+        time_ ? std::optional{reading_.times.parse_in_order(rows_.cell(time_))} : std::nullopt;
+    values_.clear();
+    for (const auto& [metric, at] : metrics_) {
+      if (rows_.cell(at) == kNotSampled) continue;
+      const double value = reading_.numbers.reading(rows_.cell(at), metric);
+      if (metric != Metric::kSeconds || !is_blank(value)) values_.emplace_back(metric, value);
+    }
+    const SeriesId id = series();
+    if (!time) reading_.take_turn(id);
+    for (const auto& [metric, value] : values_) reading_.add(id, metric, time, value);
+  }
+
+  Reading& reading_;
+  CsvRows rows_;
+  std::optional<std::size_t> time_;
+  std::vector<std::optional<std::size_t>> identity_;
+  std::vector<std::pair<Metric, std::size_t>> metrics_;
+  std::map<std::string, SeriesId> known_;
+  std::string key_;
+  std::vector<std::pair<Metric, double>> values_;
+};
+
+bool recognizes(const Head& head, const ReadOptions& options) {
+  return find_layout(head, options).has_value();
+}
+void read(Reading& reading) { SamplesReader(reading).read(); }
+
+}  // namespace
+
+const Format kSamplesTable{"samples table", recognizes, read};
+
+}  // namespace gputally

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "core/metric.h"
+
+namespace gputally {
+
+enum class Exporter : std::uint8_t { kDcgm, kAmd, kNvidiaSmi };
+
+// One name under which an exporter gives one of our metrics.
+struct ExporterMetric {
+  Exporter exporter;
+  std::string_view name;
+  Metric metric;
+  double factor = 1;
+  std::string_view dmon;  // dcgmi dmon's heading for it.
+};
+
+// nvidia_gpu_exporter gives each card's model and index apart from its readings.
+constexpr std::string_view kGpuInfoMetric = "nvidia_smi_gpu_info";
+constexpr std::string_view kGpuIndexMetric = "nvidia_smi_index";
+
+std::span<const ExporterMetric> exporter_metrics();
+// Null for a metric that we do not keep. AMD's names may have a prefix.
+const ExporterMetric* find_exporter_metric(std::string_view name);
+
+}  // namespace gputally

@@ -1,0 +1,77 @@
+// rocm-smi --json: one snapshot, or many.
+
+#include "core/text.h"
+#include "formats/format.h"
+#include "formats/text/document.h"
+
+namespace gputally {
+namespace {
+
+struct Field {
+  std::string_view name;  // Releases differ in its letter case.
+  Metric metric;
+  std::string_view unit;
+};
+
+// The first that has a reading speaks. "GPU memory use" is the memory bus, not the memory held.
+constexpr auto kFields = std::to_array<Field>({
+    {"GPU use (%)", Metric::kUtil},
+    {"GPU Memory Read/Write Activity (%)", Metric::kMemoryUtil},
+    {"GPU memory use (%)", Metric::kMemoryUtil},
+    {"VRAM Total Used Memory (B)", Metric::kMemoryUsed, "B"},
+    {"VRAM Total Memory (B)", Metric::kMemoryTotal, "B"},
+    {"Average Graphics Package Power (W)", Metric::kPower},
+    {"Current Socket Graphics Package Power (W)", Metric::kPower},
+    {"Max Graphics Package Power (W)", Metric::kPowerLimit},
+    {"Temperature (Sensor junction) (C)", Metric::kTemperature},
+    {"Temperature (Sensor edge) (C)", Metric::kTemperature},
+});
+
+std::string text_of(const Value& card, std::string_view name) {
+  for (std::size_t i = 0; i < card.keys.size(); ++i) {
+    const std::string text = equal_ignoring_case(card.keys[i], name) ? card.items[i].text() : "";
+    if (!is_blank_word(text) && !text.starts_with("N/A")) return text;
+  }
+  return {};
+}
+
+void add_card(Reading& reading, int index, const Value& card) {
+  std::map<Metric, double> values = {{Metric::kUtil, kBlank}};
+  for (const Field& field : kFields) {
+    const std::string text = text_of(card, field.name);
+    if (text.empty()) continue;
+    double& kept = values.try_emplace(field.metric, kBlank).first->second;
+    if (is_blank(kept)) kept = reading.numbers.reading(text, field.metric, field.unit);
+  }
+  const SeriesId id = reading.open({.gpu = index,
+                                    .uuid = text_of(card, "Unique ID"),
+                                    .gpu_model = text_of(card, "Card series"),
+                                    .source = "rocm-smi"});
+  reading.take_turn(id);
+  for (const auto& [metric, value] : values) reading.add(id, metric, std::nullopt, value);
+}
+
+bool recognizes(const Head& head, const ReadOptions& /*options*/) {
+  const std::string_view rest = after(head.text, "\"card");
+  return looks_like_json(head) && all_digits(before(rest, "\""));
+}
+
+void read(Reading& reading) {
+  const auto add_snapshot = [&](const Value& snapshot) {
+    for (std::size_t i = 0; i < snapshot.keys.size(); ++i) {
+      const std::string_view number = after(snapshot.keys[i], "card");
+      if (!all_digits(number) || number.size() > 4) continue;
+      reading.row([&] {
+        add_card(reading, static_cast<int>(to_integer(number).value_or(0)), snapshot.items[i]);
+      });
+    }
+  };
+  read_json(reading, {[&](std::string_view, const Value& snapshot) { add_snapshot(snapshot); },
+                      add_snapshot});
+}
+
+}  // namespace
+
+const Format kRocmSmi{"rocm-smi", recognizes, read};
+
+}  // namespace gputally

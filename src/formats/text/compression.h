@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/text/bytes.h"
+
+struct ZSTD_CCtx_s;
+
+namespace gputally {
+
+// Expands gzip and zstd, and passes anything else through. Throws for damaged or cut data, and
+// for data that expands beyond reason. `source` must outlive the result.
+std::unique_ptr<ByteSource> decompressing(ByteSource& source);
+
+class ZstdWriter {
+ public:
+  explicit ZstdWriter(ByteSink sink);
+  void write(std::string_view bytes) { compress(bytes, false); }
+  void finish() { compress({}, true); }
+
+ private:
+  void compress(std::string_view bytes, bool last);
+
+  ByteSink sink_;
+  std::shared_ptr<ZSTD_CCtx_s> context_;
+  std::string buffer_;
+};
+
+}  // namespace gputally

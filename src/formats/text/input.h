@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "formats/text/bytes.h"
+
+namespace gputally {
+
+constexpr std::size_t kLongestLine = std::size_t{1} << 20;
+constexpr std::size_t kHeadSize = std::size_t{1} << 18;
+
+// The start of an input, from which its format is told.
+struct Head {
+  std::string text;
+  std::vector<std::string_view> lines;  // Views of `text`, without their line ends.
+  bool binary = false;
+};
+
+// Streams an input as UTF-8, however it was compressed, encoded or broken into lines.
+class TextInput {
+ public:
+  explicit TextInput(ByteSource& source);
+  TextInput(const TextInput&) = delete;
+  TextInput& operator=(const TextInput&) = delete;
+
+  [[nodiscard]] const Head& head() const { return head_; }
+
+  // The view lasts until the next call. Throws for a line over kLongestLine.
+  std::optional<std::string_view> next_line();
+  // For formats that are not made of lines. Empty at the end, and not checked to be UTF-8.
+  std::string_view next_chunk();
+
+  // The line last returned. A reader of chunks keeps it up to date itself.
+  std::int64_t line_number = 0;
+
+ private:
+  enum class Encoding : std::uint8_t { kUtf8, kUtf16Little, kUtf16Big };
+
+  void choose_encoding();
+  bool fill();
+  void decode(std::string_view bytes);
+
+  std::unique_ptr<ByteSource> source_;
+  Encoding encoding_ = Encoding::kUtf8;
+  bool carriage_returns_only_ = false;
+  std::string raw_;
+  std::string undecoded_;
+  std::string text_;
+  std::size_t at_ = 0;
+  std::string recoded_;
+  Head head_;
+};
+
+}  // namespace gputally

@@ -1,0 +1,153 @@
+#include "ledger/books.h"
+
+#include <set>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kMostBuckets = 100'000;
+
+std::vector<Time> bucket_edges(Span range, const std::vector<const Key*>& keys, const Zone& zone) {
+  std::optional<Period> finest;
+  for (const Key* key : keys) {
+    if (key->period) finest = std::min(finest.value_or(Period::kMonthly), *key->period);
+  }
+  std::vector<Time> edges = {range.from};
+  while (edges.back() < range.to) {
+    edges.push_back(finest ? std::min(zone.next(*finest, edges.back()), range.to) : range.to);
+    if (edges.size() > kMostBuckets) {
+      throw UsageError("the range has over " + count_of(kMostBuckets, "period"),
+                       "shorten it with --from and --to, or group by day or month");
+    }
+  }
+  return edges;
+}
+
+// How much of each cluster's unallocated time its floating jobs take within a span, judged
+// quarter-hour by quarter-hour.
+std::map<std::string, Amount> drawn_in(Ledger& ledger, Span span) {
+  std::map<std::string, Amount> drawn;
+  constexpr Duration kStep = 30 * kDay;  // Bounds the memory.
+  for (Time from = span.from; from < span.to; from = floor_to(from, kDay) + kStep) {
+    const Time to = std::min(floor_to(from, kDay) + kStep, span.to);
+    std::vector<Time> edges = {from};
+    while (edges.back() < to)
+      edges.push_back(std::min(floor_to(edges.back(), kQuarter) + kQuarter, to));
+    Tally quarters = tally(ledger, edges, {});
+    for (const auto& [cell, buckets] : quarters) {
+      const auto unheld = quarters.find({cell.cluster, Tenure::kUnheld, {}});
+      if (cell.tenure != Tenure::kFloating || unheld == quarters.end()) continue;
+      for (const auto& [bucket, totals] : buckets) {
+        drawn[cell.cluster] += std::min(totals.installed, unheld->second[bucket].unallocated());
+      }
+    }
+  }
+  return drawn;
+}
+
+// Takes floating jobs' time out of their cluster's unallocated time. Returns what did not fit.
+Amount settle_floating(Ledger& ledger, const std::vector<Time>& edges, Tally& cells) {
+  Amount raised = 0;
+  std::map<std::size_t, std::map<std::string, std::vector<Totals*>>> lenders;
+  for (const auto& [cell, buckets] : cells) {
+    if (cell.tenure != Tenure::kFloating) continue;
+    for (const auto& [bucket, totals] : buckets) {
+      raised += totals.installed;
+      lenders[bucket][cell.cluster];
+    }
+  }
+  std::set<std::size_t> with_lenders;
+  for (auto& [cell, buckets] : cells) {
+    for (auto& [bucket, totals] : buckets) {
+      const auto found = lenders.find(bucket);
+      if (found == lenders.end() || !found->second.contains(cell.cluster) ||
+          totals.unallocated() == 0)
+        continue;
+      found->second[cell.cluster].push_back(&totals);
+      with_lenders.insert(bucket);
+    }
+  }
+  for (const std::size_t bucket : with_lenders) {
+    for (const auto& [cluster, drawn] : drawn_in(ledger, {edges[bucket], edges[bucket + 1]})) {
+      const std::vector<Totals*>& from = lenders[bucket][cluster];
+      std::vector<Amount> free;
+      free.reserve(from.size());
+      for (const Totals* totals : from) free.push_back(totals->unallocated());
+      const std::vector<Amount> lent = apportion(drawn, free);
+      for (std::size_t i = 0; i < from.size(); ++i) from[i]->installed -= lent[i];
+      raised -= drawn;
+    }
+  }
+  return raised;
+}
+
+// `values` has those of the query's keys, then those of its filters.
+bool passes(const Query& query, const std::vector<std::string>& values) {
+  std::map<const Key*, bool> matched;
+  for (std::size_t i = 0; i < query.where.size(); ++i) {
+    matched[query.where[i].key] |= values[query.by.size() + i] == query.where[i].value;
+  }
+  return std::ranges::all_of(matched, [](const auto& key) { return key.second; });
+}
+
+void sort_worst_first(std::vector<Group>& groups) {
+  std::ranges::stable_sort(groups, std::greater{}, [](const Group& group) {
+    const Totals& totals = group.totals;
+    return std::tuple{totals.figures[Figure::kIdle], totals.figures.allocated(), totals.installed};
+  });
+}
+
+}  // namespace
+
+Books make_books(Ledger& ledger, const Query& query) {
+  Books books;
+  for (const Inventory& node : ledger.inventories()) {
+    if (node.data) extend(books.data, *node.data);
+  }
+  if (!books.data && !(query.from && query.to)) return books;
+  const Span data = books.data.value_or(Span{});
+  const Time from = query.from.value_or(std::min(data.from, query.to.value_or(kDistantFuture)));
+  const Span range{from, query.to.value_or(std::max(data.to, from))};
+  books.range = range;
+  if (range.empty()) return books;
+
+  std::vector<const Key*> keys = query.by;
+  for (const Filter& filter : query.where) keys.push_back(filter.key);
+  const std::vector<Time> edges = bucket_edges(range, keys, query.zone);
+  Tally cells = tally(ledger, edges, keys);
+  books.raised = settle_floating(ledger, edges, cells);
+
+  const bool by_holder = std::ranges::any_of(query.by, &Key::of_holder);
+  const bool by_time =
+      std::ranges::all_of(query.by, [](const Key* key) { return key->period.has_value(); });
+  std::map<std::vector<std::string>, std::pair<std::size_t, Totals>> groups;
+  for (const auto& [cell, buckets] : cells) {
+    for (const auto& [bucket, totals] : buckets) {
+      std::vector<std::string> values = cell.values;
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        if (const auto period = keys[i]->period)
+          values[i] = query.zone.label(*period, edges[bucket]);
+      }
+      if (!passes(query, values)) continue;
+      books.totals.add(totals);
+      if (query.by.empty() || (by_holder && cell.tenure == Tenure::kUnheld)) continue;
+      values.resize(query.by.size());
+      groups.try_emplace(values, bucket, Totals{}).first->second.second.add(totals);
+    }
+  }
+
+  // The hour that repeats when clocks go back does not sort by its label.
+  std::multimap<std::size_t, Group> ordered;
+  for (const auto& [key, group] : groups) {
+    const auto& [bucket, totals] = group;
+    if (totals.installed != 0) ordered.emplace(by_time ? bucket : 0, Group{key, totals});
+  }
+  for (auto& [bucket, group] : ordered) books.groups.push_back(std::move(group));
+  if (!by_time) sort_worst_first(books.groups);
+  return books;
+}
+
+}  // namespace gputally

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ledger/tally.h"
+
+namespace gputally {
+
+struct Filter {
+  const Key* key = nullptr;
+  std::string value;
+};
+
+struct Query {
+  std::optional<Time> from;  // Where absent: as far as the data goes.
+  std::optional<Time> to;
+  std::vector<const Key*> by;
+  std::vector<Filter> where;  // Filters on one key are alternatives.
+  Zone zone;
+};
+
+struct Group {
+  std::vector<std::string> key;  // As in Query::by.
+  Totals totals;
+};
+
+struct Books {
+  std::optional<Span> range;  // Absent when nothing is dated.
+  std::optional<Span> data;
+  Totals totals;
+  // Worst first, or in order of time where all keys are of time. With a key of the holder, such
+  // as project, they hold only allocated time.
+  std::vector<Group> groups;
+  Amount raised = 0;  // Installed time that is known only from jobs on no known card.
+};
+
+Books make_books(Ledger& ledger, const Query& query);
+
+}  // namespace gputally

@@ -1,0 +1,325 @@
+#include "ledger/claims.h"
+
+#include <set>
+
+#include "core/catalogue.h"
+
+namespace gputally {
+namespace {
+
+// An exporter goes on showing a job's label until its next collection.
+constexpr Duration kLabelLag = 2 * kMinute;
+constexpr int kUsualMpsPerCard = 100;
+
+struct Spot {
+  std::size_t card = 0;
+  std::optional<std::size_t> instance;
+
+  auto operator<=>(const Spot&) const = default;
+};
+
+std::optional<Spot> spot_of(const std::vector<Card>& cards, const Device& device) {
+  const auto card = find_card(cards, device.address);
+  if (!card) return std::nullopt;
+  return Spot{*card, find_instance(cards[*card], device)};
+}
+
+Share share_of(const Spot& spot, const std::vector<Card>& cards) {
+  return spot.instance ? cards[spot.card].instances[*spot.instance].share : kWholeCard;
+}
+
+bool same_project(const Holder& a, const Holder& b) {
+  return a.project.empty() || b.project.empty() || a.project == b.project;
+}
+
+// Finds the labels that name a run.
+class LabelIndex {
+ public:
+  struct Entry {
+    const Trace* trace;
+    const Label* label;
+  };
+
+  explicit LabelIndex(const std::vector<Trace>& traces) {
+    for (const Trace& trace : traces) {
+      for (const Label& label : trace.labels) by_job_[label.holder.job].push_back({&trace, &label});
+    }
+  }
+
+  [[nodiscard]] std::vector<Entry> naming(const Run& run) const {
+    std::vector<Entry> found;
+    for (const std::string_view name : std::set<std::string_view>{run.holder.job, run.raw_id}) {
+      const auto entries = by_job_.find(name);
+      if (entries == by_job_.end()) continue;
+      for (const Entry& entry : entries->second) {
+        if (same_project(entry.label->holder, run.holder)) found.push_back(entry);
+      }
+    }
+    return found;
+  }
+
+ private:
+  std::map<std::string_view, std::vector<Entry>> by_job_;
+};
+
+// How the node's cards were divided, by the inventory row nearest to a time.
+class Divisions {
+ public:
+  explicit Divisions(const std::vector<CardRecord>& rows) {
+    for (const CardRecord& row : rows) {
+      if (row.replicas || row.shards || row.mps || !row.mig_profile.empty()) rows_.push_back(&row);
+    }
+  }
+
+  [[nodiscard]] const CardRecord& at(Time time) const {
+    if (rows_.empty()) return undivided_;
+    return **std::ranges::min_element(rows_, {}, [&](const CardRecord* row) {
+      const Time sight = row->seen.value_or(row->from.value_or(kDistantPast));
+      const bool in_force = row->from && Span{*row->from, row->to.value_or(sight)}.contains(time);
+      return std::tuple{!in_force, std::chrono::abs(sight - time),    row->replicas, row->shards,
+                        row->mps,  std::string_view(row->mig_profile)};
+    });
+  }
+
+ private:
+  std::vector<const CardRecord*> rows_;
+  CardRecord undivided_;
+};
+
+class SchedulerClaims {
+ public:
+  SchedulerClaims(Plan& plan, const NodeRecords& records, const LedgerSettings& settings)
+      : plan_(plan),
+        cards_(plan.inventory.cards),
+        caveats_(plan.inventory.caveats),
+        slurm_index_(settings.slurm_index),
+        labels_(records.traces),
+        divisions_(records.cards) {}
+
+  void add(const Run& run) {
+    plan_.holders.push_back(run.holder);
+    std::vector<Spot> labelled = labelled_spots(run);
+    std::vector<std::pair<Holding, Share>> unpinned;
+    for (const Claim& claim : run.claims) {
+      Holding holding{.span = run.span,
+                      .holder = plan_.holders.size() - 1,
+                      .gpu_model = claim.mig_profile.empty() ? claim.gpu_model : "",
+                      .basis = claim.even_split ? Basis::kEvenSplit : Basis::kScheduler,
+                      .grade = Grade::kApportioned};
+      const std::optional<Share> unit = size_up(claim, holding);
+      if (!unit) continue;
+      // A label names the very card; Slurm's index may mean another.
+      const bool outranked = claim.slurm_index && !labelled.empty();
+      if (const auto spot = outranked ? std::nullopt : named_spot(claim)) {
+        std::erase(labelled, *spot);
+        pin(holding, *spot,
+            claim.instance ? std::min(holding.share, share_of(*spot, cards_)) : holding.share);
+      } else {
+        unpinned.emplace_back(holding, *unit);
+      }
+    }
+    for (auto& [holding, unit] : unpinned) pin_by_label(holding, unit, labelled);
+  }
+
+ private:
+  // Sets the holding's share, and returns that of one unit.
+  std::optional<Share> size_up(const Claim& claim, Holding& holding) {
+    const CardRecord& node = divisions_.at(holding.span.from);
+    std::optional<int> per_card = claim.per_card;
+    std::string profile = claim.mig_profile;
+    if (claim.unit == kUnitDevice) {
+      per_card = per_card.value_or(node.replicas.value_or(1));
+      if (profile.empty()) profile = node.mig_profile;
+    } else if (claim.unit == kUnitMps) {
+      per_card = per_card.value_or(node.mps.value_or(kUsualMpsPerCard));
+    } else if (claim.unit == kUnitShard && !per_card) {
+      per_card = node.shards;
+      caveats_.unsized_shares |= !per_card;
+      if (!per_card) return std::nullopt;
+    }
+    const std::string model =
+        cards_.empty() ? claim.gpu_model : cards_.front().model_at(holding.span.from);
+    holding.slice = mig_share(profile, model).value_or(0);
+    const Share divided = holding.slice > 0 ? holding.slice : kWholeCard;
+    const int parts = std::max(per_card.value_or(1), 1);
+    holding.share = static_cast<Share>(Amount{claim.count} * divided / kWholeCard / parts);
+    return divided / parts;
+  }
+
+  void pin(Holding holding, Spot spot, Share share) {
+    holding.card = spot.card;
+    holding.instance = spot.instance;
+    holding.share = share;
+    holding.basis = Basis::kScheduler;
+    holding.grade = Grade::kExact;
+    plan_.holdings.push_back(std::move(holding));
+  }
+
+  // The spots that carried the run's label, longest first.
+  [[nodiscard]] std::vector<Spot> labelled_spots(const Run& run) const {
+    std::map<Spot, Duration> lengths;
+    for (const auto& [trace, label] : labels_.naming(run)) {
+      const Duration length = overlap(label->spans, run.span);
+      const auto spot = spot_of(cards_, trace->device);
+      if (spot && length > Duration{}) lengths[*spot] += length;
+    }
+    std::vector<Spot> spots;
+    spots.reserve(lengths.size());
+    for (const auto& [spot, length] : lengths) spots.push_back(spot);
+    std::ranges::stable_sort(spots, std::greater{},
+                             [&](const Spot& spot) { return lengths[spot]; });
+    return spots;
+  }
+
+  void pin_by_label(Holding holding, Share unit, std::vector<Spot>& labelled) {
+    std::optional<Spot> last;
+    for (auto spot = labelled.begin(); spot != labelled.end() && holding.share > 0;) {
+      const Share room = share_of(*spot, cards_);
+      if (holding.slice > 0 && spot->instance && room != holding.slice) {
+        ++spot;
+        continue;
+      }
+      // A scheduler that calls a MIG instance a GPU gave the job only that instance.
+      const Share piece = std::min(unit, holding.share);
+      pin(holding, *spot, std::min(piece, room));
+      holding.share -= piece;
+      last = *spot;
+      spot = labelled.erase(spot);
+    }
+    if (holding.share == 0) return;
+    const bool replicas_of_one_card = last && unit + holding.share <= share_of(*last, cards_);
+    if (replicas_of_one_card) {
+      plan_.holdings.back().share += holding.share;
+    } else {
+      plan_.holdings.push_back(std::move(holding));
+    }
+  }
+
+  std::optional<Spot> named_spot(const Claim& claim) {
+    const std::optional<std::size_t> card = named_card(claim);
+    if (!card) return std::nullopt;
+    const std::vector<MigInstance>& instances = cards_[*card].instances;
+    const auto instance = std::ranges::find(instances, claim.instance, &MigInstance::id);
+    if (instance == instances.end()) return Spot{*card, {}};
+    return Spot{*card, static_cast<std::size_t>(instance - instances.begin())};
+  }
+
+  std::optional<std::size_t> named_card(const Claim& claim) {
+    const auto has_uuid = [&](const Card& card) {
+      return std::ranges::count(card.addresses, claim.uuid, &Address::uuid) > 0;
+    };
+    if (const auto card = position(has_uuid); card && !claim.uuid.empty()) return card;
+    if (!claim.gpu) return std::nullopt;
+
+    if (claim.slurm_index && slurm_index_ != SlurmIndex::kNvml) {
+      const bool minors_known =
+          position([](const Card& card) { return card.minor.has_value(); }).has_value();
+      const auto by_minor = position([&](const Card& card) { return card.minor == claim.gpu; });
+      if (by_minor && (slurm_index_ == SlurmIndex::kMinor || cards_[*by_minor].index == claim.gpu))
+        return by_minor;
+      caveats_.index_distrusted |= minors_known;
+      if (minors_known) return std::nullopt;
+      caveats_.index_unconfirmed |= plan_.inventory.facts.has_telemetry;
+    }
+    if (const auto card = position([&](const Card& c) { return c.index == claim.gpu; }))
+      return card;
+    cards_.push_back({.index = *claim.gpu});
+    return cards_.size() - 1;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> position(auto&& matches) const {
+    const auto card = std::ranges::find_if(cards_, matches);
+    if (card == cards_.end()) return std::nullopt;
+    return static_cast<std::size_t>(card - cards_.begin());
+  }
+
+  Plan& plan_;
+  std::vector<Card>& cards_;
+  Caveats& caveats_;
+  SlurmIndex slurm_index_;
+  LabelIndex labels_;
+  Divisions divisions_;
+};
+
+// Sources that name a card differently may each show the same holder on it.
+using Shown = std::map<std::pair<Holder, Spot>, Spans>;
+
+void hold_by_telemetry(Plan& plan, Shown& shown, const Divisions& divisions) {
+  const std::vector<Card>& cards = plan.inventory.cards;
+  for (auto& [key, spans] : shown) {
+    const auto& [holder, spot] = key;
+    plan.holders.push_back(holder);
+    for (const Span span : intersect(unite(std::move(spans)), cards[spot.card].installed)) {
+      const int replicas = holder.job.empty() ? 1 : divisions.at(span.from).replicas.value_or(1);
+      plan.holdings.push_back({.span = span,
+                               .holder = plan.holders.size() - 1,
+                               .card = spot.card,
+                               .instance = spot.instance,
+                               .share = share_of(spot, cards) / std::max(replicas, 1),
+                               .basis = Basis::kTelemetry});
+    }
+  }
+}
+
+}  // namespace
+
+void hold_by_scheduler(Plan& plan, const NodeRecords& records, const LedgerSettings& settings) {
+  SchedulerClaims claims(plan, records, settings);
+  for (const Run& run : records.runs) {
+    if (!run.span.empty()) claims.add(run);
+  }
+}
+
+void hold_by_label(Plan& plan, const NodeRecords& records) {
+  const LabelIndex index(records.traces);
+  std::map<const Label*, Spans> accounted;
+  for (const Run& run : records.runs) {
+    for (const auto& entry : index.naming(run))
+      accounted[entry.label].push_back(run.span.widened(kLabelLag));
+  }
+  Shown shown;
+  for (const Trace& trace : records.traces) {
+    const auto spot = spot_of(plan.inventory.cards, trace.device);
+    if (!spot) continue;
+    for (const Label& label : trace.labels) {
+      Spans& known_to_scheduler = accounted[&label];
+      if (const auto& history = plan.inventory.facts.history)
+        known_to_scheduler.push_back(*history);
+      for (const Span span : subtract(label.spans, unite(known_to_scheduler))) {
+        shown[{label.holder, *spot}].push_back(span);
+      }
+    }
+  }
+  hold_by_telemetry(plan, shown, Divisions(records.cards));
+}
+
+void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unscheduled) {
+  Shown shown;
+  for (const Trace& trace : records.traces) {
+    const auto spot = spot_of(plan.inventory.cards, trace.device);
+    if (!spot) continue;
+    for (const Span span : intersect(trace.awake, unscheduled)) shown[{{}, *spot}].push_back(span);
+  }
+  hold_by_telemetry(plan, shown, Divisions({}));
+}
+
+void settle_open_runs(NodeRecords& records) {
+  const LabelIndex index(records.traces);
+  std::map<std::pair<std::string_view, std::string_view>, Run*> previous;
+  for (Run& run : records.runs) {
+    Run*& earlier = previous[{run.holder.job, run.holder.project}];
+    if (earlier != nullptr && earlier->open && earlier->span.from < run.span.from) {
+      earlier->span.to = std::min(earlier->span.to, run.span.from);
+    }
+    earlier = &run;
+    if (!run.open) continue;
+    const Span last_sight = Span{run.span.to, run.span.to}.widened(kLabelLag);
+    for (const auto& [trace, label] : index.naming(run)) {
+      for (const Span span : touching(label->spans, last_sight)) {
+        run.span.to = std::max(run.span.to, std::min(span.to, trace->sighted.value_or(span).to));
+      }
+    }
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,164 @@
+#include "ledger/directory.h"
+
+#include <set>
+
+#include "core/catalogue.h"
+#include "core/hostlist.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+// A scheduler or an inventory names it, rather than telemetry alone.
+bool is_declared(const HostFacts& facts) { return facts.has_runs || facts.has_cards; }
+
+using Group = std::vector<const Host*>;
+
+// The host whose spelling names the node comes first.
+auto naming_order(const Host* host) {
+  return std::tuple{!is_declared(host->facts), host->name == kUnknownName,
+                    contains(host->name, "exporter"), host->name.size(), host->name};
+}
+
+void apply_aliases(std::vector<Host>& hosts, const LedgerSettings& settings) {
+  std::map<std::string, std::string> nodes;
+  for (const Alias& alias : settings.node_aliases) nodes[full_host_name(alias.from)] = alias.to;
+  std::set<std::string> clusters;
+  for (Host& host : hosts) {
+    auto alias = nodes.find(full_host_name(host.name));
+    if (alias == nodes.end()) alias = nodes.find(short_host_name(host.name));
+    if (alias != nodes.end()) host.name = alias->second;
+    const auto cluster = std::ranges::find(settings.cluster_aliases, host.cluster, &Alias::from);
+    if (cluster != settings.cluster_aliases.end()) host.cluster = cluster->to;
+    if (!host.cluster.empty()) clusters.insert(host.cluster);
+  }
+  if (clusters.size() != 1) return;
+  for (Host& host : hosts) host.cluster = *clusters.begin();
+}
+
+// "gpu1.rack1" and "gpu1.rack2" are two nodes if the same kind of source names both.
+bool domains_tell_apart(const Group& namesakes) {
+  std::set<std::string> declared;
+  std::set<std::string> measured;
+  for (const Host* host : namesakes) {
+    const std::string full = full_host_name(host->name);
+    if (full == short_host_name(full)) continue;
+    if (is_declared(host->facts)) declared.insert(full);
+    if (host->facts.has_telemetry) measured.insert(full);
+  }
+  return declared.size() > 1 || measured.size() > 1;
+}
+
+std::vector<Group> group_by_name(const std::vector<Host>& hosts) {
+  std::map<std::string, Group> namesakes;
+  for (const Host& host : hosts) namesakes[short_host_name(host.name)].push_back(&host);
+
+  std::vector<Group> groups;
+  for (const auto& [name, all] : namesakes) {
+    std::set<std::string> clusters;
+    for (const Host* host : all) clusters.insert(host->cluster);
+    clusters.erase("");
+    const bool one_cluster = clusters.size() == 1 && !name.empty();
+    const bool by_domain = domains_tell_apart(all);
+    std::map<std::pair<std::string, std::string>, Group> nodes;
+    for (const Host* host : all) {
+      nodes[{one_cluster ? "" : host->cluster, by_domain ? full_host_name(host->name) : ""}]
+          .push_back(host);
+    }
+    for (auto& [key, group] : nodes) groups.push_back(std::move(group));
+  }
+  for (Group& group : groups) std::ranges::stable_sort(group, {}, naming_order);
+  return groups;
+}
+
+// A name known only to telemetry, such as an exporter's pod, joins the node that has most of its
+// cards. One card that moved between two nodes does not join them.
+void join_by_uuid(std::vector<Group>& groups) {
+  std::ranges::stable_sort(groups, {},
+                           [](const Group& group) { return naming_order(group.front()); });
+  std::map<std::string, Group*> owners;
+  for (Group& group : groups) {
+    std::set<std::string> uuids;
+    for (const Host* host : group) uuids.insert(host->facts.uuids.begin(), host->facts.uuids.end());
+    std::map<Group*, std::size_t> shared;
+    Group* owner = &group;
+    for (const std::string& uuid : uuids) {
+      const auto other = owners.find(uuid);
+      if (other == owners.end() || is_declared(group.front()->facts)) continue;
+      if (++shared[other->second] * 2 > uuids.size()) owner = other->second;
+    }
+    for (const std::string& uuid : uuids) owners.emplace(uuid, owner);
+    if (owner == &group) continue;
+    owner->insert(owner->end(), group.begin(), group.end());
+    group.clear();
+  }
+  std::erase_if(groups, [](const Group& group) { return group.empty(); });
+}
+
+std::set<std::string> short_names(const std::vector<std::string>& names) {
+  std::set<std::string> result;
+  for (const std::string& name : names) result.insert(short_host_name(name));
+  return result;
+}
+
+void add_to_site(Site& site, const Host& host) {
+  const HostFacts& facts = host.facts;
+  site.has_runs |= facts.has_runs;
+  site.has_runs_without_node |= facts.has_runs && host.name.empty();
+  site.has_node_list |= facts.listed;
+  if (facts.history) {
+    extend(site.history, {floor_to(facts.history->from, kDay), ceil_to(facts.history->to, kDay)});
+  }
+}
+
+}  // namespace
+
+HostFacts facts_of(const NodeRecords& records) {
+  HostFacts facts{.has_runs = !records.runs.empty(),
+                  .has_telemetry = !records.traces.empty(),
+                  .has_outages = !records.outages.empty()};
+  for (const Run& run : records.runs) {
+    if (!run.snapshot) extend(facts.history, run.span);
+    for (const Claim& claim : run.claims) facts.uuids.push_back(claim.uuid);
+  }
+  for (const CardRecord& card : records.cards) {
+    (card.observed ? facts.has_telemetry : facts.has_cards) = true;
+    facts.listed |= card.listed;
+    facts.uuids.push_back(uuid_key(card.uuid));
+  }
+  for (const Trace& trace : records.traces) facts.uuids.push_back(trace.device.address.uuid);
+  sort_unique(facts.uuids);
+  std::erase(facts.uuids, "");
+  return facts;
+}
+
+std::vector<Node> find_nodes(std::vector<Host> hosts, const LedgerSettings& settings) {
+  std::erase_if(hosts, [](const Host& host) {
+    return !is_declared(host.facts) && !host.facts.has_telemetry && !host.facts.has_outages;
+  });
+  std::ranges::sort(hosts, {}, [](const Host& host) { return std::tie(host.name, host.cluster); });
+  apply_aliases(hosts, settings);
+  std::vector<Group> groups = group_by_name(hosts);
+  join_by_uuid(groups);
+
+  const std::set<std::string> standalone = short_names(settings.standalone_nodes);
+  const std::set<std::string> burn_in = short_names(settings.burn_in_nodes);
+  std::vector<Node> nodes;
+  std::map<std::string, Site> sites;
+  for (const Group& group : groups) {
+    const std::string& name = group.front()->name;
+    Node& node = nodes.emplace_back();
+    node.name = name.substr(0, full_host_name(name).size());
+    node.standalone = standalone.contains(short_host_name(name));
+    node.burn_in = burn_in.contains(short_host_name(name));
+    for (const Host* host : group) {
+      if (node.cluster.empty()) node.cluster = host->cluster;
+      node.hosts.push_back(host->id);
+    }
+    for (const Host* host : group) add_to_site(sites[node.cluster], *host);
+  }
+  for (Node& node : nodes) node.site = sites[node.cluster];
+  return nodes;
+}
+
+}  // namespace gputally

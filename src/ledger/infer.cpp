@@ -1,0 +1,271 @@
+#include "ledger/infer.h"
+
+#include <cmath>
+#include <set>
+
+namespace gputally {
+namespace {
+
+// Scores are rough log-likelihoods that a job held a card.
+constexpr double kPerAwakeHour = 6;
+constexpr double kWakesAfterStart = 2;
+constexpr Duration kUsualStartUp = 10 * kMinute;
+constexpr double kSleepsAtEnd = 4;
+constexpr double kWorksAcrossEdge = -4;
+constexpr double kLeftOut = -100;
+// Two choices that score closer than this cannot be told apart.
+constexpr double kTooClose = 0.5;
+
+constexpr Duration kClockSlack = 5 * kSecond;
+constexpr std::size_t kBeamWidth = 64;
+// A job's cards are sought among this many more than it needs.
+constexpr std::size_t kSpareCandidates = 4;
+constexpr std::size_t kMostBranches = 80;
+
+constexpr Choice bit(std::size_t candidate) { return Choice{1} << candidate; }
+
+double ratio(Duration a, Duration b) { return to_seconds(a) / to_seconds(b); }
+
+bool releases_near(const Candidate& card, Span window) {
+  const auto release = std::ranges::lower_bound(card.releases, window.from);
+  return release != card.releases.end() && *release <= window.to;
+}
+
+// No process outlives its job, so work that runs through a job's start or end is another's.
+bool works_across(const Candidate& card, Span edge) {
+  return overlap(card.awake, edge) == edge.length() && !releases_near(card, edge);
+}
+
+bool sleeps_in(const Candidate& card, Span edge) {
+  const auto ends_inside = [&](Span awake) {
+    return awake.to < edge.to && covers(card.measured, awake.to);
+  };
+  return releases_near(card, edge) || std::ranges::any_of(touching(card.awake, edge), ends_inside);
+}
+
+double score(const Candidate& card, Span job) {
+  const Duration slack = card.interval + kClockSlack;
+  const Span start = Span{job.from, job.from}.widened(slack);
+  const Span end = Span{job.to, job.to}.widened(slack);
+  const Duration awake = overlap(card.awake, job);
+  if (awake == Duration{}) return 0;
+
+  double total = kPerAwakeHour * ratio(awake, kHour);
+  if (works_across(card, start)) {
+    total += kWorksAcrossEdge;
+  } else {
+    for (const Span span : touching(card.awake, job)) {
+      if (span.to <= start.to) continue;  // The last job's work, ending.
+      const Duration delay = std::max(span.from - job.from, Duration{});
+      total += kWakesAfterStart * std::exp(-ratio(delay, kUsualStartUp));
+      break;
+    }
+  }
+  if (works_across(card, end)) {
+    total += kWorksAcrossEdge;
+  } else if (sleeps_in(card, end)) {
+    total += kSleepsAtEnd;
+  }
+  return total;
+}
+
+// A request's score on each candidate.
+struct Options {
+  std::vector<double> scores;
+  std::vector<std::size_t> best_first;  // Only those that it can be on.
+  Choice possible = 0;
+};
+
+Options options_for(const Request& request, const std::vector<Candidate>& candidates) {
+  Options options;
+  bool any_evidence = false;
+  for (std::size_t at = 0; at < candidates.size(); ++at) {
+    const Candidate& card = candidates[at];
+    options.scores.push_back(score(card, request.span));
+    if ((request.allowed & bit(at)) == 0 || !touching(card.taken, request.span).empty()) continue;
+    options.best_first.push_back(at);
+    options.possible |= bit(at);
+    any_evidence |= !touching(card.measured, request.span).empty();
+  }
+  if (!any_evidence) return {.scores = std::move(options.scores)};
+  std::ranges::stable_sort(options.best_first, std::greater{},
+                           [&](std::size_t at) { return options.scores[at]; });
+  return options;
+}
+
+// Ways to pick `count` of the free candidates, those of the best first.
+std::vector<Choice> combinations(const std::vector<std::size_t>& free, std::size_t count) {
+  if (free.size() < count) return {};
+  std::vector<char> picked(std::min(free.size(), count + kSpareCandidates));
+  std::fill_n(picked.begin(), count, 1);
+  std::vector<Choice> choices;
+  for (bool more = true; more && choices.size() < kMostBranches;) {
+    Choice choice = 0;
+    for (std::size_t i = 0; i < picked.size(); ++i) choice |= picked[i] != 0 ? bit(free[i]) : 0;
+    choices.push_back(choice);
+    more = std::prev_permutation(picked.begin(), picked.end());
+  }
+  return choices;
+}
+
+// Places the jobs in order of start, keeping the best few partial answers.
+class BeamSearch {
+ public:
+  explicit BeamSearch(std::size_t candidates) : beam_{{.free_at = std::vector<Time>(candidates)}} {}
+
+  void place(const Request& request, const Options& options) {
+    std::vector<Branch> branches = branch(request, options);
+    std::ranges::stable_sort(branches, std::greater{}, &Branch::score);
+    std::vector<State> next;
+    std::set<std::vector<Time>> reached;
+    steps_.emplace_back();
+    for (const Branch& taken : branches) {
+      State state{taken.score, beam_[taken.step.parent].free_at};
+      for (std::size_t at = 0; at < state.free_at.size(); ++at) {
+        if (state.free_at[at] <= request.span.from) state.free_at[at] = {};
+        if ((taken.step.choice & bit(at)) != 0) state.free_at[at] = request.span.to;
+      }
+      // Of two answers with the same future, only the better can win.
+      if (!reached.insert(state.free_at).second) continue;
+      next.push_back(std::move(state));
+      steps_.back().push_back(taken.step);
+      if (next.size() == kBeamWidth) break;
+    }
+    beam_ = std::move(next);
+  }
+
+  [[nodiscard]] std::vector<Choice> best() const {
+    std::vector<Choice> choices(steps_.size());
+    std::size_t state = 0;
+    for (std::size_t i = steps_.size(); i-- > 0;) {
+      choices[i] = steps_[i][state].choice;
+      state = steps_[i][state].parent;
+    }
+    return choices;
+  }
+
+ private:
+  struct State {
+    double score = 0;
+    std::vector<Time> free_at;
+  };
+  struct Step {
+    std::size_t parent = 0;
+    Choice choice = 0;
+  };
+  struct Branch {
+    double score = 0;
+    Step step;
+  };
+
+  [[nodiscard]] std::vector<Branch> branch(const Request& request, const Options& options) const {
+    std::vector<Branch> branches;
+    for (std::size_t parent = 0; parent < beam_.size(); ++parent) {
+      const State& state = beam_[parent];
+      std::vector<std::size_t> free = options.best_first;
+      std::erase_if(free, [&](std::size_t at) { return state.free_at[at] > request.span.from; });
+      const std::vector<Choice> choices =
+          combinations(free, static_cast<std::size_t>(request.count));
+      if (choices.empty()) branches.push_back({state.score + kLeftOut, {parent, 0}});
+      for (const Choice choice : choices) {
+        double total = state.score;
+        for (const std::size_t at : free) total += (choice & bit(at)) != 0 ? options.scores[at] : 0;
+        branches.push_back({total, {parent, choice}});
+      }
+    }
+    return branches;
+  }
+
+  std::vector<State> beam_;
+  std::vector<std::vector<Step>> steps_;
+};
+
+// Looks for a change to the best answer that scores as well and gives a job other hours.
+class Doubts {
+ public:
+  Doubts(const std::vector<Candidate>& candidates, const std::vector<Request>& requests,
+         const std::vector<Options>& options, const std::vector<Choice>& choices)
+      : candidates_(candidates),
+        requests_(requests),
+        options_(options),
+        choices_(choices),
+        holders_(candidates.size()) {
+    for (std::size_t job = 0; job < choices.size(); ++job) {
+      for (std::size_t card = 0; card < candidates.size(); ++card) {
+        if ((choices[job] & bit(card)) != 0) holders_[card].push_back(job);
+      }
+    }
+  }
+
+  [[nodiscard]] bool about(std::size_t job) const {
+    for (std::size_t ours = 0; ours < candidates_.size(); ++ours) {
+      if ((choices_[job] & bit(ours)) == 0) continue;
+      for (const std::size_t other : options_[job].best_first) {
+        if ((choices_[job] & bit(other)) == 0 && differ(job, ours, other) &&
+            loss_by_moving(job, ours, other) < kTooClose) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+ private:
+  [[nodiscard]] bool differ(std::size_t job, std::size_t a, std::size_t b) const {
+    const Span span = requests_[job].span;
+    const auto measured = [&](const Candidate& card) {
+      return overlap(card.measured, span) > span.length() / 2;
+    };
+    return candidates_[a].works_in(span) || candidates_[b].works_in(span) ||
+           measured(candidates_[a]) != measured(candidates_[b]);
+  }
+
+  [[nodiscard]] std::span<const std::size_t> on(std::size_t card, Span span) const {
+    const std::vector<std::size_t>& jobs = holders_[card];
+    const auto first = std::ranges::upper_bound(
+        jobs, span.from, {}, [&](std::size_t job) { return requests_[job].span.to; });
+    return {first, std::ranges::lower_bound(first, jobs.end(), span.to, {}, [&](std::size_t job) {
+              return requests_[job].span.from;
+            })};
+  }
+
+  // Moves a job to another card, and the jobs in its way to the card that it leaves.
+  [[nodiscard]] double loss_by_moving(std::size_t job, std::size_t from, std::size_t to) const {
+    double loss = options_[job].scores[from] - options_[job].scores[to];
+    for (const std::size_t displaced : on(to, requests_[job].span)) {
+      const bool fits = (options_[displaced].possible & bit(from)) != 0 &&
+                        on(from, requests_[displaced].span).size() == 1;
+      if (!fits) return -kLeftOut;
+      loss += options_[displaced].scores[to] - options_[displaced].scores[from];
+    }
+    return loss;
+  }
+
+  const std::vector<Candidate>& candidates_;
+  const std::vector<Request>& requests_;
+  const std::vector<Options>& options_;
+  const std::vector<Choice>& choices_;
+  std::vector<std::vector<std::size_t>> holders_;  // Of each candidate, in order of time.
+};
+
+}  // namespace
+
+std::vector<Choice> infer_cards(const std::vector<Candidate>& candidates,
+                                const std::vector<Request>& requests) {
+  if (candidates.size() > kMostCandidates) return std::vector<Choice>(requests.size());
+  std::vector<Options> options;
+  BeamSearch search(candidates.size());
+  for (const Request& request : requests) {
+    options.push_back(options_for(request, candidates));
+    search.place(request, options.back());
+  }
+  const std::vector<Choice> best = search.best();
+  const Doubts doubts(candidates, requests, options, best);
+  std::vector<Choice> sure = best;
+  for (std::size_t job = 0; job < sure.size(); ++job) {
+    if (doubts.about(job)) sure[job] = 0;
+  }
+  return sure;
+}
+
+}  // namespace gputally

@@ -1,0 +1,256 @@
+#include "ledger/inventory.h"
+
+#include <set>
+
+#include "core/catalogue.h"
+
+namespace gputally {
+namespace {
+
+// One source's word that a card exists.
+struct Sighting {
+  Address address;
+  Span seen;  // When it was surely in its place: empty if the source is undated.
+  Time from;
+  std::optional<Time> to;
+  std::string model;
+  std::optional<int> minor;
+  std::optional<Time> last_sample;
+  bool declared = false;
+  int index = 0;
+};
+
+Sighting sighting_of(const CardRecord& row, Address address) {
+  const Time from = row.from.value_or(kDistantPast);
+  return {.address = std::move(address),
+          .seen = row.from ? Span{from, row.to.value_or(from)} : Span{},
+          .from = from,
+          .to = row.to,
+          .model = row.gpu_model,
+          .minor = row.minor,
+          .declared = !row.observed};
+}
+
+bool names_one_card(const CardRecord& row) { return row.gpu || !row.gpus || !row.uuid.empty(); }
+
+std::vector<Sighting> single_sightings(const NodeRecords& records) {
+  std::vector<Sighting> sightings;
+  for (const CardRecord& row : records.cards) {
+    if (names_one_card(row)) sightings.push_back(sighting_of(row, address_of(row.gpu, row.uuid)));
+  }
+  for (const Trace& trace : records.traces) {
+    if (!trace.sighted) continue;
+    sightings.push_back({.address = trace.device.address,
+                         .seen = {trace.sighted->from, trace.sighted->to + Duration{1}},
+                         .from = trace.sighted->from,
+                         .model = trace.gpu_model,
+                         .last_sample = trace.sighted->to});
+  }
+  return sightings;
+}
+
+int first_unused(const std::set<int>& indexes) {
+  int index = 0;
+  while (indexes.contains(index)) ++index;
+  return index;
+}
+
+// A card keeps the index that its source gives, unless its UUID says otherwise: inside a job,
+// every first card is number 0.
+void assign_indexes(std::vector<Sighting>& sightings) {
+  std::ranges::sort(sightings, {}, [](const Sighting& s) {
+    return std::tuple{!s.address.gpu, !s.declared, -s.seen.length(), s.address, s.seen};
+  });
+  std::set<int> used;
+  for (const Sighting& sighting : sightings) {
+    if (sighting.address.gpu) used.insert(*sighting.address.gpu);
+  }
+  struct Placed {
+    int index = 0;
+    Span seen;
+    bool declared = false;
+  };
+  std::map<Address, Placed> placed;
+  const auto place = [&](const Sighting& s) {
+    bool taken = false;
+    for (const auto& [address, other] : placed) {
+      if (s.address.uuid.empty() || address.uuid.empty()) continue;
+      const bool at_once = other.seen.overlaps(s.seen);
+      if (address.uuid == s.address.uuid && (at_once || other.declared || !s.address.gpu))
+        return other.index;
+      taken |= at_once && other.index == s.address.gpu;
+    }
+    return taken ? first_unused(used) : s.address.gpu.value_or(first_unused(used));
+  };
+  for (Sighting& sighting : sightings) {
+    if (!placed.contains(sighting.address)) {
+      placed[sighting.address] = {place(sighting), sighting.seen, sighting.declared};
+    }
+    sighting.index = placed[sighting.address].index;
+    used.insert(sighting.index);
+  }
+}
+
+// A count of cards stands for those that are known by index, then for the lowest other indexes.
+void add_counted(std::vector<Sighting>& sightings, const std::vector<CardRecord>& rows) {
+  std::set<int> indexes;
+  for (const Sighting& sighting : sightings) indexes.insert(sighting.index);
+  for (const CardRecord& row : rows) {
+    if (names_one_card(row)) continue;
+    while (std::ssize(indexes) < row.gpus.value_or(0)) indexes.insert(first_unused(indexes));
+  }
+  for (const CardRecord& row : rows) {
+    if (names_one_card(row)) continue;
+    auto index = indexes.begin();
+    for (int i = 0; i < row.gpus.value_or(0); ++i, ++index) {
+      sightings.push_back(sighting_of(row, {}));
+      sightings.back().index = *index;
+    }
+  }
+}
+
+// A sighting with no end lasts until a record retires that card.
+Spans installed_spans(const std::vector<const Sighting*>& sightings) {
+  std::set<std::pair<Time, std::string_view>> retirements;
+  for (const Sighting* s : sightings) {
+    if (s->to) retirements.emplace(*s->to, s->address.uuid);
+  }
+  Spans spans;
+  for (const Sighting* s : sightings) {
+    const std::string& uuid = s->address.uuid;
+    const auto retired = std::ranges::find_if(retirements, [&](const auto& retirement) {
+      const auto& [time, whose] = retirement;
+      return time > s->from && (whose.empty() || uuid.empty() || whose == uuid);
+    });
+    spans.push_back(
+        {s->from, s->to.value_or(retired == retirements.end() ? kDistantFuture : retired->first)});
+  }
+  return unite(std::move(spans));
+}
+
+// Telemetry has the driver's name for a card, which outranks a scheduler's "a100".
+std::vector<ModelSince> models_over_time(const std::vector<const Sighting*>& sightings) {
+  std::vector<ModelSince> models;
+  for (const bool declared : {false, true}) {
+    for (const Sighting* s : sightings) {
+      if (s->declared == declared && !s->model.empty())
+        models.push_back({floor_to(s->from, kDay), s->model});
+    }
+    if (!models.empty()) break;
+  }
+  std::ranges::sort(models);
+  const auto repeats = std::ranges::unique(models, {}, &ModelSince::model);
+  models.erase(repeats.begin(), repeats.end());
+  return models;
+}
+
+void add_instances(std::vector<Card>& cards, const std::vector<Trace>& traces) {
+  for (const Trace& trace : traces) {
+    const Device& device = trace.device;
+    const auto at = find_card(cards, device.address);
+    if (!at || !device.instance || find_instance(cards[*at], device)) continue;
+    cards[*at].instances.push_back({*device.instance, device.mig_profile,
+                                    mig_share(device.mig_profile, trace.gpu_model).value_or(0)});
+  }
+  for (Card& card : cards) {
+    const Share unsized = std::ranges::count(card.instances, 0, &MigInstance::share);
+    for (MigInstance& instance : card.instances) {
+      if (instance.share == 0) instance.share = kWholeCard / unsized;
+    }
+  }
+}
+
+// An outage with no end lasts until the scheduler shows the node back in service.
+Time end_of_open_outage(Time last_sight, const NodeRecords& records) {
+  const auto listed_later = [&](const CardRecord& row) {
+    return !row.observed && row.seen > last_sight;
+  };
+  const auto started_later = [&](const Run& run) { return run.span.from > last_sight; };
+  const bool back = std::ranges::any_of(records.cards, listed_later) ||
+                    std::ranges::any_of(records.runs, started_later);
+  return back ? last_sight : kDistantFuture;
+}
+
+}  // namespace
+
+std::string Card::model_at(Time time) const {
+  if (models.empty()) return {};
+  const auto later = std::ranges::upper_bound(models, time, {}, &ModelSince::day);
+  return (later == models.begin() ? *later : *(later - 1)).model;
+}
+
+std::vector<Card> find_cards(const NodeRecords& records) {
+  std::vector<Sighting> sightings = single_sightings(records);
+  assign_indexes(sightings);
+  add_counted(sightings, records.cards);
+  std::map<int, std::vector<const Sighting*>> by_index;
+  for (const Sighting& sighting : sightings) by_index[sighting.index].push_back(&sighting);
+
+  std::vector<Card> cards;
+  for (const auto& [index, all] : by_index) {
+    Card card{.index = index, .models = models_over_time(all), .installed = installed_spans(all)};
+    for (const Sighting* sighting : all) {
+      if (sighting->address != Address{}) card.addresses.push_back(sighting->address);
+      card.minor = std::max(card.minor, sighting->minor);
+      card.last_sample = std::max(card.last_sample, sighting->last_sample);
+    }
+    sort_unique(card.addresses);
+    cards.push_back(std::move(card));
+  }
+  add_instances(cards, records.traces);
+  return cards;
+}
+
+std::optional<std::size_t> find_card(const std::vector<Card>& cards, const Address& address) {
+  for (std::size_t at = 0; at < cards.size(); ++at) {
+    if (std::ranges::binary_search(cards[at].addresses, address)) return at;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> find_instance(const Card& card, const Device& device) {
+  for (std::size_t at = 0; at < card.instances.size(); ++at) {
+    const MigInstance& instance = card.instances[at];
+    if (instance.id == device.instance && instance.profile == device.mig_profile) return at;
+  }
+  return std::nullopt;
+}
+
+void add_outages(std::vector<Card>& cards, const NodeRecords& records, bool not_onboarded) {
+  // The records of one outage merge, and one with an end wins.
+  struct Ends {
+    std::optional<Time> to;
+    std::optional<Time> seen;
+  };
+  std::map<std::pair<std::optional<int>, Time>, Ends> outages;
+  for (const OutageRecord& record : records.outages) {
+    Ends& ends = outages[{record.gpu, record.from.value_or(kDistantPast)}];
+    ends.to = std::max(ends.to, record.to);
+    ends.seen = std::max(ends.seen, record.seen);
+  }
+  std::vector<Span> spans;
+  for (const OutageRecord& record : records.outages) {
+    const Time from = record.from.value_or(kDistantPast);
+    const Ends& ends = outages[{record.gpu, from}];
+    const Time open_end =
+        ends.seen && !ends.to ? end_of_open_outage(*ends.seen, records) : kDistantFuture;
+    spans.push_back({from, record.to.value_or(ends.to.value_or(open_end))});
+  }
+
+  for (Card& card : cards) {
+    Spans left = card.installed;
+    for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+      Spans out;
+      if (not_onboarded && kOutageCauses[cause] == kNotOnboarded) out.push_back(kAllTime);
+      for (std::size_t i = 0; i < spans.size(); ++i) {
+        const OutageRecord& record = records.outages[i];
+        const bool ours = record.gpu.value_or(card.index) == card.index;
+        if (ours && record.state == kOutageCauses[cause]) out.push_back(spans[i]);
+      }
+      card.outages[cause] = intersect(left, unite(std::move(out)));
+      left = subtract(left, card.outages[cause]);
+    }
+  }
+}
+
+}  // namespace gputally

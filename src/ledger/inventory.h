@@ -1,0 +1,86 @@
+#pragma once
+
+#include "ledger/directory.h"
+
+namespace gputally {
+
+struct MigInstance {
+  int id = 0;
+  std::string profile;
+  Share share = 0;
+
+  static auto fields(auto& self) { return std::tie(self.id, self.profile, self.share); }
+};
+
+struct ModelSince {
+  Time day;
+  std::string model;
+
+  auto operator<=>(const ModelSince&) const = default;
+  static auto fields(auto& self) { return std::tie(self.day, self.model); }
+};
+
+// A place for a card in a node. A replacement takes over the place of the card before it.
+struct Card {
+  int index = 0;
+  std::vector<Address> addresses;
+  std::optional<int> minor;
+  std::vector<ModelSince> models;
+  std::vector<MigInstance> instances;
+  Spans installed;
+  // By cause, as in kOutageCauses. They lie within `installed`, and do not overlap.
+  std::array<Spans, kOutageCauses.size()> outages;
+  std::optional<Time> last_sample;
+
+  [[nodiscard]] std::string model_at(Time time) const;
+
+  static auto fields(auto& self) {
+    return std::tie(self.index, self.addresses, self.minor, self.models, self.instances,
+                    self.installed, self.outages, self.last_sample);
+  }
+};
+
+// What a reader of the report should know about a node.
+struct Caveats {
+  bool lower_bound = false;        // Only jobs tell how many cards it has.
+  bool index_unconfirmed = false;  // Slurm's card numbers were trusted unchecked.
+  bool index_distrusted = false;   // Its minor numbers differ from its indexes.
+  bool unsized_shares = false;     // Jobs hold shards, and nothing says how many make a card.
+  bool unsized_instances = false;  // MIG instances have no profile.
+  bool unlisted = false;           // The scheduler's node list lacks it.
+  std::vector<Time> open_runs;     // The last sight of each run that has no end.
+
+  static auto fields(auto& self) {
+    return std::tie(self.lower_bound, self.index_unconfirmed, self.index_distrusted,
+                    self.unsized_shares, self.unsized_instances, self.unlisted, self.open_runs);
+  }
+};
+
+// A node's cards over all time. Reports work out installed and unavailable time from it, since
+// those go on past the last record.
+struct Inventory {
+  std::string cluster;
+  std::string node;
+  std::string pool;
+  std::vector<Card> cards;
+  std::optional<Span> data;  // From its first record to its last.
+  HostFacts facts;
+  Caveats caveats;
+
+  static auto fields(auto& self) {
+    return std::tie(self.cluster, self.node, self.pool, self.cards, self.data, self.facts,
+                    self.caveats);
+  }
+};
+
+// The cards that inventories and telemetry know of. Jobs may prove that there are more.
+std::vector<Card> find_cards(const NodeRecords& records);
+
+// Positions in `cards`.
+std::optional<std::size_t> find_card(const std::vector<Card>& cards, const Address& address);
+std::optional<std::size_t> find_instance(const Card& card, const Device& device);
+
+// Fills in each card's outages.
+void add_outages(std::vector<Card>& cards, const NodeRecords& records, bool not_onboarded);
+
+}  // namespace gputally

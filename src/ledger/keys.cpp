@@ -1,0 +1,66 @@
+#include "ledger/keys.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+template <auto Field>
+std::string of_place(const Line& line) {
+  return line.place.*Field;
+}
+
+template <auto Field>
+std::string of_holder(const Line& line) {
+  return line.holder.*Field;
+}
+
+std::string card_of(const Line& line) {
+  return line.place.card ? line.place.node + ":" + std::to_string(*line.place.card) : "";
+}
+
+std::string pool_of(const Line& line) {
+  return line.tenure == Tenure::kUnheld ? line.place.pool : line.holder.pool;
+}
+
+std::string grade_of(const Line& line) {
+  return std::string(kGradeNames[static_cast<std::size_t>(line.grade)]);
+}
+
+constexpr std::array kKeys = {
+    Key{.name = "cluster", .value = of_place<&Place::cluster>},
+    Key{.name = "tenant", .value = of_holder<&Holder::tenant>, .of_holder = true},
+    Key{.name = "project", .value = of_holder<&Holder::project>, .of_holder = true},
+    Key{.name = "user", .value = of_holder<&Holder::user>, .of_holder = true},
+    Key{.name = "job", .value = of_holder<&Holder::job>, .of_holder = true, .in_rollup = false},
+    Key{.name = "state", .value = of_holder<&Holder::state>, .of_holder = true},
+    Key{.name = "workload",
+        .value = of_holder<&Holder::workload>,
+        .of_holder = true,
+        .in_rollup = false},
+    Key{.name = "class", .value = of_holder<&Holder::job_class>, .of_holder = true},
+    Key{.name = "match", .value = grade_of, .of_holder = true},
+    Key{.name = "gpu_model", .value = of_place<&Place::gpu_model>},
+    Key{.name = "node", .value = of_place<&Place::node>, .in_rollup = false},
+    Key{.name = "card", .value = card_of, .in_rollup = false},
+    Key{.name = "pool", .value = pool_of},
+    Key{.name = "hour", .period = Period::kHourly},
+    Key{.name = "day", .period = Period::kDaily},
+    Key{.name = "month", .period = Period::kMonthly},
+};
+
+}  // namespace
+
+std::span<const Key> all_keys() { return kKeys; }
+
+const Key& key_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Key& key : kKeys) {
+    if (equal_ignoring_case(key.name, name)) return key;
+    names.emplace_back(key.name);
+  }
+  throw UsageError("unknown key " + quote(name), "the keys are " + join(names, ", "));
+}
+
+}  // namespace gputally

@@ -1,0 +1,156 @@
+#include "ledger/match.h"
+
+#include <bit>
+#include <set>
+
+#include "ledger/infer.h"
+
+namespace gputally {
+namespace {
+
+// The cards, or the MIG instances of one size, among which jobs are matched.
+struct Pool {
+  struct Spot {
+    std::size_t card = 0;
+    std::optional<std::size_t> instance;
+  };
+  std::vector<Spot> spots;
+  std::vector<Candidate> candidates;
+};
+
+Candidate candidate_at(Pool::Spot spot, const Plan& plan, const std::vector<Trace>& traces) {
+  const std::vector<Card>& cards = plan.inventory.cards;
+  const Card& card = cards[spot.card];
+  Candidate candidate{.taken = subtract({kAllTime}, card.installed)};
+  for (const Trace& trace : traces) {
+    if (find_card(cards, trace.device.address) != spot.card) continue;
+    if (find_instance(card, trace.device) != spot.instance) {
+      // While it is carved, no job has the whole card.
+      if (!spot.instance) add_all(candidate.taken, trace.measured);
+      continue;
+    }
+    add_all(candidate.measured, trace.measured);
+    add_all(candidate.awake, trace.awake);
+    add_all(candidate.releases, trace.releases);
+    candidate.interval = std::max(candidate.interval, trace.interval);
+  }
+  for (const Holding& holding : plan.holdings) {
+    const bool other_instance =
+        holding.instance && spot.instance && holding.instance != spot.instance;
+    if (holding.card == spot.card && !other_instance) candidate.taken.push_back(holding.span);
+  }
+  for (Spans* spans : {&candidate.taken, &candidate.measured, &candidate.awake})
+    *spans = unite(std::move(*spans));
+  sort_unique(candidate.releases);
+  return candidate;
+}
+
+Pool pool_of(Share slice, const Plan& plan, const std::vector<Trace>& traces) {
+  Pool pool;
+  const std::vector<Card>& cards = plan.inventory.cards;
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    if (slice == 0) pool.spots.push_back({card, {}});
+    for (std::size_t instance = 0; instance < cards[card].instances.size(); ++instance) {
+      if (cards[card].instances[instance].share == slice) pool.spots.push_back({card, instance});
+    }
+  }
+  for (const Pool::Spot spot : pool.spots)
+    pool.candidates.push_back(candidate_at(spot, plan, traces));
+  return pool;
+}
+
+Choice spots_where(const Pool& pool, auto&& holds) {
+  Choice choice = 0;
+  for (std::size_t at = 0; at < pool.spots.size(); ++at) choice |= holds(at) ? Choice{1} << at : 0;
+  return choice;
+}
+
+int size_of(Choice choice) { return std::popcount(choice); }
+
+// Tells whether a holding is the only one on its node for all of its span.
+class Company {
+ public:
+  explicit Company(const std::vector<Holding>& holdings) {
+    for (const Holding& holding : holdings) {
+      starts_.push_back(holding.span.from);
+      ends_.push_back(holding.span.to);
+    }
+    std::ranges::sort(starts_);
+    std::ranges::sort(ends_);
+  }
+
+  [[nodiscard]] bool alone(Span span) const {
+    const auto begun = std::ranges::lower_bound(starts_, span.to) - starts_.begin();
+    const auto over = std::ranges::upper_bound(ends_, span.from) - ends_.begin();
+    return begun - over == 1;
+  }
+
+ private:
+  std::vector<Time> starts_;
+  std::vector<Time> ends_;
+};
+
+void match_pool(Share slice, Plan& plan, const std::vector<Trace>& traces) {
+  const Pool pool = pool_of(slice, plan, traces);
+  if (pool.spots.size() > kMostCandidates) return;
+  const Share unit = slice == 0 ? kWholeCard : slice;
+  const std::vector<Card>& cards = plan.inventory.cards;
+  const Company company(plan.holdings);
+
+  std::vector<std::size_t> open;
+  std::vector<Request> requests;
+  for (std::size_t i = 0; i < plan.holdings.size(); ++i) {
+    const Holding& holding = plan.holdings[i];
+    if (holding.card || holding.slice != slice || holding.share % unit != 0) continue;
+    Request request{holding.span, static_cast<int>(holding.share / unit),
+                    spots_where(pool, [&](std::size_t at) {
+                      return may_be_on(holding, cards[pool.spots[at].card]);
+                    })};
+    // A site's name for a type need not be any part of the model's.
+    if (size_of(request.allowed) < request.count) request.allowed = ~Choice{0};
+    open.push_back(i);
+    requests.push_back(request);
+  }
+  const std::vector<Choice> inferred = infer_cards(pool.candidates, requests);
+
+  for (std::size_t i = 0; i < open.size(); ++i) {
+    const Request& request = requests[i];
+    Holding holding = plan.holdings[open[i]];
+    const bool alone = company.alone(request.span);
+    const Choice present = spots_where(pool, [&](std::size_t at) {
+      return touching(pool.candidates[at].taken, request.span).empty();
+    });
+    const Choice working = spots_where(
+        pool, [&](std::size_t at) { return pool.candidates[at].works_in(request.span); });
+    const bool certain = size_of(present) == request.count && (alone || inferred[i] == present);
+    const Choice choice = certain ? present : inferred[i];
+    // A job that is alone gets all of its node's activity, which apportioning gives it.
+    if (choice == 0 || (!certain && alone && (working & ~choice) != 0)) continue;
+
+    plan.holdings[open[i]].share = 0;
+    holding.share = unit;
+    holding.basis = Basis::kScheduler;
+    holding.grade = certain ? Grade::kExact : Grade::kInferred;
+    for (std::size_t at = 0; at < pool.spots.size(); ++at) {
+      holding.card = pool.spots[at].card;
+      holding.instance = pool.spots[at].instance;
+      if ((choice >> at & 1) != 0) plan.holdings.push_back(holding);
+    }
+  }
+}
+
+}  // namespace
+
+void match_cards(Plan& plan, const std::vector<Trace>& traces) {
+  std::set<Share> slices;
+  for (const Holding& holding : plan.holdings) {
+    if (!holding.card) slices.insert(holding.slice);
+  }
+  for (const Share slice : slices) {
+    std::ranges::sort(plan.holdings);
+    match_pool(slice, plan, traces);
+    std::erase_if(plan.holdings, [](const Holding& holding) { return holding.share == 0; });
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ledger/holding.h"
+
+namespace gputally {
+
+// Puts the holdings that name no card on cards, where that is certain or can be inferred.
+// The rest stay apportioned.
+void match_cards(Plan& plan, const std::vector<Trace>& traces);
+
+}  // namespace gputally

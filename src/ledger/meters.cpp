@@ -1,0 +1,62 @@
+#include "ledger/meters.h"
+
+namespace gputally {
+namespace {
+
+Meter read_meter(const SampleSet& samples, const std::vector<Time>& cuts) {
+  Meter meter{.activity = read_activity(samples, cuts),
+              .memory_bus = read_memory_bus(samples, cuts)};
+  meter.measured = known(meter.activity.busy);
+  return meter;
+}
+
+}  // namespace
+
+std::vector<Time> handovers(const Plan& plan, std::size_t card,
+                            std::optional<std::size_t> instance) {
+  std::vector<Time> cuts;
+  Spans held;
+  for (const Holding& holding : plan.holdings) {
+    const bool other_instance = holding.instance && instance && holding.instance != instance;
+    if (holding.card != card || other_instance) continue;
+    add_edges(cuts, holding.span);
+    held.push_back(holding.span);
+  }
+  held = unite(std::move(held));
+  for (const Holding& holding : plan.holdings) {
+    for (const Time edge : {holding.span.from, holding.span.to}) {
+      if (!holding.card && !covers(held, edge)) cuts.push_back(edge);
+    }
+  }
+  sort_unique(cuts);
+  return cuts;
+}
+
+std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples) {
+  const std::vector<Card>& cards = plan.inventory.cards;
+  std::vector<std::map<std::optional<std::size_t>, SampleSet>> sets(cards.size());
+  for (const auto& [device, set] : by_device(samples)) {
+    const auto card = find_card(cards, device.address);
+    if (!card) continue;
+    const auto instance = find_instance(cards[*card], device);
+    if (instance || !device.instance) add_all(sets[*card][instance], set);
+  }
+
+  std::vector<CardMeters> meters(cards.size());
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    CardMeters& ours = meters[card];
+    ours.instances.resize(cards[card].instances.size());
+    if (sets[card].empty()) continue;
+    SampleSet all;
+    for (const auto& [instance, set] : sets[card]) {
+      (instance ? ours.instances[*instance] : ours.whole) =
+          read_meter(set, handovers(plan, card, instance));
+      add_all(all, set);
+    }
+    ours.power = read_signal(all, Metric::kPower, handovers(plan, card, {})).values;
+    ours.outliers = find_outliers(all);
+  }
+  return meters;
+}
+
+}  // namespace gputally

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ledger/holding.h"
+
+namespace gputally {
+
+// What was measured of one card or MIG instance.
+struct Meter {
+  Activity activity;
+  Spans measured;
+  Timeline memory_bus;
+};
+
+struct CardMeters {
+  Meter whole;
+  std::vector<Meter> instances;  // As in Card::instances.
+  Timeline power;
+  Outliers outliers;
+};
+
+// The times at which a card or instance changes hands. No sample speaks across one.
+std::vector<Time> handovers(const Plan& plan, std::size_t card,
+                            std::optional<std::size_t> instance);
+
+// One for each of the plan's cards.
+std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples);
+
+}  // namespace gputally

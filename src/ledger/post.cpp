@@ -1,0 +1,281 @@
+#include "ledger/post.h"
+
+#include "ledger/meters.h"
+#include "ledger/stakes.h"
+
+namespace gputally {
+namespace {
+
+Amount rounded(double value) { return static_cast<Amount>(std::round(value)); }
+double as_double(Share share) { return static_cast<double>(share); }
+
+Work work_of(const Meter& meter, Share capacity, Span span) {
+  Work work{.busy = integrate(meter.activity.busy, span).sum};
+  const std::span<const Piece> pieces = touching(meter.activity.sm, span);
+  for (auto piece = pieces.begin(); piece != pieces.end();) {
+    Span graded = piece->span;
+    for (; piece != pieces.end() && piece->span.from <= graded.to; ++piece)
+      graded.to = piece->span.to;
+    work.graded += integrate(meter.activity.busy, graded.within(span)).sum;
+  }
+  work.sm = integrate(meter.activity.sm, span).sum;
+  Work scaled;
+  scaled.add(work, as_double(capacity));
+  return scaled;
+}
+
+// One line's sums within a quarter-hour. Time is exact; activity is rounded once, at the end.
+struct Sums {
+  Figures figures;
+  Amount measured = 0;
+  Work work;
+
+  void add_mean(Figure sum, Figure known, const Integral& integral, Share share) {
+    figures[sum] += rounded(integral.sum * as_double(share));
+    figures[known] += card_time(share, integral.known);
+  }
+
+  [[nodiscard]] Figures close() const {
+    const Amount used = std::clamp(rounded(work.busy), Amount{0}, measured);
+    const Amount graded =
+        work.graded >= work.busy ? used : std::clamp(rounded(work.graded), Amount{0}, used);
+    Figures all = figures;
+    all[Figure::kIdle] = measured - used;
+    all[Figure::kProductive] = std::clamp(rounded(work.sm), Amount{0}, graded);
+    all[Figure::kUnderfilled] = graded - all[Figure::kProductive];
+    all[Figure::kUngraded] = used - graded;
+    return all;
+  }
+};
+
+class Poster {
+ public:
+  Poster(const Plan& plan, const std::vector<Samples>& samples)
+      : plan_(plan), cards_(plan.inventory.cards), meters_(read_meters(plan, samples)) {}
+
+  Page post(Span window) && {
+    const std::vector<Time> changes = find_changes(window);
+    auto change = changes.begin();
+    bool repeatable = false;
+    for (Time from = window.from; from < window.to;) {
+      const Span quarter{from, std::min(floor_to(from, kQuarter) + kQuarter, window.to)};
+      const bool steady = quarter.length() == kQuarter && !has_readings(quarter) &&
+                          (change == changes.end() || *change >= quarter.to);
+      from = quarter.to;
+      if (steady && repeatable) {
+        for (std::size_t at = last_quarter_; at < page_.entries.size(); ++at)
+          ++page_.entries[at].quarters;
+        continue;
+      }
+      repeatable = steady;
+      for (Time moment = quarter.from; moment < quarter.to;) {
+        while (change != changes.end() && *change <= moment) ++change;
+        const Time end = change == changes.end() ? quarter.to : std::min(*change, quarter.to);
+        post_moment({moment, end});
+        moment = end;
+      }
+      post_doubts(quarter);
+      close_quarter(floor_to(quarter.from, kQuarter));
+    }
+    return std::move(page_);
+  }
+
+ private:
+  struct Account {
+    std::optional<std::size_t> card;
+    std::optional<std::size_t> holder;
+    Grade grade = Grade::kExact;
+    std::string_view floating_model;
+
+    auto operator<=>(const Account&) const = default;
+  };
+
+  // Between two of these, nothing starts or stops being installed, out, held or measured.
+  [[nodiscard]] std::vector<Time> find_changes(Span window) const {
+    std::vector<Time> changes;
+    const auto add = [&](const Spans& spans) {
+      for (const Span span : touching(spans, window)) add_edges(changes, span);
+    };
+    for (const Holding& holding : plan_.holdings) add_edges(changes, holding.span);
+    for (std::size_t card = 0; card < cards_.size(); ++card) {
+      add(cards_[card].installed);
+      std::ranges::for_each(cards_[card].outages, add);
+      add(meters_[card].whole.measured);
+      for (const Meter& meter : meters_[card].instances) add(meter.measured);
+    }
+    std::erase_if(changes, [&](Time time) { return time <= window.from || time >= window.to; });
+    sort_unique(changes);
+    return changes;
+  }
+
+  [[nodiscard]] bool has_readings(Span span) const {
+    const auto reads = [&](const Meter& meter) {
+      return !touching(meter.measured, span).empty() || !touching(meter.memory_bus, span).empty() ||
+             !touching(meter.activity.conflicts, span).empty();
+    };
+    return std::ranges::any_of(meters_, [&](const CardMeters& card) {
+      return reads(card.whole) || std::ranges::any_of(card.instances, reads) ||
+             !touching(card.power, span).empty() || !card.outliers.rejected.empty();
+    });
+  }
+
+  void update_active(Time time) {
+    const std::vector<Holding>& holdings = plan_.holdings;
+    for (; next_holding_ < holdings.size() && holdings[next_holding_].span.from <= time;
+         ++next_holding_) {
+      active_.push_back(&holdings[next_holding_]);
+    }
+    std::erase_if(active_, [&](const Holding* holding) { return holding->span.to <= time; });
+  }
+
+  [[nodiscard]] std::optional<std::size_t> outage_at(std::size_t card, Time time) const {
+    for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+      if (covers(cards_[card].outages[cause], time)) return cause;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] const Meter& meter_of(const Part& part) const {
+    if (part.leftover) return nothing_;
+    return part.instance ? meters_[part.card].instances[*part.instance] : meters_[part.card].whole;
+  }
+
+  void add_parts(std::size_t card, Span moment, std::vector<Part>& parts) const {
+    Share left = kWholeCard;
+    const auto add = [&](std::optional<std::size_t> instance, Share capacity) {
+      if (capacity == 0) return;
+      Part part{.card = card,
+                .instance = instance,
+                .capacity = capacity,
+                .leftover = !instance && capacity < kWholeCard,
+                .in_outage = outage_at(card, moment.from).has_value()};
+      part.measured = covers(meter_of(part).measured, moment.from);
+      if (part.measured) part.work = work_of(meter_of(part), capacity, moment);
+      parts.push_back(part);
+      left -= capacity;
+    };
+    // Held instances come first: as a card is carved anew, old and new ones seem to overlap.
+    for (const bool wanted : {true, false}) {
+      for (std::size_t at = 0; at < cards_[card].instances.size(); ++at) {
+        const bool held = std::ranges::any_of(active_, [&](const Holding* holding) {
+          return holding->card == card && holding->instance == at;
+        });
+        const bool exists = held || covers(meters_[card].instances[at].measured, moment.from);
+        if (exists && held == wanted) add(at, std::min(cards_[card].instances[at].share, left));
+      }
+    }
+    add(std::nullopt, left);
+  }
+
+  void post_moment(Span moment) {
+    update_active(moment.from);
+    std::vector<Part> parts;
+    for (std::size_t card = 0; card < cards_.size(); ++card) {
+      if (covers(cards_[card].installed, moment.from)) add_parts(card, moment, parts);
+    }
+    const Division division = divide(parts, active_, cards_, moment.length());
+    for (const Stake& stake : division.stakes) post_stake(stake, parts, moment);
+    for (const Part& part : parts) {
+      if (part.held == part.capacity) continue;
+      Sums& sums = sums_[{.card = part.card}];
+      if (part.held == 0) sums.figures[Figure::kUsedOutsideJobs] += rounded(part.work.busy);
+      post_means(sums, part, part.capacity - part.held, moment);
+    }
+    if (division.overclaimed > 0) {
+      sums_[{}].figures[Figure::kOverclaimed] += card_time(division.overclaimed, moment.length());
+    }
+  }
+
+  void post_stake(const Stake& stake, const std::vector<Part>& parts, Span moment) {
+    const Holding& holding = *stake.holding;
+    const Amount time = card_time(stake.share, moment.length());
+    if (!stake.part) {
+      sums_[{{}, holding.holder, Grade::kApportioned, holding.gpu_model}]
+          .figures[Figure::kUnmeasured] += time;
+      return;
+    }
+    const Part& part = parts[*stake.part];
+    Sums& sums = sums_[{part.card, holding.holder, holding.grade, {}}];
+    (part.measured ? sums.measured : sums.figures[Figure::kUnmeasured]) += time;
+    sums.work.add(stake.work, 1);
+    if (const auto cause = outage_at(part.card, moment.from))
+      sums.figures[held_in_outage(*cause)] += time;
+    post_means(sums, part, stake.share, moment);
+  }
+
+  void post_means(Sums& sums, const Part& part, Share share, Span moment) const {
+    const Meter& meter = meter_of(part);
+    sums.add_mean(Figure::kSmActivity, Figure::kSmKnown, integrate(meter.activity.sm, moment),
+                  share);
+    sums.add_mean(Figure::kMemoryBus, Figure::kMemoryBusKnown, integrate(meter.memory_bus, moment),
+                  share);
+    Integral energy = integrate(meters_[part.card].power, moment);
+    energy.sum *= 1000 / as_double(kWholeCard);  // Watts times milliseconds are millijoules.
+    sums.add_mean(Figure::kMicrojoules, Figure::kPowerKnown, energy, share);
+  }
+
+  void post_doubts(Span quarter) {
+    const auto inside = [&](Time time) { return quarter.contains(time); };
+    for (std::size_t card = 0; card < cards_.size(); ++card) {
+      const CardMeters& meters = meters_[card];
+      Figures doubts;
+      doubts[Figure::kRejectedSamples] = std::ranges::count_if(meters.outliers.rejected, inside);
+      doubts[Figure::kCappedSamples] = std::ranges::count_if(meters.outliers.capped, inside);
+      doubts[Figure::kConflicting] =
+          card_time(kWholeCard, overlap(meters.whole.activity.conflicts, quarter));
+      for (std::size_t at = 0; at < meters.instances.size(); ++at) {
+        doubts[Figure::kConflicting] +=
+            card_time(cards_[card].instances[at].share,
+                      overlap(meters.instances[at].activity.conflicts, quarter));
+      }
+      if (doubts != Figures{}) sums_[{.card = card}].figures.add(doubts);
+    }
+  }
+
+  [[nodiscard]] Line line_of(const Account& account) const {
+    const Inventory& node = plan_.inventory;
+    Line line{
+        .place = {node.cluster, node.node, {}, std::string(account.floating_model), node.pool},
+        .grade = account.grade};
+    if (account.card) {
+      line.place.card = cards_[*account.card].index;
+      line.place.gpu_model = cards_[*account.card].model_at(kDistantPast);
+    }
+    if (account.holder) {
+      line.holder = plan_.holders[*account.holder];
+      line.tenure = account.card ? Tenure::kHeld : Tenure::kFloating;
+    }
+    return line;
+  }
+
+  void close_quarter(Time quarter) {
+    last_quarter_ = page_.entries.size();
+    for (const auto& [account, sums] : sums_) {
+      const Figures figures = sums.close();
+      if (figures == Figures{}) continue;
+      const auto [line, is_new] = lines_.emplace(account, page_.lines.size());
+      if (is_new) page_.lines.push_back(line_of(account));
+      page_.entries.push_back({.line = line->second, .from = quarter, .figures = figures});
+    }
+    sums_.clear();
+  }
+
+  const Plan& plan_;
+  const std::vector<Card>& cards_;
+  std::vector<CardMeters> meters_;
+  Meter nothing_;
+  std::size_t next_holding_ = 0;
+  std::vector<const Holding*> active_;
+  std::map<Account, Sums> sums_;
+  std::map<Account, std::size_t> lines_;
+  std::size_t last_quarter_ = 0;  // Where the last quarter's entries begin.
+  Page page_;
+};
+
+}  // namespace
+
+Page post_entries(const Plan& plan, const std::vector<Samples>& samples, Span window) {
+  return Poster(plan, samples).post(window);
+}
+
+}  // namespace gputally

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ledger/entries.h"
+
+namespace gputally {
+
+// Writes one node's entries for a window within a UTC day, from that day's plan and the samples
+// in and around the window.
+Page post_entries(const Plan& plan, const std::vector<Samples>& samples, Span window);
+
+}  // namespace gputally

@@ -1,0 +1,240 @@
+#include "ledger/readings.h"
+
+#include <cmath>
+#include <map>
+
+#include "core/catalogue.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kConflictWindow = 10 * kMinute;
+// A card with no work draws a third of its limit at most.
+constexpr double kFullPower = 0.7;
+constexpr double kClearlyBusy = 0.2;
+
+bool is_impossible(double value, const MetricInfo& metric) {
+  return value < 0 || value > metric.greatest;
+}
+bool needs_cap(double value, const MetricInfo& metric) {
+  return metric.quantity == Quantity::kRatio && value > 1;
+}
+
+// One metric from one collector.
+struct Track {
+  std::vector<Point> instants;
+  Timeline means;  // From rows that say how long they cover.
+  Duration interval{};
+
+  void add(const std::vector<Point>& points, const std::vector<Point>& seconds) {
+    auto window = seconds.begin();
+    for (const Point& point : points) {
+      while (window != seconds.end() && window->time < point.time) ++window;
+      if (window != seconds.end() && window->time == point.time && window->value > 0) {
+        const Duration length{
+            std::llround(std::min(window->value, to_seconds(kLongestReach)) * 1000)};
+        means.push_back({{point.time, point.time + length}, point.value});
+      } else {
+        instants.push_back(point);
+      }
+    }
+  }
+
+  void settle(Metric metric) {
+    keep_one_per_time(instants, metric);
+    std::ranges::sort(means, {}, [](const Piece& piece) {
+      return std::tuple{piece.span.from, is_blank(piece.value) ? 1 : -piece.value, piece.span.to};
+    });
+    interval =
+        instants.empty() && !means.empty() ? means.front().span.length() : usual_interval(instants);
+  }
+
+  [[nodiscard]] Timeline pieces(const std::vector<Time>& cuts) const {
+    Timeline result;
+    for (Piece mean : means) {
+      if (!result.empty()) mean.span.from = std::max(mean.span.from, result.back().span.to);
+      if (!mean.span.empty()) result.push_back(mean);
+    }
+    if (result.empty()) return spread_samples(instants, cuts);
+    fill_gaps(result, spread_samples(instants, cuts));
+    return result;
+  }
+};
+
+using Tracks = std::map<std::string_view, Track>;
+
+// To the nearest quarter of a doubling, so that jitter does not decide between two replicas.
+long coarseness(Duration interval) {
+  return std::lround(4 * std::log2(static_cast<double>(interval.count() + 1)));
+}
+
+// Where collectors overlap, one speaks: the agent, then the finest, then the first by name.
+Signal reconcile(Tracks& tracks, Metric metric, const std::vector<Time>& cuts) {
+  std::vector<std::tuple<bool, long, std::string_view>> order;
+  for (auto& [source, track] : tracks) {
+    track.settle(metric);
+    order.emplace_back(source != "agent", coarseness(track.interval), source);
+  }
+  std::ranges::sort(order);
+
+  Signal signal;
+  for (const auto& [not_agent, coarse, source] : order) {
+    const Track& track = tracks[source];
+    Timeline pieces = track.pieces(cuts);
+    for (Piece& piece : pieces) {
+      if (is_impossible(piece.value, info(metric))) piece.value = kBlank;
+      if (needs_cap(piece.value, info(metric))) piece.value = 1;
+      if (is_blank(piece.value)) signal.blank.push_back(piece.span);
+    }
+    std::erase_if(pieces, [](const Piece& piece) { return is_blank(piece.value); });
+    if (signal.values.empty()) {
+      signal.values = std::move(pieces);
+      signal.interval = track.interval;
+    } else {
+      fill_gaps(signal.values, pieces);
+    }
+  }
+  signal.blank = unite(std::move(signal.blank));
+  return signal;
+}
+
+Signal read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
+  Signal signal = read_signal(samples, metric, cuts);
+  if (info(metric).quantity == Quantity::kPercent) {
+    for (Piece& piece : signal.values) piece.value /= 100;
+  }
+  return signal;
+}
+
+// The contradictions that fill most of some ten minutes. Shorter ones come of sampling at
+// different instants.
+Spans lasting(const Spans& contradictions) {
+  Spans faults;
+  for (const Span span : contradictions) {
+    const Span after{span.from, span.from + kConflictWindow};
+    const Span before{span.to - kConflictWindow, span.to};
+    const Span around = Span{span.from, span.from}.widened(kConflictWindow / 2);
+    const Duration most = std::max({overlap(contradictions, after), overlap(contradictions, before),
+                                    overlap(contradictions, around)});
+    if (most > kConflictWindow / 2) faults.push_back(span);
+  }
+  return faults;
+}
+
+Spans at_zero(const Timeline& timeline) {
+  return where(timeline, [](double value) { return value == 0; });
+}
+
+void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& conflicts) {
+  const Spans faults = lasting(intersect(at_zero(timeline), evidently_active));
+  if (faults.empty()) return;
+  timeline = without(timeline, faults);
+  add_all(conflicts, faults);
+}
+
+Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts) {
+  double reported = 0;
+  double rated = 0;
+  for (const Samples* one : samples) {
+    for (const Point& point : one->of(Metric::kPowerLimit)) {
+      if (point.value <= info(Metric::kPowerLimit).greatest)
+        reported = std::max(reported, point.value);
+    }
+    rated = std::max(rated, rated_watts(one->series.gpu_model).value_or(0));
+  }
+  const double limit = reported > 0 ? reported : rated;
+  if (limit == 0) return {};
+  return where(read_signal(samples, Metric::kPower, cuts).values,
+               [&](double watts) { return watts >= kFullPower * limit; });
+}
+
+}  // namespace
+
+Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
+  Tracks tracks;
+  for (const Samples* one : samples) {
+    if (one->of(metric).empty()) continue;
+    tracks[one->series.source].add(one->of(metric), one->of(Metric::kSeconds));
+  }
+  return reconcile(tracks, metric, cuts);
+}
+
+Spans read_label(const SampleSet& samples, const SampleSet& labelled) {
+  Spans spans;
+  std::map<std::string_view, Tracks> by_source;
+  for (const Samples* one : labelled) by_source[one->series.source];
+  for (const Samples* one : samples) {
+    const auto tracks = by_source.find(one->series.source);
+    if (tracks == by_source.end()) continue;
+    // One metric stands for the series, since each may have been scraped at its own instant.
+    const auto* const fullest =
+        std::max_element(one->columns.begin() + 1, one->columns.end(),
+                         [](const auto& a, const auto& b) { return a.size() < b.size(); });
+    std::vector<Point> marks = *fullest;
+    const double carries_label = std::ranges::find(labelled, one) != labelled.end() ? 1 : 0;
+    for (Point& mark : marks) mark.value = carries_label;
+    tracks->second[""].add(marks, one->of(Metric::kSeconds));
+  }
+  for (auto& [source, tracks] : by_source) {
+    const Spans more =
+        where(reconcile(tracks, Metric::kUtil, {}).values, [](double mark) { return mark > 0; });
+    add_all(spans, more);
+  }
+  return unite(std::move(spans));
+}
+
+Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts) {
+  // Under MIG, utilization reads zero and power is that of the whole card.
+  const bool instance = !samples.empty() && samples.front()->series.instance;
+  const Spans full_power = instance ? Spans{} : at_full_power(samples, cuts);
+
+  Activity activity;
+  const auto take = [&](Metric metric) {
+    Signal signal = read_ratio(samples, metric, cuts);
+    drop_zeros(signal.values, full_power, activity.conflicts);
+    add_all(activity.blank, signal.blank);
+    if (activity.interval == Duration{}) activity.interval = signal.interval;
+    return std::move(signal.values);
+  };
+  if (!instance) activity.busy = take(Metric::kUtil);
+  fill_gaps(activity.busy, take(Metric::kGraphicsActive));
+  activity.sm = take(Metric::kSmActive);
+
+  const auto clearly = [](double ratio) { return ratio >= kClearlyBusy; };
+  drop_zeros(activity.sm, where(activity.busy, clearly), activity.conflicts);
+  drop_zeros(activity.busy, where(activity.sm, clearly), activity.conflicts);
+  fill_gaps(activity.busy, activity.sm);
+
+  activity.blank = unite(std::move(activity.blank));
+  activity.conflicts = unite(std::move(activity.conflicts));
+  return activity;
+}
+
+Timeline read_memory_bus(const SampleSet& samples, const std::vector<Time>& cuts) {
+  Timeline activity = read_ratio(samples, Metric::kDramActive, cuts).values;
+  fill_gaps(activity, read_ratio(samples, Metric::kMemoryUtil, cuts).values);
+  return activity;
+}
+
+Outliers find_outliers(const SampleSet& samples) {
+  Outliers outliers;
+  for (const MetricInfo& metric : kMetrics) {
+    Outliers found;
+    for (const Samples* one : samples) {
+      for (const Point& point : one->of(metric.metric)) {
+        if (is_impossible(point.value, metric)) {
+          found.rejected.push_back(point.time);
+        } else if (needs_cap(point.value, metric)) {
+          found.capped.push_back(point.time);
+        }
+      }
+    }
+    sort_unique(found.rejected);
+    sort_unique(found.capped);
+    add_all(outliers.rejected, found.rejected);
+    add_all(outliers.capped, found.capped);
+  }
+  return outliers;
+}
+
+}  // namespace gputally

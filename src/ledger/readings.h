@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ledger/timeline.h"
+
+namespace gputally {
+
+// The samples of one card or MIG instance, from any number of collectors.
+using SampleSet = std::vector<const Samples*>;
+
+// One metric over time, with the collectors reconciled and impossible values left out.
+struct Signal {
+  Timeline values;
+  Spans blank;  // A sample was taken and gave no reading.
+  Duration interval{};
+};
+Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
+
+// The time for which the samples carry the job label of `labelled`, a subset of `samples`.
+Spans read_label(const SampleSet& samples, const SampleSet& labelled);
+
+// How active a card or instance was, as ratios from 0 to 1.
+struct Activity {
+  Timeline busy;
+  Timeline sm;
+  Spans blank;
+  Spans conflicts;  // Signals contradicted each other, and the doubtful one was dropped.
+  Duration interval{};
+};
+Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts);
+
+Timeline read_memory_bus(const SampleSet& samples, const std::vector<Time>& cuts);
+
+// The times of the values that were impossible, and of the ratios that were capped at 1.
+struct Outliers {
+  std::vector<Time> rejected;
+  std::vector<Time> capped;
+};
+Outliers find_outliers(const SampleSet& samples);
+
+}  // namespace gputally

@@ -1,0 +1,237 @@
+#include "ledger/runs.h"
+
+#include <map>
+#include <set>
+
+#include "core/catalogue.h"
+#include "core/hostlist.h"
+
+namespace gputally {
+namespace {
+
+using Sights = std::vector<const JobRecord*>;
+
+Holder holder_of(const JobRecord& r) {
+  return {r.job, r.tenant, r.project, r.user, r.workload, r.job_class, r.state, r.pool};
+}
+
+void fill(std::string& field, const std::string& value) {
+  if (field.empty()) field = value;
+}
+
+bool compatible(const std::string& a, const std::string& b) {
+  return a.empty() || b.empty() || a == b;
+}
+
+// The records with the last word come first: ended before open, later before earlier.
+bool knows_more(const JobRecord& a, const JobRecord& b) {
+  const auto rank = [](const JobRecord& r) {
+    return std::tuple_cat(
+        std::tuple{r.end, r.seen, !r.snapshot},
+        std::tie(r.cluster, r.raw_id, r.job, r.state, r.project, r.user, r.tenant, r.workload,
+                 r.job_class, r.pool, r.gpu_model, r.node, r.uuid, r.slurm_index, r.per_card));
+  };
+  return rank(a) > rank(b);
+}
+
+struct Group {
+  Run run;
+  Sights sights;
+};
+
+void absorb(Group& group, const JobRecord& record) {
+  Holder& holder = group.run.holder;
+  // An array task is "9_0" to people and "12" to Slurm.
+  if (holder.job == group.run.raw_id && record.job != record.raw_id) holder.job.clear();
+  const Holder more = holder_of(record);
+  std::apply(
+      [&](auto&... ours) {
+        std::apply([&](const auto&... theirs) { (fill(ours, theirs), ...); }, Holder::fields(more));
+      },
+      Holder::fields(holder));
+  fill(group.run.raw_id, record.raw_id);
+  fill(group.run.cluster, record.cluster);
+  group.run.snapshot = group.run.snapshot && record.snapshot;
+  group.sights.push_back(&record);
+}
+
+std::vector<Group> group_by_run(Time start, const std::vector<JobRecord>& records) {
+  std::vector<Group> groups;
+  std::map<std::string_view, std::set<std::size_t>> by_name;
+  const auto find = [&](const JobRecord& record) {
+    for (const std::string* name : {&record.job, &record.raw_id}) {
+      for (const std::size_t at : by_name[*name]) {
+        const Run& run = groups[at].run;
+        if (compatible(run.cluster, record.cluster) && compatible(run.raw_id, record.raw_id))
+          return at;
+      }
+    }
+    const Time end = record.end.value_or(record.seen.value_or(start));
+    groups.push_back(
+        {.run = {.span = {start, std::max(start, end)}, .open = !record.end, .snapshot = true}});
+    return groups.size() - 1;
+  };
+  for (const JobRecord& record : records) {
+    const std::size_t at = find(record);
+    absorb(groups[at], record);
+    by_name[record.job].insert(at);
+    if (!record.raw_id.empty()) by_name[record.raw_id].insert(at);
+  }
+  return groups;
+}
+
+Claim claim_of(const JobRecord& record) {
+  Claim claim{.unit = record.unit,
+              .mig_profile = record.mig_profile,
+              .gpu = record.gpu,
+              .uuid = uuid_key(record.uuid),
+              .instance = record.instance,
+              .count = to_share(record.gpus.value_or(1)),
+              .per_card = record.per_card,
+              .gpu_model = record.gpu_model,
+              .slurm_index = record.slurm_index};
+  // A row for one card may repeat the count of the whole job.
+  if (claim.names_card() && claim.unit.empty() && claim.mig_profile.empty()) {
+    claim.count = std::min(claim.count, kWholeCard);
+  }
+  return claim;
+}
+
+bool same_card(const Claim& a, const Claim& b) {
+  if (a.instance != b.instance) return false;
+  return !a.uuid.empty() && !b.uuid.empty() ? a.uuid == b.uuid : a.gpu && a.gpu == b.gpu;
+}
+
+// What the records say of one kind of unit, from the most exact statement to the least.
+class Statements {
+ public:
+  void add(const JobRecord& record) {
+    const Claim claim = claim_of(record);
+    const std::vector<std::string> hosts = expand_hosts(record.node);
+    if (!claim.names_card()) {
+      fill(counted_.gpu_model, claim.gpu_model);
+      fill(counted_.unit, claim.unit);
+      counted_.mig_profile = claim.mig_profile;
+      counted_.per_card = std::max(counted_.per_card, claim.per_card);
+    }
+    if (claim.names_card()) {
+      for (const std::string& host : hosts) pin(on(host), claim);
+    } else if (hosts.size() == 1) {
+      on(hosts.front()).count = std::max(on(hosts.front()).count, claim.count);
+    } else {
+      std::vector<std::string> list = hosts;
+      std::ranges::sort(list);
+      totals_[list] = std::max(totals_[list], claim.count);
+    }
+  }
+
+  void state_claims(std::map<std::string, std::vector<Claim>>& claims) {
+    // Host lists come first: a total with no hosts is only what they leave over.
+    for (auto at = totals_.rbegin(); at != totals_.rend(); ++at) spread(at->first, at->second);
+    for (auto& [name, node] : nodes_) {
+      std::vector<Claim>& list = claims[name];
+      list.insert(list.end(), node.pins.begin(), node.pins.end());
+      Claim rest = counted_;
+      rest.count = node.held() - node.pinned();
+      rest.even_split = node.even_split;
+      if (rest.count > 0) list.push_back(rest);
+    }
+  }
+
+ private:
+  struct OnNode {
+    std::vector<Claim> pins;
+    Share count = 0;
+    bool even_split = false;
+
+    [[nodiscard]] Share pinned() const {
+      Share sum = 0;
+      for (const Claim& pin : pins) sum += pin.count;
+      return sum;
+    }
+    [[nodiscard]] Share held() const { return std::max(count, pinned()); }
+  };
+
+  OnNode& on(const std::string& host) { return nodes_[host]; }
+
+  static void pin(OnNode& node, const Claim& claim) {
+    const auto same =
+        std::ranges::find_if(node.pins, [&](const Claim& pin) { return same_card(pin, claim); });
+    if (same == node.pins.end()) {
+      node.pins.push_back(claim);
+    } else {
+      same->count = std::max(same->count, claim.count);
+      fill(same->uuid, claim.uuid);
+      same->gpu = std::max(same->gpu, claim.gpu);
+    }
+  }
+
+  void spread(std::vector<std::string> hosts, Share total) {
+    if (hosts.empty()) {
+      for (const auto& [name, node] : nodes_) hosts.push_back(name);
+      if (hosts.empty()) hosts.emplace_back();
+    }
+    std::vector<OnNode*> all;
+    std::vector<OnNode*> unstated;
+    for (const std::string& host : hosts) {
+      all.push_back(&on(host));
+      total -= all.back()->held();
+      if (all.back()->held() == 0) unstated.push_back(all.back());
+    }
+    if (total <= 0) return;
+    const std::vector<OnNode*>& takers = unstated.empty() ? all : unstated;
+    const std::vector<Share> parts = apportion(total, std::vector<Share>(takers.size(), 1));
+    for (std::size_t i = 0; i < takers.size(); ++i) {
+      takers[i]->count = takers[i]->held() + parts[i];
+      takers[i]->even_split = takers.size() > 1;
+    }
+  }
+
+  Claim counted_;
+  std::map<std::string, OnNode> nodes_;
+  std::map<std::vector<std::string>, Share> totals_;
+};
+
+// Records of one run may spell a node "GPU1" and "gpu1.example.org". The shortest spelling stands.
+void unify_node_names(std::vector<JobRecord>& records) {
+  std::map<std::string, std::string> spellings;
+  for (const JobRecord& record : records) {
+    std::string& spelling = spellings[full_host_name(record.node)];
+    spelling = std::max(spelling, record.node);
+  }
+  for (JobRecord& record : records) {
+    const auto brief = spellings.find(short_host_name(record.node));
+    const bool list = record.node.find_first_of(",[") != std::string::npos;
+    if (!list)
+      record.node =
+          brief != spellings.end() ? brief->second : spellings[full_host_name(record.node)];
+  }
+}
+
+}  // namespace
+
+std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records) {
+  unify_node_names(records);
+  std::ranges::sort(records, knows_more);
+  std::vector<Run> runs;
+  for (const Group& group : group_by_run(start, records)) {
+    // A table's plain count and Kubernetes's count of devices are statements of the same thing.
+    std::map<std::pair<std::string_view, std::string_view>, Statements> by_kind;
+    for (const JobRecord* record : group.sights) {
+      const std::string_view unit = record->unit;
+      by_kind[{unit == kUnitDevice ? "" : unit, record->mig_profile}].add(*record);
+    }
+    std::map<std::string, std::vector<Claim>> by_node;
+    for (auto& [kind, statements] : by_kind) statements.state_claims(by_node);
+    for (auto& [node, claims] : by_node) {
+      if (claims.empty()) continue;
+      std::ranges::sort(claims);
+      Run& run = runs.emplace_back(group.run);
+      run.node = node;
+      run.claims = std::move(claims);
+    }
+  }
+  return runs;
+}
+
+}  // namespace gputally

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "core/records.h"
+#include "core/share.h"
+
+namespace gputally {
+
+// Whose card time it is, in the scheduler's own words. Any field may be empty.
+struct Holder {
+  std::string job;
+  std::string tenant;
+  std::string project;
+  std::string user;
+  std::string workload;
+  std::string job_class;
+  std::string state;
+  std::string pool;
+
+  auto operator<=>(const Holder&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.job, self.tenant, self.project, self.user, self.workload, self.job_class,
+                    self.state, self.pool);
+  }
+};
+
+// Some of what a run holds on one node, before the node says what a unit is worth.
+struct Claim {
+  std::string unit;
+  std::string mig_profile;
+  std::optional<int> gpu;
+  std::string uuid;
+  std::optional<int> instance;
+  Share count = 0;  // Of `unit`, with kWholeCard for one.
+  std::optional<int> per_card;
+  std::string gpu_model;
+  bool slurm_index = false;
+  bool even_split = false;  // Only the total over several nodes is known.
+
+  [[nodiscard]] bool names_card() const { return gpu || !uuid.empty(); }
+
+  auto operator<=>(const Claim&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.unit, self.mig_profile, self.gpu, self.uuid, self.instance, self.count,
+                    self.per_card, self.gpu_model, self.slurm_index, self.even_split);
+  }
+};
+
+// The part of a run that is on one node.
+struct Run {
+  Span span;
+  Holder holder;
+  std::string raw_id;
+  std::string cluster;
+  std::string node;  // Empty where no record names one.
+  std::vector<Claim> claims;
+  bool open = false;      // No record has its end, so `span` ends at the last sight of it.
+  bool snapshot = false;  // Known only from lists of what runs now.
+
+  auto operator<=>(const Run&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.span, self.holder, self.raw_id, self.cluster, self.node, self.claims,
+                    self.open, self.snapshot);
+  }
+};
+
+// Merges the job records that share one start time. Their order and repeats make no difference.
+std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records);
+
+}  // namespace gputally

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace gputally {
+
+// What Slurm's IDX numbers mean at a site.
+enum class SlurmIndex : std::uint8_t { kUnknown, kNvml, kMinor };
+
+struct Alias {
+  std::string from;
+  std::string to;
+
+  static auto fields(auto& self) { return std::tie(self.from, self.to); }
+};
+
+// Everything besides the records that the ledger depends on. A change derives it again.
+struct LedgerSettings {
+  std::vector<Alias> node_aliases;
+  std::vector<Alias> cluster_aliases;
+  std::vector<std::string> standalone_nodes;
+  std::vector<std::string> burn_in_nodes;
+  SlurmIndex slurm_index = SlurmIndex::kUnknown;
+  // A card with more memory in use has a process on it. A bare CUDA context takes about this much.
+  std::int64_t held_memory_mib = 256;
+
+  static auto fields(auto& self) {
+    return std::tie(self.node_aliases, self.cluster_aliases, self.standalone_nodes,
+                    self.burn_in_nodes, self.slurm_index, self.held_memory_mib);
+  }
+};
+
+}  // namespace gputally

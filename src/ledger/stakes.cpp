@@ -1,0 +1,183 @@
+#include "ledger/stakes.h"
+
+#include <numeric>
+
+namespace gputally {
+namespace {
+
+using Group = std::vector<const Holding*>;
+
+Share sum(const std::vector<Share>& shares) {
+  return std::accumulate(shares.begin(), shares.end(), Share{0});
+}
+
+std::vector<Share> shares_of(const Group& group) {
+  std::vector<Share> shares;
+  shares.reserve(group.size());
+  for (const Holding* holding : group) shares.push_back(holding->share);
+  return shares;
+}
+
+// Holdings that compete for the same parts on equal terms, in the order in which they are served.
+std::vector<Group> competing_groups(Group holdings) {
+  const auto terms = [](const Holding* h) {
+    return std::tuple{!h->card,
+                      h->basis,
+                      !h->instance,
+                      h->card,
+                      h->instance,
+                      h->card ? 0 : -h->slice,
+                      !h->card && h->gpu_model.empty(),
+                      h->card ? "" : std::string_view(h->gpu_model)};
+  };
+  std::ranges::stable_sort(holdings, {}, terms);
+  std::vector<Group> groups;
+  for (const Holding* holding : holdings) {
+    if (groups.empty() || terms(groups.back().front()) != terms(holding)) groups.emplace_back();
+    groups.back().push_back(holding);
+  }
+  return groups;
+}
+
+class Divider {
+ public:
+  Divider(std::vector<Part>& parts, const std::vector<Card>& cards, Duration length)
+      : parts_(parts), cards_(cards), length_(static_cast<double>(length.count())) {}
+
+  Division divide(const Group& holdings) && {
+    Share unplaced = 0;
+    for (const Holding* holding : holdings) unplaced += holding->card ? 0 : holding->share;
+    for (const Group& group : competing_groups(holdings)) {
+      const Holding& terms = *group.front();
+      const std::vector<Share> wanted = shares_of(group);
+      // What only telemetry says yields to what the scheduler says.
+      const Share room = terms.basis == Basis::kTelemetry
+                             ? std::max(free_share() - unplaced, Share{0})
+                             : free_share();
+      std::vector<Share> taken = take_parts(terms, std::min(sum(wanted), room));
+      const std::vector<Share> granted = apportion(sum(taken), wanted);
+      for (std::size_t i = 0; i < group.size(); ++i) {
+        add_stakes(*group[i], granted[i], taken);
+        account_for_shortfall(*group[i], wanted[i] - granted[i]);
+      }
+    }
+    share_out_work();
+    top_up_apportioned();
+    return std::move(division_);
+  }
+
+ private:
+  [[nodiscard]] Share free_share() const {
+    Share free = 0;
+    for (const Part& part : parts_) free += part.capacity - part.held;
+    return free;
+  }
+
+  // A job that could be on any card is put on the working ones first. Next come the unmeasured
+  // ones: it may be there, so calling it idle would be a guess.
+  [[nodiscard]] auto preference(const Holding& terms, const Part& part) const {
+    const bool wrong_kind = (part.instance ? part.capacity : 0) != terms.slice;
+    const bool working = part.work.busy > 0;
+    return std::tuple{part.leftover,
+                      wrong_kind,
+                      !may_be_on(terms, cards_[part.card]),
+                      part.in_outage && !working,
+                      -part.work.busy / static_cast<double>(part.capacity),
+                      part.measured};
+  }
+
+  // Returns the share taken of each part. Parts that are alike give evenly.
+  std::vector<Share> take_parts(const Holding& terms, Share wanted) {
+    std::map<decltype(preference(terms, {})), std::vector<std::size_t>> tiers;
+    for (std::size_t at = 0; at < parts_.size(); ++at) {
+      const Part& part = parts_[at];
+      const bool elsewhere = (terms.card && terms.card != part.card) ||
+                             (terms.instance && terms.instance != part.instance);
+      if (!elsewhere && part.held < part.capacity) tiers[preference(terms, part)].push_back(at);
+    }
+    std::vector<Share> taken(parts_.size());
+    for (const auto& [rank, tier] : tiers) {
+      std::vector<Share> free;
+      for (const std::size_t at : tier) free.push_back(parts_[at].capacity - parts_[at].held);
+      const std::vector<Share> given = apportion(std::min(wanted, sum(free)), free);
+      for (std::size_t i = 0; i < tier.size(); ++i) {
+        taken[tier[i]] = given[i];
+        parts_[tier[i]].held += given[i];
+        wanted -= given[i];
+      }
+    }
+    return taken;
+  }
+
+  void add_stakes(const Holding& holding, Share granted, std::vector<Share>& left) {
+    const std::vector<Share> shares = apportion(granted, left);
+    for (std::size_t at = 0; at < shares.size(); ++at) {
+      left[at] -= shares[at];
+      if (shares[at] > 0)
+        division_.stakes.push_back({.holding = &holding, .part = at, .share = shares[at]});
+    }
+  }
+
+  void account_for_shortfall(const Holding& holding, Share shortfall) {
+    if (shortfall == 0 || holding.basis == Basis::kTelemetry) return;
+    if (parts_.empty() || holding.basis == Basis::kEvenSplit) {
+      division_.stakes.push_back({.holding = &holding, .share = shortfall});
+    } else {
+      division_.overclaimed += shortfall;
+    }
+  }
+
+  // A shared card's activity belongs to its holders, up to what they hold.
+  void share_out_work() {
+    std::vector<double> given(parts_.size());
+    for (Stake& stake : division_.stakes) {
+      if (!stake.part) continue;
+      const Part& part = parts_[*stake.part];
+      const double held = static_cast<double>(part.held) * length_;
+      const double fraction =
+          static_cast<double>(stake.share) * length_ / std::max(held, part.work.busy);
+      stake.work.add(part.work, fraction);
+      given[*stake.part] += fraction;
+    }
+    for (std::size_t at = 0; at < parts_.size(); ++at)
+      parts_[at].work.add(Work{parts_[at].work}, -given[at]);
+  }
+
+  // Jobs on no certain card get the activity of the cards that no one else holds.
+  void top_up_apportioned() {
+    const auto idle_of = [&](const Stake& stake) {
+      const bool open = !stake.holding->card && stake.part && parts_[*stake.part].measured;
+      return open ? std::max(static_cast<double>(stake.share) * length_ - stake.work.busy, 0.0) : 0;
+    };
+    double idle = 0;
+    std::vector<bool> spoken_for(parts_.size());
+    for (const Stake& stake : division_.stakes) {
+      idle += idle_of(stake);
+      if (stake.part && stake.holding->card) spoken_for[*stake.part] = true;
+    }
+    Work spare;
+    for (std::size_t at = 0; at < parts_.size(); ++at)
+      spare.add(parts_[at].work, spoken_for[at] ? 0 : 1);
+    if (idle <= 0 || spare.busy <= 0) return;
+
+    const double moved = std::min(idle / spare.busy, 1.0);
+    for (Stake& stake : division_.stakes) stake.work.add(spare, moved * idle_of(stake) / idle);
+    for (std::size_t at = 0; at < parts_.size(); ++at) {
+      if (!spoken_for[at]) parts_[at].work.add(Work{parts_[at].work}, -moved);
+    }
+  }
+
+  std::vector<Part>& parts_;
+  const std::vector<Card>& cards_;
+  double length_;
+  Division division_;
+};
+
+}  // namespace
+
+Division divide(std::vector<Part>& parts, const std::vector<const Holding*>& holdings,
+                const std::vector<Card>& cards, Duration length) {
+  return Divider(parts, cards, length).divide(holdings);
+}
+
+}  // namespace gputally

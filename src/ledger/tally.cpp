@@ -1,0 +1,162 @@
+#include "ledger/tally.h"
+
+#include <numeric>
+
+#include "core/hostlist.h"
+
+namespace gputally {
+namespace {
+
+using Buckets = std::map<std::size_t, Totals>;
+
+class Tallier {
+ public:
+  Tallier(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys)
+      : ledger_(ledger), edges_(edges), keys_(keys), range_{edges.front(), edges.back()} {}
+
+  Tally run() && {
+    add_inventory();
+    const Span quarters{ceil_to(range_.from, kQuarter), floor_to(range_.to, kQuarter)};
+    if (quarters.from > quarters.to) {
+      add_entries(range_, Detail::kExact);
+    } else {
+      add_entries({range_.from, quarters.from}, Detail::kExact);
+      add_quarters(quarters);
+      add_entries({quarters.to, range_.to}, Detail::kExact);
+    }
+    return std::move(tally_);
+  }
+
+ private:
+  Buckets& cell_of(const Line& line) {
+    Cell cell{line.place.cluster, line.tenure, {}};
+    for (const Key* key : keys_) {
+      const bool has_value =
+          key->value != nullptr && (!key->of_holder || line.tenure != Tenure::kUnheld);
+      std::string& value = cell.values.emplace_back(has_value ? key->value(line) : "");
+      if (has_value && value.empty()) value = kUnknownName;
+    }
+    return tally_[cell];
+  }
+
+  [[nodiscard]] std::size_t bucket_at(Time time) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(edges_, std::max(time, range_.from)) -
+                                    edges_.begin()) -
+           1;
+  }
+
+  void for_each_bucket(Span span, auto&& visit) const {
+    for (std::size_t at = bucket_at(span.from); !span.empty() && edges_[at] < span.to; ++at) {
+      visit(at, span.within({edges_[at], edges_[at + 1]}).length());
+    }
+  }
+
+  void add_inventory() {
+    // Most cards of a cell have the same span, so spans are counted before they meet the buckets.
+    std::map<std::tuple<Buckets*, std::optional<std::size_t>, Span>, Share> counted;
+    for (const Inventory& node : ledger_.inventories()) {
+      for (const Card& card : node.cards) {
+        for (Span span = range_; !span.empty(); span = {span.to, range_.to}) {
+          const auto change =
+              std::ranges::upper_bound(card.models, span.from, {}, &ModelSince::day);
+          if (change != card.models.end()) span.to = std::min(span.to, change->day);
+          Buckets* cell = &cell_of({.place = {node.cluster, node.node, card.index,
+                                              card.model_at(span.from), node.pool}});
+          for (const Span part : clip(card.installed, span))
+            counted[{cell, std::nullopt, part}] += kWholeCard;
+          for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+            for (const Span part : clip(card.outages[cause], span))
+              counted[{cell, cause, part}] += kWholeCard;
+          }
+        }
+      }
+    }
+    for (const auto& [key, share] : counted) {
+      const auto [cell, cause, span] = key;
+      for_each_bucket(span, [&, cell = cell, cause = cause, share = share](std::size_t bucket,
+                                                                           Duration length) {
+        Totals& totals = (*cell)[bucket];
+        (cause ? totals.unavailable_by_cause[*cause] : totals.installed) +=
+            card_time(share, length);
+      });
+    }
+  }
+
+  // Days that lie whole in one bucket need no entries, only their sums.
+  void add_quarters(Span quarters) {
+    const bool rollup = std::ranges::all_of(keys_, &Key::in_rollup);
+    Spans whole_days;
+    for_each_bucket(quarters, [&](std::size_t at, Duration) {
+      append(whole_days, {ceil_to(edges_[at], kDay), floor_to(edges_[at + 1], kDay)});
+    });
+    for (const Span days : whole_days) add_entries(days, rollup ? Detail::kRollup : Detail::kDays);
+    for (const Span rest : subtract({quarters}, whole_days)) add_entries(rest, Detail::kQuarters);
+  }
+
+  void add_entries(Span span, Detail detail) {
+    if (span.empty()) return;
+    ledger_.read(span, detail, [&](const Page& page) {
+      std::vector<std::pair<Buckets*, Buckets*>> cells;
+      cells.reserve(page.lines.size());
+      for (const Line& line : page.lines) {
+        cells.emplace_back(&cell_of(line), line.tenure == Tenure::kHeld
+                                               ? &cell_of({.place = line.place})
+                                               : nullptr);
+      }
+      for (const Entry& entry : page.entries) {
+        const auto add = [&](std::size_t bucket, std::int64_t times) {
+          const auto [own, unheld] = cells[entry.line];
+          post(entry.figures, times, page.lines[entry.line].grade, (*own)[bucket],
+               unheld != nullptr ? &(*unheld)[bucket] : nullptr);
+        };
+        if (detail != Detail::kQuarters) {
+          add(bucket_at(entry.from), 1);
+          continue;
+        }
+        for_each_bucket(
+            span.within({entry.from, entry.from + entry.quarters * kQuarter}),
+            [&](std::size_t bucket, Duration length) { add(bucket, length / kQuarter); });
+      }
+    });
+  }
+
+  static void post(const Figures& figures, std::int64_t times, Grade grade, Totals& own,
+                   Totals* unheld) {
+    const Amount allocated = figures.allocated() * times;
+    own.figures.add(figures, times);
+    own.installed += allocated;
+    own.allocated_by_grade[static_cast<std::size_t>(grade)] += allocated;
+    if (unheld == nullptr) return;
+    unheld->installed -= allocated;
+    for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+      unheld->unavailable_by_cause[cause] -= figures[held_in_outage(cause)] * times;
+    }
+  }
+
+  Ledger& ledger_;
+  const std::vector<Time>& edges_;
+  const std::vector<const Key*>& keys_;
+  Span range_;
+  Tally tally_;
+};
+
+}  // namespace
+
+void Totals::add(const Totals& more) {
+  installed += more.installed;
+  for (std::size_t i = 0; i < unavailable_by_cause.size(); ++i)
+    unavailable_by_cause[i] += more.unavailable_by_cause[i];
+  for (std::size_t i = 0; i < allocated_by_grade.size(); ++i)
+    allocated_by_grade[i] += more.allocated_by_grade[i];
+  figures.add(more.figures);
+}
+
+Amount Totals::unavailable() const {
+  return std::accumulate(unavailable_by_cause.begin(), unavailable_by_cause.end(), Amount{0});
+}
+
+Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys) {
+  return Tallier(ledger, edges, keys).run();
+}
+
+}  // namespace gputally

@@ -1,0 +1,59 @@
+#pragma once
+
+// Sums the inventory and the entries of a range of time into cells.
+
+#include <functional>
+
+#include "ledger/keys.h"
+
+namespace gputally {
+
+// How finely a reader needs the entries. Coarser is faster.
+enum class Detail : std::uint8_t {
+  kRollup,    // Whole days, by rollup_line.
+  kDays,      // Whole days.
+  kQuarters,  // Whole days, by quarter-hour.
+  kExact,     // A window within one quarter-hour, derived again from the samples.
+};
+
+// The ledger, as a store keeps it.
+class Ledger {
+ public:
+  virtual ~Ledger() = default;
+
+  virtual const std::vector<Inventory>& inventories() = 0;
+  virtual void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) = 0;
+};
+
+// The whole tree of the books. What it does not store is the rest of a branch, so it always sums.
+struct Totals {
+  Amount installed = 0;
+  std::array<Amount, kOutageCauses.size()> unavailable_by_cause{};
+  std::array<Amount, kGradeNames.size()> allocated_by_grade{};
+  Figures figures;
+
+  void add(const Totals& more);
+
+  [[nodiscard]] Amount unavailable() const;
+  [[nodiscard]] Amount available() const { return installed - unavailable(); }
+  [[nodiscard]] Amount unallocated() const { return available() - figures.allocated(); }
+
+  bool operator==(const Totals&) const = default;
+};
+
+struct Cell {
+  std::string cluster;
+  Tenure tenure = Tenure::kUnheld;
+  std::vector<std::string> values;  // Of the keys. Empty for those of time, and of absent holders.
+
+  auto operator<=>(const Cell&) const = default;
+};
+
+// For each cell, its totals in each bucket of time.
+using Tally = std::map<Cell, std::map<std::size_t, Totals>>;
+
+// Bucket i is from edges[i] to edges[i + 1]. All but the outer two edges are on quarter-hours.
+// Held time carries its installed time into its own cell, so every cell balances.
+Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys);
+
+}  // namespace gputally

@@ -1,0 +1,108 @@
+#include "ledger/thin.h"
+
+#include "ledger/meters.h"
+
+namespace gputally {
+namespace {
+
+using Timelines = std::array<Timeline, kMetrics.size()>;
+
+Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts) {
+  Timelines timelines;
+  for (const MetricInfo& metric : kMetrics) {
+    if (metric.metric == Metric::kSeconds) continue;
+    timelines[index_of(metric.metric)] = read_signal(samples, metric.metric, cuts).values;
+  }
+  // A mean would hide the zeros of a faulty sensor, so those go now.
+  const Activity activity = read_activity(samples, cuts);
+  for (const Metric metric : {Metric::kUtil, Metric::kGraphicsActive, Metric::kSmActive}) {
+    Timeline& timeline = timelines[index_of(metric)];
+    const Spans zero = where(timeline, [](double value) { return value == 0; });
+    timeline = without(timeline, intersect(zero, activity.conflicts));
+  }
+  return timelines;
+}
+
+std::vector<Time> find_edges(std::vector<Time> edges, const Timelines& timelines,
+                             const Trace& trace, const Card& card, Span day) {
+  const auto add = [&](const Spans& spans) {
+    for (const Span span : spans) add_edges(edges, span);
+  };
+  for (Time quarter = day.from; quarter <= day.to; quarter += kQuarter) edges.push_back(quarter);
+  for (const Timeline& timeline : timelines) add(known(timeline));
+  for (const Label& label : trace.labels) add(label.spans);
+  add(trace.awake);
+  add_all(edges, trace.releases);
+  // A card's first sample speaks for some time before it was installed. That is left out, or it
+  // would become the first sighting.
+  const Time first = card.installed.empty() ? day.from : card.installed.front().from;
+  edges.push_back(first);
+  std::erase_if(edges, [&](Time time) { return time < first || time > day.to; });
+  sort_unique(edges);
+  return edges;
+}
+
+double summarize(const Timeline& timeline, const MetricInfo& metric, Span span) {
+  const std::span<const Piece> pieces = touching(timeline, span);
+  if (pieces.empty()) return kBlank;
+  if (metric.quantity == Quantity::kCode) return pieces.back().value;
+  const Integral integral = integrate(timeline, span);
+  constexpr double kPrecision = 1e6;
+  return std::round(integral.sum / static_cast<double>(integral.known.count()) * kPrecision) /
+         kPrecision;
+}
+
+void add_row(Columns& columns, const Timelines& timelines, Span span) {
+  columns[index_of(Metric::kSeconds)].push_back({span.from, to_seconds(span.length())});
+  for (const MetricInfo& metric : kMetrics) {
+    const Timeline& timeline = timelines[index_of(metric.metric)];
+    if (!timeline.empty())
+      columns[index_of(metric.metric)].push_back({span.from, summarize(timeline, metric, span)});
+  }
+}
+
+}  // namespace
+
+std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& samples, Span day,
+                                  const LedgerSettings& settings) {
+  const std::vector<Card>& cards = plan.inventory.cards;
+  std::map<Device, SampleSet> sets = by_device(samples);
+  std::vector<Samples> thinned;
+  for (const Trace& trace : trace_window(samples, day, settings)) {
+    const SampleSet& set = sets[trace.device];
+    const auto card = find_card(cards, trace.device.address);
+    if (!card) continue;
+    const std::vector<Time> cuts =
+        handovers(plan, *card, find_instance(cards[*card], trace.device));
+    const Timelines timelines = read_all(set, cuts);
+    const std::vector<Time> edges = find_edges(cuts, timelines, trace, cards[*card], day);
+
+    std::map<Holder, Columns> by_label;
+    for (std::size_t i = 0; i + 1 < edges.size(); ++i) {
+      const Span span{edges[i], edges[i + 1]};
+      const auto reads = [&](const Timeline& timeline) {
+        return !touching(timeline, span).empty();
+      };
+      bool labelled = false;
+      for (const Label& label : trace.labels) {
+        if (!covers(label.spans, span.from)) continue;
+        add_row(by_label[label.holder], timelines, span);
+        labelled = true;
+      }
+      const bool worth_keeping =
+          std::ranges::any_of(timelines, reads) || covers(trace.awake, span.from);
+      if (!labelled && worth_keeping) add_row(by_label[{}], timelines, span);
+    }
+    for (auto& [label, columns] : by_label) {
+      Series series = set.front()->series;
+      std::tie(series.job, series.project, series.user, series.pool) =
+          std::tie(label.job, label.project, label.user, label.pool);
+      series.gpu_model = trace.gpu_model;
+      series.source = "retained";
+      thinned.push_back({std::move(series), std::move(columns)});
+    }
+  }
+  return thinned;
+}
+
+}  // namespace gputally

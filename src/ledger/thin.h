@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ledger/holding.h"
+
+namespace gputally {
+
+// Replaces a day's samples with their means over each quarter-hour, split wherever a card changes
+// hands, wakes, or stops being measured, so that the books stay as they are. For retention.
+std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& samples, Span day,
+                                  const LedgerSettings& settings);
+
+}  // namespace gputally

@@ -1,0 +1,102 @@
+#include "ledger/timeline.h"
+
+#include <array>
+
+namespace gputally {
+namespace {
+
+Time end_of(const Piece& piece) { return piece.span.to; }
+Time start_of(const Piece& piece) { return piece.span.from; }
+
+// The median of the ten gaps nearest to a sample, so that a change of pace is followed.
+Duration interval_at(const std::vector<Point>& points, std::size_t at) {
+  constexpr std::size_t kGaps = 10;
+  const std::size_t count = std::min(kGaps, points.size() - 1);
+  if (count == 0) return {};
+  const std::size_t first = std::min(at - std::min(at, kGaps / 2), points.size() - 1 - count);
+  std::array<Duration, kGaps> gaps;
+  gaps.fill(Duration::max());
+  for (std::size_t i = 0; i < count; ++i)
+    gaps[i] = points[first + i + 1].time - points[first + i].time;
+  std::ranges::sort(gaps);
+  return std::min((gaps[(count - 1) / 2] + gaps[count / 2]) / 2, kLongestReach);
+}
+
+Time midpoint(const Point& a, const Point& b) {
+  return a.time + (b.time - a.time + Duration{1}) / 2;
+}
+
+}  // namespace
+
+std::span<const Piece> touching(const Timeline& timeline, Span window) {
+  if (window.empty()) return {};
+  const auto first = std::ranges::upper_bound(timeline, window.from, {}, end_of);
+  return {first, std::ranges::lower_bound(first, timeline.end(), window.to, {}, start_of)};
+}
+
+Timeline without(const Timeline& timeline, const Spans& holes) {
+  Timeline left;
+  for (const Span span : subtract({kAllTime}, holes)) {
+    for (const Piece& piece : touching(timeline, span)) {
+      left.push_back({piece.span.within(span), piece.value});
+    }
+  }
+  return left;
+}
+
+void fill_gaps(Timeline& timeline, const Timeline& fallback) {
+  if (fallback.empty()) return;
+  const Timeline more = without(fallback, known(timeline));
+  const auto middle = timeline.insert(timeline.end(), more.begin(), more.end());
+  std::ranges::inplace_merge(timeline, middle, {}, start_of);
+}
+
+Integral integrate(const Timeline& timeline, Span window) {
+  Integral integral;
+  for (const Piece& piece : touching(timeline, window)) {
+    const Duration length = piece.span.within(window).length();
+    integral.sum += piece.value * static_cast<double>(length.count());
+    integral.known += length;
+  }
+  return integral;
+}
+
+Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts) {
+  Duration shortest_gap = points.size() > 1 ? kLongestReach : Duration{};
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    shortest_gap = std::min(shortest_gap, points[i].time - points[i - 1].time);
+  }
+
+  Timeline pieces;
+  pieces.reserve(points.size());
+  auto next_cut = cuts.begin();
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Point& point = points[i];
+    while (next_cut != cuts.end() && *next_cut <= point.time) ++next_cut;
+    const Span allocation{next_cut == cuts.begin() ? kDistantPast : *(next_cut - 1),
+                          next_cut == cuts.end() ? kDistantFuture : *next_cut};
+    Span span = allocation;
+    if (i > 0 && allocation.contains(points[i - 1].time))
+      span.from = midpoint(points[i - 1], point);
+    if (i + 1 < points.size() && allocation.contains(points[i + 1].time)) {
+      span.to = midpoint(point, points[i + 1]);
+    }
+    // No interval is shorter than the shortest gap, which spares most samples the median.
+    if (std::max(point.time - span.from, span.to - point.time) > shortest_gap) {
+      span = span.within(Span{point.time, point.time}.widened(interval_at(points, i)));
+    }
+    if (!span.empty()) pieces.push_back({span, point.value});
+  }
+  return pieces;
+}
+
+Duration usual_interval(const std::vector<Point>& points) {
+  if (points.size() < 2) return {};
+  std::vector<Duration> gaps(points.size() - 1);
+  for (std::size_t i = 0; i < gaps.size(); ++i) gaps[i] = points[i + 1].time - points[i].time;
+  const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
+  std::ranges::nth_element(gaps, middle);
+  return *middle;
+}
+
+}  // namespace gputally

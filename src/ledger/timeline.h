@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/records.h"
+#include "core/spans.h"
+
+namespace gputally {
+
+// A sample speaks for at most this long to each side, so a span of time can be worked out from
+// the samples within this distance of it.
+constexpr Duration kLongestReach = 6 * kHour;
+
+struct Piece {
+  Span span;
+  double value = kBlank;
+};
+
+// A value over time: pieces in order, none overlapping. Time with no piece is unknown.
+using Timeline = std::vector<Piece>;
+
+std::span<const Piece> touching(const Timeline& timeline, Span window);
+// Adds the parts of `fallback` that fall where `timeline` is unknown.
+void fill_gaps(Timeline& timeline, const Timeline& fallback);
+Timeline without(const Timeline& timeline, const Spans& holes);
+
+Spans where(const Timeline& timeline, auto&& holds) {
+  Spans spans;
+  for (const Piece& piece : timeline) {
+    if (holds(piece.value)) append(spans, piece.span);
+  }
+  return spans;
+}
+inline Spans known(const Timeline& timeline) {
+  return where(timeline, [](double) { return true; });
+}
+
+struct Integral {
+  double sum = 0;  // Value times milliseconds.
+  Duration known{};
+};
+Integral integrate(const Timeline& timeline, Span window);
+
+// The time that each sample of one series speaks for: that nearer to it than to any other sample
+// between the same two cuts, up to one interval to each side. Blank samples get blank pieces.
+Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts);
+
+// The median gap between samples; zero with fewer than two.
+Duration usual_interval(const std::vector<Point>& points);
+
+}  // namespace gputally

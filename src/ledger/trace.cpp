@@ -1,0 +1,142 @@
+#include "ledger/trace.h"
+
+#include "core/catalogue.h"
+
+namespace gputally {
+namespace {
+
+// Counters of a card with no process read a few parts in a hundred thousand.
+constexpr double kLeastActivity = 0.005;
+constexpr double kReleaseRatio = 0.7;
+
+std::optional<Span> sighted_in(const SampleSet& samples, Span window) {
+  std::optional<Span> sighted;
+  for (const Samples* one : samples) {
+    for (const std::vector<Point>& points : one->columns) {
+      const auto first = std::ranges::lower_bound(points, window.from, {}, &Point::time);
+      const auto end = std::ranges::lower_bound(points, window.to, {}, &Point::time);
+      if (first == end) continue;
+      const Point& last = *(end - 1);
+      const bool mean = &points == &one->of(Metric::kSeconds) && last.value > 0;
+      const double seconds = mean ? std::min(last.value, to_seconds(kLongestReach)) : 0;
+      extend(sighted, {first->time, last.time + Duration{std::llround(seconds * 1000)}});
+    }
+  }
+  return sighted;
+}
+
+Spans find_awake(const Activity& activity, const Signal& memory, double held_mib) {
+  Spans awake = where(activity.busy, [](double busy) { return busy >= kLeastActivity; });
+  add_all(awake, where(memory.values, [&](double mib) { return mib > held_mib; }));
+  awake = unite(std::move(awake));
+  // A blank reading in the middle of work does not end the work.
+  const Spans blank = subtract(activity.blank, known(activity.busy));
+  Spans bridged = awake;
+  for (const Span gap : blank) {
+    if (covers(awake, gap.from - Duration{1}) && covers(awake, gap.to)) bridged.push_back(gap);
+  }
+  return unite(std::move(bridged));
+}
+
+std::vector<Time> find_releases(const Timeline& memory, double held_mib, Span window) {
+  std::vector<Time> releases;
+  for (std::size_t i = 1; i < memory.size(); ++i) {
+    const Piece& last = memory[i - 1];
+    const Time time = memory[i].span.from;
+    const bool fell = last.value > held_mib && memory[i].value < kReleaseRatio * last.value;
+    if (fell && last.span.to == time && window.contains(time)) releases.push_back(time);
+  }
+  return releases;
+}
+
+std::vector<Label> find_labels(const SampleSet& samples, Span window) {
+  std::map<Holder, SampleSet> labelled;
+  for (const Samples* one : samples) {
+    const Series& series = one->series;
+    if (series.job.empty()) continue;
+    labelled
+        [{.job = series.job, .project = series.project, .user = series.user, .pool = series.pool}]
+            .push_back(one);
+  }
+  std::vector<Label> labels;
+  for (const auto& [holder, subset] : labelled) {
+    Spans spans = clip(read_label(samples, subset), window);
+    if (!spans.empty()) labels.push_back({holder, std::move(spans)});
+  }
+  return labels;
+}
+
+void tidy(Trace& trace) {
+  trace.measured = unite(std::move(trace.measured));
+  trace.awake = unite(std::move(trace.awake));
+  sort_unique(trace.releases);
+  std::map<Holder, Spans> labels;
+  for (const Label& label : trace.labels) add_all(labels[label.holder], label.spans);
+  trace.labels.clear();
+  for (auto& [holder, spans] : labels) trace.labels.push_back({holder, unite(std::move(spans))});
+}
+
+}  // namespace
+
+Address address_of(std::optional<int> gpu, std::string_view uuid) {
+  Address address{gpu, uuid_key(uuid)};
+  if (address.uuid.empty()) address.gpu = gpu.value_or(0);
+  return address;
+}
+
+Device device_of(const Series& series) {
+  return {address_of(series.gpu, series.uuid), series.instance,
+          series.instance ? mig_profile_in(series.mig_profile) : ""};
+}
+
+std::map<Device, SampleSet> by_device(const std::vector<Samples>& samples) {
+  std::map<Device, SampleSet> sets;
+  for (const Samples& one : samples) sets[device_of(one.series)].push_back(&one);
+  return sets;
+}
+
+std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window,
+                                const LedgerSettings& settings) {
+  const auto held_mib = static_cast<double>(settings.held_memory_mib);
+  std::vector<Trace> traces;
+  for (const auto& [device, set] : by_device(samples)) {
+    const Activity activity = read_activity(set, {});
+    const Signal memory = read_signal(set, Metric::kMemoryUsed, {});
+    Spans measured = known(activity.busy);
+    add_all(measured, known(memory.values));
+    Trace trace{.device = device,
+                .sighted = sighted_in(set, window),
+                .interval = std::max(activity.interval, memory.interval),
+                .measured = clip(unite(std::move(measured)), window),
+                .awake = clip(find_awake(activity, memory, held_mib), window),
+                .releases = find_releases(memory.values, held_mib, window),
+                .labels = find_labels(set, window)};
+    for (const Samples* one : set)
+      trace.gpu_model = std::max(trace.gpu_model, one->series.gpu_model);
+    if (trace.sighted || !trace.measured.empty()) traces.push_back(std::move(trace));
+  }
+  return traces;
+}
+
+std::vector<Trace> join_traces(std::vector<Trace> traces) {
+  std::map<std::pair<Device, std::string>, Trace> joined;
+  for (const Trace& trace : traces) {
+    Trace& whole = joined[{trace.device, trace.gpu_model}];
+    whole.device = trace.device;
+    whole.gpu_model = trace.gpu_model;
+    if (trace.sighted) extend(whole.sighted, *trace.sighted);
+    whole.interval = std::max(whole.interval, trace.interval);
+    add_all(whole.measured, trace.measured);
+    add_all(whole.awake, trace.awake);
+    add_all(whole.releases, trace.releases);
+    add_all(whole.labels, trace.labels);
+  }
+  traces.clear();
+  for (auto& [key, trace] : joined) {
+    tidy(trace);
+    traces.push_back(std::move(trace));
+  }
+  return traces;
+}
+
+}  // namespace gputally

@@ -1,0 +1,67 @@
+#pragma once
+
+// A trace is the outline of a device's telemetry: when it was seen, awake and labelled. It is small
+// enough to hold for a node's whole history, which matching jobs to cards needs.
+
+#include <map>
+
+#include "ledger/readings.h"
+#include "ledger/runs.h"
+#include "ledger/settings.h"
+
+namespace gputally {
+
+// How a source names a card.
+struct Address {
+  std::optional<int> gpu;
+  std::string uuid;  // As uuid_key gives it.
+
+  auto operator<=>(const Address&) const = default;
+  static auto fields(auto& self) { return std::tie(self.gpu, self.uuid); }
+};
+
+// A card, or one MIG instance of it.
+struct Device {
+  Address address;
+  std::optional<int> instance;
+  std::string mig_profile;
+
+  auto operator<=>(const Device&) const = default;
+  static auto fields(auto& self) { return std::tie(self.address, self.instance, self.mig_profile); }
+};
+
+Address address_of(std::optional<int> gpu, std::string_view uuid);
+Device device_of(const Series& series);
+std::map<Device, SampleSet> by_device(const std::vector<Samples>& samples);
+
+struct Label {
+  Holder holder;
+  Spans spans;
+
+  static auto fields(auto& self) { return std::tie(self.holder, self.spans); }
+};
+
+struct Trace {
+  Device device;
+  std::string gpu_model;
+  std::optional<Span> sighted;  // From its first sample to its last.
+  Duration interval{};
+  Spans measured;
+  Spans awake;                 // Memory was held, or kernels ran.
+  std::vector<Time> releases;  // Memory in use fell sharply, as it does when a process ends.
+  std::vector<Label> labels;
+
+  static auto fields(auto& self) {
+    return std::tie(self.device, self.gpu_model, self.sighted, self.interval, self.measured,
+                    self.awake, self.releases, self.labels);
+  }
+};
+
+// The traces of one window of time. The samples must reach past both of its ends.
+std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window,
+                                const LedgerSettings& settings);
+
+// Joins traces, of any windows, into one for each device and model.
+std::vector<Trace> join_traces(std::vector<Trace> traces);
+
+}  // namespace gputally

@@ -1,0 +1,209 @@
+#include "simulate/writers.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "core/text.h"
+#include "formats/telemetry/exporter_metrics.h"
+#include "simulate/behaviour.h"
+#include "simulate/scrapes.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::string_view kCluster = "simulated";
+
+std::int64_t epoch(Time time) { return time.time_since_epoch() / kSecond; }
+
+bool still_running(const SimulatedJob& job, const Fleet& fleet) {
+  return job.span.to > fleet.options.span.to;
+}
+
+std::string_view class_of(JobKind kind) {
+  if (kind == JobKind::kNotebook) return "interactive";
+  if (kind == JobKind::kInference) return "inference";
+  return kind == JobKind::kShort ? "batch" : "training";
+}
+
+struct TrueHours {
+  Duration allocated{};
+  Duration measured{};
+  double used_seconds = 0;
+
+  void add(const Phase& phase, Span span, const Spans& gaps) {
+    const Duration watched = span.length() - overlap(gaps, span);
+    allocated += span.length();
+    measured += watched;
+    used_seconds += phase.busy * to_seconds(watched);
+  }
+
+  [[nodiscard]] std::string json() const {
+    return fmt::format(R"("allocated": {}, "unmeasured": {}, "used": {}, "idle": {})",
+                       to_seconds(allocated) / 3600, to_seconds(allocated - measured) / 3600,
+                       used_seconds / 3600, (to_seconds(measured) - used_seconds) / 3600);
+  }
+};
+
+}  // namespace
+
+void write_sacct(const Fleet& fleet, const ByteSink& sink) {
+  sink(
+      "Cluster|JobID|JobIDRaw|User|Account|Partition|State|Submit|Start|End|ElapsedRaw|NodeList|"
+      "AllocTRES|JobName\n");
+  for (const SimulatedJob& job : fleet.jobs) {
+    std::vector<std::string> numbers;
+    for (const SimulatedCard card : job.cards)
+      numbers.push_back(fleet.nodes[card.node].name.substr(3));
+    sort_unique(numbers);
+    const std::string nodes =
+        numbers.size() == 1 ? "gpu" + numbers.front() : "gpu[" + join(numbers, ",") + "]";
+    const std::string_view type = fleet.nodes[job.cards.front().node].model->type;
+    const bool running = still_running(job, fleet);
+    const std::string tres = fmt::format(
+        "billing={0},cpu={0},gres/gpu:{1}={2},gres/gpu={2},mem={3}G,node={4}",
+        12 * job.cards.size(), type, job.cards.size(), 96 * job.cards.size(), numbers.size());
+    sink(fmt::format(
+        "{0}|{1}|{1}|{2}|{3}|{4}|{5}|{6}|{7}|{8}|{9}|{10}|{11}|{12}\n", kCluster, job.id, job.user,
+        job.project, type, running ? "RUNNING" : job.state, epoch(job.submit), epoch(job.span.from),
+        running ? "Unknown" : std::to_string(epoch(job.span.to)),
+        job.span.within(fleet.options.span).length() / kSecond, nodes, tres, job.name));
+  }
+}
+
+void write_sinfo(const Fleet& fleet, const ByteSink& sink) {
+  sink(fmt::format("{:20}{:20}{:20}\n", "NODELIST", "PARTITION", "GRES"));
+  for (const SimulatedNode& node : fleet.nodes) {
+    sink(fmt::format("{:20}{:20}gpu:{}:{}\n", node.name, node.model->type, node.model->type,
+                     node.uuids.size()));
+  }
+}
+
+void write_sacctmgr_events(const Fleet& fleet, const ByteSink& sink) {
+  sink("Cluster|NodeName|TimeStart|TimeEnd|State|Reason\n");
+  for (const SimulatedNode& node : fleet.nodes) {
+    for (const Span outage : node.outages) {
+      sink(fmt::format("{}|{}|{}|{}|DRAIN|maintenance\n", kCluster, node.name, epoch(outage.from),
+                       epoch(outage.to)));
+    }
+  }
+}
+
+void write_dcgm_exporter(const Fleet& fleet, const ByteSink& sink) {
+  std::vector<std::string_view> names;
+  for (const Metric metric : kSimulatedMetrics) {
+    names.push_back(std::ranges::find(exporter_metrics(), metric, &ExporterMetric::metric)->name);
+    sink(fmt::format("# TYPE {} gauge\n", names.back()));
+  }
+  std::vector<std::vector<std::string>> labels;
+  for (const SimulatedNode& node : fleet.nodes) {
+    labels.emplace_back();
+    for (std::size_t card = 0; card < node.uuids.size(); ++card) {
+      labels.back().push_back(fmt::format(
+          R"({{gpu="{0}",UUID="{1}",device="nvidia{0}",modelName="{2}",Hostname="{3}"}} )", card,
+          node.uuids[card], node.model->name, node.name));
+    }
+  }
+  std::string text;
+  for_each_scrape(fleet, [&](const Scrape& scrape) {
+    text.clear();
+    const std::string stamp = fmt::format(" {}\n", scrape.time.time_since_epoch().count());
+    for (std::size_t metric = 0; metric < names.size(); ++metric) {
+      for (std::size_t card = 0; card < scrape.cards.size(); ++card) {
+        (text += names[metric]) += labels[scrape.node][card];
+        (text += fmt::to_string(scrape.cards[card][metric])) += stamp;
+      }
+    }
+    sink(text);
+  });
+}
+
+void write_jobs_table(const Fleet& fleet, const ByteSink& sink) {
+  sink("job,submit,start,end,seen,node,gpu,state,project,user,workload,class,cluster\n");
+  for (const SimulatedJob& job : fleet.jobs) {
+    const bool running = still_running(job, fleet);
+    for (const SimulatedCard card : job.cards) {
+      sink(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}\n", job.id, format_time(job.submit),
+                       format_time(job.span.from), running ? "" : format_time(job.span.to),
+                       running ? format_time(fleet.options.span.to) : "",
+                       fleet.nodes[card.node].name, card.index, running ? "RUNNING" : job.state,
+                       job.project, job.user, job.name, class_of(job.kind), kCluster));
+    }
+  }
+}
+
+void write_cards_table(const Fleet& fleet, const ByteSink& sink) {
+  sink("node,gpu,uuid,gpu_model,pool,from,cluster\n");
+  for (const SimulatedNode& node : fleet.nodes) {
+    for (std::size_t card = 0; card < node.uuids.size(); ++card) {
+      sink(fmt::format("{},{},{},{},{},{},{}\n", node.name, card, node.uuids[card],
+                       node.model->name, node.model->type, format_time(fleet.options.span.from),
+                       kCluster));
+    }
+  }
+}
+
+void write_outages_table(const Fleet& fleet, const ByteSink& sink) {
+  sink("node,from,to,state,reason,cluster\n");
+  for (const SimulatedNode& node : fleet.nodes) {
+    for (const Span outage : node.outages) {
+      sink(fmt::format("{},{},{},drained,maintenance,{}\n", node.name, format_time(outage.from),
+                       format_time(outage.to), kCluster));
+    }
+  }
+}
+
+void write_samples_table(const Fleet& fleet, const ByteSink& sink) {
+  std::string text = "time,node,gpu";
+  for (const Metric metric : kSimulatedMetrics) (text += ',') += info(metric).column;
+  sink(text + "\n");
+  for_each_scrape(fleet, [&](const Scrape& scrape) {
+    text.clear();
+    const std::string time = format_time(scrape.time);
+    for (std::size_t card = 0; card < scrape.cards.size(); ++card) {
+      text += fmt::format("{},{},{},{}\n", time, fleet.nodes[scrape.node].name, card,
+                          fmt::join(scrape.cards[card], ","));
+    }
+    sink(text);
+  });
+}
+
+void write_truth(const Fleet& fleet, const ByteSink& sink) {
+  const Span span = fleet.options.span;
+  TrueHours total;
+  std::map<std::string, TrueHours> projects;
+  std::vector<std::string> jobs;
+  for (const SimulatedJob& job : fleet.jobs) {
+    std::vector<std::string> cards;
+    for (std::size_t i = 0; i < job.cards.size(); ++i) {
+      const SimulatedNode& node = fleet.nodes[job.cards[i].node];
+      cards.push_back(fmt::format("\"{}:{}\"", node.name, job.cards[i].index));
+      for (const Phase& phase : phases_of(job, i)) {
+        for (TrueHours* hours : {&total, &projects[job.project]})
+          hours->add(phase, phase.span.within(span), node.exporter_gaps);
+      }
+    }
+    jobs.push_back(fmt::format(R"("{}": {{"hours": {}, "cards": [{}]}})", job.id,
+                               to_seconds(job.span.within(span).length()) / 3600,
+                               join(cards, ", ")));
+  }
+  Duration installed{};
+  Duration unavailable{};
+  for (const SimulatedNode& node : fleet.nodes) {
+    installed += span.length() * std::ssize(node.uuids);
+    unavailable += overlap(node.outages, span) * std::ssize(node.uuids);
+  }
+  std::vector<std::string> by_project;
+  by_project.reserve(projects.size());
+  for (const auto& [name, hours] : projects)
+    by_project.push_back(fmt::format("\"{}\": {{{}}}", name, hours.json()));
+  sink(
+      fmt::format("{{\"simulated\": true, \"seed\": {}, \"from\": \"{}\", \"to\": \"{}\",\n"
+                  " \"gpu_hours\": {{\"installed\": {}, \"unavailable\": {}, {}}},\n \"projects\": "
+                  "{{\n  {}}},\n \"jobs\": {{\n  {}}}}}\n",
+                  fleet.options.seed, format_time(span.from), format_time(span.to),
+                  to_seconds(installed) / 3600, to_seconds(unavailable) / 3600, total.json(),
+                  join(by_project, ",\n  "), join(jobs, ",\n  ")));
+}
+
+}  // namespace gputally

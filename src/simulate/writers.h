@@ -1,0 +1,26 @@
+#pragma once
+
+// A simulated fleet in the real formats.
+
+#include "formats/text/bytes.h"
+#include "simulate/fleet.h"
+
+namespace gputally {
+
+// Slurm's view, in which a job has nodes and a count but no cards.
+void write_sacct(const Fleet& fleet, const ByteSink& sink);
+void write_sinfo(const Fleet& fleet, const ByteSink& sink);
+void write_sacctmgr_events(const Fleet& fleet, const ByteSink& sink);
+// Scrapes with times, and no job labels.
+void write_dcgm_exporter(const Fleet& fleet, const ByteSink& sink);
+
+// Our own tables, in which a job has its very cards.
+void write_jobs_table(const Fleet& fleet, const ByteSink& sink);
+void write_cards_table(const Fleet& fleet, const ByteSink& sink);
+void write_outages_table(const Fleet& fleet, const ByteSink& sink);
+void write_samples_table(const Fleet& fleet, const ByteSink& sink);
+
+// JSON with the hours that the fleet truly had, worked out from its phases and from no sample.
+void write_truth(const Fleet& fleet, const ByteSink& sink);
+
+}  // namespace gputally

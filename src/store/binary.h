@@ -1,0 +1,47 @@
+#pragma once
+
+// The bytes of blobs: variable-length integers, and zstd.
+
+#include <string>
+#include <string_view>
+
+namespace gputally {
+
+[[noreturn]] void throw_damaged_blob();
+
+inline void put_unsigned(std::string& out, __uint128_t value) {
+  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
+  out += static_cast<char>(value);
+}
+
+inline void put_signed(std::string& out, __int128_t value) {
+  put_unsigned(out, static_cast<__uint128_t>(value) << 1 ^ static_cast<__uint128_t>(value >> 127));
+}
+
+inline std::string_view take_bytes(std::string_view& in, std::size_t count) {
+  if (count > in.size()) throw_damaged_blob();
+  const std::string_view bytes = in.substr(0, count);
+  in.remove_prefix(count);
+  return bytes;
+}
+
+inline __uint128_t take_unsigned(std::string_view& in) {
+  __uint128_t value = 0;
+  for (int shift = 0; shift < 128; shift += 7) {
+    const auto byte = static_cast<unsigned char>(take_bytes(in, 1).front());
+    value |= static_cast<__uint128_t>(byte & 0x7f) << shift;
+    if (byte < 0x80) return value;
+  }
+  throw_damaged_blob();
+}
+
+inline __int128_t take_signed(std::string_view& in) {
+  const __uint128_t value = take_unsigned(in);
+  return static_cast<__int128_t>(value >> 1 ^ (0 - (value & 1)));
+}
+
+// A zstd frame with a checksum, so that damage on disk is noticed.
+std::string compress(std::string_view bytes);
+std::string decompress(std::string_view frame);
+
+}  // namespace gputally

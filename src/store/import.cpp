@@ -1,0 +1,154 @@
+#include "store/import.h"
+
+#include <fmt/core.h>
+
+#include "core/error.h"
+#include "store/records.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kMostBufferedPoints = 2'000'000;  // 32 MB.
+constexpr std::int64_t kRowsInBatch = 100'000;
+
+std::unique_ptr<Transaction> begin(Database& database) {
+  return std::make_unique<Transaction>(database, Transaction::Mode::kWrite);
+}
+
+}  // namespace
+
+Import::Import(Database& database, std::string name)
+    : database_(database), name_(std::move(name)), batch_(begin(database)) {
+  database_.run("INSERT INTO imports (name) VALUES (?)", name_);
+  id_ = database_.last_id();
+}
+
+Import::~Import() {
+  batch_.reset();
+  try {
+    discard_unfinished_imports(database_);
+  } catch (const StoreError&) {  // NOLINT(bugprone-empty-catch): they never count, and the next
+                                 // writer tries again.
+  }
+}
+
+template <class Record>
+void Import::insert(const Record& record, std::optional<std::int64_t> host) {
+  auto found = inserts_.find(Record::kTable);
+  if (found == inserts_.end()) {
+    const std::string sql = fmt::format(
+        "INSERT INTO {} (import, {}{}) VALUES (?, {}{})", Record::kTable, host ? "host, " : "",
+        for_each_column<Record>("{}"), host ? "?, " : "", for_each_column<Record>("?"));
+    found = inserts_.emplace(Record::kTable, database_.query(sql)).first;
+  }
+  Statement& statement = found->second.with(id_);
+  if (host) statement.bind(*host);
+  bind_record(statement, record);
+  statement.next();
+  if (++rows_in_batch_ == kRowsInBatch) end_batch();
+}
+
+void Import::add(const JobRecord& job) { insert(job, {}); }
+void Import::add(const CardRecord& card) {
+  insert(card, host_id(database_, card.cluster, card.node));
+}
+void Import::add(const OutageRecord& outage) {
+  insert(outage, host_id(database_, outage.cluster, outage.node));
+}
+void Import::add(const SignalRecord& signal) { insert(signal, {}); }
+
+SeriesId Import::open(const Series& series) {
+  const std::int64_t host = host_id(database_, series.cluster, series.node);
+  const std::int64_t id = series_id(database_, host, series);
+  const auto [found, is_new] = opened_.emplace(id, static_cast<SeriesId>(buffers_.size()));
+  if (is_new) buffers_.push_back({.owner = {host, id, id_}});
+  return found->second;
+}
+
+void Import::add(SeriesId series, Metric metric, Point point) {
+  Buffer& buffer = buffers_[static_cast<std::size_t>(series)];
+  buffer.columns[index_of(metric)].push_back(point);
+  buffer.latest = point.time;
+  if (++buffered_ < kMostBufferedPoints) return;
+  // The hour that a series has reached is likely to grow, so it stays while there is room.
+  flush(false);
+  if (buffered_ > kMostBufferedPoints / 2) flush(true);
+  end_batch();
+}
+
+void Import::flush(bool all) {
+  buffered_ = 0;
+  for (Buffer& buffer : buffers_) {
+    const Time limit = all ? kDistantFuture : floor_to(buffer.latest, kHour);
+    for (const Time hour : write_blocks(database_, buffer.owner, buffer.columns, limit)) {
+      extend(written_[{buffer.owner.host, floor_to(hour, kDay)}], {hour, hour});
+    }
+    for (const std::vector<Point>& points : buffer.columns) buffered_ += points.size();
+  }
+}
+
+void Import::end_batch() {
+  batch_->commit();
+  batch_ = begin(database_);
+  rows_in_batch_ = 0;
+}
+
+std::vector<std::int64_t> Import::superseded(const Provenance& provenance, Replace replace) const {
+  if (replace == Replace::kNothing) return {};
+  if (const auto& span = provenance.pulled) {
+    return database_.column<std::int64_t>(
+        "SELECT id FROM imports WHERE name = ? AND pulled_from >= ? AND pulled_to <= ?", name_,
+        span->from, span->to);
+  }
+  auto same = database_.column<std::int64_t>(
+      "SELECT id FROM imports WHERE content = ?1 AND name = ?2", provenance.content, name_);
+  if (same.empty())
+    same = database_.column<std::int64_t>("SELECT id FROM imports WHERE content = ?",
+                                          provenance.content);
+  if (!same.empty() || replace == Replace::kSameContent) return same;
+  return database_.column<std::int64_t>(
+      "SELECT id FROM imports WHERE name = ? AND complete ORDER BY id DESC LIMIT 1", name_);
+}
+
+ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
+  ImportOutcome outcome;
+  for (const std::int64_t earlier : superseded(provenance, replace)) {
+    delete_import(database_, earlier);
+    ++outcome.replaced;
+  }
+  if (!provenance.pulled) {
+    const auto earlier = database_.column<std::string>(
+        "SELECT options FROM imports WHERE content = ?", provenance.content);
+    outcome.stored = outcome.replaced > 0 || std::ranges::count(earlier, provenance.options) == 0;
+    outcome.read_differently_before = outcome.replaced == 0 && outcome.stored && !earlier.empty();
+  }
+  if (!outcome.stored) return outcome;
+
+  flush(true);
+  mark_rows_stale(database_, id_);
+  for (const auto& [key, hours] : written_) {
+    if (hours) mark_hour_stale(database_, key.first, hours->from);
+    if (hours) mark_hour_stale(database_, key.first, hours->to);
+  }
+  const auto& pulled = provenance.pulled;
+  database_.run(
+      "UPDATE imports SET format = ?, content = ?, options = ?, imported_at = ?, pulled_from = ?, "
+      "pulled_to = ?, complete = 1 WHERE id = ?",
+      provenance.format, provenance.content, provenance.options, provenance.imported_at,
+      pulled ? std::optional{pulled->from} : std::nullopt,
+      pulled ? std::optional{pulled->to} : std::nullopt, id_);
+  batch_->commit();
+  return outcome;
+}
+
+Spans pulled_spans(Database& database, const std::string& name) {
+  Spans spans;
+  for (Statement rows = database.query(
+           "SELECT pulled_from, pulled_to FROM imports WHERE name = ? AND pulled_to NOTNULL", name);
+       rows.next();) {
+    spans.push_back({rows.get<Time>(0), rows.get<Time>(1)});
+  }
+  return unite(std::move(spans));
+}
+
+}  // namespace gputally

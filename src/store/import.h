@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+
+#include "core/spans.h"
+#include "store/samples.h"
+
+namespace gputally {
+
+// How an input was read.
+struct Provenance {
+  std::string format;
+  std::string content;  // A digest of its bytes, and one of the flags that it was read with.
+  std::string options;
+  Time imported_at;
+  std::optional<Span> pulled;  // The span that a server was asked for.
+};
+
+// Which earlier imports a new one takes the place of.
+enum class Replace : std::uint8_t {
+  kNothing,
+  kSameContent,
+  kSameContentOrName,  // Failing the same content: the latest of the same name.
+};
+
+struct ImportOutcome {
+  bool stored = true;  // False if the same input was already stored.
+  int replaced = 0;
+  bool read_differently_before = false;
+};
+
+// Writes one input to the store in bounded memory. None of it counts until `commit`, and then all
+// of it does. The caller must hold the write lock.
+class Import final : public RecordSink {
+ public:
+  Import(Database& database, std::string name);
+  ~Import() override;
+  Import(const Import&) = delete;
+  Import& operator=(const Import&) = delete;
+
+  void add(const JobRecord& job) override;
+  void add(const CardRecord& card) override;
+  void add(const OutageRecord& outage) override;
+  void add(const SignalRecord& signal) override;
+  SeriesId open(const Series& series) override;
+  void add(SeriesId series, Metric metric, Point point) override;
+
+  ImportOutcome commit(const Provenance& provenance, Replace replace);
+
+ private:
+  struct Buffer {
+    BlockOwner owner;
+    Columns columns;
+    Time latest;
+  };
+
+  template <class Record>
+  void insert(const Record& record, std::optional<std::int64_t> host);
+  void flush(bool all);
+  void end_batch();
+  [[nodiscard]] std::vector<std::int64_t> superseded(const Provenance& provenance,
+                                                     Replace replace) const;
+
+  Database& database_;
+  std::string name_;
+  std::unique_ptr<Transaction> batch_;
+  std::int64_t id_ = 0;
+  std::map<std::string_view, Statement> inserts_;
+  std::int64_t rows_in_batch_ = 0;
+  std::map<std::int64_t, SeriesId> opened_;
+  std::vector<Buffer> buffers_;
+  std::size_t buffered_ = 0;
+  // For each host and day, the first and last hour written.
+  std::map<std::pair<std::int64_t, Time>, std::optional<Span>> written_;
+};
+
+// The spans that have been pulled from the server of this name.
+Spans pulled_spans(Database& database, const std::string& name);
+
+}  // namespace gputally

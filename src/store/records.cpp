@@ -1,0 +1,76 @@
+#include "store/records.h"
+
+#include <fmt/core.h>
+
+#include "ledger/timeline.h"
+
+namespace gputally {
+
+std::int64_t host_id(Database& database, const std::string& cluster, const std::string& name) {
+  if (const auto id = database.value<std::int64_t>(
+          "SELECT id FROM hosts WHERE cluster = ? AND name = ?", cluster, name))
+    return *id;
+  database.run("INSERT INTO hosts (cluster, name) VALUES (?, ?)", cluster, name);
+  return database.last_id();
+}
+
+std::int64_t series_id(Database& database, std::int64_t host, const Series& series) {
+  static const std::string kFind =
+      "SELECT id FROM series WHERE host = ? AND " + for_each_column<Series>("{} IS ?", " AND ");
+  static const std::string kInsert =
+      fmt::format("INSERT INTO series (host, {}) VALUES (?, {})", for_each_column<Series>("{}"),
+                  for_each_column<Series>("?"));
+  Statement find = database.query(kFind, host);
+  bind_record(find, series);
+  if (find.next()) return find.get<std::int64_t>(0);
+  Statement insert = database.query(kInsert, host);
+  bind_record(insert, series);
+  insert.next();
+  return database.last_id();
+}
+
+void mark_hour_stale(Database& database, std::int64_t host, Time hour) {
+  const Span reach = Span{hour, hour + kHour - Duration{1}}.widened(kLongestReach);
+  database.run("INSERT OR IGNORE INTO stale_days VALUES (?1, ?2), (?1, ?3)", host,
+               floor_to(reach.from, kDay), floor_to(reach.to, kDay));
+}
+
+void mark_rows_stale(Database& database, std::int64_t import) {
+  database.run(
+      "INSERT OR IGNORE INTO stale_starts SELECT start FROM jobs WHERE import = ? AND start "
+      "NOTNULL",
+      import);
+  database.run(
+      "INSERT OR IGNORE INTO stale_hosts SELECT host FROM cards WHERE import = ?1 "
+      "UNION SELECT host FROM outages WHERE import = ?1",
+      import);
+}
+
+void delete_import(Database& database, std::int64_t import) {
+  if (database.value<bool>("SELECT complete FROM imports WHERE id = ?", import).value_or(false)) {
+    mark_rows_stale(database, import);
+    for (Statement rows =
+             database.query("SELECT DISTINCT host, hour FROM blocks WHERE import = ?", import);
+         rows.next();) {
+      mark_hour_stale(database, rows.get<std::int64_t>(0), rows.get<Time>(1));
+    }
+  }
+  // The inner query reads only the index, and none of the blobs.
+  database.run("DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE import = ?)",
+               import);
+  for (const std::string_view table : {"jobs", "cards", "outages", "signals"}) {
+    database.run(fmt::format("DELETE FROM {} WHERE import = ?", table), import);
+  }
+  database.run("DELETE FROM imports WHERE id = ?", import);
+}
+
+void discard_unfinished_imports(Database& database) {
+  for (const std::int64_t import :
+       database.column<std::int64_t>("SELECT id FROM imports WHERE NOT complete")) {
+    Transaction transaction(database, Transaction::Mode::kWrite);
+    delete_import(database, import);
+    transaction.commit();
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,132 @@
+#include "store/schema.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/error.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x47505554;  // "GPUT"
+
+// Times are milliseconds since 1970. A released step never changes: add another.
+constexpr std::string_view kVersion1 = R"sql(
+-- Records: what the user gave us.
+CREATE TABLE imports (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, format TEXT, content TEXT, options TEXT,
+  imported_at INTEGER, pulled_from INTEGER, pulled_to INTEGER, complete INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX imports_by_name ON imports (name);
+CREATE INDEX imports_by_content ON imports (content);
+INSERT INTO imports (id, name, complete) VALUES (0, 'means kept by retention', 1);
+
+CREATE TABLE hosts (
+  id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (cluster, name));
+
+CREATE TABLE jobs (
+  import INTEGER NOT NULL, job TEXT, submit INTEGER, start INTEGER, "end" INTEGER, seen INTEGER,
+  node TEXT, gpu INTEGER, gpus REAL, uuid TEXT, instance INTEGER, mig_profile TEXT, unit TEXT,
+  per_card INTEGER, gpu_model TEXT, state TEXT, reason TEXT, tenant TEXT, project TEXT, user TEXT,
+  workload TEXT, class TEXT, gang TEXT, pool TEXT, labels TEXT, raw_id TEXT, slurm_index INTEGER,
+  snapshot INTEGER, cluster TEXT, source TEXT);
+CREATE INDEX jobs_by_start ON jobs (start);
+CREATE INDEX jobs_by_import ON jobs (import);
+
+CREATE TABLE cards (
+  import INTEGER NOT NULL, host INTEGER NOT NULL, node TEXT, gpu INTEGER, gpus INTEGER, uuid TEXT,
+  gpu_model TEXT, pool TEXT, "from" INTEGER, "to" INTEGER, seen INTEGER, minor INTEGER,
+  replicas INTEGER, shards INTEGER, mps INTEGER, mig_profile TEXT, listed INTEGER, observed INTEGER,
+  cluster TEXT, source TEXT);
+CREATE INDEX cards_by_host ON cards (host);
+CREATE INDEX cards_by_import ON cards (import);
+
+CREATE TABLE outages (
+  import INTEGER NOT NULL, host INTEGER NOT NULL, node TEXT, "from" INTEGER, "to" INTEGER,
+  state TEXT, gpu INTEGER, reason TEXT, seen INTEGER, cluster TEXT, source TEXT);
+CREATE INDEX outages_by_host ON outages (host);
+CREATE INDEX outages_by_import ON outages (import);
+
+CREATE TABLE signals (
+  import INTEGER NOT NULL, time INTEGER, name TEXT, value REAL, node TEXT, job TEXT, cluster TEXT,
+  source TEXT);
+
+CREATE TABLE series (
+  id INTEGER PRIMARY KEY, host INTEGER NOT NULL, node TEXT, gpu INTEGER, uuid TEXT, gpu_model TEXT,
+  instance INTEGER, mig_profile TEXT, job TEXT, project TEXT, user TEXT, pool TEXT, cluster TEXT,
+  source TEXT, metrics INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX series_by_host ON series (host, job);
+
+CREATE TABLE blocks (
+  host INTEGER NOT NULL, hour INTEGER NOT NULL, series INTEGER NOT NULL, import INTEGER NOT NULL,
+  data BLOB NOT NULL, UNIQUE (host, hour, series, import));
+
+-- What must be derived again.
+CREATE TABLE stale_starts (start INTEGER PRIMARY KEY);
+CREATE TABLE stale_hosts (host INTEGER PRIMARY KEY);
+CREATE TABLE stale_days (host INTEGER, day INTEGER, PRIMARY KEY (host, day)) WITHOUT ROWID;
+
+-- The ledger: derived from the records, with the code and settings that `derivation` stands for.
+CREATE TABLE derivation (version INTEGER NOT NULL, settings BLOB NOT NULL);
+CREATE TABLE runs (start INTEGER, host INTEGER, data BLOB NOT NULL, PRIMARY KEY (start, host));
+CREATE INDEX runs_by_host ON runs (host);
+CREATE TABLE traces (host INTEGER, day INTEGER, data BLOB NOT NULL, PRIMARY KEY (host, day));
+CREATE TABLE host_facts (host INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE nodes (
+  id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, name TEXT NOT NULL, identity BLOB NOT NULL,
+  inventory BLOB NOT NULL, UNIQUE (cluster, name));
+CREATE TABLE node_days (
+  node INTEGER, day INTEGER, fingerprint INTEGER NOT NULL, totals BLOB NOT NULL, plan BLOB NOT NULL,
+  entries BLOB NOT NULL, PRIMARY KEY (day, node));
+CREATE INDEX node_days_by_node ON node_days (node, day, fingerprint);
+CREATE TABLE rollup (day INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE rollup_hours (
+  day INTEGER NOT NULL, cluster TEXT, pool TEXT, gpu_model TEXT, tenant TEXT, project TEXT,
+  user TEXT, class TEXT, state TEXT, "match" TEXT, unmeasured REAL, idle REAL, productive REAL,
+  underfilled REAL, ungraded REAL);
+CREATE INDEX rollup_hours_by_day ON rollup_hours (day);
+
+CREATE VIEW daily_gpu_hours AS
+  SELECT date(day / 1000, 'unixepoch') AS day, cluster, pool, gpu_model, tenant, project, user,
+         class, state, "match", unmeasured + idle + productive + underfilled + ungraded AS allocated,
+         unmeasured, idle, productive + underfilled + ungraded AS used, productive, underfilled,
+         ungraded
+  FROM rollup_hours;
+CREATE VIEW import_log AS
+  SELECT id, name, format, datetime(imported_at / 1000, 'unixepoch') AS imported_at
+  FROM imports WHERE complete AND id > 0;
+)sql";
+
+constexpr std::array kMigrations = {kVersion1};
+
+std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
+  const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);
+  const bool blank = database.value<std::int64_t>("SELECT count(*) FROM sqlite_master") == 0;
+  if (!blank && database.value<std::int64_t>("PRAGMA application_id") != kApplicationId) {
+    throw StoreError(name + ": it is another program's database",
+                     "choose another folder with --store PATH");
+  }
+  if (version > newest) {
+    throw StoreError(fmt::format("{}: the store has format {}, and this gputally reads up to {}",
+                                 name, version, newest),
+                     "upgrade gputally; the store was not changed");
+  }
+  return version;
+}
+
+}  // namespace
+
+std::span<const std::string_view> migrations() { return kMigrations; }
+
+void migrate(Database& database, std::span<const std::string_view> steps, const std::string& name) {
+  if (checked_version(database, std::ssize(steps), name) == std::ssize(steps)) return;
+  Transaction transaction(database, Transaction::Mode::kWrite);
+  // Another process may have migrated it while this one waited.
+  const auto version = static_cast<std::size_t>(checked_version(database, std::ssize(steps), name));
+  for (const std::string_view step : steps.subspan(version)) database.script(std::string(step));
+  database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                              kApplicationId, steps.size()));
+  transaction.commit();
+}
+
+}  // namespace gputally

@@ -1,0 +1,238 @@
+#include "store/settle.h"
+
+#include <set>
+
+#include "core/hash.h"
+#include "ledger/plan.h"
+#include "ledger/post.h"
+#include "store/archive.h"
+#include "store/records.h"
+#include "store/rollup.h"
+#include "store/samples.h"
+
+namespace gputally {
+namespace {
+
+bool derived_with(Database& database, const LedgerSettings& settings) {
+  return database.value<std::string>("SELECT settings FROM derivation WHERE version = ?",
+                                     kLedgerVersion) == pack(settings);
+}
+
+class Settler {
+ public:
+  Settler(Database& database, const LedgerSettings& settings,
+          const std::function<void(double)>& progress)
+      : db_(database), settings_(settings), progress_(progress) {}
+
+  void settle() {
+    if (!derived_with(db_, settings_)) start_over();
+    merge_stale_runs();
+    trace_stale_days();
+    const auto hosts =
+        db_.column<std::int64_t>("SELECT host FROM stale_hosts UNION SELECT host FROM stale_days");
+    stale_hosts_.insert(hosts.begin(), hosts.end());
+    for (const std::int64_t host : hosts) {
+      db_.run("INSERT OR REPLACE INTO host_facts VALUES (?, ?)", host,
+              Blob{pack(facts_of(load_records({host})))});
+    }
+    settle_nodes();
+    for (const Time day : changed_days_) roll_up(db_, day);
+    db_.script("DELETE FROM stale_starts; DELETE FROM stale_hosts; DELETE FROM stale_days");
+  }
+
+ private:
+  void report(double from, double to, std::size_t done, std::size_t total) const {
+    if (progress_)
+      progress_(from + (to - from) * static_cast<double>(done) /
+                           static_cast<double>(std::max<std::size_t>(total, 1)));
+  }
+
+  void start_over() {
+    db_.script(
+        "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts; "
+        "DELETE FROM nodes;"
+        "DELETE FROM node_days; DELETE FROM rollup; DELETE FROM rollup_hours;"
+        "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT start FROM jobs WHERE start NOTNULL;"
+        "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
+    for (Statement rows = db_.query("SELECT DISTINCT host, hour FROM blocks"); rows.next();) {
+      mark_hour_stale(db_, rows.get<std::int64_t>(0), rows.get<Time>(1));
+    }
+    db_.run("INSERT INTO derivation VALUES (?, ?)", kLedgerVersion, Blob{pack(settings_)});
+  }
+
+  void merge_stale_runs() {
+    const std::string mark_hosts =
+        "INSERT OR IGNORE INTO stale_hosts SELECT host FROM runs WHERE start IN stale_starts";
+    db_.run(mark_hosts);
+    db_.run("DELETE FROM runs WHERE start IN stale_starts");
+    Statement records = db_.query(select_records<JobRecord>("start = ?"));
+    Statement insert = db_.query("INSERT INTO runs VALUES (?, ?, ?)");
+    std::map<std::pair<std::string, std::string>, std::int64_t> hosts;
+    for (Statement starts = db_.query("SELECT start FROM stale_starts"); starts.next();) {
+      const auto start = starts.get<Time>(0);
+      std::map<std::int64_t, std::vector<Run>> by_host;
+      for (Run& run : merge_runs(start, read_records<JobRecord>(records.with(start)))) {
+        std::int64_t& host = hosts[{run.cluster, run.node}];
+        if (host == 0) host = host_id(db_, run.cluster, run.node);
+        by_host[host].push_back(std::move(run));
+      }
+      for (const auto& [host, runs] : by_host) insert.with(start, host, Blob{pack(runs)}).next();
+    }
+    db_.run(mark_hosts);
+  }
+
+  void trace_stale_days() {
+    const auto total = static_cast<std::size_t>(
+        db_.value<std::int64_t>("SELECT count(*) FROM stale_days").value_or(0));
+    std::size_t done = 0;
+    for (Statement rows = db_.query("SELECT host, day FROM stale_days"); rows.next();
+         report(0, 0.4, ++done, total)) {
+      const std::array host = {rows.get<std::int64_t>(0)};
+      const Span day{rows.get<Time>(1), rows.get<Time>(1) + kDay};
+      const std::vector<Trace> traces =
+          trace_window(load_samples_around(db_, host, day), day, settings_);
+      db_.run("DELETE FROM traces WHERE host = ? AND day = ?", host[0], day.from);
+      if (!traces.empty())
+        db_.run("INSERT INTO traces VALUES (?, ?, ?)", host[0], day.from, Blob{pack(traces)});
+    }
+  }
+
+  template <class T>
+  void add_blobs(std::vector<T>& list, const std::string& sql, std::int64_t host) {
+    for (Statement rows = db_.query(sql, host); rows.next();)
+      add_all(list, unpack<std::vector<T>>(rows.get<Blob>(0).bytes));
+  }
+
+  template <class Record>
+  void add_rows(std::vector<Record>& list, std::int64_t host) {
+    Statement rows = db_.query(select_records<Record>("host = ?"), host);
+    add_all(list, read_records<Record>(rows));
+  }
+
+  NodeRecords load_records(const std::vector<std::int64_t>& hosts) {
+    NodeRecords records;
+    for (const std::int64_t host : hosts) {
+      add_blobs(records.runs, "SELECT data FROM runs WHERE host = ?", host);
+      add_blobs(records.traces, "SELECT data FROM traces WHERE host = ?", host);
+      add_rows(records.cards, host);
+      add_rows(records.outages, host);
+    }
+    return records;
+  }
+
+  std::vector<Host> load_hosts() {
+    std::vector<Host> hosts;
+    for (Statement rows =
+             db_.query("SELECT id, cluster, name, data FROM hosts JOIN host_facts ON host = id");
+         rows.next();) {
+      hosts.push_back({rows.get<std::int64_t>(0), rows.get<std::string>(1),
+                       rows.get<std::string>(2), unpack<HostFacts>(rows.get<Blob>(3).bytes)});
+    }
+    return hosts;
+  }
+
+  void settle_nodes() {
+    const std::vector<Node> nodes = find_nodes(load_hosts(), settings_);
+    const auto ids = db_.column<std::int64_t>("SELECT id FROM nodes");
+    std::set<std::int64_t> gone(ids.begin(), ids.end());
+    std::size_t done = 0;
+    for (const Node& node : nodes) {
+      const std::string identity = pack(node);
+      auto id = db_.value<std::int64_t>(
+          "SELECT id FROM nodes WHERE cluster = ? AND name = ? AND identity = ?", node.cluster,
+          node.name, Blob{identity});
+      const auto is_stale = [&](std::int64_t host) { return stale_hosts_.contains(host); };
+      if (!id || std::ranges::any_of(node.hosts, is_stale)) id = settle_node(node, identity);
+      gone.erase(*id);
+      report(0.4, 1, ++done, nodes.size());
+    }
+    for (const std::int64_t id : gone) {
+      for (const Time day : db_.column<Time>("SELECT day FROM node_days WHERE node = ?", id))
+        delete_day(id, day);
+      db_.run("DELETE FROM nodes WHERE id = ?", id);
+    }
+  }
+
+  std::int64_t settle_node(const Node& node, const std::string& identity) {
+    const Plan plan = plan_node(node, load_records(node.hosts), settings_);
+    db_.run(
+        "INSERT INTO nodes (cluster, name, identity, inventory) VALUES (?1, ?2, ?3, ?4) "
+        "ON CONFLICT (cluster, name) DO UPDATE SET identity = ?3, inventory = ?4",
+        node.cluster, node.name, Blob{identity}, Blob{pack(plan.inventory)});
+    const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
+                                            node.cluster, node.name)
+                        .value_or(0);
+
+    std::vector<Time> sampled;
+    std::vector<Time> stale;
+    for (const std::int64_t host : node.hosts) {
+      add_all(sampled, db_.column<Time>("SELECT day FROM traces WHERE host = ?", host));
+      add_all(stale, db_.column<Time>("SELECT day FROM stale_days WHERE host = ?", host));
+    }
+    sort_unique(sampled);
+    sort_unique(stale);
+    std::map<Time, std::int64_t> posted;
+    for (Statement rows = db_.query("SELECT day, fingerprint FROM node_days WHERE node = ?", id);
+         rows.next();) {
+      posted[rows.get<Time>(0)] = rows.get<std::int64_t>(1);
+    }
+
+    // A day's entries depend on its samples and its part of the plan, and on nothing else.
+    Statement write = db_.query("INSERT OR REPLACE INTO node_days VALUES (?, ?, ?, ?, ?, ?)");
+    for_each_day(plan, sampled, [&](Time day, const Plan& part) {
+      const bool has_samples = std::ranges::binary_search(sampled, day);
+      const std::string packed = pack(part);
+      const std::int64_t print = fingerprint(has_samples ? packed + pack(node.hosts) : packed);
+      const auto before = posted.extract(day);
+      if (before && before.mapped() == print && !std::ranges::binary_search(stale, day)) return;
+      const Span span{day, day + kDay};
+      const Page page = post_entries(
+          part, has_samples ? load_samples_around(db_, node.hosts, span) : std::vector<Samples>{},
+          span);
+      write
+          .with(id, day, print, Blob{pack(total_by_line(page, day))}, Blob{packed},
+                Blob{pack(page)})
+          .next();
+      changed_days_.insert(day);
+    });
+    for (const auto& [day, print] : posted) delete_day(id, day);
+    return id;
+  }
+
+  void delete_day(std::int64_t node, Time day) {
+    db_.run("DELETE FROM node_days WHERE node = ? AND day = ?", node, day);
+    changed_days_.insert(day);
+  }
+
+  Database& db_;
+  const LedgerSettings& settings_;
+  const std::function<void(double)>& progress_;
+  std::set<std::int64_t> stale_hosts_;
+  std::set<Time> changed_days_;
+};
+
+}  // namespace
+
+bool is_settled(Database& database, const LedgerSettings& settings) {
+  return derived_with(database, settings) &&
+         !database
+              .value<bool>(
+                  "SELECT 1 FROM stale_starts UNION ALL SELECT 1 FROM stale_hosts UNION ALL SELECT "
+                  "1 FROM stale_days")
+              .has_value();
+}
+
+bool is_readable(Database& database) {
+  return database.value<int>("SELECT version FROM derivation").value_or(kLedgerVersion) ==
+         kLedgerVersion;
+}
+
+void settle(Database& database, const LedgerSettings& settings,
+            const std::function<void(double)>& progress) {
+  if (is_settled(database, settings)) return;
+  Transaction transaction(database, Transaction::Mode::kWrite);
+  Settler(database, settings, progress).settle();
+  transaction.commit();
+}
+
+}  // namespace gputally

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "ledger/settings.h"
+#include "store/sqlite.h"
+
+namespace gputally {
+
+// Raise this when the same records give another ledger, or its blobs change shape: every store
+// then derives its ledger again.
+constexpr int kLedgerVersion = 1;
+
+// Whether the ledger includes every record, under these settings.
+bool is_settled(Database& database, const LedgerSettings& settings);
+// Whether this build can read the ledger, up to date or not.
+bool is_readable(Database& database);
+
+// Derives again whatever the changed records bear on, all at once. Reports how far it is, from
+// 0 to 1. The caller must hold the write lock.
+void settle(Database& database, const LedgerSettings& settings,
+            const std::function<void(double)>& progress = {});
+
+}  // namespace gputally

@@ -1,0 +1,113 @@
+#include "store/sqlite.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "core/error.h"
+
+namespace gputally {
+namespace {
+
+constexpr int kBusyTimeoutMs = 60'000;
+
+std::string remedy_for(int status) {
+  switch (status) {
+    case SQLITE_FULL:
+    case SQLITE_IOERR:
+      return "free some space on its disk, and run this again; what was stored is safe";
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      return "restore the store from a backup, or import the inputs into a new one";
+    case SQLITE_BUSY:
+      return "another program has held it for a minute; try again when that is done";
+    default: return "check that you may write to its folder, or choose another with --store PATH";
+  }
+}
+
+[[noreturn]] void fail(sqlite3* connection) {
+  const char* const path = sqlite3_db_filename(connection, "main");
+  const bool named = path != nullptr && *path != '\0';
+  throw StoreError(fmt::format("{}: {}", named ? path : "the store", sqlite3_errmsg(connection)),
+                   remedy_for(sqlite3_errcode(connection)));
+}
+
+}  // namespace
+
+Statement::Statement(sqlite3* database, const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(database, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+    fail(database);
+  statement_.reset(statement, sqlite3_finalize);
+}
+
+void Statement::check(int status) const {
+  if (status != SQLITE_OK) fail(sqlite3_db_handle(statement_.get()));
+}
+
+void Statement::reset() {
+  sqlite3_reset(statement_.get());
+  bound_ = 0;
+}
+
+void Statement::bind(std::int64_t value) {
+  check(sqlite3_bind_int64(statement_.get(), ++bound_, value));
+}
+void Statement::bind(double value) {
+  check(sqlite3_bind_double(statement_.get(), ++bound_, value));
+}
+void Statement::bind_null() { check(sqlite3_bind_null(statement_.get(), ++bound_)); }
+
+void Statement::bind(const std::string& value) {
+  check(sqlite3_bind_text64(statement_.get(), ++bound_, value.data(), value.size(),
+                            SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void Statement::bind(Blob value) {
+  check(sqlite3_bind_blob64(statement_.get(), ++bound_, value.bytes.data(), value.bytes.size(),
+                            SQLITE_TRANSIENT));
+}
+
+bool Statement::next() {
+  const int status = sqlite3_step(statement_.get());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) check(status);
+  return status == SQLITE_ROW;
+}
+
+bool Statement::is_null(int column) const {
+  return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
+}
+void Statement::read(int column, std::int64_t& value) const {
+  value = sqlite3_column_int64(statement_.get(), column);
+}
+void Statement::read(int column, double& value) const {
+  value = sqlite3_column_double(statement_.get(), column);
+}
+
+void Statement::read(int column, Blob& value) const {
+  const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  value.bytes = {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+Database::Database(const std::string& path) {
+  sqlite3* connection = nullptr;
+  const int status =
+      sqlite3_open_v2(path.c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(connection, sqlite3_close_v2);
+  if (status != SQLITE_OK)
+    throw StoreError(fmt::format("{}: {}", path, sqlite3_errstr(status)), remedy_for(status));
+  sqlite3_busy_timeout(connection, kBusyTimeoutMs);
+}
+
+void Database::script(const std::string& sql) {
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
+    fail(connection_.get());
+}
+
+std::int64_t Database::last_id() const { return sqlite3_last_insert_rowid(connection_.get()); }
+
+void Database::roll_back() noexcept {
+  sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+}  // namespace gputally

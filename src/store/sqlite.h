@@ -1,0 +1,128 @@
+#pragma once
+
+// A thin layer over SQLite. Every failure is a StoreError.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/time.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace gputally {
+
+struct Blob {
+  std::string_view bytes;
+};
+
+class Statement {
+ public:
+  Statement(sqlite3* database, const std::string& sql);
+
+  // Starts the statement over, with these parameters.
+  Statement& with(const auto&... values) {
+    reset();
+    (bind(values), ...);
+    return *this;
+  }
+  void bind(std::int64_t value);
+  void bind(int value) { bind(std::int64_t{value}); }
+  void bind(bool value) { bind(std::int64_t{value ? 1 : 0}); }
+  void bind(double value);
+  void bind(Time value) { bind(value.time_since_epoch().count()); }
+  void bind(const std::string& value);
+  void bind(Blob value);
+  template <class T>
+  void bind(const std::optional<T>& value) {
+    value ? bind(*value) : bind_null();
+  }
+
+  // Moves to the next row. Returns false after the last.
+  bool next();
+
+  void read(int column, std::int64_t& value) const;
+  void read(int column, int& value) const { value = static_cast<int>(get<std::int64_t>(column)); }
+  void read(int column, bool& value) const { value = get<std::int64_t>(column) != 0; }
+  void read(int column, double& value) const;
+  void read(int column, Time& value) const { value = Time{Duration{get<std::int64_t>(column)}}; }
+  void read(int column, std::string& value) const { value = get<Blob>(column).bytes; }
+  // The bytes last until the next row.
+  void read(int column, Blob& value) const;
+  template <class T>
+  void read(int column, std::optional<T>& value) const {
+    value = is_null(column) ? std::nullopt : std::optional{get<T>(column)};
+  }
+  template <class T>
+  [[nodiscard]] T get(int column) const {
+    T value{};
+    read(column, value);
+    return value;
+  }
+
+ private:
+  void reset();
+  void bind_null();
+  void check(int status) const;
+  [[nodiscard]] bool is_null(int column) const;
+
+  std::shared_ptr<sqlite3_stmt> statement_;
+  int bound_ = 0;
+};
+
+class Database {
+ public:
+  // An empty path gives a private database that vanishes when it is closed.
+  explicit Database(const std::string& path);
+
+  void script(const std::string& sql);
+  Statement query(const std::string& sql, const auto&... values) {
+    return Statement(connection_.get(), sql).with(values...);
+  }
+  void run(const std::string& sql, const auto&... values) { query(sql, values...).next(); }
+  // The first column of the first row, if there is one.
+  template <class T>
+  std::optional<T> value(const std::string& sql, const auto&... values) {
+    Statement rows = query(sql, values...);
+    return rows.next() ? rows.get<std::optional<T>>(0) : std::nullopt;
+  }
+  template <class T>
+  std::vector<T> column(const std::string& sql, const auto&... values) {
+    std::vector<T> all;
+    for (Statement rows = query(sql, values...); rows.next();) all.push_back(rows.get<T>(0));
+    return all;
+  }
+  [[nodiscard]] std::int64_t last_id() const;
+  void roll_back() noexcept;
+
+ private:
+  std::shared_ptr<sqlite3> connection_;
+};
+
+// Rolls back unless it is committed. One that only reads sees the store as of its first read.
+class Transaction {
+ public:
+  enum class Mode : std::uint8_t { kRead, kWrite };
+
+  Transaction(Database& database, Mode mode) : database_(database) {
+    database.script(mode == Mode::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
+  }
+  ~Transaction() {
+    if (!committed_) database_.roll_back();
+  }
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  void commit() {
+    database_.script("COMMIT");
+    committed_ = true;
+  }
+
+ private:
+  Database& database_;
+  bool committed_ = false;
+};
+
+}  // namespace gputally

@@ -1,0 +1,35 @@
+#include "store/stored_ledger.h"
+
+#include "ledger/post.h"
+#include "store/archive.h"
+#include "store/samples.h"
+
+namespace gputally {
+
+StoredLedger::StoredLedger(Database& database)
+    : database_(database), snapshot_(database, Transaction::Mode::kRead) {
+  for (Statement rows = database.query("SELECT inventory FROM nodes ORDER BY cluster, name");
+       rows.next();) {
+    inventories_.push_back(unpack<Inventory>(rows.get<Blob>(0).bytes));
+  }
+}
+
+void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {
+  constexpr std::array<std::string_view, 4> kSources = {
+      "data FROM rollup", "totals FROM node_days", "entries FROM node_days",
+      "plan, identity FROM node_days JOIN nodes ON id = node"};
+  const std::string sql = "SELECT " + std::string(kSources[static_cast<std::size_t>(detail)]) +
+                          " WHERE day >= ? AND day < ?";
+  for (Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to); rows.next();) {
+    const std::string_view blob = rows.get<Blob>(0).bytes;
+    if (detail == Detail::kExact) {
+      const auto node = unpack<Node>(rows.get<Blob>(1).bytes);
+      visit(
+          post_entries(unpack<Plan>(blob), load_samples_around(database_, node.hosts, span), span));
+    } else {
+      visit(unpack<Page>(blob));
+    }
+  }
+}
+
+}  // namespace gputally
