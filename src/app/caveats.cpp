@@ -130,8 +130,14 @@ class CaveatList {
           names);
     }
     std::vector<std::string> silent;
-    const Time end = std::min(range_.to, books_.data.value_or(range_).to) - Duration{1};
+    Time end;
     for (const Inventory& node : nodes_) {
+      for (const Card& card : node.cards) end = std::max(end, card.last_sample.value_or(end));
+    }
+    end = std::min(end, range_.to);
+    for (const Inventory& node : nodes_) {
+      // A node that still runs jobs is there, whatever became of its exporter.
+      if (node.facts.history && node.facts.history->to >= end - kLongSilence) continue;
       for (const Card& card : node.cards) {
         const bool long_silent = card.last_sample && *card.last_sample < end - kLongSilence;
         if (long_silent && covers(card.installed, end))

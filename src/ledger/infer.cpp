@@ -12,12 +12,16 @@ constexpr double kWakesAfterStart = 2;
 constexpr Duration kUsualStartUp = 10 * kMinute;
 constexpr double kSleepsAtEnd = 4;
 constexpr double kWorksAcrossEdge = -4;
+constexpr double kFitsAnotherJob = -4;
 constexpr double kLeftOut = -100;
 // Two choices that score closer than this cannot be told apart.
 constexpr double kTooClose = 0.5;
 
 constexpr Duration kClockSlack = 5 * kSecond;
-constexpr std::size_t kBeamWidth = 64;
+constexpr std::size_t kBeamWidth = 256;
+// Work that is still to come counts this little in choosing which answers to keep, since a later
+// job may explain it as well. In full, it would let each idle job take the next job's card.
+constexpr double kForesight = 0.05;
 // A job's cards are sought among this many more than it needs.
 constexpr std::size_t kSpareCandidates = 4;
 constexpr std::size_t kMostBranches = 80;
@@ -43,14 +47,39 @@ bool sleeps_in(const Candidate& card, Span edge) {
   return releases_near(card, edge) || std::ranges::any_of(touching(card.awake, edge), ends_inside);
 }
 
-double score(const Candidate& card, Span job) {
+double awake_score(const Candidate& card, Span span) {
+  return kPerAwakeHour * ratio(overlap(card.awake, span), kHour);
+}
+
+// Whether some work began soon after a job did, and ended with it.
+bool fits(Span work, Span job, Duration slack) {
+  return work.from >= job.from - slack && work.from <= job.from + kUsualStartUp &&
+         std::chrono::abs(work.to - job.to) <= slack;
+}
+
+// The stretches of work on a card that fit any of the jobs.
+Spans work_that_fits(const Candidate& card, const std::vector<Request>& requests) {
+  const Duration slack = card.interval + kClockSlack;
+  Spans fitting;
+  for (const Request& request : requests) {
+    for (const Span work : touching(card.awake, {request.span.to - slack, request.span.to})) {
+      if (fits(work, request.span, slack)) fitting.push_back(work);
+    }
+  }
+  sort_unique(fitting);
+  return fitting;
+}
+
+double score(const Candidate& card, const Spans& fitting, Span job) {
   const Duration slack = card.interval + kClockSlack;
   const Span start = Span{job.from, job.from}.widened(slack);
   const Span end = Span{job.to, job.to}.widened(slack);
-  const Duration awake = overlap(card.awake, job);
-  if (awake == Duration{}) return 0;
+  double total = awake_score(card, job);
+  if (total == 0) return 0;
 
-  double total = kPerAwakeHour * ratio(awake, kHour);
+  for (const Span work : touching(fitting, {start.to, end.from})) {
+    if (!fits(work, job, slack)) total += kFitsAnotherJob;
+  }
   if (works_across(card, start)) {
     total += kWorksAcrossEdge;
   } else {
@@ -72,16 +101,20 @@ double score(const Candidate& card, Span job) {
 // A request's score on each candidate.
 struct Options {
   std::vector<double> scores;
+  std::vector<double> promise;  // The same, with little credit for the work that is to come.
   std::vector<std::size_t> best_first;  // Only those that it can be on.
   Choice possible = 0;
 };
 
-Options options_for(const Request& request, const std::vector<Candidate>& candidates) {
+Options options_for(const Request& request, const std::vector<Candidate>& candidates,
+                    const std::vector<Spans>& fitting) {
   Options options;
   bool any_evidence = false;
   for (std::size_t at = 0; at < candidates.size(); ++at) {
     const Candidate& card = candidates[at];
-    options.scores.push_back(score(card, request.span));
+    options.scores.push_back(score(card, fitting[at], request.span));
+    options.promise.push_back(options.scores.back() -
+                              (1 - kForesight) * awake_score(card, request.span));
     if ((request.allowed & bit(at)) == 0 || !touching(card.taken, request.span).empty()) continue;
     options.best_first.push_back(at);
     options.possible |= bit(at);
@@ -89,7 +122,7 @@ Options options_for(const Request& request, const std::vector<Candidate>& candid
   }
   if (!any_evidence) return {.scores = std::move(options.scores)};
   std::ranges::stable_sort(options.best_first, std::greater{},
-                           [&](std::size_t at) { return options.scores[at]; });
+                           [&](std::size_t at) { return options.promise[at]; });
   return options;
 }
 
@@ -111,11 +144,12 @@ std::vector<Choice> combinations(const std::vector<std::size_t>& free, std::size
 // Places the jobs in order of start, keeping the best few partial answers.
 class BeamSearch {
  public:
-  explicit BeamSearch(std::size_t candidates) : beam_{{.free_at = std::vector<Time>(candidates)}} {}
+  explicit BeamSearch(const std::vector<Candidate>& candidates)
+      : candidates_(candidates), beam_{{.free_at = std::vector<Time>(candidates.size())}} {}
 
   void place(const Request& request, const Options& options) {
     std::vector<Branch> branches = branch(request, options);
-    std::ranges::stable_sort(branches, std::greater{}, &Branch::score);
+    std::ranges::stable_sort(branches, std::greater{}, &Branch::promise);
     std::vector<State> next;
     std::set<std::vector<Time>> reached;
     steps_.emplace_back();
@@ -136,7 +170,8 @@ class BeamSearch {
 
   [[nodiscard]] std::vector<Choice> best() const {
     std::vector<Choice> choices(steps_.size());
-    std::size_t state = 0;
+    auto state = static_cast<std::size_t>(std::ranges::max_element(beam_, {}, &State::score) -
+                                          beam_.begin());
     for (std::size_t i = steps_.size(); i-- > 0;) {
       choices[i] = steps_[i][state].choice;
       state = steps_[i][state].parent;
@@ -155,6 +190,7 @@ class BeamSearch {
   };
   struct Branch {
     double score = 0;
+    double promise = 0;
     Step step;
   };
 
@@ -166,16 +202,26 @@ class BeamSearch {
       std::erase_if(free, [&](std::size_t at) { return state.free_at[at] > request.span.from; });
       const std::vector<Choice> choices =
           combinations(free, static_cast<std::size_t>(request.count));
-      if (choices.empty()) branches.push_back({state.score + kLeftOut, {parent, 0}});
+      double promise = state.score;
+      for (std::size_t at = 0; at < candidates_.size(); ++at) {
+        promise -=
+            (1 - kForesight) * awake_score(candidates_[at], {request.span.from, state.free_at[at]});
+      }
+      if (choices.empty())
+        branches.push_back({state.score + kLeftOut, promise + kLeftOut, {parent, 0}});
       for (const Choice choice : choices) {
-        double total = state.score;
-        for (const std::size_t at : free) total += (choice & bit(at)) != 0 ? options.scores[at] : 0;
-        branches.push_back({total, {parent, choice}});
+        Branch& next = branches.emplace_back(Branch{state.score, promise, {parent, choice}});
+        for (const std::size_t at : free) {
+          if ((choice & bit(at)) == 0) continue;
+          next.score += options.scores[at];
+          next.promise += options.promise[at];
+        }
       }
     }
     return branches;
   }
 
+  const std::vector<Candidate>& candidates_;
   std::vector<State> beam_;
   std::vector<std::vector<Step>> steps_;
 };
@@ -197,17 +243,19 @@ class Doubts {
     }
   }
 
-  [[nodiscard]] bool about(std::size_t job) const {
+  // Those of the job's cards that are in doubt.
+  [[nodiscard]] Choice about(std::size_t job) const {
+    Choice doubtful = 0;
     for (std::size_t ours = 0; ours < candidates_.size(); ++ours) {
       if ((choices_[job] & bit(ours)) == 0) continue;
       for (const std::size_t other : options_[job].best_first) {
         if ((choices_[job] & bit(other)) == 0 && differ(job, ours, other) &&
             loss_by_moving(job, ours, other) < kTooClose) {
-          return true;
+          doubtful |= bit(ours);
         }
       }
     }
-    return false;
+    return doubtful;
   }
 
  private:
@@ -233,9 +281,9 @@ class Doubts {
   [[nodiscard]] double loss_by_moving(std::size_t job, std::size_t from, std::size_t to) const {
     double loss = options_[job].scores[from] - options_[job].scores[to];
     for (const std::size_t displaced : on(to, requests_[job].span)) {
-      const bool fits = (options_[displaced].possible & bit(from)) != 0 &&
-                        on(from, requests_[displaced].span).size() == 1;
-      if (!fits) return -kLeftOut;
+      const bool swaps = (options_[displaced].possible & bit(from)) != 0 &&
+                         on(from, requests_[displaced].span).size() == 1;
+      if (!swaps) return -kLeftOut;
       loss += options_[displaced].scores[to] - options_[displaced].scores[from];
     }
     return loss;
@@ -254,17 +302,18 @@ std::vector<Choice> infer_cards(const std::vector<Candidate>& candidates,
                                 const std::vector<Request>& requests) {
   if (candidates.size() > kMostCandidates) return std::vector<Choice>(requests.size());
   std::vector<Options> options;
-  BeamSearch search(candidates.size());
+  std::vector<Spans> fitting;
+  fitting.reserve(candidates.size());
+  for (const Candidate& card : candidates) fitting.push_back(work_that_fits(card, requests));
+  BeamSearch search(candidates);
   for (const Request& request : requests) {
-    options.push_back(options_for(request, candidates));
+    options.push_back(options_for(request, candidates, fitting));
     search.place(request, options.back());
   }
   const std::vector<Choice> best = search.best();
   const Doubts doubts(candidates, requests, options, best);
   std::vector<Choice> sure = best;
-  for (std::size_t job = 0; job < sure.size(); ++job) {
-    if (doubts.about(job)) sure[job] = 0;
-  }
+  for (std::size_t job = 0; job < sure.size(); ++job) sure[job] &= ~doubts.about(job);
   return sure;
 }
 

@@ -33,8 +33,8 @@ struct Request {
   Choice allowed = ~Choice{0};
 };
 
-// Returns a choice for each request, which must be in order of start. A choice is empty where the
-// evidence cannot tell it from another that would give the job different hours.
+// Returns a choice for each request, which must be in order of start. A choice leaves out each card
+// that the evidence cannot tell from another that would give the job different hours.
 std::vector<Choice> infer_cards(const std::vector<Candidate>& candidates,
                                 const std::vector<Request>& requests);
 

@@ -127,7 +127,7 @@ void match_pool(Share slice, Plan& plan, const std::vector<Trace>& traces) {
     // A job that is alone gets all of its node's activity, which apportioning gives it.
     if (choice == 0 || (!certain && alone && (working & ~choice) != 0)) continue;
 
-    plan.holdings[open[i]].share = 0;
+    plan.holdings[open[i]].share -= size_of(choice) * unit;
     holding.share = unit;
     holding.basis = Basis::kScheduler;
     holding.grade = certain ? Grade::kExact : Grade::kInferred;

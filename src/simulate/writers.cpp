@@ -175,17 +175,25 @@ void write_truth(const Fleet& fleet, const ByteSink& sink) {
   std::vector<std::string> jobs;
   for (const SimulatedJob& job : fleet.jobs) {
     std::vector<std::string> cards;
+    int untouched = 0;
     for (std::size_t i = 0; i < job.cards.size(); ++i) {
       const SimulatedNode& node = fleet.nodes[job.cards[i].node];
       cards.push_back(fmt::format("\"{}:{}\"", node.name, job.cards[i].index));
-      for (const Phase& phase : phases_of(job, i)) {
+      const std::vector<Phase> phases = phases_of(job, i);
+      untouched += std::ranges::none_of(phases,
+                                        [&](const Phase& phase) {
+                                          return phase.busy > 0 && phase.span.overlaps(span);
+                                        })
+                       ? 1
+                       : 0;
+      for (const Phase& phase : phases) {
         for (TrueHours* hours : {&total, &projects[job.project]})
           hours->add(phase, phase.span.within(span), node.exporter_gaps);
       }
     }
-    jobs.push_back(fmt::format(R"("{}": {{"hours": {}, "cards": [{}]}})", job.id,
-                               to_seconds(job.span.within(span).length()) / 3600,
-                               join(cards, ", ")));
+    jobs.push_back(fmt::format(R"("{}": {{"hours": {}, "cards": [{}], "untouched_cards": {}}})",
+                               job.id, to_seconds(job.span.within(span).length()) / 3600,
+                               join(cards, ", "), untouched));
   }
   Duration installed{};
   Duration unavailable{};

@@ -6,11 +6,12 @@
 namespace gputally {
 namespace {
 
-// The controller gives these jobs an end, which is only their time limit.
-bool still_holds_cards(std::string_view state) {
-  return is_one_of(state,
-                   {"RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "SIGNALING", "R", "S"});
+// "CANCELLED by 1001", "CANCELLED+" where that was cut short, or "RUNNING+COMPLETING".
+std::string base_state(std::string_view state) {
+  return uppercase(before(before(state, " "), "+"));
 }
+
+bool is_pending(std::string_view state) { return is_one_of(base_state(state), {"PENDING", "PD"}); }
 
 JobRecord holding(JobRecord record, const Gres& gres, std::string_view nodes) {
   record.node = nodes;
@@ -55,6 +56,11 @@ std::vector<Gres> asked_for(const SlurmJob& job) {
 
 }  // namespace
 
+bool has_ended(std::string_view state) {
+  return !is_pending(state) && !is_one_of(base_state(state), {"RUNNING", "SUSPENDED", "CONFIGURING",
+                                                              "STOPPED", "SIGNALING", "R", "S"});
+}
+
 std::string slurm_text(std::string_view text) {
   text = trim(text);
   const bool none =
@@ -95,11 +101,10 @@ std::string slurm_job_id(const std::string& raw_id, const std::string& array_id,
 
 void add_slurm_job(Reading& reading, SlurmJob job) {
   JobRecord& record = job.record;
-  // "CANCELLED by 1001", or "CANCELLED+" where that was cut short.
-  record.state = uppercase(before(before(record.state, " "), "+"));
-  const bool pending = is_one_of(record.state, {"PENDING", "PD"});
+  record.state = base_state(record.state);
+  const bool pending = is_pending(record.state);
   if (pending || (job.nodes.empty() && job.allocated.empty())) record.start.reset();
-  if (pending || still_holds_cards(record.state)) record.end.reset();
+  if (!has_ended(record.state)) record.end.reset();
   if (!pending) record.reason.clear();
   if (record.start && !record.end && job.held_for)
     record.seen = plausible(*record.start + *job.held_for, "Elapsed");

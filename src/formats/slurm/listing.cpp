@@ -11,6 +11,7 @@ namespace gputally {
 namespace {
 
 constexpr int kMostLinesInRow = 200;
+constexpr std::size_t kMostStrayDelimiters = 50;
 
 // The columns in which users write what they like, the likeliest to hold a delimiter first.
 const std::initializer_list<std::string_view> kFreeText = {
@@ -74,7 +75,11 @@ std::optional<ListingLayout> listing_from_columns(const Head& head, const ReadOp
 class RowMender {
  public:
   RowMender(const ListingLayout& layout, const std::function<bool(const Cells&)>& is_sound)
-      : layout_(layout), is_sound_(is_sound), width_(layout.header.names().size()) {}
+      : layout_(layout), is_sound_(is_sound), width_(layout.header.names().size()) {
+    for (const std::string_view column : kFreeText) {
+      if (const auto at = layout.header.find({column})) free_text_.push_back(*at);
+    }
+  }
 
   [[nodiscard]] std::optional<Cells> mend(std::string_view text) const {
     Cells cells = split_cells(text, layout_);
@@ -82,16 +87,16 @@ class RowMender {
     if (cells.size() == width_) return cells;
     if (cells.size() < width_) return std::nullopt;
     // With a comma as the delimiter, TRES and host lists fall apart too.
-    if (layout_.delimiter == ",") return std::nullopt;
-    for (const std::string_view column : kFreeText) {
-      const auto at = layout_.header.find({column});
-      if (!at) continue;
-      Cells mended = cells;
-      const auto first = mended.begin() + static_cast<std::ptrdiff_t>(*at);
-      const auto end = first + static_cast<std::ptrdiff_t>(cells.size() - width_) + 1;
-      *first = join({first, end}, layout_.delimiter);
-      mended.erase(first + 1, end);
-      if (is_sound_(mended)) return mended;
+    if (layout_.delimiter == "," || cells.size() > width_ + kMostStrayDelimiters)
+      return std::nullopt;
+    // A job's name is also in its SubmitLine, so two fields may be at fault.
+    for (const bool alone : {true, false}) {
+      for (const std::size_t first : free_text_) {
+        for (const std::size_t second : free_text_) {
+          if (alone ? second != first : second <= first) continue;
+          if (auto mended = rejoin_in(cells, first, second)) return mended;
+        }
+      }
     }
     return std::nullopt;
   }
@@ -108,9 +113,30 @@ class RowMender {
   }
 
  private:
+  void rejoin(Cells& cells, std::size_t at, std::size_t strays) const {
+    const auto first = cells.begin() + static_cast<std::ptrdiff_t>(at);
+    const auto end = first + static_cast<std::ptrdiff_t>(strays) + 1;
+    *first = join({first, end}, layout_.delimiter);
+    cells.erase(first + 1, end);
+  }
+
+  // Tries each way to share the stray delimiters between two columns.
+  [[nodiscard]] std::optional<Cells> rejoin_in(const Cells& cells, std::size_t first,
+                                               std::size_t second) const {
+    const std::size_t strays = cells.size() - width_;
+    for (std::size_t in_first = 1; in_first <= (first == second ? 1 : strays); ++in_first) {
+      Cells mended = cells;
+      rejoin(mended, first, in_first);
+      rejoin(mended, second, strays - in_first);
+      if (is_sound_(mended)) return mended;
+    }
+    return std::nullopt;
+  }
+
   const ListingLayout& layout_;
   const std::function<bool(const Cells&)>& is_sound_;
   std::size_t width_;
+  std::vector<std::size_t> free_text_;
 };
 
 bool is_data(const Cells& cells, const Header& header) {
@@ -175,7 +201,7 @@ void read_listing(Reading& reading, const ListingLayout& layout,
 bool is_slurm_time(Reading& reading, std::string_view text) {
   try {
     slurm_time(reading, text);
-    return true;
+    return !text.empty();
   } catch (const BadValue&) {
     return false;
   }

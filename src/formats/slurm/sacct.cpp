@@ -91,14 +91,16 @@ class SacctReader {
   }
 
   bool is_sound(const Cells& cells) {
-    const auto is_time = [&](Column at) { return is_slurm_time(reading_, cell(cells, at)); };
+    const auto is_time = [&](Column at) { return !at || is_slurm_time(reading_, cells[*at]); };
+    const auto is_duration = [&](Column at) { return !at || slurm_duration(cells[*at]); };
     const auto is_tres = [&](Column at) {
       return slurm_text(cell(cells, at)).empty() || contains(cell(cells, at), "=");
     };
     const std::string_view id = cell(cells, at_.id);
     const std::string_view state = cell(cells, at_.state);
     return !id.empty() && is_digit(id.front()) && is_time(at_.submit) && is_time(at_.start) &&
-           is_time(at_.end) && is_tres(at_.allocated) && is_tres(at_.requested) &&
+           is_time(at_.end) && is_duration(at_.elapsed) && is_duration(at_.suspended) &&
+           is_tres(at_.allocated) && is_tres(at_.requested) &&
            (!at_.state || (!state.empty() && is_letter(state.front())));
   }
 

@@ -70,7 +70,7 @@ void add_job(Reading& reading, const Pairs& pairs) {
                                      pairs["HetJobId"], pairs["HetJobOffset"]),
                  .submit = slurm_time(reading, pairs["SubmitTime"]),
                  .start = slurm_time(reading, pairs["StartTime"]),
-                 .end = slurm_time(reading, pairs["EndTime"]),
+                 .end = slurm_time(reading, has_ended(pairs["JobState"]) ? pairs["EndTime"] : ""),
                  .state = pairs["JobState"],
                  .reason = pairs["Reason"],
                  .project = pairs["Account"],

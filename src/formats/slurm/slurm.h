@@ -16,6 +16,10 @@ std::string slurm_job_id(const std::string& raw_id, const std::string& array_id,
                          const std::string& task, const std::string& het_id,
                          const std::string& het_offset);
 
+// The controller's end for a job that has none yet is only its time limit, which may be centuries
+// off.
+bool has_ended(std::string_view state);
+
 struct SlurmJob {
   JobRecord record;  // All but its cards.
   std::string nodes;

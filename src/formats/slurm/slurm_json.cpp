@@ -62,13 +62,14 @@ SlurmJob accounted_job(const Value& job) {
 
 SlurmJob controlled_job(Reading& reading, const Value& job) {
   const auto number = [&](std::string_view key) { return unwrapped(job[key]).text(); };
+  const std::string state = joined(job["job_state"], "+");
   SlurmJob result{.record = {.job = slurm_job_id(number("job_id"), number("array_job_id"),
                                                  number("array_task_id"), number("het_job_id"),
                                                  number("het_job_offset")),
                              .submit = time_of(job["submit_time"]),
                              .start = time_of(job["start_time"]),
-                             .end = time_of(job["end_time"]),
-                             .state = joined(job["job_state"], "+"),
+                             .end = has_ended(state) ? time_of(job["end_time"]) : std::nullopt,
+                             .state = state,
                              .reason = slurm_text(job["state_reason"].text()),
                              .user = job["user_name"].text().empty() ? number("user_id")
                                                                      : job["user_name"].text(),

@@ -42,6 +42,10 @@ class TextReader {
       if (next != nullptr && !next->starts(text)) next = nullptr;
       const std::size_t length = next != nullptr ? next->name.size() : series_length(text);
       if (length == 0) continue;
+      if (next == nullptr && contains(text, ",...") && !reading_.options.strict) {
+        reading_.warn("some lines were shortened with \"...\", and are left out");
+        continue;
+      }
       reading_.row([&] {
         read_sample(next != nullptr ? *next : look_up(text.substr(0, length)), text.substr(length));
       });
