@@ -1,0 +1,66 @@
+"""What the tests of the built program share."""
+
+import csv
+import json
+import os
+import subprocess
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("GPUTALLY_PROGRAM", ROOT / "build" / "gputally"))
+SHARED = ROOT.parent / "shared" / "data"
+TEN = int(datetime(2026, 3, 2, 10, tzinfo=timezone.utc).timestamp())
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+
+BRANCHES = {
+    "installed": ("unavailable", "available"),
+    "available": ("unallocated", "allocated"),
+    "allocated": ("unmeasured", "idle", "used"),
+    "used": ("productive", "underfilled", "ungraded"),
+}
+
+
+def command(*arguments):
+    return [str(PROGRAM), *map(str, arguments)]
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def check_balance(figures):
+    hours = figures["gpu_hours"]
+    assert min(hours.values()) >= 0, hours
+    for branch, parts in BRANCHES.items():
+        assert hours[branch] == pytest.approx(sum(hours[part] for part in parts), rel=1e-12)
+    assert hours["allocated"] == pytest.approx(sum(figures["match"].values()), rel=1e-12)
+    for loss, causes in figures["causes"].items():
+        assert hours[loss] == pytest.approx(sum(causes.values()), rel=1e-12)
+
+
+def report(*arguments):
+    """Every report that any test makes must balance, as must each of its groups."""
+    books = json.loads(run("report", *arguments, "--format", "json").stdout)
+    for figures in (books, *books["groups"]):
+        check_balance(figures)
+    return books
+
+
+def figures(books):
+    return {name: value for name, value in books.items() if name != "warnings"}
+
+
+def groups(books):
+    return {",".join(group["key"].values()): group["gpu_hours"] for group in books["groups"]}
+
+
+def write_table(path, header, rows):
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return path

@@ -1,0 +1,192 @@
+"""Pulls from a real Prometheus and a real VictoriaMetrics, which these tests start."""
+
+import socket
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.parse
+import urllib.request
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from support import figures, groups, report, run
+
+START = (int(time.time()) // 3600 - 12) * 3600
+END = START + 4 * 3600
+RANGE = ("--from", START, "--to", END)
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def at(minutes):
+    return START + 60 * minutes
+
+
+def series():
+    """Four hours of two nodes: a pod that finishes, one that is deleted, and a node that goes."""
+    train = 'namespace="ml",pod="train-x",uid="u1"'
+    web = 'namespace="serving",pod="web-5d9c7b8f6d-x",uid="u2"'
+    gpu = 'resource="nvidia_com_gpu"'
+    yield "kube_node_status_capacity", f'node="k1",{gpu}', 0, 240, 4
+    yield "kube_node_status_capacity", f'node="k2",{gpu}', 0, 121, 2
+    yield "kube_node_spec_unschedulable", 'node="k2"', 0, 60, 0
+    yield "kube_node_spec_unschedulable", 'node="k2"', 60, 121, 1
+    yield "kube_pod_container_resource_requests", f'{train},node="k1",container="c",{gpu}', 30, 240, 2
+    yield "kube_pod_status_scheduled_time", train, 30, 240, at(30)
+    yield "kube_pod_completion_time", train, 150, 240, at(150)
+    yield "kube_pod_owner", f'{train},owner_kind="Job",owner_name="train"', 30, 240, 1
+    for phase, during, after in (("Running", 1, 0), ("Succeeded", 0, 1)):
+        yield "kube_pod_status_phase", f'{train},phase="{phase}"', 30, 150, during
+        yield "kube_pod_status_phase", f'{train},phase="{phase}"', 150, 240, after
+    yield "kube_pod_container_resource_requests", f'{web},node="k1",container="c",{gpu}', 10, 191, 1
+    yield "kube_pod_start_time", web, 10, 191, at(10)
+    yield "kube_pod_owner", f'{web},owner_kind="ReplicaSet",owner_name="web-5d9c7b8f6d"', 10, 191, 1
+    for card in (0, 1):
+        labels = f'gpu="{card}",Hostname="k1"'
+        yield "DCGM_FI_DEV_GPU_UTIL", labels, 0, 30, 0
+        yield "DCGM_FI_DEV_GPU_UTIL", f'{labels},pod="train-x",namespace="ml"', 30, 150, 75
+        yield "DCGM_FI_DEV_GPU_UTIL", labels, 150, 240, 0
+    # The exporter is silent for an hour, which a range query would partly hide.
+    for first, last in ((10, 70), (130, 190)):
+        labels = 'gpu="3",Hostname="k1",pod="web-5d9c7b8f6d-x",namespace="serving"'
+        yield "DCGM_FI_DEV_GPU_UTIL", labels, first, last, 10
+
+
+def exposition(ticks_in_second):
+    return "".join(
+        f"{name}{{{labels}}} {value} {at(minute) * ticks_in_second}\n"
+        for name, labels, first, last, value in series() for minute in range(first, last)
+    )
+
+
+@contextmanager
+def server(arguments, ready_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    with subprocess.Popen([str(one).format(address) for one in arguments]) as process:
+        try:
+            wait_until(lambda: DIRECT.open(f"http://{address}{ready_path}"))
+            yield f"http://{address}"
+        finally:
+            process.kill()
+
+
+def wait_until(condition):
+    for _ in range(600):
+        try:
+            if condition():
+                return
+        except OSError:
+            pass
+        time.sleep(0.1)
+    pytest.fail("the server did not come up")
+
+
+@pytest.fixture(scope="module")
+def prometheus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prometheus")
+    (folder / "data.txt").write_text(exposition(1) + "# EOF\n")
+    (folder / "empty.yml").write_text("")
+    subprocess.run(["promtool", "tsdb", "create-blocks-from", "openmetrics", "-q",
+                    folder / "data.txt", folder / "data"], check=True)
+    # So few samples that it refuses an hour of them, and must be asked for less.
+    with server(["prometheus", f"--config.file={folder}/empty.yml", "--query.max-samples=200",
+                 f"--storage.tsdb.path={folder}/data", "--web.listen-address={}"], "/-/ready") as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def victoria_metrics(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("victoria")
+    with server(["victoria-metrics", f"-storageDataPath={folder}", "-httpListenAddr={}"],
+                "/health") as url:
+        DIRECT.open(f"{url}/api/v1/import/prometheus", exposition(1000).encode())
+        count = len({(name, labels) for name, labels, *_ in series()})
+        wait_until(lambda: DIRECT.open(f"{url}/internal/force_flush") and count == len(
+            DIRECT.open(f"{url}/api/v1/export?match[]=%7B__name__!=%22%22%7D").readlines()))
+        yield url
+
+
+def check_books(books):
+    workloads = groups(books)
+    assert set(workloads) == {"ml,train,Succeeded", "serving,web,Deleted"}
+    train, web = workloads["ml,train,Succeeded"], workloads["serving,web,Deleted"]
+    assert (train["allocated"], train["used"]) == pytest.approx((4, 3))
+    assert (web["allocated"], web["unmeasured"]) == pytest.approx((3, 59 / 60))
+    assert books["gpu_hours"]["installed"] == pytest.approx(4 * 4 + 2 * 2)
+    assert books["causes"]["unavailable"] == pytest.approx({"drained": 2})
+    assert books["match"]["exact"] == pytest.approx(7)
+
+
+BY = ("--by", "project,workload,state")
+
+
+@pytest.mark.parametrize("kind", ["prometheus", "victoria_metrics"])
+def test_pull_gives_the_history(kind, request):
+    run("import", request.getfixturevalue(kind), "--last", "1d")
+    check_books(report(*RANGE, *BY))
+
+
+def test_the_same_samples_as_text_give_the_same_books(prometheus):
+    Path("dump.prom").write_text(exposition(1000))
+    assert figures(report("dump.prom", *RANGE, *BY)) == figures(report(prometheus, *RANGE, *BY))
+
+
+@contextmanager
+def gateway(target, fail_after=None):
+    """Passes queries on, noting the headers of each, and fails for those past a time."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            form = self.rfile.read(int(self.headers["Content-Length"]))
+            when = float(urllib.parse.parse_qs(form.decode())["time"][0])
+            asked.append((when, self.headers))
+            try:
+                answer = DIRECT.open(target + self.path, form)
+            except urllib.error.HTTPError as error:
+                answer = error
+            broken = fail_after and when > fail_after[0]
+            self.send_response(500 if broken else answer.status)
+            self.end_headers()
+            self.wfile.write(b"broken" if broken else answer.read())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{http.server_port}", asked
+        http.shutdown()
+
+
+def test_resumes_after_a_failure(prometheus):
+    fail_after = [at(120)]
+    with gateway(prometheus, fail_after) as (address, asked):
+        assert "500" in run("import", f"http://{address}", *RANGE, status=1).stderr
+        assert report()["gpu_hours"]["used"] > 0
+        fail_after.clear()
+        asked.clear()
+        assert "2.0 hours were already imported" in run("import", f"http://{address}", *RANGE).stderr
+        assert min(when for when, _ in asked) > at(110)
+    check_books(report(*RANGE, *BY))
+
+
+def test_secrets_are_sent_and_neither_shown_nor_stored(prometheus):
+    Path("token").write_text("hush\n")
+    with gateway(prometheus) as (address, asked):
+        run("import", f"http://{address}", *RANGE, "--token-file", "token", "--tenant", "gpu")
+        assert (asked[-1][1]["Authorization"], asked[-1][1]["X-Scope-OrgID"]) == ("Bearer hush", "gpu")
+        said = run("import", f"http://me:hush@{address}", *RANGE).stderr
+        assert asked[-1][1]["Authorization"].startswith("Basic ")
+    assert "hush" not in said
+    assert not any(b"hush" in file.read_bytes() for file in Path(".store").iterdir())
+
+
+def test_a_wrong_address_or_an_empty_range_is_an_error(prometheus):
+    assert "before /api/v1" in run("import", f"{prometheus}/nowhere", *RANGE, status=1).stderr
+    assert "no GPU metrics" in run("import", prometheus, "--last", "2h", status=1).stderr
+    assert "no GPU metrics" in run("import", prometheus, *RANGE, "--selector", 'a="b"', status=1).stderr

@@ -1,0 +1,47 @@
+"""`import slurm:`, against stand-ins that print what Slurm's commands print."""
+
+from pathlib import Path
+
+import pytest
+from support import TEN, report, run
+
+
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def make(name, output, status=0):
+        Path(name).write_text(f'#!/bin/sh\necho "$TZ $SLURM_TIME_FORMAT $*" > {name}.asked\n'
+                              f"printf '{output}'\n[ {status} = 0 ] || echo no slurmdbd >&2\n"
+                              f"exit {status}\n")
+        Path(name).chmod(0o755)
+
+    return make
+
+
+JOBS = f"JobID|NodeList|AllocTRES|Start|End\n1|n1|gres/gpu=1|{TEN}|{TEN + 3600}\n".replace("|", "\x1f")
+
+
+def test_asks_for_every_run_in_utc(stand_in):
+    stand_in("sacct", JOBS)
+    stand_in("scontrol", "NodeName=n1 Gres=gpu:4 State=IDLE\n")
+    stand_in("sacctmgr", f"NodeName|TimeStart|TimeEnd|State\nn1|{TEN}|{TEN + 1800}|DOWN\n")
+    run("import", "slurm:a b", "--from", "2026-03-02", "--to", "2026-03-03", "--tz", "Asia/Tokyo")
+    asked = Path("sacct.asked").read_text()
+    assert asked.startswith("UTC %s --allusers --allocations --duplicates")
+    assert "--starttime=2026-03-01T15:00:00 " in asked and "--clusters=a b" in asked
+    hours = report()["gpu_hours"]
+    assert (hours["installed"], hours["allocated"], hours["unavailable"]) == (4, 1, 1.5)
+
+
+def test_jobs_alone_are_enough(stand_in):
+    stand_in("sacct", JOBS)
+    assert "cannot run scontrol" in run("import", "slurm:").stderr
+    assert report()["gpu_hours"]["allocated"] == 1
+
+
+def test_output_of_a_failed_sacct_is_not_stored(stand_in):
+    assert "login node" in run("import", "slurm:", status=1).stderr
+    stand_in("sacct", JOBS, status=1)
+    assert "no slurmdbd" in run("import", "slurm:", status=1).stderr
+    assert report()["gpu_hours"]["allocated"] == 0

@@ -1,0 +1,183 @@
+import os
+import pty
+import resource
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import TEN, command, figures, groups, report, run, write_table
+
+DATABASE = Path(".store/gputally.db")
+
+
+@pytest.fixture
+def stored():
+    """The books of a store that has one job in it."""
+    write_table("one.csv", "job,start,end,node,gpus,project",
+                [(1, "2026-03-02 10:00", "2026-03-02 12:00", "n1", 2, "vision")])
+    run("import", "one.csv")
+    return report()
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """Enough samples that an import commits several batches."""
+    folder = tmp_path_factory.mktemp("fleet")
+    run("simulate", folder, "--only", "tables", "--nodes", 8, "--days", 3, "--no-compress")
+    return folder / "tables"
+
+
+def query(sql):
+    with closing(sqlite3.connect(DATABASE)) as database:
+        return database.execute(sql).fetchall()
+
+
+def half_imported(fleet):
+    """An import that has committed some batches, and waits for the rest of its input."""
+    process = subprocess.Popen(command("import", "-"), stdin=subprocess.PIPE)
+    data = (fleet / "samples.csv").read_bytes()
+    process.stdin.write(data[:len(data) * 3 // 4])
+    process.stdin.flush()
+    assert query("SELECT count(*) FROM blocks") != [(0,)]
+    return process
+
+
+def test_a_running_import_is_unseen_and_a_killed_one_leaves_nothing(stored, fleet):
+    with half_imported(fleet) as process:
+        assert report() == stored
+        process.kill()
+    assert report() == stored
+    run("import", "one.csv")
+    assert query("SELECT count(*) FROM blocks") == [(0,)]
+
+
+def test_kills_at_any_moment_lose_nothing(stored, fleet):
+    begun = time.monotonic()
+    whole = report("one.csv", fleet)
+    length = time.monotonic() - begun
+    for share in (0.02, 0.1, 0.3, 0.6, 0.8, 0.9):
+        with subprocess.Popen(command("import", fleet)) as process:
+            time.sleep(share * length)
+            process.kill()
+        kept = groups(report("--by", "node"))["n1"]
+        assert kept["allocated"] == stored["gpu_hours"]["allocated"]
+    run("import", fleet)
+    assert figures(report()) == figures(whole)
+    assert query("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_full_disk_loses_nothing(stored, fleet):
+    def limit_file_size():
+        limit = DATABASE.stat().st_size + 500_000
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    said = run("import", fleet / "samples.csv", status=1, preexec_fn=limit_file_size).stderr
+    assert "free some space" in said
+    assert report() == stored
+    run("import", fleet)
+    assert figures(report()) == figures(report("one.csv", fleet))
+
+
+def test_a_file_that_fails_at_its_end_stores_nothing_and_the_next_is_stored(stored, fleet):
+    Path("bad.csv").write_bytes((fleet / "samples.csv").read_bytes() + b"cut,sh")
+    write_table("two.csv", "job,start,end,node,gpus", [(2, TEN, TEN + 3600, "n2", 1)])
+    said = run("import", "bad.csv", "absent.csv", "two.csv", "--strict", status=1).stderr
+    assert "bad.csv:" in said and "absent.csv: No such file" in said
+    assert figures(report()) == figures(report("one.csv", "two.csv"))
+
+
+def test_two_writers_take_turns(fleet):
+    writers = [subprocess.Popen(command("import", file)) for file in sorted(fleet.iterdir())]
+    assert [writer.wait() for writer in writers] == [0] * 4
+    assert figures(report()) == figures(report(fleet))
+
+
+def test_replace_corrects_a_wrong_zone(stored):
+    assert "already imported" in run("import", "one.csv").stderr
+    run("import", "one.csv", "--tz", "Asia/Tokyo", "--replace")
+    books = report()
+    assert (books["from"], books["gpu_hours"]["allocated"]) == ("2026-03-02T01:00:00Z", 4)
+    assert "--replace" in run("import", "one.csv").stderr
+
+
+def test_report_on_inputs_stores_nothing_and_names_what_it_passes_over():
+    Path("in").mkdir()
+    Path("in/notes.md").write_text("# Notes\nWe bought more cards, at last.\n")
+    write_table("in/jobs.csv", "job,start,end,gpus", [(1, TEN, TEN + 3600, 1)])
+    books = report("in")
+    assert books["gpu_hours"]["allocated"] == 1
+    assert "passed over in/notes.md" in books["warnings"][0]
+    assert "there is no store" in run("report", status=1).stderr
+
+
+def test_a_newer_store_is_refused_untouched(stored):
+    query("PRAGMA user_version = 999")
+    before = DATABASE.read_bytes()
+    for arguments in (("report",), ("import", "one.csv")):
+        assert "upgrade gputally" in run(*arguments, status=1).stderr
+    assert DATABASE.read_bytes() == before
+
+
+def test_the_sql_views(stored):
+    assert query("SELECT day, project, allocated, unmeasured FROM daily_gpu_hours") == [
+        ("2026-03-02", "vision", 4, 4)]
+    assert query("SELECT name FROM import_log") == [(str(Path("one.csv").resolve()),)]
+
+
+def test_retention_keeps_the_books_and_late_jobs_join_against_it():
+    run("simulate", "old", "--only", "slurm", "--nodes", 3, "--days", 3, "--start", "2024-01-01")
+    span = ("--from", "2024-01-01", "--to", "2024-01-04", "--by", "job")
+    whole = report("old/slurm", *span)
+    Path("keep.toml").write_text('retention.samples = "30d"')
+    Path("other.toml").write_text('nodes.standalone = ["lab"]')
+
+    run("import", "old/slurm")
+    size = query("SELECT sum(length(data)) FROM blocks")[0][0]
+    assert "retention" in run("import", "old/slurm", "--config", "keep.toml").stderr
+    assert query("SELECT sum(length(data)) FROM blocks")[0][0] < size / 2
+    run("export", "out")
+    # Other settings derive the ledger again, from the means alone.
+    for books in (report(*span), report(*span, "--config", "other.toml"), report("out", *span)):
+        assert books["gpu_hours"] == pytest.approx(whole["gpu_hours"], rel=1e-4, abs=0.01)
+        assert books["energy_kwh"] == pytest.approx(whole["energy_kwh"], rel=1e-4)
+
+    late = ("--store", "late", "--config", "keep.toml")
+    run("import", "old/slurm/dcgm-exporter.prom.zst", *late)
+    run("import", "old/slurm/sacct.txt", *late)
+    assert report(*span, *late)["idle_rate"] == pytest.approx(whole["idle_rate"], abs=0.005)
+
+
+def test_progress_is_drawn_only_on_a_terminal(fleet):
+    assert "\r" not in run("import", fleet, "--store", "piped").stderr
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(command("import", "-"), stdin=subprocess.PIPE, stderr=theirs,
+                          env={**os.environ, "TERM": "xterm"}) as process:
+        data = (fleet / "samples.csv").read_bytes()
+        process.stdin.write(data[:1_000_000])
+        time.sleep(0.3)
+        process.communicate(data[1_000_000:2_000_000])
+    assert b"\r\x1b[Kstandard input" in os.read(ours, 4096)
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ("report --by colour", "the keys are"),
+    ("report --tz Mars/Base", "unknown time zone"),
+    ("report --last soon", "not a length of time"),
+    ("report --from 2026-03 --to 2026-02", "not before"),
+    ("report --where project", "a=b"),
+    ("report --format xml", "--help"),
+    ("import x --map name=job", "ours goes first"),
+    ("import", "required"),
+    ("frobnicate", "--help"),
+])
+def test_wrong_usage(arguments, message):
+    assert message in run(*arguments.split(), status=2).stderr
+
+
+def test_a_wrong_setting_is_named_by_its_line():
+    Path("c.toml").write_text('tz = "UTC"\n[nodes]\nalias = 1\n')
+    said = run("report", "--config", "c.toml", status=1).stderr
+    assert "c.toml:3: nodes.alias: there is no such setting" in said

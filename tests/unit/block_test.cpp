@@ -1,0 +1,60 @@
+#include "store/block.h"
+
+#include <gtest/gtest.h>
+
+#include <bit>
+
+#include "core/error.h"
+#include "simulate/random.h"
+
+namespace gputally {
+namespace {
+
+double any_value(Random& random, std::size_t style) {
+  if (random.chance(0.05)) return kBlank;
+  switch (style) {
+    case 0: return static_cast<double>(random.below(101));
+    case 1: return std::round(random.uniform(-700, 700) * 1000) / 1000;
+    case 2: return random.uniform();
+    default: return std::bit_cast<double>(random.bits());
+  }
+}
+
+Columns any_columns(Random& random) {
+  Columns columns;
+  for (std::vector<Point>& points : columns) {
+    const std::size_t style = random.below(4);
+    Time time = kEarliestPlausible;
+    for (std::size_t count = random.chance(0.5) ? 0 : random.below(200); count > 0; --count) {
+      time += style == 0 ? kSecond : random.between(Duration{1}, 10 * kSecond);
+      points.push_back({time, any_value(random, style)});
+    }
+  }
+  return columns;
+}
+
+TEST(Block, GivesBackEveryValueExactly) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    const Columns written = any_columns(random);
+    Columns read;
+    decode_block(encode_block(written), read);
+    for (std::size_t metric = 0; metric < written.size(); ++metric) {
+      const auto same = [](Point a, Point b) {
+        return a.time == b.time && (a.value == b.value || (is_blank(a.value) && is_blank(b.value)));
+      };
+      ASSERT_TRUE(std::ranges::equal(written[metric], read[metric], same)) << "seed " << seed;
+    }
+  }
+}
+
+TEST(Block, NoticesDamage) {
+  Random random(1);
+  std::string blob = encode_block(any_columns(random));
+  blob[blob.size() / 2] ^= 1;
+  Columns read;
+  EXPECT_THROW(decode_block(blob, read), StoreError);
+}
+
+}  // namespace
+}  // namespace gputally
