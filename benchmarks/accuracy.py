@@ -35,7 +35,9 @@ def error(measured: Json, truth: Json, figure: str) -> float:
     return float(measured[figure] / truth[figure] - 1)
 
 
-def match_shares(groups: list[Json], truth: Json, cards_per_node: int) -> tuple[float, float, float]:
+def match_shares(
+    groups: list[Json], truth: Json, cards_per_node: int
+) -> tuple[float, float, float]:
     """Judges the hours of jobs that held less than a whole node.
 
     Hours are on the right card if the job held that very card. They go to the right job if that
@@ -70,14 +72,39 @@ def match_shares(groups: list[Json], truth: Json, cards_per_node: int) -> tuple[
 
 def measure(folder: Path, seed: int, nodes: int, days: float, interval: str) -> Accuracy:
     fleet, store = folder / "fleet", folder / "store"
-    gputally("simulate", fleet, "--only", "slurm", "--seed", seed, "--nodes", nodes,
-             "--days", days, "--interval", interval)
+    gputally(
+        "simulate",
+        fleet,
+        "--only",
+        "slurm",
+        "--seed",
+        seed,
+        "--nodes",
+        nodes,
+        "--days",
+        days,
+        "--interval",
+        interval,
+    )
     gputally("import", fleet / "slurm", "--store", store)
     truth = json.loads((fleet / "truth.json").read_text())
 
     def report(keys: str) -> Json:
-        books: Json = json.loads(gputally("report", "--store", store, "--by", keys, "--format",
-                                          "json", "--from", truth["from"], "--to", truth["to"]))
+        books: Json = json.loads(
+            gputally(
+                "report",
+                "--store",
+                store,
+                "--by",
+                keys,
+                "--format",
+                "json",
+                "--from",
+                truth["from"],
+                "--to",
+                truth["to"],
+            )
+        )
         return books
 
     books = report("project")
@@ -100,14 +127,19 @@ def main() -> None:
     parser.add_argument("--days", type=float, default=7)
     parser.add_argument("--interval", default="30s")
     options = parser.parse_args()
-    print("| Seed | Allocated | Idle | Idle, worst project | Right job | Right card | Apportioned |")
+    print(
+        "| Seed | Allocated | Idle | Idle, worst project | Right job | Right card | Apportioned |"
+    )
     print("|---|---|---|---|---|---|---|")
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:
             a = measure(Path(folder), seed, options.nodes, options.days, options.interval)
-        print(f"| {seed} | {abs(a.allocated_error):.4%} | {a.idle_error:+.3%} "
-              f"| {a.worst_project_idle_error:+.2%} | {a.right_job:.1%} | {a.right_card:.1%} "
-              f"| {a.apportioned:.1%} |", flush=True)
+        print(
+            f"| {seed} | {abs(a.allocated_error):.4%} | {a.idle_error:+.3%} "
+            f"| {a.worst_project_idle_error:+.2%} | {a.right_job:.1%} | {a.right_card:.1%} "
+            f"| {a.apportioned:.1%} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

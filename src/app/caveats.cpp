@@ -55,12 +55,15 @@ class CaveatList {
   void on_range() {
     const Span data = books_.data.value_or(Span{});
     if (range_.empty() && data.empty()) {
-      say("the data spans no time, so there are no hours; add jobs or dated samples, or give "
-          "--from and --to");
+      say("the data spans no time, so there are no hours; date a snapshot with --start, add jobs "
+          "or samples, or give --from and --to");
     } else if (books_.data &&
                (range_.empty() || range_.from < data.from - kHour || range_.to > data.to + kHour)) {
       say("the data runs only from {} to {}; outside that, installed cards count as unallocated",
           format_time(data.from), format_time(data.to));
+    }
+    if (range_.to > report_.made_at + kDay) {
+      say("the range runs to {}, which is in the future; end it with --to", format_time(range_.to));
     }
     if (!report_.query.where.empty() && books_.totals.installed == 0 && !range_.empty()) {
       say("nothing matches --where; --by {} lists the values",
@@ -122,11 +125,10 @@ class CaveatList {
           "it, list them in nodes.standalone in the config",
           names);
     }
-    if (const auto names =
-            nodes_where([](const Inventory& n) { return n.facts.has_outages && n.cards.empty(); });
-        !names.empty() && report_.fleet.cards == 0) {
-      say("outages count only on nodes with known cards, and {} have none; import sinfo or a cards "
-          "table",
+    if (const auto names = nodes_where([](const Inventory& n) { return n.caveats.stray_outages; });
+        !names.empty()) {
+      say("some outages on {} are of no known card, and do not count; check their node, gpu and "
+          "cluster, or import sinfo or a cards table",
           names);
     }
     std::vector<std::string> silent;
@@ -160,7 +162,7 @@ class CaveatList {
         });
         !names.empty()) {
       say("some runs on {} have no end, and count only up to the last sight of them; import newer "
-          "job records",
+          "job records, or date the listing with --start",
           names);
     }
     if (figures_[Figure::kOverclaimed] > 0) {

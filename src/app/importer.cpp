@@ -162,6 +162,8 @@ class Importer {
         {summary.format, watched->digest(), describe(options), request_.now}, replace);
     watched.reset();
     for (const std::string& warning : summary.warnings) warn(warning);
+    if (replace != Replace::kNothing && outcome.replaced == 0)
+      warn(shown + ": there was no earlier import of it to replace");
     if (outcome.read_differently_before) {
       warn(shown +
            ": the same bytes were imported before with other flags, and both count; to correct the "

@@ -61,10 +61,11 @@ bool bring_up_to_date(Store& store, const Config& config) {
 
 }  // namespace
 
-Report make_report(Store& store, const Config& config, const Query& query) {
+Report make_report(Store& store, const Config& config, const Query& query, Time now) {
   const bool current = bring_up_to_date(store, config);
   StoredLedger ledger(store.database());
-  Report report{.query = query, .books = make_books(ledger, query), .rate = config.rate};
+  Report report{
+      .query = query, .made_at = now, .books = make_books(ledger, query), .rate = config.rate};
   const Span range = report.books.range.value_or(Span{});
   report.fleet = size_of(ledger.inventories(), range.empty() ? kAllTime : range);
   report.installed_is_lower_bound =

@@ -18,6 +18,7 @@ struct FleetSize {
 
 struct Report {
   Query query;
+  Time made_at;
   Books books;
   FleetSize fleet;
   std::optional<double> rate;  // For a card-hour.
@@ -25,7 +26,7 @@ struct Report {
   std::vector<std::string> warnings;
 };
 
-Report make_report(Store& store, const Config& config, const Query& query);
+Report make_report(Store& store, const Config& config, const Query& query, Time now);
 
 // Figures worked out from the totals. Each is absent where it is unknown.
 std::optional<double> idle_rate(const Totals& totals);

@@ -27,7 +27,7 @@ std::size_t groups_to_show(const Flags& flags, const Query& query) {
 // `earlier` are warnings that have been printed, and belong in the report too.
 void print_report(Store& store, const Config& config, const Query& query, const Flags& flags,
                   const std::vector<std::string>& earlier) {
-  Report report = make_report(store, config, query);
+  Report report = make_report(store, config, query, now());
   const std::vector<std::string> fresh = report.warnings;
   report.warnings.insert(report.warnings.begin(), earlier.begin(), earlier.end());
   const std::size_t most = groups_to_show(flags, query);

@@ -41,6 +41,8 @@ std::pair<std::optional<Time>, std::optional<Time>> range_from(const Flags& flag
   std::optional<Time> from = time_flag("--from", flags.from, zone);
   std::optional<Time> to = time_flag("--to", flags.to, zone);
   if (const auto last = duration_flag("--last", flags.last)) {
+    if (is_digit(flags.last.back()))
+      throw UsageError("--last has no unit", "write it as 30d or 12h");
     if (from) throw UsageError("--last and --from both set the start", "give one of them");
     to = to.value_or(now);
     from = std::max(*to - *last, kEarliestPlausible);

@@ -19,13 +19,14 @@ std::string slurm_time(Time time) {
 }  // namespace
 
 Command sacct_jobs(const std::string& cluster, Span span) {
+  const std::string fields =
+      "Cluster,JobID,JobIDRaw,User,Account,Partition,State,Reason,Submit,Start,End,ElapsedRaw,"
+      "Suspended,NodeList,ReqTRES,AllocTRES,JobName";
   // Job names may hold any printable delimiter.
-  return in_utc(
-      {"sacct", "--allusers", "--allocations", "--duplicates", "--parsable2", "--delimiter=\x1f",
-       "--starttime=" + slurm_time(span.from), "--endtime=" + slurm_time(ceil_to(span.to, kSecond)),
-       "--format=Cluster,JobID,JobIDRaw,User,Account,Partition,State,Reason,Submit,Start,End,"
-       "ElapsedRaw,Suspended,NodeList,ReqTRES,AllocTRES,JobName"},
-      cluster, "--clusters=");
+  return in_utc({"sacct", "--allusers", "--allocations", "--duplicates", "--parsable2",
+                 "--delimiter=\x1f", "--starttime=" + slurm_time(span.from),
+                 "--endtime=" + slurm_time(ceil_to(span.to, kSecond)), "--format=" + fields},
+                cluster, "--clusters=");
 }
 
 Command scontrol_nodes(const std::string& cluster) {

@@ -37,6 +37,7 @@ enum class Metric : std::uint8_t {
   kNvlinkRx,
   kNvlinkTx,
   kXid,
+  kInterval,  // Not a reading: how far apart the samples behind a mean were.
 };
 
 enum class Quantity : std::uint8_t {
@@ -89,6 +90,7 @@ inline constexpr std::array kMetrics = {
     MetricInfo{Metric::kNvlinkRx, "nvlink_rx_bytes_s", Quantity::kBytesPerSecond, 1e14, true},
     MetricInfo{Metric::kNvlinkTx, "nvlink_tx_bytes_s", Quantity::kBytesPerSecond, 1e14, true},
     MetricInfo{Metric::kXid, "xid", Quantity::kCode, 10'000},
+    MetricInfo{Metric::kInterval, "interval_s", Quantity::kSeconds, 86'400},
 };
 
 using MetricSet = std::bitset<kMetrics.size()>;
@@ -104,6 +106,8 @@ static_assert(
       return true;
     }(),
     "kMetrics is in the order of Metric");
+
+constexpr bool is_reading(Metric metric) { return info(metric).quantity != Quantity::kSeconds; }
 
 constexpr std::optional<Metric> metric_named(std::string_view column) {
   for (const MetricInfo& row : kMetrics) {

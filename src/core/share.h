@@ -39,7 +39,7 @@ std::vector<Integer> apportion(Integer total, const std::vector<Integer>& weight
   for (const Integer weight : weights) {
     const long double fraction =
         weight_left == 0 ? 0 : static_cast<long double>(weight) / weight_left;
-    auto part = static_cast<Integer>(fraction * total + 0.5L);
+    auto part = static_cast<Integer>(std::round(fraction * total));
     weight_left -= weight;
     // Rounding must leave the later parts neither too much nor too little.
     if (total <= weight + weight_left) part = std::clamp(part, total - weight_left, weight);

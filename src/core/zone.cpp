@@ -35,7 +35,8 @@ Zone Zone::named(const std::string& name) {
   cctz::time_zone zone;
   if (name.empty() || !is_letter(name.front()) || !cctz::load_time_zone(name, &zone)) {
     throw UsageError("unknown time zone " + quote(name),
-                     "use a name such as UTC or America/Los_Angeles, or an offset such as +05:30");
+                     "use a name such as UTC or America/Los_Angeles, or an offset in quarter-hours "
+                     "such as +05:30");
   }
   return Zone(zone);
 }

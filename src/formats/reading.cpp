@@ -182,6 +182,10 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
   }
   sink_.add(*open.id, metric, {*time, value});
   ++summary_.samples;
+  if (metric == Metric::kUtil) {
+    greatest_util_ = std::max(greatest_util_, value);
+    fractional_util_ |= value > 0 && value < 1;
+  }
 }
 
 void Reading::check_undated() {
@@ -208,6 +212,11 @@ ReadSummary Reading::finish() && {
         count_of(damaged_rows_, "damaged row"), damaged_rows_ == 1 ? "" : "s",
         join(damaged_lines_, ", "), std::cmp_greater(damaged_rows_, kLinesNamed) ? ", ..." : "",
         first_damage_->remedy()));
+  }
+  if (fractional_util_ && greatest_util_ <= 1) {
+    warn(
+        "its utilization is never over 1, and is read as a percentage; if it is a ratio, multiply "
+        "it by 100");
   }
   if (times.met_repeated_hour()) {
     warn(

@@ -114,6 +114,8 @@ class Reading {
   std::vector<OpenSeries> series_;
   std::int64_t round_ = 0;
   bool undated_ = false;
+  double greatest_util_ = 0;
+  bool fractional_util_ = false;
 };
 
 }  // namespace gputally

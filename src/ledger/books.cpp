@@ -48,36 +48,56 @@ std::map<std::string, Amount> drawn_in(Ledger& ledger, Span span) {
   return drawn;
 }
 
+// One cluster's floating and unallocated time in one bucket, by the values of the keys of place.
+struct Loan {
+  std::map<std::vector<std::string>, Amount> floating;
+  std::map<std::vector<std::string>, Totals*> lenders;
+
+  // A job that names a model or pool draws on that first, and then on all alike.
+  void draw(Amount drawn) {
+    std::vector<Amount> free;
+    for (const auto& [place, lender] : lenders) {
+      const Amount lent = std::min({floating[place], lender->unallocated(), drawn});
+      lender->installed -= lent;
+      drawn -= lent;
+      free.push_back(lender->unallocated());
+    }
+    const std::vector<Amount> lent = apportion(drawn, free);
+    auto part = lent.begin();
+    for (const auto& [place, lender] : lenders) lender->installed -= *part++;
+  }
+};
+
 // Takes floating jobs' time out of their cluster's unallocated time. Returns what did not fit.
-Amount settle_floating(Ledger& ledger, const std::vector<Time>& edges, Tally& cells) {
+Amount settle_floating(Ledger& ledger, const std::vector<Time>& edges,
+                       const std::vector<const Key*>& keys, Tally& cells) {
   Amount raised = 0;
-  std::map<std::size_t, std::map<std::string, std::vector<Totals*>>> lenders;
+  std::map<std::size_t, std::map<std::string, Loan>> loans;
   for (const auto& [cell, buckets] : cells) {
     if (cell.tenure != Tenure::kFloating) continue;
+    std::vector<std::string> place = cell.values;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (keys[i]->of_holder) place[i].clear();
+    }
     for (const auto& [bucket, totals] : buckets) {
       raised += totals.installed;
-      lenders[bucket][cell.cluster];
+      loans[bucket][cell.cluster].floating[place] += totals.installed;
     }
   }
   std::set<std::size_t> with_lenders;
   for (auto& [cell, buckets] : cells) {
     for (auto& [bucket, totals] : buckets) {
-      const auto found = lenders.find(bucket);
-      if (found == lenders.end() || !found->second.contains(cell.cluster) ||
+      const auto found = loans.find(bucket);
+      if (found == loans.end() || !found->second.contains(cell.cluster) ||
           totals.unallocated() == 0)
         continue;
-      found->second[cell.cluster].push_back(&totals);
+      found->second[cell.cluster].lenders[cell.values] = &totals;
       with_lenders.insert(bucket);
     }
   }
   for (const std::size_t bucket : with_lenders) {
     for (const auto& [cluster, drawn] : drawn_in(ledger, {edges[bucket], edges[bucket + 1]})) {
-      const std::vector<Totals*>& from = lenders[bucket][cluster];
-      std::vector<Amount> free;
-      free.reserve(from.size());
-      for (const Totals* totals : from) free.push_back(totals->unallocated());
-      const std::vector<Amount> lent = apportion(drawn, free);
-      for (std::size_t i = 0; i < from.size(); ++i) from[i]->installed -= lent[i];
+      loans[bucket][cluster].draw(drawn);
       raised -= drawn;
     }
   }
@@ -118,7 +138,7 @@ Books make_books(Ledger& ledger, const Query& query) {
   for (const Filter& filter : query.where) keys.push_back(filter.key);
   const std::vector<Time> edges = bucket_edges(range, keys, query.zone);
   Tally cells = tally(ledger, edges, keys);
-  books.raised = settle_floating(ledger, edges, cells);
+  books.raised = settle_floating(ledger, edges, keys, cells);
 
   const bool by_holder = std::ranges::any_of(query.by, &Key::of_holder);
   const bool by_time =

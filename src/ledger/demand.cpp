@@ -13,6 +13,12 @@ struct Need {
   int cards = 0;
 };
 
+// Three cards over two nodes do not show that each has two.
+Share proven_share(const Holding& holding) {
+  const bool uneven = holding.basis == Basis::kEvenSplit && holding.share > kWholeCard;
+  return holding.share - (uneven ? holding.share % kWholeCard : 0);
+}
+
 // The number of cards that the holdings need, over time.
 std::vector<Need> needs_of(const std::vector<Holding>& holdings, bool count_even_splits) {
   std::map<Time, std::vector<std::pair<const Holding*, int>>> changes;
@@ -24,7 +30,7 @@ std::vector<Need> needs_of(const std::vector<Holding>& holdings, bool count_even
   std::vector<Need> needs;
   std::map<std::optional<std::size_t>, Share> held;
   for (const auto& [time, list] : changes) {
-    for (const auto& [holding, sign] : list) held[holding->card] += sign * holding->share;
+    for (const auto& [holding, sign] : list) held[holding->card] += sign * proven_share(*holding);
     Share total = 0;
     for (const auto& [card, share] : held) total += card ? std::min(share, kWholeCard) : share;
     if (!needs.empty()) needs.back().span.to = time;

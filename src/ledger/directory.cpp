@@ -5,6 +5,7 @@
 #include "core/catalogue.h"
 #include "core/hostlist.h"
 #include "core/text.h"
+#include "ledger/inventory.h"
 
 namespace gputally {
 namespace {
@@ -116,7 +117,8 @@ void add_to_site(Site& site, const Host& host) {
 HostFacts facts_of(const NodeRecords& records) {
   HostFacts facts{.has_runs = !records.runs.empty(),
                   .has_telemetry = !records.traces.empty(),
-                  .has_outages = !records.outages.empty()};
+                  .has_outages = !records.outages.empty(),
+                  .cards = static_cast<int>(find_cards(records).size())};
   for (const Run& run : records.runs) {
     if (!run.snapshot) extend(facts.history, run.span);
     for (const Claim& claim : run.claims) facts.uuids.push_back(claim.uuid);
@@ -130,6 +132,16 @@ HostFacts facts_of(const NodeRecords& records) {
   sort_unique(facts.uuids);
   std::erase(facts.uuids, "");
   return facts;
+}
+
+Capacities capacities_of(const std::vector<Host>& hosts) {
+  Capacities capacities;
+  for (const Host& host : hosts) {
+    if (host.facts.cards == 0) continue;
+    int& cards = capacities[short_host_name(host.name)];
+    cards = std::max(cards, host.facts.cards);
+  }
+  return capacities;
 }
 
 std::vector<Node> find_nodes(std::vector<Host> hosts, const LedgerSettings& settings) {

@@ -22,10 +22,11 @@ struct HostFacts {
   bool has_outages = false;
   std::optional<Span> history;  // What its scheduler's history covers.
   std::vector<std::string> uuids;
+  int cards = 0;  // That inventories and telemetry know of.
 
   static auto fields(auto& self) {
     return std::tie(self.has_runs, self.has_cards, self.listed, self.has_telemetry,
-                    self.has_outages, self.history, self.uuids);
+                    self.has_outages, self.history, self.uuids, self.cards);
   }
 };
 HostFacts facts_of(const NodeRecords& records);
@@ -62,6 +63,8 @@ struct Node {
     return std::tie(self.cluster, self.name, self.hosts, self.site, self.standalone, self.burn_in);
   }
 };
+
+Capacities capacities_of(const std::vector<Host>& hosts);
 
 // Hosts match by configured alias, by short name, and by the UUIDs of their cards.
 std::vector<Node> find_nodes(std::vector<Host> hosts, const LedgerSettings& settings);

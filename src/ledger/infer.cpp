@@ -136,7 +136,7 @@ std::vector<Choice> combinations(const std::vector<std::size_t>& free, std::size
     Choice choice = 0;
     for (std::size_t i = 0; i < picked.size(); ++i) choice |= picked[i] != 0 ? bit(free[i]) : 0;
     choices.push_back(choice);
-    more = std::prev_permutation(picked.begin(), picked.end());
+    more = std::ranges::prev_permutation(picked).found;
   }
   return choices;
 }

@@ -91,19 +91,48 @@ void assign_indexes(std::vector<Sighting>& sightings) {
   }
 }
 
+// Counts of one listing add up where they are of unlike models, and repeat each other otherwise.
+std::vector<std::pair<const CardRecord*, int>> counts_with_offsets(
+    const std::vector<CardRecord>& rows) {
+  using Models = std::map<std::string_view, std::vector<const CardRecord*>>;
+  std::map<
+      std::tuple<std::string_view, std::optional<Time>, std::optional<Time>, std::optional<Time>>,
+      Models>
+      listings;
+  for (const CardRecord& row : rows) {
+    if (!names_one_card(row))
+      listings[{row.source, row.from, row.to, row.seen}][row.gpu_model].push_back(&row);
+  }
+  std::vector<std::pair<const CardRecord*, int>> counts;
+  for (const auto& [listing, models] : listings) {
+    int offset = 0;
+    int end = 0;
+    std::string_view last;
+    for (const auto& [model, alike] : models) {
+      if (!is_of_type(model, last) && !is_of_type(last, model)) offset = end;
+      for (const CardRecord* row : alike) {
+        counts.emplace_back(row, offset);
+        end = std::max(end, offset + row->gpus.value_or(0));
+      }
+      last = model;
+    }
+  }
+  return counts;
+}
+
 // A count of cards stands for those that are known by index, then for the lowest other indexes.
 void add_counted(std::vector<Sighting>& sightings, const std::vector<CardRecord>& rows) {
+  const auto counts = counts_with_offsets(rows);
   std::set<int> indexes;
   for (const Sighting& sighting : sightings) indexes.insert(sighting.index);
-  for (const CardRecord& row : rows) {
-    if (names_one_card(row)) continue;
-    while (std::ssize(indexes) < row.gpus.value_or(0)) indexes.insert(first_unused(indexes));
+  for (const auto& [row, offset] : counts) {
+    while (std::ssize(indexes) < offset + row->gpus.value_or(0))
+      indexes.insert(first_unused(indexes));
   }
-  for (const CardRecord& row : rows) {
-    if (names_one_card(row)) continue;
-    auto index = indexes.begin();
-    for (int i = 0; i < row.gpus.value_or(0); ++i, ++index) {
-      sightings.push_back(sighting_of(row, {}));
+  for (const auto& [row, offset] : counts) {
+    auto index = std::next(indexes.begin(), offset);
+    for (int i = 0; i < row->gpus.value_or(0); ++i, ++index) {
+      sightings.push_back(sighting_of(*row, {}));
       sightings.back().index = *index;
     }
   }
@@ -134,7 +163,7 @@ std::vector<ModelSince> models_over_time(const std::vector<const Sighting*>& sig
   for (const bool declared : {false, true}) {
     for (const Sighting* s : sightings) {
       if (s->declared == declared && !s->model.empty())
-        models.push_back({floor_to(s->from, kDay), s->model});
+        models.push_back({floor_to(s->from, kQuarter), s->model});
     }
     if (!models.empty()) break;
   }
@@ -173,9 +202,10 @@ Time end_of_open_outage(Time last_sight, const NodeRecords& records) {
 
 }  // namespace
 
-std::string Card::model_at(Time time) const {
-  if (models.empty()) return {};
-  const auto later = std::ranges::upper_bound(models, time, {}, &ModelSince::day);
+const std::string& Card::model_at(Time time) const {
+  static const std::string kNone;
+  if (models.empty()) return kNone;
+  const auto later = std::ranges::upper_bound(models, time, {}, &ModelSince::quarter);
   return (later == models.begin() ? *later : *(later - 1)).model;
 }
 

@@ -13,11 +13,11 @@ struct MigInstance {
 };
 
 struct ModelSince {
-  Time day;
+  Time quarter;
   std::string model;
 
   auto operator<=>(const ModelSince&) const = default;
-  static auto fields(auto& self) { return std::tie(self.day, self.model); }
+  static auto fields(auto& self) { return std::tie(self.quarter, self.model); }
 };
 
 // A place for a card in a node. A replacement takes over the place of the card before it.
@@ -32,7 +32,7 @@ struct Card {
   std::array<Spans, kOutageCauses.size()> outages;
   std::optional<Time> last_sample;
 
-  [[nodiscard]] std::string model_at(Time time) const;
+  [[nodiscard]] const std::string& model_at(Time time) const;
 
   static auto fields(auto& self) {
     return std::tie(self.index, self.addresses, self.minor, self.models, self.instances,
@@ -48,11 +48,13 @@ struct Caveats {
   bool unsized_shares = false;     // Jobs hold shards, and nothing says how many make a card.
   bool unsized_instances = false;  // MIG instances have no profile.
   bool unlisted = false;           // The scheduler's node list lacks it.
+  bool stray_outages = false;      // Some outages are of no known card.
   std::vector<Time> open_runs;     // The last sight of each run that has no end.
 
   static auto fields(auto& self) {
     return std::tie(self.lower_bound, self.index_unconfirmed, self.index_distrusted,
-                    self.unsized_shares, self.unsized_instances, self.unlisted, self.open_runs);
+                    self.unsized_shares, self.unsized_instances, self.unlisted, self.stray_outages,
+                    self.open_runs);
   }
 };
 

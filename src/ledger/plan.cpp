@@ -84,6 +84,9 @@ Card part_of(const Card& card, Span day) {
             .models = {{kDistantPast, card.model_at(day.from)}},
             .instances = card.instances,
             .installed = clip(card.installed, day)};
+  for (const ModelSince& change : card.models) {
+    if (change.quarter > day.from && change.quarter < day.to) part.models.push_back(change);
+  }
   for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
     part.outages[cause] = clip(card.outages[cause], day);
   }
@@ -124,6 +127,15 @@ Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& sett
   for (const Run& run : records.runs) {
     if (run.open) caveats.open_runs.push_back(run.span.to);
   }
+  // Slurm's events are also of the nodes that have no GPUs.
+  caveats.stray_outages = std::ranges::any_of(records.outages, [&](const OutageRecord& outage) {
+    const auto ours = [&](const Card& card) {
+      return outage.gpu.value_or(card.index) == card.index;
+    };
+    const bool may_lack_gpus =
+        outage.source == "slurm" && (node.site.has_runs || node.site.has_node_list);
+    return !may_lack_gpus && std::ranges::none_of(inventory.cards, ours);
+  });
   caveats.unsized_instances = std::ranges::any_of(records.traces, [](const Trace& trace) {
     return trace.device.instance && trace.device.mig_profile.empty();
   });

@@ -85,7 +85,7 @@ class Poster {
     std::optional<std::size_t> card;
     std::optional<std::size_t> holder;
     Grade grade = Grade::kExact;
-    std::string_view floating_model;
+    std::string_view gpu_model;
 
     auto operator<=>(const Account&) const = default;
   };
@@ -98,6 +98,7 @@ class Poster {
     };
     for (const Holding& holding : plan_.holdings) add_edges(changes, holding.span);
     for (std::size_t card = 0; card < cards_.size(); ++card) {
+      for (const ModelSince& model : cards_[card].models) changes.push_back(model.quarter);
       add(cards_[card].installed);
       std::ranges::for_each(cards_[card].outages, add);
       add(meters_[card].whole.measured);
@@ -234,13 +235,9 @@ class Poster {
 
   [[nodiscard]] Line line_of(const Account& account) const {
     const Inventory& node = plan_.inventory;
-    Line line{
-        .place = {node.cluster, node.node, {}, std::string(account.floating_model), node.pool},
-        .grade = account.grade};
-    if (account.card) {
-      line.place.card = cards_[*account.card].index;
-      line.place.gpu_model = cards_[*account.card].model_at(kDistantPast);
-    }
+    Line line{.place = {node.cluster, node.node, {}, std::string(account.gpu_model), node.pool},
+              .grade = account.grade};
+    if (account.card) line.place.card = cards_[*account.card].index;
     if (account.holder) {
       line.holder = plan_.holders[*account.holder];
       line.tenure = account.card ? Tenure::kHeld : Tenure::kFloating;
@@ -250,7 +247,9 @@ class Poster {
 
   void close_quarter(Time quarter) {
     last_quarter_ = page_.entries.size();
-    for (const auto& [account, sums] : sums_) {
+    for (const auto& [key, sums] : sums_) {
+      Account account = key;
+      if (account.card) account.gpu_model = cards_[*account.card].model_at(quarter);
       const Figures figures = sums.close();
       if (figures == Figures{}) continue;
       const auto [line, is_new] = lines_.emplace(account, page_.lines.size());

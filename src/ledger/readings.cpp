@@ -26,14 +26,15 @@ struct Track {
   Timeline means;  // From rows that say how long they cover.
   Duration interval{};
 
-  void add(const std::vector<Point>& points, const std::vector<Point>& seconds) {
+  void add(const std::vector<Point>& points, const Samples& rows) {
+    for (const Point& stated : rows.of(Metric::kInterval))
+      interval = std::max(interval, to_reach(stated.value));
+    const std::vector<Point>& seconds = rows.of(Metric::kSeconds);
     auto window = seconds.begin();
     for (const Point& point : points) {
       while (window != seconds.end() && window->time < point.time) ++window;
       if (window != seconds.end() && window->time == point.time && window->value > 0) {
-        const Duration length{
-            std::llround(std::min(window->value, to_seconds(kLongestReach)) * 1000)};
-        means.push_back({{point.time, point.time + length}, point.value});
+        means.push_back({{point.time, point.time + to_reach(window->value)}, point.value});
       } else {
         instants.push_back(point);
       }
@@ -45,6 +46,7 @@ struct Track {
     std::ranges::sort(means, {}, [](const Piece& piece) {
       return std::tuple{piece.span.from, is_blank(piece.value) ? 1 : -piece.value, piece.span.to};
     });
+    if (interval > Duration{}) return;
     interval =
         instants.empty() && !means.empty() ? means.front().span.length() : usual_interval(instants);
   }
@@ -154,7 +156,7 @@ Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Ti
   Tracks tracks;
   for (const Samples* one : samples) {
     if (one->of(metric).empty()) continue;
-    tracks[one->series.source].add(one->of(metric), one->of(Metric::kSeconds));
+    tracks[one->series.source].add(one->of(metric), *one);
   }
   return reconcile(tracks, metric, cuts);
 }
@@ -173,7 +175,7 @@ Spans read_label(const SampleSet& samples, const SampleSet& labelled) {
     std::vector<Point> marks = *fullest;
     const double carries_label = std::ranges::find(labelled, one) != labelled.end() ? 1 : 0;
     for (Point& mark : marks) mark.value = carries_label;
-    tracks->second[""].add(marks, one->of(Metric::kSeconds));
+    tracks->second[""].add(marks, *one);
   }
   for (auto& [source, tracks] : by_source) {
     const Spans more =

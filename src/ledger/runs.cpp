@@ -1,6 +1,7 @@
 #include "ledger/runs.h"
 
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "core/catalogue.h"
@@ -62,7 +63,11 @@ std::vector<Group> group_by_run(Time start, const std::vector<JobRecord>& record
     for (const std::string* name : {&record.job, &record.raw_id}) {
       for (const std::size_t at : by_name[*name]) {
         const Run& run = groups[at].run;
-        if (compatible(run.cluster, record.cluster) && compatible(run.raw_id, record.raw_id))
+        // A job may be moved to another project, but not to another user as well.
+        const bool same_owner = compatible(run.holder.project, record.project) ||
+                                compatible(run.holder.user, record.user);
+        if (same_owner && compatible(run.cluster, record.cluster) &&
+            compatible(run.raw_id, record.raw_id))
           return at;
       }
     }
@@ -102,6 +107,21 @@ bool same_card(const Claim& a, const Claim& b) {
   return !a.uuid.empty() && !b.uuid.empty() ? a.uuid == b.uuid : a.gpu && a.gpu == b.gpu;
 }
 
+// As evenly as the nodes' room allows, where that is enough.
+std::vector<Share> split_evenly(Share total, const std::vector<Share>& room) {
+  const bool fits = std::accumulate(room.begin(), room.end(), Amount{0}) >= total;
+  std::vector<std::size_t> order(room.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) { return room[at]; });
+  std::vector<Share> parts(room.size());
+  Share nodes_left = std::ssize(room);
+  for (const std::size_t at : order) {
+    parts[at] = std::min(total / nodes_left--, fits ? room[at] : total);
+    total -= parts[at];
+  }
+  return parts;
+}
+
 // What the records say of one kind of unit, from the most exact statement to the least.
 class Statements {
  public:
@@ -125,9 +145,8 @@ class Statements {
     }
   }
 
-  void state_claims(std::map<std::string, std::vector<Claim>>& claims) {
-    // Host lists come first: a total with no hosts is only what they leave over.
-    for (auto at = totals_.rbegin(); at != totals_.rend(); ++at) spread(at->first, at->second);
+  void state_claims(std::map<std::string, std::vector<Claim>>& claims, const Capacities& capacity) {
+    for (const auto& [hosts, total] : totals_) spread(hosts, total, capacity);
     for (auto& [name, node] : nodes_) {
       std::vector<Claim>& list = claims[name];
       list.insert(list.end(), node.pins.begin(), node.pins.end());
@@ -166,30 +185,38 @@ class Statements {
     }
   }
 
-  void spread(std::vector<std::string> hosts, Share total) {
+  void spread(std::vector<std::string> hosts, Share total, const Capacities& capacities) {
     if (hosts.empty()) {
       for (const auto& [name, node] : nodes_) hosts.push_back(name);
       if (hosts.empty()) hosts.emplace_back();
     }
-    std::vector<OnNode*> all;
-    std::vector<OnNode*> unstated;
+    std::vector<std::string> unstated;
     for (const std::string& host : hosts) {
-      all.push_back(&on(host));
-      total -= all.back()->held();
-      if (all.back()->held() == 0) unstated.push_back(all.back());
+      total -= on(host).held();
+      if (on(host).held() == 0) unstated.push_back(host);
     }
     if (total <= 0) return;
-    const std::vector<OnNode*>& takers = unstated.empty() ? all : unstated;
-    const std::vector<Share> parts = apportion(total, std::vector<Share>(takers.size(), 1));
+    const std::vector<std::string>& takers = unstated.empty() ? hosts : unstated;
+    const bool of_cards = counted_.unit.empty() && counted_.mig_profile.empty();
+    std::vector<Share> room;
+    for (const std::string& host : takers) {
+      const auto cards = capacities.find(short_host_name(host));
+      const bool known = of_cards && cards != capacities.end();
+      room.push_back(known ? std::max(cards->second * kWholeCard - on(host).held(), Share{0})
+                           : total);
+    }
+    const std::vector<Share> parts = split_evenly(total, room);
     for (std::size_t i = 0; i < takers.size(); ++i) {
-      takers[i]->count = takers[i]->held() + parts[i];
-      takers[i]->even_split = takers.size() > 1;
+      OnNode& node = on(takers[i]);
+      node.count = node.held() + parts[i];
+      node.even_split = takers.size() > 1;
     }
   }
 
   Claim counted_;
   std::map<std::string, OnNode> nodes_;
-  std::map<std::vector<std::string>, Share> totals_;
+  // Host lists come first: a total with no hosts is only what they leave over.
+  std::map<std::vector<std::string>, Share, std::greater<>> totals_;
 };
 
 // Records of one run may spell a node "GPU1" and "gpu1.example.org". The shortest spelling stands.
@@ -210,7 +237,8 @@ void unify_node_names(std::vector<JobRecord>& records) {
 
 }  // namespace
 
-std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records) {
+std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,
+                            const Capacities& capacities) {
   unify_node_names(records);
   std::ranges::sort(records, knows_more);
   std::vector<Run> runs;
@@ -222,7 +250,7 @@ std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records) {
       by_kind[{unit == kUnitDevice ? "" : unit, record->mig_profile}].add(*record);
     }
     std::map<std::string, std::vector<Claim>> by_node;
-    for (auto& [kind, statements] : by_kind) statements.state_claims(by_node);
+    for (auto& [kind, statements] : by_kind) statements.state_claims(by_node, capacities);
     for (auto& [node, claims] : by_node) {
       if (claims.empty()) continue;
       std::ranges::sort(claims);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/records.h"
@@ -65,7 +66,11 @@ struct Run {
   }
 };
 
+// How many cards a node is known to have, by its short name.
+using Capacities = std::map<std::string, int>;
+
 // Merges the job records that share one start time. Their order and repeats make no difference.
-std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records);
+std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,
+                            const Capacities& capacities);
 
 }  // namespace gputally

@@ -78,17 +78,20 @@ class Divider {
   [[nodiscard]] auto preference(const Holding& terms, const Part& part) const {
     const bool wrong_kind = (part.instance ? part.capacity : 0) != terms.slice;
     const bool working = part.work.busy > 0;
+    // Working cards fill one by one, so that those left over show as used outside jobs.
+    const std::ptrdiff_t turn = working ? &part - parts_.data() : 0;
     return std::tuple{part.leftover,
                       wrong_kind,
                       !may_be_on(terms, cards_[part.card]),
                       part.in_outage && !working,
                       -part.work.busy / static_cast<double>(part.capacity),
-                      part.measured};
+                      part.measured,
+                      turn};
   }
 
   // Returns the share taken of each part. Parts that are alike give evenly.
   std::vector<Share> take_parts(const Holding& terms, Share wanted) {
-    std::map<decltype(preference(terms, {})), std::vector<std::size_t>> tiers;
+    std::map<decltype(preference(terms, parts_.front())), std::vector<std::size_t>> tiers;
     for (std::size_t at = 0; at < parts_.size(); ++at) {
       const Part& part = parts_[at];
       const bool elsewhere = (terms.card && terms.card != part.card) ||

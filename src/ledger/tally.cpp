@@ -58,8 +58,8 @@ class Tallier {
       for (const Card& card : node.cards) {
         for (Span span = range_; !span.empty(); span = {span.to, range_.to}) {
           const auto change =
-              std::ranges::upper_bound(card.models, span.from, {}, &ModelSince::day);
-          if (change != card.models.end()) span.to = std::min(span.to, change->day);
+              std::ranges::upper_bound(card.models, span.from, {}, &ModelSince::quarter);
+          if (change != card.models.end()) span.to = std::min(span.to, change->quarter);
           Buckets* cell = &cell_of({.place = {node.cluster, node.node, card.index,
                                               card.model_at(span.from), node.pool}});
           for (const Span part : clip(card.installed, span))
@@ -72,9 +72,8 @@ class Tallier {
       }
     }
     for (const auto& [key, share] : counted) {
-      const auto [cell, cause, span] = key;
-      for_each_bucket(span, [&, cell = cell, cause = cause, share = share](std::size_t bucket,
-                                                                           Duration length) {
+      const auto& [cell, cause, span] = key;
+      for_each_bucket(span, [&](std::size_t bucket, Duration length) {
         Totals& totals = (*cell)[bucket];
         (cause ? totals.unavailable_by_cause[*cause] : totals.installed) +=
             card_time(share, length);

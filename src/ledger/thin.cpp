@@ -10,7 +10,7 @@ using Timelines = std::array<Timeline, kMetrics.size()>;
 Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts) {
   Timelines timelines;
   for (const MetricInfo& metric : kMetrics) {
-    if (metric.metric == Metric::kSeconds) continue;
+    if (!is_reading(metric.metric)) continue;
     timelines[index_of(metric.metric)] = read_signal(samples, metric.metric, cuts).values;
   }
   // A mean would hide the zeros of a faulty sensor, so those go now.
@@ -52,7 +52,9 @@ double summarize(const Timeline& timeline, const MetricInfo& metric, Span span) 
          kPrecision;
 }
 
-void add_row(Columns& columns, const Timelines& timelines, Span span) {
+void add_row(Columns& columns, const Timelines& timelines, Span span, Duration interval) {
+  // Matching jobs to cards needs to know how sharp the edges are.
+  columns[index_of(Metric::kInterval)].push_back({span.from, to_seconds(interval)});
   columns[index_of(Metric::kSeconds)].push_back({span.from, to_seconds(span.length())});
   for (const MetricInfo& metric : kMetrics) {
     const Timeline& timeline = timelines[index_of(metric.metric)];
@@ -86,12 +88,12 @@ std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& 
       bool labelled = false;
       for (const Label& label : trace.labels) {
         if (!covers(label.spans, span.from)) continue;
-        add_row(by_label[label.holder], timelines, span);
+        add_row(by_label[label.holder], timelines, span, trace.interval);
         labelled = true;
       }
       const bool worth_keeping =
           std::ranges::any_of(timelines, reads) || covers(trace.awake, span.from);
-      if (!labelled && worth_keeping) add_row(by_label[{}], timelines, span);
+      if (!labelled && worth_keeping) add_row(by_label[{}], timelines, span, trace.interval);
     }
     for (auto& [label, columns] : by_label) {
       Series series = set.front()->series;

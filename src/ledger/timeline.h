@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,12 @@ namespace gputally {
 // A sample speaks for at most this long to each side, so a span of time can be worked out from
 // the samples within this distance of it.
 constexpr Duration kLongestReach = 6 * kHour;
+
+// A length that a row states, within the limit.
+inline Duration to_reach(double seconds) {
+  return Duration{seconds > 0 ? std::llround(std::min(seconds, to_seconds(kLongestReach)) * 1000)
+                              : 0};
+}
 
 struct Piece {
   Span span;

@@ -17,9 +17,8 @@ std::optional<Span> sighted_in(const SampleSet& samples, Span window) {
       const auto end = std::ranges::lower_bound(points, window.to, {}, &Point::time);
       if (first == end) continue;
       const Point& last = *(end - 1);
-      const bool mean = &points == &one->of(Metric::kSeconds) && last.value > 0;
-      const double seconds = mean ? std::min(last.value, to_seconds(kLongestReach)) : 0;
-      extend(sighted, {first->time, last.time + Duration{std::llround(seconds * 1000)}});
+      const bool lengths = &points == &one->of(Metric::kSeconds);
+      extend(sighted, {first->time, last.time + to_reach(lengths ? last.value : 0)});
     }
   }
   return sighted;

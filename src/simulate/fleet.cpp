@@ -82,7 +82,8 @@ constexpr std::array kKinds = {
 const KindOfJob& pick_kind(Random& random) {
   double rest = random.uniform();
   for (const KindOfJob& kind : kKinds) {
-    if ((rest -= kind.weight) < 0) return kind;
+    rest -= kind.weight;
+    if (rest < 0) return kind;
   }
   return kKinds.back();
 }

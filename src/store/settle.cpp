@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/hash.h"
+#include "core/hostlist.h"
 #include "ledger/plan.h"
 #include "ledger/post.h"
 #include "store/archive.h"
@@ -26,18 +27,17 @@ class Settler {
 
   void settle() {
     if (!derived_with(db_, settings_)) start_over();
-    merge_stale_runs();
     trace_stale_days();
-    const auto hosts =
-        db_.column<std::int64_t>("SELECT host FROM stale_hosts UNION SELECT host FROM stale_days");
-    stale_hosts_.insert(hosts.begin(), hosts.end());
-    for (const std::int64_t host : hosts) {
-      db_.run("INSERT OR REPLACE INTO host_facts VALUES (?, ?)", host,
-              Blob{pack(facts_of(load_records({host})))});
-    }
+    // A node's count of cards bears on how the runs over several nodes are split.
+    const Capacities before = capacities_of(load_hosts());
+    update_facts();
+    const Capacities capacities = capacities_of(load_hosts());
+    mark_runs_on_resized_nodes(before, capacities);
+    merge_stale_runs(capacities);
+    update_facts();
     settle_nodes();
     for (const Time day : changed_days_) roll_up(db_, day);
-    db_.script("DELETE FROM stale_starts; DELETE FROM stale_hosts; DELETE FROM stale_days");
+    db_.script("DELETE FROM stale_starts; DELETE FROM stale_days");
   }
 
  private:
@@ -60,7 +60,25 @@ class Settler {
     db_.run("INSERT INTO derivation VALUES (?, ?)", kLedgerVersion, Blob{pack(settings_)});
   }
 
-  void merge_stale_runs() {
+  void update_facts() {
+    for (const std::int64_t host : db_.column<std::int64_t>(
+             "SELECT host FROM stale_hosts UNION SELECT host FROM stale_days")) {
+      stale_hosts_.insert(host);
+      db_.run("INSERT OR REPLACE INTO host_facts VALUES (?, ?)", host,
+              Blob{pack(facts_of(load_records({host})))});
+    }
+    db_.run("DELETE FROM stale_hosts");
+  }
+
+  void mark_runs_on_resized_nodes(Capacities before, Capacities after) {
+    for (const Host& host : load_hosts()) {
+      const std::string name = short_host_name(host.name);
+      if (before[name] == after[name]) continue;
+      db_.run("INSERT OR IGNORE INTO stale_starts SELECT start FROM runs WHERE host = ?", host.id);
+    }
+  }
+
+  void merge_stale_runs(const Capacities& capacities) {
     const std::string mark_hosts =
         "INSERT OR IGNORE INTO stale_hosts SELECT host FROM runs WHERE start IN stale_starts";
     db_.run(mark_hosts);
@@ -71,7 +89,7 @@ class Settler {
     for (Statement starts = db_.query("SELECT start FROM stale_starts"); starts.next();) {
       const auto start = starts.get<Time>(0);
       std::map<std::int64_t, std::vector<Run>> by_host;
-      for (Run& run : merge_runs(start, read_records<JobRecord>(records.with(start)))) {
+      for (Run& run : merge_runs(start, read_records<JobRecord>(records.with(start)), capacities)) {
         std::int64_t& host = hosts[{run.cluster, run.node}];
         if (host == 0) host = host_id(db_, run.cluster, run.node);
         by_host[host].push_back(std::move(run));

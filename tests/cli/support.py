@@ -29,7 +29,9 @@ def command(*arguments):
 
 
 def run(*arguments, status=0, **options):
-    done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300, **options)
+    done = subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=300, **options
+    )
     assert done.returncode == status, done.stderr
     return done
 

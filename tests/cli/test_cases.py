@@ -33,17 +33,20 @@ def expand(line):
         return [line]
     start, end, step, text = repeat.groups()
     return [
-        text.replace("{t}", f"2026-03-02T{t // 3600:02}:{t // 60 % 60:02}:{t % 60:02}Z")
-        .replace("{ms}", str((MIDNIGHT + t) * 1000))
+        text.replace("{t}", f"2026-03-02T{t // 3600:02}:{t // 60 % 60:02}:{t % 60:02}Z").replace(
+            "{ms}", str((MIDNIGHT + t) * 1000)
+        )
         for t in range(seconds(start), seconds(end), int(step))
     ]
 
 
 def number(text):
-    return float(sum(
-        Fraction(term.partition("/")[0]) / Fraction(term.partition("/")[2] or 1)
-        for term in text.split("+")
-    ))
+    return float(
+        sum(
+            Fraction(term.partition("/")[0]) / Fraction(term.partition("/")[2] or 1)
+            for term in text.split("+")
+        )
+    )
 
 
 def check(books, line):
@@ -57,8 +60,14 @@ def check(books, line):
         name, value = expectation.split()
         by_key = {",".join(one["key"].values()): one for one in books["groups"]}
         found = by_key[group] if group else books
-        flat = {**found, **found["gpu_hours"], **found["match"], **found["causes"]["unavailable"],
-                **books["fleet"], "groups": len(by_key)}
+        flat = {
+            **found,
+            **found["gpu_hours"],
+            **found["match"],
+            **found["causes"]["unavailable"],
+            **books["fleet"],
+            "groups": len(by_key),
+        }
         expected = None if value == "null" else pytest.approx(number(value), abs=1e-6)
         assert flat[name] == expected, line
 

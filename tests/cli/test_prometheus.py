@@ -28,19 +28,20 @@ def series():
     """Four hours of two nodes: a pod that finishes, one that is deleted, and a node that goes."""
     train = 'namespace="ml",pod="train-x",uid="u1"'
     web = 'namespace="serving",pod="web-5d9c7b8f6d-x",uid="u2"'
+    requests = "kube_pod_container_resource_requests"
     gpu = 'resource="nvidia_com_gpu"'
     yield "kube_node_status_capacity", f'node="k1",{gpu}', 0, 240, 4
     yield "kube_node_status_capacity", f'node="k2",{gpu}', 0, 121, 2
     yield "kube_node_spec_unschedulable", 'node="k2"', 0, 60, 0
     yield "kube_node_spec_unschedulable", 'node="k2"', 60, 121, 1
-    yield "kube_pod_container_resource_requests", f'{train},node="k1",container="c",{gpu}', 30, 240, 2
+    yield requests, f'{train},node="k1",container="c",{gpu}', 30, 240, 2
     yield "kube_pod_status_scheduled_time", train, 30, 240, at(30)
     yield "kube_pod_completion_time", train, 150, 240, at(150)
     yield "kube_pod_owner", f'{train},owner_kind="Job",owner_name="train"', 30, 240, 1
     for phase, during, after in (("Running", 1, 0), ("Succeeded", 0, 1)):
         yield "kube_pod_status_phase", f'{train},phase="{phase}"', 30, 150, during
         yield "kube_pod_status_phase", f'{train},phase="{phase}"', 150, 240, after
-    yield "kube_pod_container_resource_requests", f'{web},node="k1",container="c",{gpu}', 10, 191, 1
+    yield requests, f'{web},node="k1",container="c",{gpu}', 10, 191, 1
     yield "kube_pod_start_time", web, 10, 191, at(10)
     yield "kube_pod_owner", f'{web},owner_kind="ReplicaSet",owner_name="web-5d9c7b8f6d"', 10, 191, 1
     for card in (0, 1):
@@ -57,7 +58,8 @@ def series():
 def exposition(ticks_in_second):
     return "".join(
         f"{name}{{{labels}}} {value} {at(minute) * ticks_in_second}\n"
-        for name, labels, first, last, value in series() for minute in range(first, last)
+        for name, labels, first, last, value in series()
+        for minute in range(first, last)
     )
 
 
@@ -90,23 +92,45 @@ def prometheus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
     (folder / "data.txt").write_text(exposition(1) + "# EOF\n")
     (folder / "empty.yml").write_text("")
-    subprocess.run(["promtool", "tsdb", "create-blocks-from", "openmetrics", "-q",
-                    folder / "data.txt", folder / "data"], check=True)
+    subprocess.run(
+        [
+            "promtool",
+            "tsdb",
+            "create-blocks-from",
+            "openmetrics",
+            "-q",
+            folder / "data.txt",
+            folder / "data",
+        ],
+        check=True,
+    )
     # So few samples that it refuses an hour of them, and must be asked for less.
-    with server(["prometheus", f"--config.file={folder}/empty.yml", "--query.max-samples=200",
-                 f"--storage.tsdb.path={folder}/data", "--web.listen-address={}"], "/-/ready") as url:
+    with server(
+        [
+            "prometheus",
+            f"--config.file={folder}/empty.yml",
+            "--query.max-samples=200",
+            f"--storage.tsdb.path={folder}/data",
+            "--web.listen-address={}",
+        ],
+        "/-/ready",
+    ) as url:
         yield url
 
 
 @pytest.fixture(scope="module")
 def victoria_metrics(tmp_path_factory):
     folder = tmp_path_factory.mktemp("victoria")
-    with server(["victoria-metrics", f"-storageDataPath={folder}", "-httpListenAddr={}"],
-                "/health") as url:
+    with server(
+        ["victoria-metrics", f"-storageDataPath={folder}", "-httpListenAddr={}"], "/health"
+    ) as url:
         DIRECT.open(f"{url}/api/v1/import/prometheus", exposition(1000).encode())
         count = len({(name, labels) for name, labels, *_ in series()})
-        wait_until(lambda: DIRECT.open(f"{url}/internal/force_flush") and count == len(
-            DIRECT.open(f"{url}/api/v1/export?match[]=%7B__name__!=%22%22%7D").readlines()))
+        wait_until(
+            lambda: DIRECT.open(f"{url}/internal/force_flush")
+            and count
+            == len(DIRECT.open(f"{url}/api/v1/export?match[]=%7B__name__!=%22%22%7D").readlines())
+        )
         yield url
 
 
@@ -170,7 +194,9 @@ def test_resumes_after_a_failure(prometheus):
         assert report()["gpu_hours"]["used"] > 0
         fail_after.clear()
         asked.clear()
-        assert "2.0 hours were already imported" in run("import", f"http://{address}", *RANGE).stderr
+        assert (
+            "2.0 hours were already imported" in run("import", f"http://{address}", *RANGE).stderr
+        )
         assert min(when for when, _ in asked) > at(110)
     check_books(report(*RANGE, *BY))
 
@@ -179,7 +205,10 @@ def test_secrets_are_sent_and_neither_shown_nor_stored(prometheus):
     Path("token").write_text("hush\n")
     with gateway(prometheus) as (address, asked):
         run("import", f"http://{address}", *RANGE, "--token-file", "token", "--tenant", "gpu")
-        assert (asked[-1][1]["Authorization"], asked[-1][1]["X-Scope-OrgID"]) == ("Bearer hush", "gpu")
+        assert (asked[-1][1]["Authorization"], asked[-1][1]["X-Scope-OrgID"]) == (
+            "Bearer hush",
+            "gpu",
+        )
         said = run("import", f"http://me:hush@{address}", *RANGE).stderr
         assert asked[-1][1]["Authorization"].startswith("Basic ")
     assert "hush" not in said
@@ -189,4 +218,7 @@ def test_secrets_are_sent_and_neither_shown_nor_stored(prometheus):
 def test_a_wrong_address_or_an_empty_range_is_an_error(prometheus):
     assert "before /api/v1" in run("import", f"{prometheus}/nowhere", *RANGE, status=1).stderr
     assert "no GPU metrics" in run("import", prometheus, "--last", "2h", status=1).stderr
-    assert "no GPU metrics" in run("import", prometheus, *RANGE, "--selector", 'a="b"', status=1).stderr
+    assert (
+        "no GPU metrics"
+        in run("import", prometheus, *RANGE, "--selector", 'a="b"', status=1).stderr
+    )

@@ -15,10 +15,12 @@ HEADERS = {
     "cards": "node,gpus,from,to",
     "outages": "node,gpu,from,to,state",
     "samples": "time,node,gpu,instance,mig_profile,job,source,util,graphics_active,sm_active,"
-               "memory_used_mib,power_w",
+    "memory_used_mib,power_w",
 }
-KEYS = ("cluster tenant project user job state workload class match gpu_model node card pool "
-        "hour day month").split()
+KEYS = (
+    "cluster tenant project user job state workload class match gpu_model node card pool "
+    "hour day month"
+).split()
 
 
 def span(rng):
@@ -28,15 +30,17 @@ def span(rng):
 def messy_jobs(rng):
     for job in range(rng.randrange(1, 14)):
         start, end = span(rng)
-        where = rng.choice([
-            (f"n{rng.randrange(3)}", rng.randrange(4), "", ""),
-            (f"n{rng.randrange(3)}", rng.randrange(4), 0.3, ""),
-            (f"n{rng.randrange(3)}", "", rng.choice([1, 1, 2, 0.25]), ""),
-            (f"n{rng.randrange(3)}", "", 1, ""),
-            ("n[0-2]", "", rng.randrange(3, 9), ""),
-            ("", "", rng.choice([0.5, 3, 20]), ""),
-            ("n2", "", 1, "3g.40gb"),
-        ])
+        where = rng.choice(
+            [
+                (f"n{rng.randrange(3)}", rng.randrange(4), "", ""),
+                (f"n{rng.randrange(3)}", rng.randrange(4), 0.3, ""),
+                (f"n{rng.randrange(3)}", "", rng.choice([1, 1, 2, 0.25]), ""),
+                (f"n{rng.randrange(3)}", "", 1, ""),
+                ("n[0-2]", "", rng.randrange(3, 9), ""),
+                ("", "", rng.choice([0.5, 3, 20]), ""),
+                ("n2", "", 1, "3g.40gb"),
+            ]
+        )
         project = rng.choice("abc")
         if rng.random() < 0.4:
             yield job, start, "", rng.randrange(start, end + 1), *where, project
@@ -56,8 +60,19 @@ def messy_samples(rng):
                         level = rng.choice([0, 0, 35, 100])
                         label = rng.choice(["", "", rng.randrange(20)]) if node < 2 else ""
                     util = rng.choices([level, "", 900], [20, 1, 1])[0]
-                    yield (time, f"n{node}", gpu, *mig, label, source, util, level / 100,
-                           rng.choice(["", "~", level / 130]), 90 * level, 60.5 + 3 * level)
+                    yield (
+                        time,
+                        f"n{node}",
+                        gpu,
+                        *mig,
+                        label,
+                        source,
+                        util,
+                        level / 100,
+                        rng.choice(["", "~", level / 130]),
+                        90 * level,
+                        60.5 + 3 * level,
+                    )
                     time += step * rng.choices([1, 7], [30, 1])[0]
 
 
@@ -65,17 +80,29 @@ def messy_fleet(seed):
     rng = random.Random(seed)
     return {
         "jobs": [("first", START, START + 60, "", "n0", 0, "", "", "a"), *messy_jobs(rng)],
-        "cards": [(f"n{node}", rng.randrange(1, 6), *rng.choice([("", ""), span(rng)]))
-                  for node in range(3) if rng.random() < 0.6],
-        "outages": [(f"n{rng.randrange(4)}", rng.choice(["", 0]), *span(rng),
-                     rng.choice(["faulty", "drained"])) for _ in range(rng.randrange(4))],
+        "cards": [
+            (f"n{node}", rng.randrange(1, 6), *rng.choice([("", ""), span(rng)]))
+            for node in range(3)
+            if rng.random() < 0.6
+        ],
+        "outages": [
+            (
+                f"n{rng.randrange(4)}",
+                rng.choice(["", 0]),
+                *span(rng),
+                rng.choice(["faulty", "drained"]),
+            )
+            for _ in range(rng.randrange(4))
+        ],
         "samples": list(messy_samples(rng)),
     }
 
 
 def write(fleet, folder):
     Path(folder).mkdir()
-    return [write_table(f"{folder}/{name}.csv", HEADERS[name], rows) for name, rows in fleet.items()]
+    return [
+        write_table(f"{folder}/{name}.csv", HEADERS[name], rows) for name, rows in fleet.items()
+    ]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -87,8 +114,12 @@ def test_groups_sum_to_the_whole_under_every_key(seed):
         books = report("--by", key, "--tz", "Asia/Kathmandu")
         assert books["gpu_hours"] == pytest.approx(whole, rel=1e-12), key
         of_holder = KEYS.index(key) in range(1, 9)
-        for leaf in ("allocated", "idle", "used") + (() if of_holder else ("installed", "unavailable")):
-            assert sum(hours[leaf] for hours in groups(books).values()) == pytest.approx(whole[leaf])
+        for leaf in ("allocated", "idle", "used") + (
+            () if of_holder else ("installed", "unavailable")
+        ):
+            assert sum(hours[leaf] for hours in groups(books).values()) == pytest.approx(
+                whole[leaf]
+            )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -119,7 +150,9 @@ def test_shuffled_split_and_repeated_input_gives_the_same_books(seed):
     for name, rows in fleet.items():
         rows = rows + rng.sample(rows, len(rows) // 3)
         rng.shuffle(rows)
-        files += [write_table(f"{name}{part}.csv", HEADERS[name], rows[part::3]) for part in range(3)]
+        files += [
+            write_table(f"{name}{part}.csv", HEADERS[name], rows[part::3]) for part in range(3)
+        ]
     rng.shuffle(files)
     for file in files + files[:2]:
         run("import", file)
@@ -130,8 +163,9 @@ def test_shuffled_split_and_repeated_input_gives_the_same_books(seed):
 def test_a_replica_of_a_collector_changes_nothing(seed):
     fleet = messy_fleet(seed)
     clean = report(*write(fleet, "clean"), *FINE)
-    fleet["samples"] += [(*row[:6], f"{row[6]}-2", *row[7:]) for row in fleet["samples"]
-                         if row[6] != "agent"]
+    fleet["samples"] += [
+        (*row[:6], f"{row[6]}-2", *row[7:]) for row in fleet["samples"] if row[6] != "agent"
+    ]
     assert figures(report(*write(fleet, "replicated"), *FINE)) == figures(clean)
 
 

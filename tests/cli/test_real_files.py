@@ -120,24 +120,32 @@ def test_refusal_names_the_remedy(name):
 @needs_shared
 def test_every_view_of_one_slurm_cluster_counts_each_run_once():
     folder = SHARED / "testbed" / "slurm"
-    views = [folder / name for name in (
-        "sacct-P.txt sacct-P-all.txt sacct-P-epoch-us.txt sacct.json restd-db-jobs.json squeue.json "
-        "scontrol-job-d.txt scontrol-job-d-oneline.txt scontrol-node-d.txt sinfo.json "
-        "sacctmgr-event.txt sacct-P-after-node-failure.txt").split()]
+    views = [
+        folder / name
+        for name in (
+            "sacct-P.txt sacct-P-all.txt sacct-P-epoch-us.txt sacct.json restd-db-jobs.json "
+            "squeue.json scontrol-job-d.txt scontrol-job-d-oneline.txt scontrol-node-d.txt "
+            "sinfo.json sacctmgr-event.txt sacct-P-after-node-failure.txt"
+        ).split()
+    ]
     latest = groups(report(views[-1], "--by", "job"))
     together = report(*views, "--by", "job")
     assert {job: hours["allocated"] for job, hours in groups(together).items()} == {
-        job: hours["allocated"] for job, hours in latest.items()}
+        job: hours["allocated"] for job, hours in latest.items()
+    }
     assert together["fleet"]["cards"] == 10
 
 
 @needs_shared
-@pytest.mark.parametrize("name, column", [
-    ("nvidia-smi-dmon/vgg16_gtx_1080_caffe.dmon", 3),
-    ("nvidia-smi-dmon/vgg16_k520_keras_theano.dmon", 3),
-    ("nvidia-smi-dmon/vgg16_v100_tensorflow.dmon", 3),
-    ("nvidia-smi-csv/slowfast_repeated_header_no_time.csv", 0),
-])
+@pytest.mark.parametrize(
+    "name, column",
+    [
+        ("nvidia-smi-dmon/vgg16_gtx_1080_caffe.dmon", 3),
+        ("nvidia-smi-dmon/vgg16_k520_keras_theano.dmon", 3),
+        ("nvidia-smi-dmon/vgg16_v100_tensorflow.dmon", 3),
+        ("nvidia-smi-csv/slowfast_repeated_header_no_time.csv", 0),
+    ],
+)
 def test_undated_log_gives_the_sum_of_its_rows(name, column):
     rows = [line.split() for line in (SHARED / name).read_text().splitlines()]
     utilization = [int(row[column]) for row in rows if row[0].isdigit()]
@@ -147,14 +155,28 @@ def test_undated_log_gives_the_sum_of_its_rows(name, column):
 
 
 @needs_shared
-@pytest.mark.parametrize("name, cards, column, flags", [
-    ("nvidia-smi-csv/miris_v100s.csv", 1, 3, ()),
-    ("nvidia-smi-csv/llamacpp_noheader_nounits_noindex.csv", 4, 1,
-     ("--columns", "timestamp,utilization.gpu,memory.used")),
-    ("nvidia-smi-csv/plato_noheader_units.csv", 1, 1,
-     ("--columns", "timestamp,utilization.gpu,utilization.memory,memory.used,memory.free,"
-                   "temperature.gpu,power.draw")),
-])
+@pytest.mark.parametrize(
+    "name, cards, column, flags",
+    [
+        ("nvidia-smi-csv/miris_v100s.csv", 1, 3, ()),
+        (
+            "nvidia-smi-csv/llamacpp_noheader_nounits_noindex.csv",
+            4,
+            1,
+            ("--columns", "timestamp,utilization.gpu,memory.used"),
+        ),
+        (
+            "nvidia-smi-csv/plato_noheader_units.csv",
+            1,
+            1,
+            (
+                "--columns",
+                "timestamp,utilization.gpu,utilization.memory,memory.used,memory.free,"
+                "temperature.gpu,power.draw",
+            ),
+        ),
+    ],
+)
 def test_dated_log_gives_the_mean_of_its_rows(name, cards, column, flags):
     rows = [line.split(", ") for line in (SHARED / name).read_text().splitlines()]
     mean = statistics.mean(int(row[column].rstrip("% ")) for row in rows if row[0][0].isdigit())
@@ -181,8 +203,15 @@ def test_h200_loads_are_as_busy_as_they_were_made(log):
 
 
 def test_h200_one_busy_sm_is_underfilled_and_energy_agrees_with_the_counter():
-    books = report(H200 / "jobs.csv", H200 / "dmon-gpm.txt", H200 / "query.xml", "--node", "h200",
-                   "--by", "job")
+    books = report(
+        H200 / "jobs.csv",
+        H200 / "dmon-gpm.txt",
+        H200 / "query.xml",
+        "--node",
+        "h200",
+        "--by",
+        "job",
+    )
     jobs = groups(books)
     assert jobs["one_sm"]["underfilled"] > 0.9 * jobs["one_sm"]["used"]
     assert jobs["matmul"]["productive"] > 0.85 * jobs["matmul"]["used"]

@@ -12,15 +12,15 @@ from support import figures, report, run, write_table
 
 CLEAN = {
     "jobs": "job,start,end,node,gpus,project\n"
-            "1,2026-03-22 10:00:00,2026-03-22 11:00:00,n1,0.5,café\n"
-            "2,2026-03-22 10:30:00,2026-03-22 12:00:00,n1,2,b\n",
+    "1,2026-03-22 10:00:00,2026-03-22 11:00:00,n1,0.5,café\n"
+    "2,2026-03-22 10:30:00,2026-03-22 12:00:00,n1,2,b\n",
     "samples": "time,node,gpu,util,power_w\n"
-               "2026-03-22 10:00:00,n1,0,69.067,250.5\n2026-03-22 10:01:00,n1,0,12.5,71.25\n",
+    "2026-03-22 10:00:00,n1,0,69.067,250.5\n2026-03-22 10:01:00,n1,0,12.5,71.25\n",
     "nvidia-smi": "timestamp, index, utilization.gpu [%], power.draw [W]\n"
-                  "2026/03/22 10:00:00, 0, 80 %, 250.50 W\n2026/03/22 10:01:00, 0, 5 %, 71.25 W\n",
+    "2026/03/22 10:00:00, 0, 80 %, 250.50 W\n2026/03/22 10:01:00, 0, 5 %, 71.25 W\n",
     "sacct": "JobID|Account|NodeList|AllocTRES|Start|End\n"
-             "1|café|n1|gres/gpu=2|2026-03-22T10:00:00|2026-03-22T11:00:00\n"
-             "2|b|n1|gres/gpu=1|2026-03-22T10:30:00|2026-03-22T11:00:00\n",
+    "1|café|n1|gres/gpu=2|2026-03-22T10:00:00|2026-03-22T11:00:00\n"
+    "2|b|n1|gres/gpu=1|2026-03-22T10:30:00|2026-03-22T11:00:00\n",
 }
 
 
@@ -52,8 +52,10 @@ SAVED = {
     "cr": lambda text: text.replace("\n", "\r"),
     "no last line end": str.rstrip,
     "tabs": with_delimiter("\t"),
-    "semicolons and decimal commas": lambda text: with_delimiter(";")(text).replace(".5", ",5")
-    .replace(".0", ",0").replace(".2", ",2"),
+    "semicolons and decimal commas": lambda text: with_delimiter(";")(text)
+    .replace(".5", ",5")
+    .replace(".0", ",0")
+    .replace(".2", ",2"),
     "title": lambda text: "GPU usage, March\n\n" + text,
     "upper case": header_as(str.upper),
     "repeated header": lambda text: text + text,
@@ -94,7 +96,10 @@ BEYOND_LIMITS = {
     "yaml aliases": (yaml_bomb, "aliases"),
     "host list": (lambda: sacct_row("n[1-99999999999]"), "limit of 65,536"),
     "host list product": (lambda: sacct_row("n[0-999][0-999][0-999]"), "limit of 65,536"),
-    "expansion": (lambda: zstd(sacct_row() + (b" " * 999 + b"\n") * 200_000), "decompress it first"),
+    "expansion": (
+        lambda: zstd(sacct_row() + (b" " * 999 + b"\n") * 200_000),
+        "decompress it first",
+    ),
     "year 9999": (lambda: sacct_row(end="9999-01-01T00:00:00"), "not a plausible date"),
     "year 1970": (lambda: sacct_row(start="12"), "not a plausible date"),
     "long run": (lambda: sacct_row(end="2099-01-01T00:00:00"), "five years"),
@@ -114,14 +119,25 @@ def test_refuses_and_says_why(limit):
     assert report()["gpu_hours"]["installed"] == 0
 
 
-NAMES = ["=cmd|' /C calc'!A0", "+1", "-1", "@SUM(A1)", "'=quoted", "\x1b[2Jwipe", "a\u009bb\u202ec",
-         'two\nlines, "quoted"', "'); DROP TABLE jobs; --"]
+NAMES = [
+    "=cmd|' /C calc'!A0",
+    "+1",
+    "-1",
+    "@SUM(A1)",
+    "'=quoted",
+    "\x1b[2Jwipe",
+    "a\u009bb\u202ec",
+    'two\nlines, "quoted"',
+    "'); DROP TABLE jobs; --",
+]
 
 
 @pytest.fixture
 def odd_names():
-    rows = [(number, "2026-03-02", "2026-03-03", "n1", 1, "'" + name if name[0] == "'" else name)
-            for number, name in enumerate(NAMES)]
+    rows = [
+        (number, "2026-03-02", "2026-03-03", "n1", 1, "'" + name if name[0] == "'" else name)
+        for number, name in enumerate(NAMES)
+    ]
     rows[-1] = (*rows[-1][:-1], NAMES[-1])
     run("import", write_table("jobs.csv", "job,start,end,node,gpus,project", rows))
 

@@ -26,7 +26,9 @@ def test_tables_give_the_truth_and_mix_with_the_other_formats():
         assert books["gpu_hours"][leaf] == pytest.approx(truth["gpu_hours"][leaf], rel=1e-12)
     assert books["gpu_hours"]["idle"] == pytest.approx(truth["gpu_hours"]["idle"], rel=0.001)
     for project, hours in groups(books).items():
-        assert hours["allocated"] == pytest.approx(truth["projects"][project]["allocated"], rel=1e-12)
+        assert hours["allocated"] == pytest.approx(
+            truth["projects"][project]["allocated"], rel=1e-12
+        )
         assert hours["idle"] == pytest.approx(truth["projects"][project]["idle"], rel=0.01)
     assert figures(report("fleet", *span)) == figures(books)
 

@@ -11,15 +11,19 @@ def stand_in(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
 
     def make(name, output, status=0):
-        Path(name).write_text(f'#!/bin/sh\necho "$TZ $SLURM_TIME_FORMAT $*" > {name}.asked\n'
-                              f"printf '{output}'\n[ {status} = 0 ] || echo no slurmdbd >&2\n"
-                              f"exit {status}\n")
+        Path(name).write_text(
+            f'#!/bin/sh\necho "$TZ $SLURM_TIME_FORMAT $*" > {name}.asked\n'
+            f"printf '{output}'\n[ {status} = 0 ] || echo no slurmdbd >&2\n"
+            f"exit {status}\n"
+        )
         Path(name).chmod(0o755)
 
     return make
 
 
-JOBS = f"JobID|NodeList|AllocTRES|Start|End\n1|n1|gres/gpu=1|{TEN}|{TEN + 3600}\n".replace("|", "\x1f")
+JOBS = f"JobID|NodeList|AllocTRES|Start|End\n1|n1|gres/gpu=1|{TEN}|{TEN + 3600}\n".replace(
+    "|", "\x1f"
+)
 
 
 def test_asks_for_every_run_in_utc(stand_in):

@@ -16,8 +16,11 @@ DATABASE = Path(".store/gputally.db")
 @pytest.fixture
 def stored():
     """The books of a store that has one job in it."""
-    write_table("one.csv", "job,start,end,node,gpus,project",
-                [(1, "2026-03-02 10:00", "2026-03-02 12:00", "n1", 2, "vision")])
+    write_table(
+        "one.csv",
+        "job,start,end,node,gpus,project",
+        [(1, "2026-03-02 10:00", "2026-03-02 12:00", "n1", 2, "vision")],
+    )
     run("import", "one.csv")
     return report()
 
@@ -39,7 +42,7 @@ def half_imported(fleet):
     """An import that has committed some batches, and waits for the rest of its input."""
     process = subprocess.Popen(command("import", "-"), stdin=subprocess.PIPE)
     data = (fleet / "samples.csv").read_bytes()
-    process.stdin.write(data[:len(data) * 3 // 4])
+    process.stdin.write(data[: len(data) * 3 // 4])
     process.stdin.flush()
     assert query("SELECT count(*) FROM blocks") != [(0,)]
     return process
@@ -123,7 +126,8 @@ def test_a_newer_store_is_refused_untouched(stored):
 
 def test_the_sql_views(stored):
     assert query("SELECT day, project, allocated, unmeasured FROM daily_gpu_hours") == [
-        ("2026-03-02", "vision", 4, 4)]
+        ("2026-03-02", "vision", 4, 4)
+    ]
     assert query("SELECT name FROM import_log") == [(str(Path("one.csv").resolve()),)]
 
 
@@ -153,8 +157,12 @@ def test_retention_keeps_the_books_and_late_jobs_join_against_it():
 def test_progress_is_drawn_only_on_a_terminal(fleet):
     assert "\r" not in run("import", fleet, "--store", "piped").stderr
     ours, theirs = pty.openpty()
-    with subprocess.Popen(command("import", "-"), stdin=subprocess.PIPE, stderr=theirs,
-                          env={**os.environ, "TERM": "xterm"}) as process:
+    with subprocess.Popen(
+        command("import", "-"),
+        stdin=subprocess.PIPE,
+        stderr=theirs,
+        env={**os.environ, "TERM": "xterm"},
+    ) as process:
         data = (fleet / "samples.csv").read_bytes()
         process.stdin.write(data[:1_000_000])
         time.sleep(0.3)
@@ -162,17 +170,20 @@ def test_progress_is_drawn_only_on_a_terminal(fleet):
     assert b"\r\x1b[Kstandard input" in os.read(ours, 4096)
 
 
-@pytest.mark.parametrize("arguments, message", [
-    ("report --by colour", "the keys are"),
-    ("report --tz Mars/Base", "unknown time zone"),
-    ("report --last soon", "not a length of time"),
-    ("report --from 2026-03 --to 2026-02", "not before"),
-    ("report --where project", "a=b"),
-    ("report --format xml", "--help"),
-    ("import x --map name=job", "ours goes first"),
-    ("import", "required"),
-    ("frobnicate", "--help"),
-])
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("report --by colour", "the keys are"),
+        ("report --tz Mars/Base", "unknown time zone"),
+        ("report --last soon", "not a length of time"),
+        ("report --from 2026-03 --to 2026-02", "not before"),
+        ("report --where project", "a=b"),
+        ("report --format xml", "--help"),
+        ("import x --map begin=start", "ours goes first"),
+        ("import", "required"),
+        ("frobnicate", "--help"),
+    ],
+)
 def test_wrong_usage(arguments, message):
     assert message in run(*arguments.split(), status=2).stderr
 

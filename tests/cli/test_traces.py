@@ -18,7 +18,9 @@ def test_microsoft_itp():
         for name in (name for name in archive.getnames() if name.endswith(".csv")):
             for job in csv.DictReader(io.TextIOWrapper(archive.extractfile(name))):
                 start = TEN + int(job["submission_time"])  # The trace has no start times.
-                rows.append((job["job_id"], start, start + int(job["duration"]), job["num_gpu"], name))
+                rows.append(
+                    (job["job_id"], start, start + int(job["duration"]), job["num_gpu"], name)
+                )
     books = report(write_table("jobs.csv", "job,start,end,gpus,cluster", rows), "--by", "job")
     assert len(books["groups"]) == 69_351
     assert books["gpu_hours"]["allocated"] == pytest.approx(1_632_719.7, abs=0.05)
@@ -31,12 +33,18 @@ def test_alibaba_openb():
 
     nodes = [(n["sn"], n["gpu"], n["model"]) for n in read("openb_node_list_all_node.csv")]
     pods = [
-        (pod["name"], pod["scheduled_time"] and TEN + int(pod["scheduled_time"]),
-         TEN + int(pod["deletion_time"]), int(pod["num_gpu"]) * int(pod["gpu_milli"]) / 1000)
+        (
+            pod["name"],
+            pod["scheduled_time"] and TEN + int(pod["scheduled_time"]),
+            TEN + int(pod["deletion_time"]),
+            int(pod["num_gpu"]) * int(pod["gpu_milli"]) / 1000,
+        )
         for pod in read("openb_pod_list_default.csv")
     ]
-    books = report(write_table("cards.csv", "node,gpus,gpu_model", nodes),
-                   write_table("jobs.csv", "job,start,end,gpus", pods))
+    books = report(
+        write_table("cards.csv", "node,gpus,gpu_model", nodes),
+        write_table("jobs.csv", "job,start,end,gpus", pods),
+    )
     assert (books["fleet"]["cards"], books["fleet"]["nodes"]) == (6212, 1213)
     assert books["gpu_hours"]["allocated"] == pytest.approx(51_470.67, abs=0.005)
     assert not books["installed_is_lower_bound"]

@@ -20,7 +20,8 @@ TEST(Share, ApportionedPartsSumExactlyAndFitTheirWeights) {
     const auto total = static_cast<Share>(random.below(static_cast<std::size_t>(room) + 1));
     const std::vector<Share> parts = apportion(total, weights);
     ASSERT_EQ(std::reduce(parts.begin(), parts.end()), total);
-    for (std::size_t at = 0; at < parts.size(); ++at) ASSERT_TRUE(parts[at] >= 0 && parts[at] <= weights[at]);
+    for (std::size_t at = 0; at < parts.size(); ++at)
+      ASSERT_TRUE(parts[at] >= 0 && parts[at] <= weights[at]);
   }
 }
 

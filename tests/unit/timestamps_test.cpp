@@ -14,12 +14,15 @@ TEST(Timestamps, ReadsTheWaysThatToolsAndPeopleWriteThem) {
         "2026-03-22 13:00:00 UTC", "Sun Mar 22 14:00:00 2026", "22.03.2026 14:00", "22/03/26 14:00",
         "3/22/2026 2:00:00 PM", "22-Mar-2026 14:00", "March 22, 2026 2:00 pm", "1774184400",
         "1774184400000", "1774184400000000000", "1.7741844000e9"}) {
-    EXPECT_EQ(format_time(TimeParser(Zone::named("Europe/Berlin")).parse(text)), "2026-03-22T13:00:00Z") << text;
+    EXPECT_EQ(format_time(TimeParser(Zone::named("Europe/Berlin")).parse(text)),
+              "2026-03-22T13:00:00Z")
+        << text;
   }
 }
 
 TEST(Timestamps, RefusesWhatIsNoTime) {
-  for (const char* text : {"", "soon", "2026-02-30", "2026-03-22 25:00", "2026-03-22 10:00 PST", "46103.5", "1.77E+09", "10:00", "inf"}) {
+  for (const char* text : {"", "soon", "2026-02-30", "2026-03-22 25:00", "2026-03-22 10:00 PST",
+                           "46103.5", "1.77E+09", "10:00", "inf"}) {
     EXPECT_THROW(TimeParser(Zone()).parse(text), BadValue) << text;
   }
 }

@@ -106,10 +106,11 @@ class RowMender {
   }
 
   [[nodiscard]] BadValue damage(std::string_view text) const {
-    return BadValue(fmt::format("the row has {}, and the header {}",
-                                count_of(std::ssize(split_cells(text, layout_)), "field"), width_),
-                    "it may have been cut short; if a field holds the delimiter, choose another "
-                    "with --delimiter");
+    return BadValue{
+        fmt::format("the row has {}, and the header {}",
+                    count_of(std::ssize(split_cells(text, layout_)), "field"), width_),
+        "it may have been cut short; if a field holds the delimiter, run sacct again with its "
+        "--delimiter"};
   }
 
  private:

@@ -12,7 +12,7 @@ namespace gputally {
 namespace {
 
 // From 23.02, a number may come as {"set": true, "infinite": false, "number": 5}.
-const Value& unwrapped(const Value& value) {
+Value unwrapped(const Value& value) {
   if (!value.has("set")) return value;
   return value[value["set"].is_true() && !value["infinite"].is_true() ? "number" : "absent"];
 }

@@ -29,11 +29,16 @@ std::string format_field(std::optional<Time> field);
 
 // Where a header has each of a record's columns.
 template <class Record>
-std::vector<std::optional<std::size_t>> find_columns(const Header& header) {
+std::vector<std::optional<std::size_t>> find_columns(Reading& reading, const Header& header) {
   std::vector<std::optional<std::size_t>> positions;
   const Record record;
   Record::columns(record, [&](std::string_view column, const auto&) {
     positions.push_back(header.find({column}));
+    const auto mapped = reading.options.map.find(std::string(column));
+    if (!positions.back() && mapped != reading.options.map.end()) {
+      reading.warn("it has no column \"" + mapped->second + "\", which --map names for " +
+                   mapped->first);
+    }
   });
   return positions;
 }

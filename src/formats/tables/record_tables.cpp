@@ -79,7 +79,7 @@ template <class Record>
 void read_rows(Reading& reading, CsvRows& rows, void (*add)(Reading&, Record)) {
   std::vector<std::optional<std::size_t>> positions;
   while (rows.next()) {
-    if (rows.after_header()) positions = find_columns<Record>(rows.header());
+    if (rows.after_header()) positions = find_columns<Record>(reading, rows.header());
     reading.row([&] {
       std::vector<std::string> cells = rows.cells();
       const auto gpu = rows.header().find({"gpu"});
@@ -88,7 +88,7 @@ void read_rows(Reading& reading, CsvRows& rows, void (*add)(Reading&, Record)) {
                            list.find_first_of(",-") != std::string_view::npos;
       for (const int index : several ? expand_indexes(list) : std::vector<int>{0}) {
         if (gpu && several) cells[*gpu] = std::to_string(index);
-        Record record = parse_record<Record>(reading, cells, positions);
+        auto record = parse_record<Record>(reading, cells, positions);
         if (std::is_same_v<Record, JobRecord> || record.node.empty()) {
           add(reading, std::move(record));
           continue;

@@ -8,7 +8,7 @@ namespace {
 
 bool is_samples(const Header& header) {
   const auto present = [&](const MetricInfo& metric) {
-    return metric.metric != Metric::kSeconds && header.has(metric.column);
+    return is_reading(metric.metric) && header.has(metric.column);
   };
   return header.find({"time", "timestamp", "node", "gpu"}) && !header.has("start") &&
          std::ranges::any_of(kMetrics, present);
@@ -41,7 +41,7 @@ class SamplesReader {
           "the samples table has no column time",
           "name yours with --map time=NAME, or date the rows with --start TIME and --interval 1s");
     }
-    identity_ = find_columns<Series>(header);
+    identity_ = find_columns<Series>(reading_, header);
     known_.clear();
     metrics_.clear();
     for (const MetricInfo& metric : kMetrics) {
@@ -64,7 +64,7 @@ class SamplesReader {
     for (const auto& [metric, at] : metrics_) {
       if (rows_.cell(at) == kNotSampled) continue;
       const double value = reading_.numbers.reading(rows_.cell(at), metric);
-      if (metric != Metric::kSeconds || !is_blank(value)) values_.emplace_back(metric, value);
+      if (is_reading(metric) || !is_blank(value)) values_.emplace_back(metric, value);
     }
     const SeriesId id = series();
     if (!time) reading_.take_turn(id);

@@ -22,7 +22,6 @@ void SamplesWriter::write(const Samples& samples, MetricSet collected) {
     for (const Point& point : points) times.push_back(point.time);
   }
   sort_unique(times);
-  collected.reset(index_of(Metric::kSeconds));
 
   const std::string identity = record_row(samples.series);
   std::array<std::size_t, kMetrics.size()> next{};
@@ -35,7 +34,7 @@ void SamplesWriter::write(const Samples& samples, MetricSet collected) {
       if (next[metric] < points.size() && points[next[metric]].time == time) {
         const double value = points[next[metric]++].value;
         if (!is_blank(value)) fmt::format_to(std::back_inserter(text), "{}", value);
-      } else if (collected[metric]) {
+      } else if (collected[metric] && is_reading(kMetrics[metric].metric)) {
         text += kNotSampled;
       }
       text += ',';

@@ -1,5 +1,7 @@
 // A Grafana panel's CSV: a time column and one for each series, or one row for each sample.
 
+#include <set>
+
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/telemetry/labelled.h"
@@ -65,6 +67,12 @@ void read(Reading& reading) {
     const Header& header = rows.header();
     if (rows.after_header() && !is_long(header)) {
       columns.clear();
+      std::set<std::string_view> legends;
+      for (const std::string& legend : header.names()) {
+        if (legends.insert(legend).second) continue;
+        throw Error("two columns are named " + quote(legend),
+                    "set the panel's legend format to {{Hostname}} GPU {{gpu}}, and export again");
+      }
       for (std::size_t at = 1; at < header.names().size(); ++at)
         columns.emplace_back(at, series.route(labels_of(header.names()[at])));
     }

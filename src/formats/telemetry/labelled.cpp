@@ -55,7 +55,7 @@ bool is_exporter_pod(std::string_view name) {
 
 // An exporter in a pod gives the pod's name as its host's, so the scraper's word comes first.
 std::string node_of(const Properties& labels) {
-  const std::string node = first_of(
+  std::string node = first_of(
       labels, {"kubernetes_node", "node_name", "nodename", "node", "Hostname", "hostname", "host"});
   if (!node.empty()) return node;
   const std::string instance = first_of(labels, {"instance"});

@@ -140,7 +140,13 @@ bool CsvRows::read_cells() {
   std::string joined(*line);
   while (joined.size() <= kLongestLine && (line = reading_.input.next_line())) {
     (joined += '\n') += *line;
-    if (contains(*line, "\"") && split_csv(joined, layout_.delimiter, cells_)) return true;
+    if (!contains(*line, "\"") || !split_csv(joined, layout_.delimiter, cells_)) continue;
+    if (!std::exchange(met_long_cell_, true)) {
+      reading_.warn(
+          fmt::format("a cell runs from line {} to line {}; check for a stray quotation mark",
+                      first_line, reading_.input.line_number));
+    }
+    return true;
   }
   const BadValue unclosed("a quotation mark is never closed", "close it, or remove it");
   if (std::exchange(reading_.input.line_number, first_line) != first_line) throw Error(unclosed);
@@ -169,6 +175,10 @@ bool CsvRows::next() {
     }
     const std::size_t wanted = header().names().size();
     while (cells_.size() > wanted && cells_.back().empty()) cells_.pop_back();
+    if (reading_.input.ended_abruptly() && cells_.size() == wanted && cells_.back().empty()) {
+      reading_.warn(
+          "its last row ends in an empty cell and no line end, so it may have been cut short");
+    }
     if (cells_.size() == wanted) return true;
     if (cells_.front().starts_with('#')) continue;
     reading_.skip(BadValue(

@@ -73,6 +73,7 @@ class CsvRows {
   std::vector<std::string> cells_;
   bool after_header_ = false;
   bool started_ = false;
+  bool met_long_cell_ = false;
 };
 
 // Quotes text for a CSV cell. Text that a spreadsheet would run as a formula gets a leading

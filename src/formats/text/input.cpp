@@ -97,6 +97,7 @@ std::optional<std::string_view> TextInput::next_line() {
   }
   if (at_ == text_.size()) return std::nullopt;
   const std::string_view line = tidy(std::string_view(text_).substr(at_, length));
+  ended_abruptly_ = at_ + length == text_.size();
   at_ = std::min(at_ + length + 1, text_.size());
   ++line_number;
   if (is_utf8(line)) return line;

@@ -33,6 +33,9 @@ class TextInput {
   // For formats that are not made of lines. Empty at the end, and not checked to be UTF-8.
   std::string_view next_chunk();
 
+  // Whether the line last returned was the last, and had no line end: it may have been cut short.
+  [[nodiscard]] bool ended_abruptly() const { return ended_abruptly_; }
+
   // The line last returned. A reader of chunks keeps it up to date itself.
   std::int64_t line_number = 0;
 
@@ -46,6 +49,7 @@ class TextInput {
   std::unique_ptr<ByteSource> source_;
   Encoding encoding_ = Encoding::kUtf8;
   bool carriage_returns_only_ = false;
+  bool ended_abruptly_ = false;
   std::string raw_;
   std::string undecoded_;
   std::string text_;
