@@ -15,6 +15,13 @@ std::string hours_of(Amount amount) {
   return with_separators(hours, hours < 1 ? 3 : 1) + " GPU-hours";
 }
 
+bool may_list_replicas_as_cards(const Inventory& node) {
+  const auto sampled = std::ranges::count_if(
+      node.cards, [](const Card& card) { return card.last_sample.has_value(); });
+  const auto listed = std::ssize(node.cards);
+  return node.facts.listed && sampled > 0 && listed > sampled && listed % sampled == 0;
+}
+
 class CaveatList {
  public:
   CaveatList(const Report& report, Ledger& ledger)
@@ -29,6 +36,7 @@ class CaveatList {
     on_coverage();
     on_names();
     on_inventory();
+    on_silence();
     on_jobs();
     on_readings();
     return std::move(list_);
@@ -131,6 +139,15 @@ class CaveatList {
           "cluster, or import sinfo or a cards table",
           names);
     }
+    if (const auto names = nodes_where(may_list_replicas_as_cards); !names.empty()) {
+      say("on {}, the scheduler lists several times the cards that telemetry sees; if they are "
+          "time-sliced or carved, import a node list that has the labels nvidia.com/gpu.count and "
+          "gpu.replicas",
+          names);
+    }
+  }
+
+  void on_silence() {
     std::vector<std::string> silent;
     Time end;
     for (const Inventory& node : nodes_) {

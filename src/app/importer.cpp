@@ -164,7 +164,7 @@ class Importer {
     for (const std::string& warning : summary.warnings) warn(warning);
     if (replace != Replace::kNothing && outcome.replaced == 0)
       warn(shown + ": there was no earlier import of it to replace");
-    if (outcome.read_differently_before) {
+    if (outcome.read_differently_before && !name.starts_with(kSlurmPrefix)) {
       warn(shown +
            ": the same bytes were imported before with other flags, and both count; to correct the "
            "first, add --replace");

@@ -88,7 +88,10 @@ void Reading::add(JobRecord job) {
   check_count(job.gpus, kMostCardsInJob, "the count of GPUs");
   check_index(job.gpu);
   fill_defaults(job.cluster, job.node, job.start && (job.gpu || !job.uuid.empty()));
-  expand_hosts(job.node);
+  const auto nodes = static_cast<double>(expand_hosts(job.node).size());
+  if (nodes > 0 && !is_one_of(job.unit, {kUnitShard, kUnitMps})) {
+    check_count(job.gpus.value_or(0) / nodes, kMostCardsOnNode, "the count of GPUs on each node");
+  }
   for (const auto& time : {job.submit, job.start, job.end, job.seen}) saw(time);
   if (job.gpus == 0) return;
   ++summary_.jobs;

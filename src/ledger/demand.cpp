@@ -74,8 +74,9 @@ void install_pinned(Plan& plan) {
 }
 
 void add_card(std::vector<Card>& cards, Time since) {
-  int index = 0;
-  while (std::ranges::count(cards, index, &Card::index) > 0) ++index;
+  std::set<int> used;
+  for (const Card& card : cards) used.insert(card.index);
+  const int index = first_unused(used);
   cards.push_back({.index = index, .installed = {{since, kDistantFuture}}});
 }
 

@@ -1,7 +1,5 @@
 #include "ledger/inventory.h"
 
-#include <set>
-
 #include "core/catalogue.h"
 
 namespace gputally {
@@ -47,12 +45,6 @@ std::vector<Sighting> single_sightings(const NodeRecords& records) {
                          .last_sample = trace.sighted->to});
   }
   return sightings;
-}
-
-int first_unused(const std::set<int>& indexes) {
-  int index = 0;
-  while (indexes.contains(index)) ++index;
-  return index;
 }
 
 // A card keeps the index that its source gives, unless its UUID says otherwise: inside a job,
@@ -201,6 +193,12 @@ Time end_of_open_outage(Time last_sight, const NodeRecords& records) {
 }
 
 }  // namespace
+
+int first_unused(const std::set<int>& indexes) {
+  int index = 0;
+  while (indexes.contains(index)) ++index;
+  return index;
+}
 
 const std::string& Card::model_at(Time time) const {
   static const std::string kNone;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ledger/directory.h"
 
 namespace gputally {
@@ -77,6 +79,8 @@ struct Inventory {
 
 // The cards that inventories and telemetry know of. Jobs may prove that there are more.
 std::vector<Card> find_cards(const NodeRecords& records);
+
+int first_unused(const std::set<int>& indexes);
 
 // Positions in `cards`.
 std::optional<std::size_t> find_card(const std::vector<Card>& cards, const Address& address);

@@ -1,9 +1,13 @@
-"""`import slurm:`, against stand-ins that print what Slurm's commands print."""
+"""`import slurm:`, against a real Slurm and against stand-ins for its commands."""
 
+import os
+import subprocess
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
-from support import TEN, report, run
+from support import ROOT, TEN, command, groups, report, run
 
 
 @pytest.fixture
@@ -49,3 +53,44 @@ def test_output_of_a_failed_sacct_is_not_stored(stand_in):
     stand_in("sacct", JOBS, status=1)
     assert "no slurmdbd" in run("import", "slurm:", status=1).stderr
     assert report()["gpu_hours"]["allocated"] == 0
+
+
+@pytest.fixture
+def slurm():
+    """Runs a command against a real cluster: gpu01 and gpu02 have four cards, and gpu03 two."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can start the Slurm test bed")
+    bed = ROOT / "tests" / "beds" / "slurm.sh"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+
+        def client(*arguments):
+            line = [bed, "exec", folder, *arguments]
+            return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+        try:
+            subprocess.run([bed, "up", folder], check=True)
+            yield client
+        finally:
+            subprocess.run([bed, "down", folder], check=True)
+
+
+def test_a_real_cluster(slurm):
+    slurm("scontrol", "update", "nodename=gpu03", "state=drain", "reason=bad x=y")
+    submit = ("sbatch", "--output=/dev/null", "--wrap=sleep 2")
+    slurm(*submit, "--job-name=a|b", "--gres=gpu:a100:3")
+    slurm(*submit, "--job-name=wide", "--nodes=2", "--gres=gpu:a100:1")
+    for _ in range(120):
+        seconds = slurm(
+            "sacct", "-aXnP", "-Snow-1hour", "-Enow", "-sCOMPLETED", "-oElapsedRaw"
+        ).split()
+        if len(seconds) == 2:
+            break
+        time.sleep(0.5)
+
+    slurm(*command("import", "slurm:", "--last", "1d", "--strict"))
+    books = report("--by", "workload")
+    held = {name: hours["allocated"] * 3600 for name, hours in groups(books).items()}
+    assert held == pytest.approx({"a|b": 3 * int(seconds[0]), "wide": 2 * int(seconds[1])})
+    assert books["fleet"]["cards"] == 10
+    assert books["causes"]["unavailable"]["drained"] > 0
