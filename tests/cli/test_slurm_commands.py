@@ -77,13 +77,13 @@ def slurm():
 
 def test_a_real_cluster(slurm):
     slurm("scontrol", "update", "nodename=gpu03", "state=drain", "reason=bad x=y")
-    submit = ("sbatch", "--output=/dev/null", "--wrap=sleep 2")
+    # sacct may not list a job that ends within seconds of its submission.
+    submit = ("sbatch", "--output=/dev/null", "--wrap=sleep 8")
     slurm(*submit, "--job-name=a|b", "--gres=gpu:a100:3")
     slurm(*submit, "--job-name=wide", "--nodes=2", "--gres=gpu:a100:1")
     for _ in range(120):
-        seconds = slurm(
-            "sacct", "-aXnP", "-Snow-1hour", "-Enow", "-sCOMPLETED", "-oElapsedRaw"
-        ).split()
+        rows = slurm("sacct", "-aXnP", "-Snow-1hour", "-oState,ElapsedRaw").split()
+        seconds = [row.split("|")[1] for row in rows if row.startswith("COMPLETED|")]
         if len(seconds) == 2:
             break
         time.sleep(0.5)
