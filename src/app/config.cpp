@@ -80,6 +80,19 @@ Duration duration_of(const toml::node& node) {
   return *duration;
 }
 
+void read_threshold(const toml::node& node, Duration& length) {
+  const auto duration = node.is_string() ? parse_duration(text_of(node)) : std::nullopt;
+  if (!duration || *duration < kSecond)
+    throw Error("expected a length of time", R"(write it as in "30m")");
+  length = *duration;
+}
+
+void read_threshold(const toml::node& node, double& ratio) {
+  ratio = node.value_or(-1.0);
+  if (!(ratio > 0 && ratio <= 1))
+    throw Error("expected a ratio over 0 and up to 1", "write 50% as 0.5");
+}
+
 class ConfigReader {
  public:
   ConfigReader(const fs::path& path, Config& config) : path_(path) {
@@ -106,6 +119,15 @@ class ConfigReader {
         {"prometheus.tenant", [&](Node n) { config.prometheus.tenant = text_of(n); }},
         {"prometheus.selector", [&](Node n) { config.prometheus.selector = text_of(n); }},
     };
+    const std::vector<std::string_view> rules = split_words(Thresholds::kNames);
+    auto name = rules.begin();
+    const auto add_rule = [&](auto& threshold) {
+      settings_["rules." + std::string(*name++)] = [&threshold](Node n) {
+        read_threshold(n, threshold);
+      };
+    };
+    std::apply([&](auto&... thresholds) { (add_rule(thresholds), ...); },
+               Thresholds::fields(config.rules));
   }
 
   void read() const {

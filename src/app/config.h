@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "connect/prometheus.h"
+#include "diagnose/thresholds.h"
 #include "ledger/settings.h"
 
 namespace gputally {
@@ -14,6 +15,7 @@ struct Config {
   std::optional<double> rate;
   std::optional<Duration> retain_samples;
   LedgerSettings ledger;
+  Thresholds rules;
   PrometheusOptions prometheus;
   std::filesystem::path token_file;
 };

@@ -3,6 +3,7 @@
 #include "connect/files.h"
 #include "formats/tables/table_writer.h"
 #include "store/dump.h"
+#include "store/signals.h"
 
 namespace gputally {
 namespace {
@@ -12,10 +13,12 @@ std::filesystem::path path_of(const std::filesystem::path& folder, std::string_v
 }
 
 template <class Record>
-void export_records(Database& database, const std::filesystem::path& folder) {
+void export_records(
+    Database& database, const std::filesystem::path& folder,
+    void (*dump)(Database&, const std::function<void(const Record&)>&) = dump_records<Record>) {
   FileWriter file(path_of(folder, Record::kTable));
   file.write(header_row<Record>());
-  dump_records<Record>(database, [&](const Record& record) { file.write(record_row(record)); });
+  dump(database, [&](const Record& record) { file.write(record_row(record)); });
   file.finish();
 }
 
@@ -34,7 +37,7 @@ void export_tables(Store& store, const std::filesystem::path& folder, bool overw
   export_records<JobRecord>(database, folder);
   export_records<CardRecord>(database, folder);
   export_records<OutageRecord>(database, folder);
-  export_records<SignalRecord>(database, folder);
+  export_records<SignalRecord>(database, folder, dump_signals);
 
   FileWriter file(path_of(folder, "samples"));
   SamplesWriter samples(stored_metrics(database), [&](std::string_view text) { file.write(text); });

@@ -57,6 +57,7 @@ std::string describe(const ReadOptions& options) {
       options.interval.value_or(Duration{}).count(), join(options.columns, ","),
       options.metric ? info(*options.metric).column : "", static_cast<int>(options.date_order),
       static_cast<int>(options.decimal_mark));
+  if (!options.job.empty()) text += " --job=" + options.job;
   for (const auto& [ours, theirs] : options.map) text += fmt::format(" {}={}", ours, theirs);
   return text;
 }
@@ -193,13 +194,15 @@ class Importer {
     const Span span = span_until(request_.now);
     import_output(sacct_jobs(cluster, span));
     // Jobs alone still give a report, with fewer cards and no outages.
-    for (Command command : {scontrol_nodes(cluster), sacctmgr_events(cluster, span)}) {
+    for (Command command : {scontrol_nodes(cluster), sacctmgr_events(cluster, span),
+                            sacctmgr_reservations(cluster, span)}) {
       try {
         import_output(std::move(command));
       } catch (const StoreError&) {
         throw;
       } catch (const Error& error) {
-        warn(fmt::format("{}; installed or unavailable hours may be too low", error.what()));
+        warn(fmt::format("{}; installed, unavailable or reserved hours may be too low",
+                         error.what()));
       }
     }
   }
@@ -249,6 +252,7 @@ class Importer {
     total.jobs += part.jobs;
     total.cards += part.cards;
     total.outages += part.outages;
+    total.signals += part.signals;
     add_all(total.warnings, part.warnings);
   }
 
@@ -263,7 +267,8 @@ class Importer {
 
 void settle_store(Store& store, const Config& config) {
   ProgressBar bar("balancing the books");
-  settle(store.database(), config.ledger, [&](double fraction) { bar.show(fraction); });
+  settle(store.database(), config.ledger, config.rules,
+         [&](double fraction) { bar.show(fraction); });
 }
 
 ImportResult import_inputs(Store& store, const Config& config, const ImportRequest& request) {
@@ -282,6 +287,17 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
       print_note("retention: kept only the quarter-hour means of " + count_of(thinned, "node-day"));
   }
   return result;
+}
+
+std::optional<std::string> bring_up_to_date(Store& store, const Config& config) {
+  if (is_settled(store.database(), config.ledger, config.rules)) return std::nullopt;
+  std::unique_ptr<WriteLock> lock = store.try_lock();
+  if (!lock && is_readable(store.database()))
+    return "the ledger lacks the newest records or settings, since an import is running or you may "
+           "not write to the store";
+  if (!lock) lock = store.lock();
+  settle_store(store, config);
+  return std::nullopt;
 }
 
 }  // namespace gputally

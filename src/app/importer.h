@@ -27,4 +27,7 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
 // Brings the ledger up to date, with a progress bar. The caller must hold the write lock.
 void settle_store(Store& store, const Config& config);
 
+// The same, if it can be done without waiting. Otherwise returns a warning that it was not.
+std::optional<std::string> bring_up_to_date(Store& store, const Config& config);
+
 }  // namespace gputally

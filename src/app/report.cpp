@@ -3,6 +3,8 @@
 #include "app/caveats.h"
 #include "app/importer.h"
 #include "core/hostlist.h"
+#include "diagnose/diagnose.h"
+#include "store/findings.h"
 #include "store/settle.h"
 #include "store/stored_ledger.h"
 
@@ -49,35 +51,30 @@ FleetSize size_of(const std::vector<Inventory>& nodes, Span range) {
   return size;
 }
 
-// Returns false if another process is writing, and the ledger lacks what that has not finished.
-bool bring_up_to_date(Store& store, const Config& config) {
-  if (is_settled(store.database(), config.ledger)) return true;
-  std::unique_ptr<WriteLock> lock = store.try_lock();
-  if (!lock && is_readable(store.database())) return false;
-  if (!lock) lock = store.lock();
-  settle_store(store, config);
-  return true;
-}
-
 }  // namespace
 
 Report make_report(Store& store, const Config& config, const Query& query, Time now) {
-  const bool current = bring_up_to_date(store, config);
+  const std::optional<std::string> outdated = bring_up_to_date(store, config);
   StoredLedger ledger(store.database());
   Report report{
       .query = query, .made_at = now, .books = make_books(ledger, query), .rate = config.rate};
   const Span range = report.books.range.value_or(Span{});
   report.fleet = size_of(ledger.inventories(), range.empty() ? kAllTime : range);
+  std::vector<Submission> jobs = submissions_waiting_in(store.database(), range);
+  const JobReader reader(store.database(), config.ledger);
+  for (Submission& job : jobs) job.cluster = reader.cluster_called(job.cluster);
+  report.queue = summarize_queue(jobs, range, query.where);
   report.installed_is_lower_bound =
       report.books.raised > 0 ||
       std::ranges::any_of(ledger.inventories(),
                           [](const Inventory& node) { return node.caveats.lower_bound; });
   report.warnings = caveats_of(report, ledger);
-  if (!current) {
-    report.warnings.emplace_back(
-        "the ledger lacks the newest records or settings, since an import is running or you may "
-        "not write to the store");
+  for (const Finding& finding : load_cluster_findings(store.database())) {
+    if (finding.rule == kClockOffset && finding.span.overlaps(range))
+      report.warnings.push_back("jobs may be joined to the wrong telemetry. " + finding.evidence +
+                                " " + finding.next_step);
   }
+  if (outdated) report.warnings.push_back(*outdated);
   return report;
 }
 
@@ -116,6 +113,19 @@ std::optional<double> cost_of(Amount time, std::optional<double> rate) {
   return rate ? std::optional{to_hours(time) * *rate} : std::nullopt;
 }
 
+std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
+    const Totals& totals, std::optional<double> rate) {
+  const bool measured = totals.figures.measured() > 0;
+  return {{"idle_rate", idle_rate(totals)},
+          {"coverage", coverage(totals)},
+          {"energy_kwh", energy_kwh(totals)},
+          {"mean_sm_active", mean_sm_activity(totals)},
+          {"mean_memory_bus", mean_memory_bus(totals)},
+          {"mean_power_w", mean_watts(totals)},
+          {"cost", cost_of(totals.figures.allocated(), rate)},
+          {"idle_cost", cost_of(totals.figures[Figure::kIdle], measured ? rate : std::nullopt)}};
+}
+
 bool holds_much_uses_little(const Group& group, const Books& books) {
   constexpr double kMostlyIdle = 0.5;
   constexpr Amount kLeastEvidence = card_time(kWholeCard, kHour);
@@ -124,6 +134,18 @@ bool holds_much_uses_little(const Group& group, const Books& books) {
   const Figures& figures = group.totals.figures;
   return idle_rate(group.totals) > kMostlyIdle && figures.measured() >= kLeastEvidence &&
          figures.allocated() * parts >= books.totals.figures.allocated();
+}
+
+std::vector<LossCauses> losses_of(const Totals& totals) {
+  std::vector<LossCauses> losses = {{"unavailable", totals.unavailable()}};
+  for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+    if (totals.unavailable_by_cause[cause] != 0)
+      losses.front().causes.emplace_back(kOutageCauses[cause], totals.unavailable_by_cause[cause]);
+  }
+  for (const Loss loss : {Loss::kUnallocated, Loss::kIdle, Loss::kUnderfilled})
+    losses.push_back(
+        {kLossNames[static_cast<std::size_t>(loss)], totals.lost(loss), totals.causes_of(loss)});
+  return losses;
 }
 
 }  // namespace gputally

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/config.h"
+#include "app/queue_summary.h"
 #include "ledger/books.h"
 #include "store/store.h"
 
@@ -21,6 +22,7 @@ struct Report {
   Time made_at;
   Books books;
   FleetSize fleet;
+  std::optional<QueueSummary> queue;
   std::optional<double> rate;  // For a card-hour.
   bool installed_is_lower_bound = false;
   std::vector<std::string> warnings;
@@ -37,8 +39,21 @@ std::optional<double> mean_memory_bus(const Totals& totals);
 std::optional<double> mean_watts(const Totals& totals);
 std::optional<double> cost_of(Amount time, std::optional<double> rate);
 
+// Those that programs are given, by name.
+std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
+    const Totals& totals, std::optional<double> rate);
+
 // Whether a group holds much of the allocated time and is idle for most of it.
 bool holds_much_uses_little(const Group& group, const Books& books);
+
+// A loss, and its causes that are not zero. They sum to it.
+struct LossCauses {
+  std::string_view name;
+  Amount amount = 0;
+  std::vector<std::pair<std::string_view, Amount>> causes;
+};
+
+std::vector<LossCauses> losses_of(const Totals& totals);
 
 // A branch or leaf of the books.
 struct Account {

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "app/json.h"
 #include "app/report.h"
 #include "core/text.h"
 #include "formats/tables/fields.h"
@@ -11,45 +10,40 @@
 namespace gputally {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// The figures that may be unknown.
-std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
-    const Totals& totals, std::optional<double> rate) {
-  const bool measured = totals.figures.measured() > 0;
-  return {{"idle_rate", idle_rate(totals)},
-          {"coverage", coverage(totals)},
-          {"energy_kwh", energy_kwh(totals)},
-          {"mean_sm_active", mean_sm_activity(totals)},
-          {"mean_memory_bus", mean_memory_bus(totals)},
-          {"mean_power_w", mean_watts(totals)},
-          {"cost", cost_of(totals.figures.allocated(), rate)},
-          {"idle_cost", cost_of(totals.figures[Figure::kIdle], measured ? rate : std::nullopt)}};
+Json queue_json(const std::optional<QueueSummary>& queue) {
+  if (!queue) return {};
+  return {{"mean_depth", queue->mean_depth},
+          {"peak_depth", queue->peak_depth},
+          {"mean_gpus_wanted", queue->mean_cards},
+          {"jobs_started", queue->started},
+          {"median_wait_seconds", or_null(queue->median_wait_seconds)},
+          {"p95_wait_seconds", or_null(queue->p95_wait_seconds)}};
 }
 
-Json causes_of(const Totals& totals) {
-  Json causes = {{"unavailable", Json::object()}};
-  for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
-    const Amount amount = totals.unavailable_by_cause[cause];
-    if (amount != 0) causes["unavailable"][std::string(kOutageCauses[cause])] = to_hours(amount);
+// Every loss with every cause that it can have, as "idle_hoarding".
+std::vector<std::string> cause_columns() {
+  std::vector<std::string> columns;
+  for (const std::string_view cause : kOutageCauses)
+    columns.push_back(fmt::format("unavailable_{}", cause));
+  for (std::size_t loss = 0; loss < kLossNames.size(); ++loss) {
+    for (const CauseInfo& cause : kCauses) {
+      if (cause.loss == static_cast<Loss>(loss))
+        columns.push_back(fmt::format("{}_{}", kLossNames[loss], cause.name));
+    }
+    columns.push_back(fmt::format("{}_{}", kLossNames[loss], kUnexplained));
   }
-  for (const auto& [loss, amount] : {std::pair{"unallocated", totals.unallocated()},
-                                     {"idle", totals.figures[Figure::kIdle]},
-                                     {"underfilled", totals.figures[Figure::kUnderfilled]}}) {
-    causes[loss] = amount == 0 ? Json::object() : Json{{kUnexplained, to_hours(amount)}};
-  }
-  return causes;
+  return columns;
 }
 
-void add_figures(Json& json, const Totals& totals, std::optional<double> rate) {
-  for (const Account& account : accounts())
-    json["gpu_hours"][std::string(account.name)] = to_hours(account.amount(totals));
-  for (const auto& [name, value] : measures_of(totals, rate))
-    json[std::string(name)] = value ? Json(*value) : Json();
-  for (std::size_t grade = 0; grade < kGradeNames.size(); ++grade) {
-    json["match"][std::string(kGradeNames[grade])] = to_hours(totals.allocated_by_grade[grade]);
+void add_causes(std::vector<std::string>& row, const Totals& totals,
+                const std::vector<std::string>& columns) {
+  std::map<std::string, Amount> amounts;
+  for (const LossCauses& loss : losses_of(totals)) {
+    for (const auto& [cause, amount] : loss.causes)
+      amounts[fmt::format("{}_{}", loss.name, cause)] = amount;
   }
-  json["causes"] = causes_of(totals);
+  for (const std::string& column : columns)
+    row.push_back(fmt::format("{}", to_hours(amounts[column])));
 }
 
 }  // namespace
@@ -63,6 +57,7 @@ std::string render_json(const Report& report) {
                    {"nodes", report.fleet.nodes},
                    {"cards_by_model", report.fleet.cards_by_model}};
   json["installed_is_lower_bound"] = report.installed_is_lower_bound;
+  json["queue"] = queue_json(report.queue);
   json["groups"] = Json::array();
   for (const Group& group : books.groups) {
     Json entry;
@@ -73,7 +68,7 @@ std::string render_json(const Report& report) {
     json["groups"].push_back(std::move(entry));
   }
   json["warnings"] = report.warnings;
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return to_text(json);
 }
 
 std::string render_csv(const Report& report) {
@@ -83,7 +78,9 @@ std::string render_csv(const Report& report) {
   for (const Account& account : accounts()) header.emplace_back(account.name);
   for (const auto& measure : measures_of({}, {})) header.emplace_back(measure.first);
   for (const std::string_view grade : kGradeNames) header.push_back(fmt::format("match_{}", grade));
-  std::string text = join(header, ",") + ",high_allocation_low_use\n";
+  const std::vector<std::string> causes = cause_columns();
+  std::string text =
+      join(header, ",") + ",high_allocation_low_use,quadrant," + join(causes, ",") + "\n";
 
   for (const Group& group : report.books.groups) {
     std::vector<std::string> row;
@@ -96,6 +93,8 @@ std::string render_csv(const Report& report) {
     for (const Amount amount : group.totals.allocated_by_grade)
       row.push_back(fmt::format("{}", to_hours(amount)));
     row.emplace_back(holds_much_uses_little(group, report.books) ? "true" : "false");
+    row.emplace_back(name_of(quadrant_of(group.totals.figures)));
+    add_causes(row, group.totals, causes);
     text += join(row, ",") + "\n";
   }
   return text;

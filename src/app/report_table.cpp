@@ -4,6 +4,7 @@
 
 #include "app/console.h"
 #include "app/report.h"
+#include "app/screen.h"
 #include "app/text_table.h"
 #include "core/text.h"
 
@@ -11,13 +12,6 @@ namespace gputally {
 namespace {
 
 constexpr int kBarWidth = 24;
-
-// ANSI colours.
-constexpr std::string_view kPlain;
-constexpr std::string_view kBold = "1";
-constexpr std::string_view kFaint = "2";
-constexpr std::string_view kLoss = "33";
-constexpr std::string_view kWork = "36";
 
 struct Branch {
   std::string_view stem;
@@ -40,10 +34,6 @@ constexpr auto kBranches = std::to_array<Branch>({
     {"         └─ ", kFaint},
 });
 
-std::string percent(std::optional<double> ratio, std::string_view otherwise = "-") {
-  return ratio ? fmt::format("{:.1f}%", 100 * *ratio) : std::string(otherwise);
-}
-
 std::string length_of(Duration length) {
   for (const auto& [unit, name] :
        {std::pair{kDay, "days"}, {kHour, "hours"}, {kMinute, "minutes"}}) {
@@ -57,7 +47,7 @@ std::string length_of(Duration length) {
 class TableRenderer {
  public:
   TableRenderer(const Report& report, bool colour)
-      : report_(report), totals_(report.books.totals), colour_(colour) {
+      : report_(report), totals_(report.books.totals), screen_(colour) {
     const double installed = to_hours(totals_.installed);
     decimals_ = installed >= 100 ? 1 : installed >= 1 ? 2 : 4;
   }
@@ -68,17 +58,15 @@ class TableRenderer {
       add_inventory();
     } else {
       add_funnel();
+      add_causes();
       add_summary();
       add_groups(most_groups);
     }
-    return std::move(text_);
+    return screen_.text();
   }
 
  private:
-  void add(const std::string& line, std::string_view colour = kPlain) {
-    text_ +=
-        colour_ && !colour.empty() ? fmt::format("\x1b[{}m{}\x1b[0m\n", colour, line) : line + "\n";
-  }
+  void add(const std::string& line, std::string_view colour = kPlain) { screen_.add(line, colour); }
 
   [[nodiscard]] std::string hours(Amount amount) const {
     return with_separators(to_hours(amount), decimals_);
@@ -131,6 +119,40 @@ class TableRenderer {
     add("");
   }
 
+  void add_causes() {
+    TextTable table("llrrl");
+    table.add({"lost", "to", "GPU-hours", "of that loss"});
+    bool any_cause = false;
+    for (LossCauses& loss : losses_of(totals_)) {
+      std::ranges::stable_sort(loss.causes, std::greater{}, [](const auto& cause) {
+        return std::pair{cause.first != kUnexplained, cause.second};
+      });
+      for (const auto& [name, amount] : loss.causes) {
+        any_cause |= name != kUnexplained;
+        const double share = to_hours(amount) / to_hours(loss.amount);
+        table.add({std::string(name == loss.causes.front().first ? loss.name : ""),
+                   std::string(name), hours(amount), percent(share), bar(share, kBarWidth)});
+      }
+    }
+    if (!any_cause) return;
+    screen_.add_with_header(table);
+    add("");
+  }
+
+  static void add_queue(TextTable& table, const QueueSummary& queue) {
+    table.add({"Queue",
+               fmt::format("{:.1f} jobs waiting on average, for {:.1f} cards; at most {}",
+                           queue.mean_depth, queue.mean_cards, count_of(queue.peak_depth, "job"))});
+    if (queue.started == 0) return;
+    const auto length = [](double seconds) {
+      return format_length(Duration{std::llround(seconds * 1000)});
+    };
+    table.add(
+        {"Waits", fmt::format("median {}, 95th percentile {}, of {} that started",
+                              length(queue.median_wait_seconds), length(queue.p95_wait_seconds),
+                              count_of(queue.started, "job"))});
+  }
+
   // "exact 80.0%, inferred 20.0%", leaving out those that are zero.
   static std::string shares_of(std::span<const Amount> amounts,
                                std::span<const std::string_view> names, Amount whole) {
@@ -164,9 +186,7 @@ class TableRenderer {
     if (figures.allocated() > 0)
       table.add({"Job-to-card match",
                  shares_of(totals_.allocated_by_grade, kGradeNames, figures.allocated())});
-    if (totals_.unavailable() > 0)
-      table.add({"Unavailable",
-                 shares_of(totals_.unavailable_by_cause, kOutageCauses, totals_.unavailable())});
+    if (report_.queue) add_queue(table, *report_.queue);
     if (const std::string outside = hours(figures[Figure::kUsedOutsideJobs]); outside != hours(0)) {
       table.add({"Used outside jobs", outside + " GPU-hours"});
     }
@@ -227,9 +247,8 @@ class TableRenderer {
 
   const Report& report_;
   const Totals& totals_;
-  bool colour_;
+  Screen screen_;
   int decimals_ = 1;
-  std::string text_;
 };
 
 }  // namespace

@@ -12,44 +12,64 @@
 namespace gputally {
 namespace {
 
+constexpr std::size_t kAllRows = std::numeric_limits<std::size_t>::max();
+constexpr std::size_t kUsualRows = 25;
+constexpr std::size_t kUsualFindings = 10;
+
 Time now() { return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()); }
 
-std::size_t groups_to_show(const Flags& flags, const Query& query) {
-  constexpr std::size_t kUsual = 25;
-  const bool by_time =
-      std::ranges::all_of(query.by, [](const Key* key) { return key->period.has_value(); });
+std::size_t rows_to_show(const Flags& flags, std::size_t usual) {
   if (flags.top > 0) return static_cast<std::size_t>(flags.top);
-  return flags.top == 0 || by_time || flags.format != "table"
-             ? std::numeric_limits<std::size_t>::max()
-             : kUsual;
+  return flags.top == 0 || flags.format != "table" ? kAllRows : usual;
 }
 
-// `earlier` are warnings that have been printed, and belong in the report too.
-void print_report(Store& store, const Config& config, const Query& query, const Flags& flags,
-                  const std::vector<std::string>& earlier) {
-  Report report = make_report(store, config, query, now());
-  const std::vector<std::string> fresh = report.warnings;
-  report.warnings.insert(report.warnings.begin(), earlier.begin(), earlier.end());
-  const std::size_t most = groups_to_show(flags, query);
-  if (flags.format == "table") {
-    print_result(render_table(report, most, results_take_colour()));
-  } else {
-    report.books.groups.resize(std::min(most, report.books.groups.size()));
-    print_result(flags.format == "json" ? render_json(report) : render_csv(report));
-  }
+// `earlier` are warnings that have been printed, and belong in the result too.
+using Warnings = std::vector<std::string>;
+using Action = std::function<void(Store&, const Warnings& earlier)>;
+
+void print_with_warnings(auto result, const Warnings& earlier, auto&& render) {
+  const Warnings fresh = result.warnings;
+  result.warnings.insert(result.warnings.begin(), earlier.begin(), earlier.end());
+  print_result(render(result));
   std::ranges::for_each(fresh, print_warning);
 }
 
-int report_on_inputs(const Flags& flags, Config config, ImportRequest request, const Query& query,
-                     std::vector<std::string> warnings) {
+void print_list(auto list, const Flags& flags, std::size_t usual, const Warnings& earlier) {
+  const std::size_t most = rows_to_show(flags, usual);
+  print_with_warnings(std::move(list), earlier, [&](const auto& result) {
+    if (flags.format == "table") return render_table(result, most, results_take_colour());
+    return flags.format == "json" ? render_json(result, most) : render_csv(result, most);
+  });
+}
+
+void print_report(Store& store, const Config& config, const Query& query, const Flags& flags,
+                  const Warnings& earlier) {
+  const bool by_time =
+      std::ranges::all_of(query.by, [](const Key* key) { return key->period.has_value(); });
+  const std::size_t most = rows_to_show(flags, by_time ? kAllRows : kUsualRows);
+  print_with_warnings(make_report(store, config, query, now()), earlier, [&](Report& report) {
+    if (flags.format == "table") return render_table(report, most, results_take_colour());
+    report.books.groups.resize(std::min(most, report.books.groups.size()));
+    return flags.format == "json" ? render_json(report) : render_csv(report);
+  });
+}
+
+int with_inputs(Store store, Config config, ImportRequest request, const Action& act) {
   config.retain_samples.reset();
   request.quiet = true;
-  Store store;
   const ImportResult result = import_inputs(store, config, request);
-  // A report on some of the inputs would look like one on all of them.
+  // A result from some of the inputs would look like one from all of them.
   if (result.failures > 0) return EXIT_FAILURE;
-  add_all(warnings, result.warnings);
-  print_report(store, config, query, flags, warnings);
+  act(store, result.warnings);
+  return EXIT_SUCCESS;
+}
+
+// Acts on the inputs, in a store that vanishes, or with none on the user's store.
+int with_data(const Flags& flags, const Config& config, const Action& act) {
+  if (!flags.inputs.empty())
+    return with_inputs(Store(), config, import_request_from(flags, config, now()), act);
+  Store store(config.store, Store::IfAbsent::kFail);
+  act(store, {});
   return EXIT_SUCCESS;
 }
 
@@ -71,13 +91,38 @@ int run_import(const Flags& flags) {
 
 int run_report(const Flags& flags) {
   const Config config = config_from(flags);
-  const Time time = now();
-  const Query query = query_from(flags, config, time);
-  if (!flags.inputs.empty())
-    return report_on_inputs(flags, config, import_request_from(flags, config, time), query, {});
-  Store store(config.store, Store::IfAbsent::kFail);
-  print_report(store, config, query, flags, {});
-  return EXIT_SUCCESS;
+  const Query query = query_from(flags, config, now());
+  return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
+    print_report(store, config, query, flags, earlier);
+  });
+}
+
+int run_findings(const Flags& flags) {
+  const Config config = config_from(flags);
+  const FindingsQuery request = findings_query_from(flags, config, now());
+  return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
+    print_list(make_findings(store, config, request), flags, kUsualFindings, earlier);
+  });
+}
+
+int run_job(const Flags& flags) {
+  const Config config = config_from(flags);
+  const JobQuery request = job_query_from(flags, config, now());
+  return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
+    print_with_warnings(
+        make_job_report(store, config, request), earlier, [&](const JobReport& report) {
+          return flags.format == "json" ? render_json(report)
+                                        : render_table(report, results_take_colour());
+        });
+  });
+}
+
+int run_quadrants(const Flags& flags) {
+  const Config config = config_from(flags);
+  const Query query = query_from(flags, config, now());
+  return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
+    print_list(make_quadrants(store, config, query), flags, kUsualRows, earlier);
+  });
 }
 
 int run_export(const Flags& flags) {
@@ -112,16 +157,20 @@ int run_demo(const Flags& flags) {
   flags.format == "table" ? print_result(notice + "\n\n") : print_note(notice);
   const ImportRequest request{
       .inputs = {folder.path() / kSlurmFolder}, .quiet = true, .now = now()};
-  if (flags.store.empty()) return report_on_inputs(flags, config, request, query, {notice});
-
-  if (std::error_code absent; !std::filesystem::is_empty(flags.store, absent) && !absent) {
+  if (std::error_code absent;
+      !flags.store.empty() && !std::filesystem::is_empty(flags.store, absent) && !absent) {
     throw Error(flags.store + ": the folder is not empty",
                 "the demo's data must not mix with real data; name a new folder");
   }
-  Store store(flags.store, Store::IfAbsent::kCreate);
-  if (import_inputs(store, config, request).failures > 0) return EXIT_FAILURE;
-  print_report(store, config, query, flags, {notice});
-  return EXIT_SUCCESS;
+  return with_inputs(flags.store.empty() ? Store() : Store(flags.store, Store::IfAbsent::kCreate),
+                     config, request, [&](Store& store, Warnings earlier) {
+                       earlier.insert(earlier.begin(), notice);
+                       print_report(store, config, query, flags, earlier);
+                       if (flags.format != "table") return;
+                       print_result("\n");
+                       const FindingsReport findings = make_findings(store, config, {query});
+                       print_result(render_table(findings, 3, results_take_colour()));
+                     });
 }
 
 }  // namespace gputally

@@ -7,6 +7,9 @@ namespace gputally {
 // Each returns the exit status, or throws.
 int run_import(const Flags& flags);
 int run_report(const Flags& flags);
+int run_findings(const Flags& flags);
+int run_job(const Flags& flags);
+int run_quadrants(const Flags& flags);
 int run_export(const Flags& flags);
 int run_simulate(const Flags& flags);
 int run_demo(const Flags& flags);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.h"
+#include "diagnose/diagnose.h"
 
 namespace gputally {
 namespace {
@@ -87,6 +88,28 @@ std::map<std::string, std::string> map_from(const Flags& flags) {
   return map;
 }
 
+std::vector<std::string> choices_from(std::string_view flag, const std::vector<std::string>& lists,
+                                      const std::vector<std::string>& known) {
+  std::vector<std::string> chosen;
+  for (const std::string& list : lists) {
+    for (const std::string_view name : split(list, ",")) {
+      if (std::ranges::count(known, chosen.emplace_back(lowercase(trim(name)))) == 0)
+        throw UsageError(fmt::format("{}: there is no {}", flag, quote(name)),
+                         "give one of " + join(known, ", "));
+    }
+  }
+  return chosen;
+}
+
+// Findings and runs are whole episodes, which no one period holds.
+void refuse_periods(const Query& query) {
+  for (const Filter& filter : query.where) {
+    if (filter.key->period)
+      throw UsageError(fmt::format("--where {} is only for reports", filter.key->name),
+                       "give --from and --to");
+  }
+}
+
 }  // namespace
 
 Config config_from(const Flags& flags) {
@@ -116,6 +139,7 @@ ImportRequest import_request_from(const Flags& flags, const Config& config, Time
   options = {.zone = config.zone,
              .cluster = to_utf8(flags.cluster),
              .node = to_utf8(flags.node),
+             .job = to_utf8(flags.job),
              .start = time_flag("--start", flags.start, config.zone),
              .interval = interval_flag(flags.interval),
              .map = map_from(flags),
@@ -153,6 +177,30 @@ Query query_from(const Flags& flags, const Config& config, Time now) {
   return query;
 }
 
+FindingsQuery findings_query_from(const Flags& flags, const Config& config, Time now) {
+  FindingsQuery request{
+      query_from(flags, config, now), choices_from("--rule", flags.rules, rule_names()),
+      choices_from("--severity", flags.severities, {kSeverityNames.begin(), kSeverityNames.end()})};
+  refuse_periods(request.query);
+  return request;
+}
+
+JobQuery job_query_from(const Flags& flags, const Config& config, Time now) {
+  JobQuery request{to_utf8(flags.job), query_from(flags, config, now)};
+  if (request.job.empty())
+    throw UsageError("the job's id is empty", "`gputally report --by job` lists the jobs");
+  refuse_periods(request.query);
+  if (!flags.cluster.empty())
+    request.query.where.push_back({&key_named("cluster"), to_utf8(flags.cluster)});
+  if (flags.parameters.empty()) return request;
+  request.parameters = to_number(flags.parameters);
+  if (!(request.parameters >= 1000 && request.parameters < 1e15))
+    throw UsageError(
+        "--parameters: " + quote(flags.parameters) + " is not a model's count of parameters",
+        "write 7 billion as 7e9");
+  return request;
+}
+
 FleetOptions fleet_options_from(const Flags& flags, const Config& config) {
   const Time start =
       floor_to(time_flag("--start", flags.start, config.zone).value_or(kSimulationStart), kSecond);
@@ -162,7 +210,9 @@ FleetOptions fleet_options_from(const Flags& flags, const Config& config) {
           .nodes = flags.nodes,
           .cards_per_node = flags.cards_per_node,
           .span = {start, start + std::llround(flags.days * to_seconds(kDay)) * kSecond},
-          .interval = interval};
+          .interval = interval,
+          .all_counters = flags.counters != "default",
+          .clock_offset = duration_flag("--clock-offset", flags.clock_offset).value_or(Duration{})};
 }
 
 }  // namespace gputally

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "app/findings.h"
 #include "app/importer.h"
+#include "app/job.h"
 #include "ledger/books.h"
 #include "simulate/fleet.h"
 
@@ -19,6 +21,7 @@ struct Flags {
 
   std::string cluster;
   std::string node;
+  std::string job;
   std::string start;
   std::string interval;
   std::string columns;
@@ -39,6 +42,9 @@ struct Flags {
   std::string format = "table";
   std::string rate;
   int top = -1;
+  std::vector<std::string> rules;
+  std::vector<std::string> severities;
+  std::string parameters;
 
   std::string folder;
   bool force = false;
@@ -49,12 +55,16 @@ struct Flags {
   double days = 2;
   std::string only;
   bool no_compress = false;
+  std::string counters;
+  std::string clock_offset;
 };
 
 // These throw UsageError for a value that is not valid.
 Config config_from(const Flags& flags);
 ImportRequest import_request_from(const Flags& flags, const Config& config, Time now);
 Query query_from(const Flags& flags, const Config& config, Time now);
+FindingsQuery findings_query_from(const Flags& flags, const Config& config, Time now);
+JobQuery job_query_from(const Flags& flags, const Config& config, Time now);
 FleetOptions fleet_options_from(const Flags& flags, const Config& config);
 
 }  // namespace gputally

@@ -6,6 +6,7 @@
 #include "app/console.h"
 #include "cli/commands.h"
 #include "core/text.h"
+#include "diagnose/diagnose.h"
 
 namespace gputally {
 namespace {
@@ -14,10 +15,12 @@ constexpr int kWrongUsage = 2;
 
 constexpr std::string_view kFormats =
     R"(Formats, told by content, plain or compressed with gzip or zstd:
-  Slurm        sacct, scontrol show job and node, sinfo, sacctmgr show event, and their JSON
+  Slurm        sacct, scontrol show job and node, sinfo, sacctmgr show event, and their JSON;
+               scontrol show reservation, sacctmgr show reservation
   Kubernetes   pod and node lists in JSON or YAML; kube-state-metrics
   Telemetry    nvidia-smi CSV, dmon and XML; dcgmi dmon; rocm-smi JSON; Grafana CSV; Prometheus
                text and query JSON of dcgm-exporter, AMD's exporter and nvidia_gpu_exporter
+  Signals      logs of Megatron-LM, DeepSpeed and Hugging Face; metrics of vLLM and node_exporter
   Tables       jobs, samples, cards, outages and signals as CSV
 )";
 
@@ -92,20 +95,40 @@ void add_input_flags(CLI::App& command, Flags& flags) {
   server.add("--ca-file", "FILE", flags.ca_file, "The certificates to trust");
 }
 
+void add_job_flag(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "For inputs that lack them")
+      .add("--job", "ID", flags.job, "The job that a training log or vLLM's metrics are of");
+}
+
+void add_result_flags(CLI::App& command, Flags& flags, const std::vector<std::string>& formats) {
+  FlagGroup group(command, "What to show");
+  group.add("--where", "KEY=VALUE", flags.where, "Keep only this; repeat it for more");
+  group.add("--format", join(formats, "|"), flags.format, "(default: table)")
+      ->check(one_of(formats));
+  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_range_flags(command, flags, "Range (default: all the data)");
+}
+
+void add_list_flags(CLI::App& command, Flags& flags, const std::string& top_help) {
+  FlagGroup(command, "What to show")
+      .add("--top", "N", flags.top, top_help)
+      ->check(CLI::Range(0, INT_MAX).description(""));
+  add_result_flags(command, flags, {"table", "json", "csv"});
+}
+
 void add_report_flags(CLI::App& command, Flags& flags) {
   std::vector<std::string> keys;
   for (const Key& key : all_keys()) keys.emplace_back(key.name);
-  FlagGroup group(command, "What to show");
-  group.add("--by", "KEY,...", flags.by, "Group by " + join(keys, ", ") + " (default: project)");
-  group.add("--where", "KEY=VALUE", flags.where, "Keep only this; repeat it for more");
-  group.add("--format", "table|json|csv", flags.format, "(default: table)")
-      ->check(one_of({"table", "json", "csv"}));
-  group
-      .add("--top", "N", flags.top,
-           "Show the N worst groups, or all for 0 (default: 25 in a table)")
-      ->check(CLI::Range(0, INT_MAX).description(""));
-  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
-  add_range_flags(command, flags, "Range (default: all the data)");
+  FlagGroup(command, "What to show")
+      .add("--by", "KEY,...", flags.by, "Group by " + join(keys, ", ") + " (default: project)");
+  add_list_flags(command, flags, "Show the N worst groups, or all for 0 (default: 25 in a table)");
+}
+
+void add_inputs(CLI::App& command, Flags& flags) {
+  command
+      .add_option("inputs", flags.inputs, "Use just these, as import takes them, and store nothing")
+      ->type_name("");
+  add_input_flags(command, flags);
 }
 
 void add_fleet_flags(CLI::App& command, Flags& flags) {
@@ -131,22 +154,55 @@ void define_import(CLI::App& command, Flags& flags) {
                   "Take the place of the earlier import of the same file, as after a wrong --tz");
   add_range_flags(command, flags, "Range to ask of a URL or slurm: (default: the last 30 days)");
   add_input_flags(command, flags);
+  add_job_flag(command, flags);
   command.footer(std::string(kFormats) + R"(
 Examples:
   gputally import slurm: http://prometheus:9090 --last 30d
-  gputally import n1.csv --node n1 --tz Europe/Berlin)");
+  gputally import n1.csv --node n1 --tz Europe/Berlin
+  gputally import train.log --job 41)");
 }
 
 void define_report(CLI::App& command, Flags& flags) {
-  command
-      .add_option("inputs", flags.inputs,
-                  "Report on just these, as import takes them, and store nothing")
-      ->type_name("");
   add_report_flags(command, flags);
-  add_input_flags(command, flags);
+  add_inputs(command, flags);
+  add_job_flag(command, flags);
   command.footer(R"(Examples:
   gputally report --last 30d --by project,user
   gputally report sacct.txt dcgm.prom.gz --by day --format csv)");
+}
+
+void define_findings(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "What to show");
+  group.add("--rule", "NAME,...", flags.rules, "Only these of " + join(rule_names(), ", "));
+  group.add("--severity", "NAME,...", flags.severities, "Only these of waste, fault and info");
+  add_list_flags(command, flags, "Show the N costliest, or all for 0 (default: 10 in a table)");
+  add_inputs(command, flags);
+  add_job_flag(command, flags);
+  command.footer(R"(Examples:
+  gputally findings --last 7d --severity waste --rate 2.50
+  gputally findings sacct.txt dcgm.prom.gz --where project=vision)");
+}
+
+void define_job(CLI::App& command, Flags& flags) {
+  command.add_option("id", flags.job, "Slurm's job id, or a pod's name")->required()->type_name("");
+  FlagGroup(command, "What to show")
+      .add("--parameters", "N", flags.parameters,
+           "The model's size, such as 7e9, for MFU from tokens");
+  add_result_flags(command, flags, {"table", "json"});
+  add_inputs(command, flags);
+  command.footer(R"(Examples:
+  gputally job 41
+  gputally job 41 sacct.txt dcgm.prom.gz train.log)");
+}
+
+void define_quadrants(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "What to show")
+      .add("--by", "workload|job", flags.by, "What to list (default: workload)")
+      ->check(one_of({"workload", "job"}));
+  add_list_flags(command, flags, "Show the N largest, or all for 0 (default: 25 in a table)");
+  add_inputs(command, flags);
+  add_job_flag(command, flags);
+  command.footer("Example:\n  gputally quadrants --last 30d --by job");
 }
 
 void define_export(CLI::App& command, Flags& flags) {
@@ -166,6 +222,12 @@ void define_simulate(CLI::App& command, Flags& flags) {
   add_fleet_flags(command, flags);
   FlagGroup group(command, "The files");
   group.add("--interval", "LENGTH", flags.interval, "The time between samples (default: 30s)");
+  group
+      .add("--counters", "all|default", flags.counters,
+           "Or only dcgm-exporter's defaults (default: all)")
+      ->check(one_of({"all", "default"}));
+  group.add("--clock-offset", "LENGTH", flags.clock_offset,
+            "Stamp the telemetry this much too late, as in 5h");
   group.add("--only", "slurm|tables", flags.only, "Write just one of the two folders")
       ->check(one_of({"slurm", "tables"}));
   group.add_switch("--no-compress", flags.no_compress,
@@ -193,6 +255,10 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"import", "Add files, a Prometheus or Slurm's history to the store", define_import,
      run_import},
     {"report", "Show where every GPU-hour went", define_report, run_report},
+    {"findings", "Name the causes, with evidence and a next step", define_findings, run_findings},
+    {"job", "Show one job: its timeline, throughput and verdict", define_job, run_job},
+    {"quadrants", "Place jobs and workloads by how busy and how full", define_quadrants,
+     run_quadrants},
     {"export", "Write all of the store's records as CSV tables", define_export, run_export},
     {"demo", "Report on a simulated fleet", define_demo, run_demo},
     {"simulate", "Write a simulated fleet's files, with its true hours", define_simulate,

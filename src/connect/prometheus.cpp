@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "core/hostlist.h"
 #include "core/text.h"
 #include "formats/telemetry/prometheus_json.h"
 
@@ -15,6 +16,8 @@ constexpr int kAttempts = 3;
 constexpr Duration kShortestStep = 30 * kSecond;
 // A pod or node that vanishes at the very end of one span is seen to be gone in the next.
 constexpr Duration kStateOverlap = 10 * kMinute;
+// A counter's first rate in a span needs the scrape before it.
+constexpr Duration kCounterOverlap = 2 * kMinute;
 constexpr std::size_t kNamesInQuery = 200;
 
 HttpOptions http_options(const PrometheusOptions& options) {
@@ -39,8 +42,8 @@ std::string gpu_matcher() {
 
 // Matchers that together match the given values of a label. Any character that a regular expression
 // or a string might take for syntax becomes a dot, which at worst fetches a series too many.
-std::vector<std::string> value_matchers(std::string_view label,
-                                        const std::set<std::string>& values) {
+std::vector<std::string> value_matchers(std::string_view label, const std::set<std::string>& values,
+                                        std::string_view suffix = {}) {
   std::vector<std::vector<std::string>> batches;
   for (std::string value : values) {
     std::ranges::replace_if(
@@ -51,7 +54,7 @@ std::vector<std::string> value_matchers(std::string_view label,
   std::vector<std::string> matchers;
   matchers.reserve(batches.size());
   for (const auto& batch : batches)
-    matchers.push_back(fmt::format("{}=~\"{}\"", label, join(batch, "|")));
+    matchers.push_back(fmt::format("{}=~\"({}){}\"", label, join(batch, "|"), suffix));
   return matchers;
 }
 
@@ -144,6 +147,27 @@ void PrometheusClient::query(const std::string& matchers, Span span, Reading& re
   }
 }
 
+void PrometheusClient::pull_signals(const std::set<std::string>& hosts, Span span, Reading& reading,
+                                    const Visit& add) {
+  constexpr std::string_view kDomainAndPort = "([.:].*)?";
+  if (hosts.empty()) return;
+  span.from -= kCounterOverlap;
+  query(name_matcher(signal_metric_names("vllm:")), span, reading, add);
+
+  // node_exporter may be scraped by its address.
+  std::set<std::string> instances = hosts;
+  for (const std::string& some : value_matchers("nodename", hosts, kDomainAndPort)) {
+    query(name_matcher(std::array{kHostNameMetric}) + "," + some, span, reading,
+          [&](const Value& result, Span part) {
+            add(result, part);
+            instances.insert(short_host_name(result["metric"]["instance"].text()));
+          });
+  }
+  for (const std::string& some : value_matchers("instance", instances, kDomainAndPort))
+    query(name_matcher(signal_metric_names("node_")) + ",mode=~\"|idle|iowait\"," + some, span,
+          reading, add);
+}
+
 ReadSummary PrometheusClient::pull(Span span, const ReadOptions& options, RecordSink& sink) {
   StringSource nothing("");
   TextInput no_text(nothing);
@@ -161,7 +185,13 @@ ReadSummary PrometheusClient::pull(Span span, const ReadOptions& options, Record
   };
 
   try {
-    query(gpu_matcher(), span, reading, add);
+    std::set<std::string> hosts;
+    query(gpu_matcher(), span, reading, [&](const Value& result, Span part) {
+      add(result, part);
+      hosts.insert(short_host_name(node_of(labels_of_result(result))));
+    });
+    hosts.erase("");
+    pull_signals(hosts, span, reading, add);
     const Span state{span.from - kStateOverlap, span.to};
     query(name_matcher(std::array{kPodRequestsMetric, kNodeCapacityMetric}) +
               ",resource=~\"nvidia_com_.*|amd_com_gpu\"",

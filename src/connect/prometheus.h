@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "connect/http.h"
 #include "formats/text/document.h"
 
@@ -21,13 +23,16 @@ class PrometheusClient {
   // Names what is pulled, without any secret.
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  // Reads a span's GPU samples, and kube-state-metrics's pods and nodes.
+  // Reads a span's GPU samples, kube-state-metrics's pods and nodes, vLLM's signals, and those of
+  // the hosts that have GPUs.
   ReadSummary pull(Span span, const ReadOptions& options, RecordSink& sink);
 
  private:
   using Visit = std::function<void(const Value&, Span)>;
 
   void query(const std::string& matchers, Span span, Reading& reading, const Visit& visit);
+  void pull_signals(const std::set<std::string>& hosts, Span span, Reading& reading,
+                    const Visit& add);
   // Absent if the server should be asked for less.
   std::optional<std::string> ask(const std::string& matchers, Span span);
 

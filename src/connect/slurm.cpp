@@ -20,7 +20,8 @@ std::string slurm_time(Time time) {
 
 Command sacct_jobs(const std::string& cluster, Span span) {
   const std::string fields =
-      "Cluster,JobID,JobIDRaw,User,Account,Partition,State,Reason,Submit,Start,End,ElapsedRaw,"
+      "Cluster,JobID,JobIDRaw,User,Account,Partition,State,Reason,Submit,Eligible,Start,End,"
+      "ElapsedRaw,"
       "Suspended,NodeList,ReqTRES,AllocTRES,JobName";
   // Job names may hold any printable delimiter.
   return in_utc({"sacct", "--allusers", "--allocations", "--duplicates", "--parsable2",
@@ -37,6 +38,13 @@ Command sacctmgr_events(const std::string& cluster, Span span) {
   return in_utc({"sacctmgr", "--parsable2", "show", "event", "event=node",
                  "start=" + slurm_time(span.from), "end=" + slurm_time(ceil_to(span.to, kSecond)),
                  "format=Cluster,NodeName,TimeStart,TimeEnd,State,Reason"},
+                cluster, "clusters=");
+}
+
+Command sacctmgr_reservations(const std::string& cluster, Span span) {
+  return in_utc({"sacctmgr", "--parsable2", "show", "reservation", "start=" + slurm_time(span.from),
+                 "end=" + slurm_time(ceil_to(span.to, kSecond)),
+                 "format=Cluster,Name,TimeStart,TimeEnd,NodeNames,Flags"},
                 cluster, "clusters=");
 }
 

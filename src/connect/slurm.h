@@ -10,4 +10,6 @@ Command sacct_jobs(const std::string& cluster, Span span);
 Command scontrol_nodes(const std::string& cluster);
 Command sacctmgr_events(const std::string& cluster, Span span);
 
+Command sacctmgr_reservations(const std::string& cluster, Span span);
+
 }  // namespace gputally

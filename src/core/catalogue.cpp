@@ -10,18 +10,35 @@ namespace {
 struct CardModel {
   std::string_view words;  // All of these are in its name.
   double watts;
+  double teraflops = 0;
+  double clock_mhz = 0;  // That peak, over its SMs and what each does in a cycle.
   int mig_slices = 7;
 };
 
 // The first that matches wins, so a variant stands before its family.
 constexpr std::array kModels = {
-    CardModel{"v100 pcie", 250}, CardModel{"v100s", 250},     CardModel{"v100", 300},
-    CardModel{"p100", 250},      CardModel{"t4", 70},         CardModel{"a10", 150},
-    CardModel{"a30", 165, 4},    CardModel{"a40", 300},       CardModel{"a100 pcie 40gb", 250},
-    CardModel{"a100 pcie", 300}, CardModel{"a100", 400},      CardModel{"l4", 72},
-    CardModel{"l40s", 350},      CardModel{"h100 pcie", 350}, CardModel{"h100 nvl", 400},
-    CardModel{"h100", 700},      CardModel{"h200", 700},      CardModel{"gh200", 700},
-    CardModel{"b200", 1000},     CardModel{"rtx 4090", 450},  CardModel{"mi300x", 750},
+    CardModel{"v100 pcie", 250, 112, 1380},
+    CardModel{"v100s", 250},
+    CardModel{"v100", 300, 125, 1530},
+    CardModel{"p100", 250},
+    CardModel{"t4", 70, 65, 1590},
+    CardModel{"a10", 150, 125, 1695},
+    CardModel{"a30", 165, 165, 1440, 4},
+    CardModel{"a40", 300},
+    CardModel{"a100 pcie 40gb", 250, 312, 1410},
+    CardModel{"a100 pcie", 300, 312, 1410},
+    CardModel{"a100", 400, 312, 1410},
+    CardModel{"l4", 72, 121, 2040},
+    CardModel{"l40s", 350, 362, 2490},
+    CardModel{"h100 pcie", 350, 756, 1620},
+    CardModel{"h100 nvl", 400, 835, 1545},
+    CardModel{"h100", 700, 989, 1830},
+    CardModel{"h200 nvl", 600},
+    CardModel{"h200", 700, 989, 1830},
+    CardModel{"gh200", 700, 989, 1830},
+    CardModel{"b200", 1000, 2250},
+    CardModel{"rtx 4090", 450, 165, 2520},
+    CardModel{"mi300x", 750, 1307, 2100},
 };
 
 bool has_all_words(std::string_view name, std::string_view wanted) {
@@ -49,6 +66,12 @@ const CardModel* find_model(std::string_view name) {
 std::optional<double> rated_watts(std::string_view model) {
   const CardModel* found = find_model(model);
   return found != nullptr ? std::optional{found->watts} : std::nullopt;
+}
+
+std::optional<Peak> peak_of(std::string_view model) {
+  const CardModel* found = find_model(model);
+  if (found == nullptr || found->teraflops == 0) return std::nullopt;
+  return Peak{found->teraflops * 1e12, found->clock_mhz};
 }
 
 bool is_of_type(std::string_view model, std::string_view type) {

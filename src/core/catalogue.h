@@ -11,6 +11,13 @@ namespace gputally {
 // The most that a card of this model draws, whichever way a source spells its name.
 std::optional<double> rated_watts(std::string_view model);
 
+// What a card's tensor cores do at most, on dense 16-bit numbers.
+struct Peak {
+  double flops = 0;
+  double clock_mhz = 0;  // At which they do it; zero if that is not known.
+};
+std::optional<Peak> peak_of(std::string_view model);
+
 // Whether a scheduler's short type, such as "a100", can mean this model.
 bool is_of_type(std::string_view model, std::string_view type);
 

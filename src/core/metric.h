@@ -38,6 +38,7 @@ enum class Metric : std::uint8_t {
   kNvlinkTx,
   kXid,
   kInterval,  // Not a reading: how far apart the samples behind a mean were.
+  kUnhealthy,
 };
 
 enum class Quantity : std::uint8_t {
@@ -91,6 +92,7 @@ inline constexpr std::array kMetrics = {
     MetricInfo{Metric::kNvlinkTx, "nvlink_tx_bytes_s", Quantity::kBytesPerSecond, 1e14, true},
     MetricInfo{Metric::kXid, "xid", Quantity::kCode, 10'000},
     MetricInfo{Metric::kInterval, "interval_s", Quantity::kSeconds, 86'400},
+    MetricInfo{Metric::kUnhealthy, "unhealthy", Quantity::kCode, 1, true},
 };
 
 using MetricSet = std::bitset<kMetrics.size()>;

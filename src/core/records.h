@@ -23,12 +23,14 @@ constexpr std::string_view kUnitMps = "mps";
 struct JobRecord {
   std::string job;
   std::optional<Time> submit;
+  std::optional<Time> eligible;  // When nothing but the lack of cards held it back.
   std::optional<Time> start;
   std::optional<Time> end;
   std::optional<Time> seen;  // When a run with no end was last known to be running.
   std::string node;          // A host list shares `gpus` among its nodes.
   std::optional<int> gpu;
   std::optional<double> gpus;
+  std::optional<int> node_count;  // That a waiting job asks for.
   std::string uuid;
   std::optional<int> instance;
   std::string mig_profile;
@@ -82,6 +84,8 @@ struct JobRecord {
     visit("snapshot", self.snapshot);
     visit("cluster", self.cluster);
     visit("source", self.source);
+    visit("eligible", self.eligible);
+    visit("node_count", self.node_count);
   }
 };
 
@@ -136,14 +140,18 @@ constexpr std::string_view kNotOnboarded = "not_onboarded";
 constexpr std::string_view kUnexplained = "unexplained";
 inline constexpr std::array kOutageCauses = {kFaulty, kDrained, kNotOnboarded, kUnexplained};
 
-// A time when a node, or one of its cards, could take no job.
+// The state of cards that are available, though only to the jobs of one owner.
+constexpr std::string_view kReservedState = "reserved";
+
+// A time when a node, or one of its cards, could take no job, or was reserved.
 struct OutageRecord {
   std::string node;
   std::optional<Time> from;
   std::optional<Time> to;
   std::string state;
   std::optional<int> gpu;
-  std::string reason;
+  std::string reason;  // Or a reservation's name.
+  std::string owner;   // Of a reservation.
   std::optional<Time> seen;
   std::string cluster;
   std::string source;
@@ -159,6 +167,7 @@ struct OutageRecord {
     visit("seen", self.seen);
     visit("cluster", self.cluster);
     visit("source", self.source);
+    visit("owner", self.owner);
   }
 };
 

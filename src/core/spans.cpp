@@ -56,4 +56,18 @@ Duration overlap(const Spans& spans, Span window) {
   return total;
 }
 
+Spans bridge(const Spans& spans, Duration gap) {
+  Spans joined;
+  for (const Span span : spans) {
+    const bool near = !joined.empty() && span.from - joined.back().to <= gap;
+    append(joined, {near ? joined.back().to : span.from, span.to});
+  }
+  return joined;
+}
+
+Spans at_least(Spans spans, Duration length) {
+  std::erase_if(spans, [&](Span span) { return span.length() < length; });
+  return spans;
+}
+
 }  // namespace gputally

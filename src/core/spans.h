@@ -18,6 +18,17 @@ Spans subtract(const Spans& spans, const Spans& holes);
 Spans intersect(const Spans& a, const Spans& b);
 Spans clip(const Spans& spans, Span window);
 Duration overlap(const Spans& spans, Span window);
+inline Duration total(const Spans& spans) { return overlap(spans, kAllTime); }
+
+// Joins the members that are at most `gap` apart.
+Spans bridge(const Spans& spans, Duration gap);
+
+// The members that are at least this long.
+Spans at_least(Spans spans, Duration length);
+
+inline Span extent(const Spans& spans) {
+  return spans.empty() ? Span{} : Span{spans.front().from, spans.back().to};
+}
 
 // The members of a set that overlap the window, whole.
 std::span<const Span> touching(const Spans& spans, Span window);

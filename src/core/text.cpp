@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace gputally {
@@ -238,6 +239,27 @@ std::string some_of(const std::vector<std::string>& names) {
   if (names.size() <= kShown) return join(names, ", ");
   return fmt::format("{} and {} more", join({names.begin(), names.begin() + kShown}, ", "),
                      names.size() - kShown);
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](char c) {
+    return is_letter(c) || is_digit(c) || contains("_-+.,:/@", {&c, 1});
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
+
+std::string format_percent(double ratio) {
+  return fmt::format("{:.{}f}%", 100 * ratio, ratio >= 0.0005 && ratio < 0.0095 ? 1 : 0);
+}
+
+std::string with_prefix(double value, std::string_view unit) {
+  constexpr std::array<std::string_view, 7> kPrefixes = {"", "k", "M", "G", "T", "P", "E"};
+  std::size_t at = 0;
+  for (; value >= 999.5 && at + 1 < kPrefixes.size(); ++at) value /= 1000;
+  return std::string(trim(fmt::format("{:.3g} {}{}", value, kPrefixes[at], unit)));
 }
 
 }  // namespace gputally

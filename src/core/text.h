@@ -48,6 +48,9 @@ void append_utf8(std::string& text, char32_t code_point);
 std::string printable(std::string_view text);
 // Printable, shortened and in quotation marks: for messages.
 std::string quote(std::string_view text);
+// One word of a shell command, whatever the text holds.
+std::string shell_word(std::string_view text);
+
 // Terminal columns that printable text takes.
 std::size_t display_width(std::string_view text);
 
@@ -55,6 +58,12 @@ std::size_t display_width(std::string_view text);
 std::string count_of(std::int64_t count, std::string_view noun);
 // "1,234.5".
 std::string with_separators(double value, int decimals);
+// A ratio as "85%", with a decimal where it would otherwise read as nothing.
+std::string format_percent(double ratio);
+
+// "1.2 GB/s", "36 kB/s".
+std::string with_prefix(double value, std::string_view unit);
+
 // "a, b, c and 4 more".
 std::string some_of(const std::vector<std::string>& names);
 

@@ -42,4 +42,14 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return Duration{std::llround(milliseconds)};
 }
 
+std::string format_length(Duration length) {
+  const auto in = [&](Duration unit, double precision) {
+    return std::round(to_seconds(length) / to_seconds(unit) * precision) / precision;
+  };
+  if (length >= 2 * kDay) return fmt::format("{:g} days", in(kDay, 10));
+  if (length >= 2 * kHour) return fmt::format("{:g} h", in(kHour, 10));
+  if (length >= 2 * kMinute) return fmt::format("{:g} min", in(kMinute, 1));
+  return fmt::format("{:g} s", in(kSecond, length < 10 * kSecond ? 10 : 1));
+}
+
 }  // namespace gputally

@@ -35,6 +35,9 @@ constexpr double to_seconds(Duration duration) {
 
 // "2026-03-02T10:00:00Z", with milliseconds where there are any.
 std::string format_time(Time time);
+// For people: "45 s", "12 min", "2.5 h", "3.1 days".
+std::string format_length(Duration length);
+
 // "90s", "1h30m", "30d", "250ms"; a bare number is seconds.
 std::optional<Duration> parse_duration(std::string_view text);
 

@@ -14,6 +14,7 @@ struct Format {
 extern const Format kSlurmJson;
 extern const Format kSacct;
 extern const Format kSacctmgrEvents;
+extern const Format kSacctmgrReservations;
 extern const Format kScontrol;
 extern const Format kSinfo;
 extern const Format kKubernetes;
@@ -27,5 +28,7 @@ extern const Format kDcgmiDmon;
 extern const Format kRocmSmi;
 extern const Format kSamplesTable;
 extern const Format kRecordTables;
+extern const Format kTrainingLog;
+extern const Format kTrainerState;
 
 }  // namespace gputally

@@ -8,9 +8,9 @@ namespace {
 
 // The first that recognizes an input reads it, so those with the surest signs come first.
 const std::array kFormats = {
-    &kNvidiaSmiXml,   &kPrometheusJson, &kKubernetes,    &kSlurmJson,
-    &kRocmSmi,        &kPrometheusText, &kScontrol,      &kSacct,
-    &kSacctmgrEvents, &kNvidiaSmiCsv,   &kDcgmiDmon,     &kSamplesTable,
+    &kNvidiaSmiXml,   &kPrometheusJson, &kKubernetes,    &kSlurmJson, &kTrainerState,
+    &kRocmSmi,        &kPrometheusText, &kScontrol,      &kSacct,     &kSacctmgrReservations,
+    &kSacctmgrEvents, &kTrainingLog,    &kNvidiaSmiCsv,  &kDcgmiDmon, &kSamplesTable,
     &kRecordTables,   &kGrafanaCsv,     &kNvidiaSmiDmon, &kSinfo,
 };
 

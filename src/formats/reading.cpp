@@ -121,6 +121,7 @@ void Reading::add(OutageRecord outage) {
 }
 
 void Reading::add(SignalRecord signal) {
+  if (signal.job.empty() && signal.node.empty()) signal.job = options.job;
   fill_defaults(signal.cluster, signal.node, signal.job.empty());
   ++summary_.signals;
   sink_.add(signal);

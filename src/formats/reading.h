@@ -15,6 +15,7 @@ struct ReadOptions {
   Zone zone;
   std::string cluster;
   std::string node;
+  std::string job;  // Of training logs and vLLM's metrics.
   std::optional<Time> start;
   std::optional<Duration> interval;
   std::vector<std::string> columns;
@@ -64,6 +65,8 @@ class Reading {
   void skip(const BadValue& error);
   // Says something about the whole input, once.
   void warn(const std::string& message);
+  [[nodiscard]] const std::string& name() const { return name_; }
+
   // "name:line", or just the name before any line has been read.
   [[nodiscard]] std::string location() const;
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/hostlist.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -36,7 +37,7 @@ std::map<std::string, Amount> drawn_in(Ledger& ledger, Span span) {
     std::vector<Time> edges = {from};
     while (edges.back() < to)
       edges.push_back(std::min(floor_to(edges.back(), kQuarter) + kQuarter, to));
-    Tally quarters = tally(ledger, edges, {});
+    Tally quarters = tally(ledger, edges, {}, Vacant::kWithoutCauses);
     for (const auto& [cell, buckets] : quarters) {
       const auto unheld = quarters.find({cell.cluster, Tenure::kUnheld, {}});
       if (cell.tenure != Tenure::kFloating || unheld == quarters.end()) continue;
@@ -121,6 +122,18 @@ void sort_worst_first(std::vector<Group>& groups) {
 }
 
 }  // namespace
+
+bool passes(const std::vector<Filter>& where, const Line& line) {
+  std::map<const Key*, bool> matched;
+  for (const Filter& filter : where) {
+    if (filter.key->value == nullptr) continue;
+    const std::string value = filter.key->value(line);
+    const bool has_value = !filter.key->of_holder || line.tenure != Tenure::kUnheld;
+    matched[filter.key] |=
+        has_value && (value.empty() ? kUnknownName : std::string_view(value)) == filter.value;
+  }
+  return std::ranges::all_of(matched, [](const auto& key) { return key.second; });
+}
 
 Books make_books(Ledger& ledger, const Query& query) {
   Books books;

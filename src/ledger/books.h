@@ -17,6 +17,9 @@ struct Query {
   Zone zone;
 };
 
+// Whether a line passes the filters, leaving aside those on periods of time.
+bool passes(const std::vector<Filter>& where, const Line& line);
+
 struct Group {
   std::vector<std::string> key;  // As in Query::by.
   Totals totals;

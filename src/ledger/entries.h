@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/causes.h"
 #include "ledger/holding.h"
 
 namespace gputally {
@@ -33,8 +34,13 @@ constexpr Figure held_in_outage(std::size_t cause) {
   return static_cast<Figure>(static_cast<std::size_t>(Figure::kHeldInOutage) + cause);
 }
 
+// After those come the parts of the losses that have a cause, one for each of kCauses.
+constexpr Figure lost_to(Cause cause) {
+  return held_in_outage(kOutageCauses.size() + index_of(cause));
+}
+
 struct Figures {
-  std::array<Amount, static_cast<std::size_t>(held_in_outage(kOutageCauses.size()))> values{};
+  std::array<Amount, static_cast<std::size_t>(lost_to(kCauses.back().cause)) + 1> values{};
 
   Amount& operator[](Figure figure) { return values[static_cast<std::size_t>(figure)]; }
   Amount operator[](Figure figure) const { return values[static_cast<std::size_t>(figure)]; }

@@ -181,17 +181,6 @@ void add_instances(std::vector<Card>& cards, const std::vector<Trace>& traces) {
   }
 }
 
-// An outage with no end lasts until the scheduler shows the node back in service.
-Time end_of_open_outage(Time last_sight, const NodeRecords& records) {
-  const auto listed_later = [&](const CardRecord& row) {
-    return !row.observed && row.seen > last_sight;
-  };
-  const auto started_later = [&](const Run& run) { return run.span.from > last_sight; };
-  const bool back = std::ranges::any_of(records.cards, listed_later) ||
-                    std::ranges::any_of(records.runs, started_later);
-  return back ? last_sight : kDistantFuture;
-}
-
 }  // namespace
 
 int first_unused(const std::set<int>& indexes) {
@@ -242,43 +231,6 @@ std::optional<std::size_t> find_instance(const Card& card, const Device& device)
     if (instance.id == device.instance && instance.profile == device.mig_profile) return at;
   }
   return std::nullopt;
-}
-
-void add_outages(std::vector<Card>& cards, const NodeRecords& records, bool not_onboarded) {
-  // The records of one outage merge, and one with an end wins.
-  struct Ends {
-    std::optional<Time> to;
-    std::optional<Time> seen;
-  };
-  std::map<std::pair<std::optional<int>, Time>, Ends> outages;
-  for (const OutageRecord& record : records.outages) {
-    Ends& ends = outages[{record.gpu, record.from.value_or(kDistantPast)}];
-    ends.to = std::max(ends.to, record.to);
-    ends.seen = std::max(ends.seen, record.seen);
-  }
-  std::vector<Span> spans;
-  for (const OutageRecord& record : records.outages) {
-    const Time from = record.from.value_or(kDistantPast);
-    const Ends& ends = outages[{record.gpu, from}];
-    const Time open_end =
-        ends.seen && !ends.to ? end_of_open_outage(*ends.seen, records) : kDistantFuture;
-    spans.push_back({from, record.to.value_or(ends.to.value_or(open_end))});
-  }
-
-  for (Card& card : cards) {
-    Spans left = card.installed;
-    for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
-      Spans out;
-      if (not_onboarded && kOutageCauses[cause] == kNotOnboarded) out.push_back(kAllTime);
-      for (std::size_t i = 0; i < spans.size(); ++i) {
-        const OutageRecord& record = records.outages[i];
-        const bool ours = record.gpu.value_or(card.index) == card.index;
-        if (ours && record.state == kOutageCauses[cause]) out.push_back(spans[i]);
-      }
-      card.outages[cause] = intersect(left, unite(std::move(out)));
-      left = subtract(left, card.outages[cause]);
-    }
-  }
 }
 
 }  // namespace gputally

@@ -22,6 +22,23 @@ struct ModelSince {
   static auto fields(auto& self) { return std::tie(self.quarter, self.model); }
 };
 
+// An XID error at the time that it appeared, or a flag of bad health.
+struct Fault {
+  Span span;  // For which the card was out of service. It may be empty, or have no end.
+  std::optional<int> xid;
+
+  static auto fields(auto& self) { return std::tie(self.span, self.xid); }
+};
+
+struct Reservation {
+  Span span;
+  std::string name;
+  std::string owner;
+
+  auto operator<=>(const Reservation&) const = default;
+  static auto fields(auto& self) { return std::tie(self.span, self.name, self.owner); }
+};
+
 // A place for a card in a node. A replacement takes over the place of the card before it.
 struct Card {
   int index = 0;
@@ -33,12 +50,14 @@ struct Card {
   // By cause, as in kOutageCauses. They lie within `installed`, and do not overlap.
   std::array<Spans, kOutageCauses.size()> outages;
   std::optional<Time> last_sample;
+  std::vector<Fault> faults;
+  std::vector<Reservation> reservations;
 
   [[nodiscard]] const std::string& model_at(Time time) const;
 
   static auto fields(auto& self) {
     return std::tie(self.index, self.addresses, self.minor, self.models, self.instances,
-                    self.installed, self.outages, self.last_sample);
+                    self.installed, self.outages, self.last_sample, self.faults, self.reservations);
   }
 };
 
@@ -70,10 +89,11 @@ struct Inventory {
   std::optional<Span> data;  // From its first record to its last.
   HostFacts facts;
   Caveats caveats;
+  bool scheduled = false;  // Its cluster's queue can put jobs on it.
 
   static auto fields(auto& self) {
     return std::tie(self.cluster, self.node, self.pool, self.cards, self.data, self.facts,
-                    self.caveats);
+                    self.caveats, self.scheduled);
   }
 };
 
@@ -85,8 +105,5 @@ int first_unused(const std::set<int>& indexes);
 // Positions in `cards`.
 std::optional<std::size_t> find_card(const std::vector<Card>& cards, const Address& address);
 std::optional<std::size_t> find_instance(const Card& card, const Device& device);
-
-// Fills in each card's outages.
-void add_outages(std::vector<Card>& cards, const NodeRecords& records, bool not_onboarded);
 
 }  // namespace gputally

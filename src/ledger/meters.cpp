@@ -32,15 +32,21 @@ std::vector<Time> handovers(const Plan& plan, std::size_t card,
   return cuts;
 }
 
-std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples) {
-  const std::vector<Card>& cards = plan.inventory.cards;
-  std::vector<std::map<std::optional<std::size_t>, SampleSet>> sets(cards.size());
+std::vector<CardSamples> samples_by_card(const std::vector<Card>& cards,
+                                         const std::vector<Samples>& samples) {
+  std::vector<CardSamples> sets(cards.size());
   for (const auto& [device, set] : by_device(samples)) {
     const auto card = find_card(cards, device.address);
     if (!card) continue;
     const auto instance = find_instance(cards[*card], device);
     if (instance || !device.instance) add_all(sets[*card][instance], set);
   }
+  return sets;
+}
+
+std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples) {
+  const std::vector<Card>& cards = plan.inventory.cards;
+  std::vector<CardSamples> sets = samples_by_card(cards, samples);
 
   std::vector<CardMeters> meters(cards.size());
   for (std::size_t card = 0; card < cards.size(); ++card) {

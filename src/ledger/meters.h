@@ -22,6 +22,11 @@ struct CardMeters {
 std::vector<Time> handovers(const Plan& plan, std::size_t card,
                             std::optional<std::size_t> instance);
 
+// For each of the plan's cards, its own samples and those of each of its instances.
+using CardSamples = std::map<std::optional<std::size_t>, SampleSet>;
+std::vector<CardSamples> samples_by_card(const std::vector<Card>& cards,
+                                         const std::vector<Samples>& samples);
+
 // One for each of the plan's cards.
 std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples);
 

@@ -7,6 +7,7 @@
 #include "ledger/claims.h"
 #include "ledger/demand.h"
 #include "ledger/match.h"
+#include "ledger/outages.h"
 
 namespace gputally {
 namespace {
@@ -111,6 +112,8 @@ Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& sett
   caveats.unlisted = node.site.has_node_list && !node.standalone && node.name != kUnknownName &&
                      facts.has_telemetry && !facts.has_cards && !facts.has_runs &&
                      !has_labels(records);
+  inventory.scheduled =
+      !node.standalone && (facts.has_runs || facts.has_cards || node.site.has_runs_without_node);
   const bool not_onboarded = caveats.unlisted || node.burn_in;
 
   hold_by_scheduler(plan, records, settings);
@@ -118,7 +121,7 @@ Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& sett
   hold_by_label(plan, records);
   match_cards(plan, records.traces);
   if (!not_onboarded) hold_by_activity(plan, records, unscheduled_time(node, records, facts));
-  add_outages(inventory.cards, records, not_onboarded);
+  add_outages(plan, records, not_onboarded);
   name_models(plan);
   settle_pools(plan);
   std::ranges::sort(plan.holdings);

@@ -100,14 +100,6 @@ Signal reconcile(Tracks& tracks, Metric metric, const std::vector<Time>& cuts) {
   return signal;
 }
 
-Signal read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
-  Signal signal = read_signal(samples, metric, cuts);
-  if (info(metric).quantity == Quantity::kPercent) {
-    for (Piece& piece : signal.values) piece.value /= 100;
-  }
-  return signal;
-}
-
 // The contradictions that fill most of some ten minutes. Shorter ones come of sampling at
 // different instants.
 Spans lasting(const Spans& contradictions) {
@@ -159,6 +151,14 @@ Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Ti
     tracks[one->series.source].add(one->of(metric), *one);
   }
   return reconcile(tracks, metric, cuts);
+}
+
+Signal read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
+  Signal signal = read_signal(samples, metric, cuts);
+  if (info(metric).quantity == Quantity::kPercent) {
+    for (Piece& piece : signal.values) piece.value /= 100;
+  }
+  return signal;
 }
 
 Spans read_label(const SampleSet& samples, const SampleSet& labelled) {

@@ -15,6 +15,9 @@ struct Signal {
 };
 Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
 
+// The same, with percentages as ratios from 0 to 1.
+Signal read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
+
 // The time for which the samples carry the job label of `labelled`, a subset of `samples`.
 Spans read_label(const SampleSet& samples, const SampleSet& labelled);
 

@@ -12,10 +12,6 @@ namespace {
 
 using Sights = std::vector<const JobRecord*>;
 
-Holder holder_of(const JobRecord& r) {
-  return {r.job, r.tenant, r.project, r.user, r.workload, r.job_class, r.state, r.pool};
-}
-
 void fill(std::string& field, const std::string& value) {
   if (field.empty()) field = value;
 }
@@ -53,6 +49,7 @@ void absorb(Group& group, const JobRecord& record) {
   fill(group.run.raw_id, record.raw_id);
   fill(group.run.cluster, record.cluster);
   group.run.snapshot = group.run.snapshot && record.snapshot;
+  group.run.queueing.absorb(record);
   group.sights.push_back(&record);
 }
 
@@ -236,6 +233,19 @@ void unify_node_names(std::vector<JobRecord>& records) {
 }
 
 }  // namespace
+
+Holder holder_of(const JobRecord& record) {
+  return {record.job,      record.tenant,    record.project, record.user,
+          record.workload, record.job_class, record.state,   record.pool};
+}
+
+void Queueing::absorb(const JobRecord& record) {
+  submit = std::max(submit, record.submit);
+  eligible = std::max(eligible, record.eligible);
+  reason = std::max(reason, record.reason);
+  gang = std::max(gang, record.gang);
+  scheduler = std::max(scheduler, record.source);
+}
 
 std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,
                             const Capacities& capacities) {

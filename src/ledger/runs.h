@@ -48,6 +48,22 @@ struct Claim {
   }
 };
 
+// What the records say of a job's time in the queue.
+struct Queueing {
+  std::optional<Time> submit;
+  std::optional<Time> eligible;
+  std::string reason;
+  std::string gang;
+  std::string scheduler;  // The `source` of its records.
+
+  void absorb(const JobRecord& record);
+
+  auto operator<=>(const Queueing&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.submit, self.eligible, self.reason, self.gang, self.scheduler);
+  }
+};
+
 // The part of a run that is on one node.
 struct Run {
   Span span;
@@ -58,13 +74,16 @@ struct Run {
   std::vector<Claim> claims;
   bool open = false;      // No record has its end, so `span` ends at the last sight of it.
   bool snapshot = false;  // Known only from lists of what runs now.
+  Queueing queueing;
 
   auto operator<=>(const Run&) const = default;
   static auto fields(auto& self) {
     return std::tie(self.span, self.holder, self.raw_id, self.cluster, self.node, self.claims,
-                    self.open, self.snapshot);
+                    self.open, self.snapshot, self.queueing);
   }
 };
+
+Holder holder_of(const JobRecord& record);
 
 // How many cards a node is known to have, by its short name.
 using Capacities = std::map<std::string, int>;

@@ -11,8 +11,13 @@ using Buckets = std::map<std::size_t, Totals>;
 
 class Tallier {
  public:
-  Tallier(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys)
-      : ledger_(ledger), edges_(edges), keys_(keys), range_{edges.front(), edges.back()} {}
+  Tallier(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
+          Vacant vacant)
+      : ledger_(ledger),
+        edges_(edges),
+        keys_(keys),
+        vacant_(vacant),
+        range_{edges.front(), edges.back()} {}
 
   Tally run() && {
     add_inventory();
@@ -94,7 +99,7 @@ class Tallier {
 
   void add_entries(Span span, Detail detail) {
     if (span.empty()) return;
-    ledger_.read(span, detail, [&](const Page& page) {
+    const auto add_page = [&](const Page& page) {
       std::vector<std::pair<Buckets*, Buckets*>> cells;
       cells.reserve(page.lines.size());
       for (const Line& line : page.lines) {
@@ -116,7 +121,9 @@ class Tallier {
             span.within({entry.from, entry.from + entry.quarters * kQuarter}),
             [&](std::size_t bucket, Duration length) { add(bucket, length / kQuarter); });
       }
-    });
+    };
+    ledger_.read(span, detail, add_page);
+    if (vacant_ == Vacant::kWithCauses) ledger_.read_vacancies(span, detail, add_page);
   }
 
   static void post(const Figures& figures, std::int64_t times, Grade grade, Totals& own,
@@ -135,6 +142,7 @@ class Tallier {
   Ledger& ledger_;
   const std::vector<Time>& edges_;
   const std::vector<const Key*>& keys_;
+  Vacant vacant_;
   Span range_;
   Tally tally_;
 };
@@ -154,8 +162,38 @@ Amount Totals::unavailable() const {
   return std::accumulate(unavailable_by_cause.begin(), unavailable_by_cause.end(), Amount{0});
 }
 
-Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys) {
-  return Tallier(ledger, edges, keys).run();
+Amount Totals::lost(Loss loss) const {
+  if (loss == Loss::kUnallocated) return unallocated();
+  return figures[loss == Loss::kIdle ? Figure::kIdle : Figure::kUnderfilled];
+}
+
+std::vector<std::pair<std::string_view, Amount>> Totals::causes_of(Loss loss) const {
+  std::vector<std::string_view> names;
+  std::vector<Amount> amounts;
+  Amount rest = lost(loss);
+  for (const CauseInfo& cause : kCauses) {
+    if (cause.loss != loss) continue;
+    names.push_back(cause.name);
+    amounts.push_back(figures[lost_to(cause.cause)]);
+    rest -= amounts.back();
+  }
+  // The queue is judged without knowing which card an apportioned job was on, so one card's causes
+  // may exceed its loss. A rest of a billionth is only rounding.
+  const bool whole = rest * 1'000'000'000 <= lost(loss);
+  if (whole) amounts = apportion(lost(loss), amounts);
+  names.push_back(kUnexplained);
+  amounts.push_back(whole ? 0 : rest);
+
+  std::vector<std::pair<std::string_view, Amount>> causes;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (amounts[at] != 0) causes.emplace_back(names[at], amounts[at]);
+  }
+  return causes;
+}
+
+Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
+            Vacant vacant) {
+  return Tallier(ledger, edges, keys, vacant).run();
 }
 
 }  // namespace gputally

@@ -23,6 +23,10 @@ class Ledger {
 
   virtual const std::vector<Inventory>& inventories() = 0;
   virtual void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) = 0;
+
+  // Entries that have only the causes of unallocated time.
+  virtual void read_vacancies(Span span, Detail detail,
+                              const std::function<void(const Page&)>& visit) = 0;
 };
 
 // The whole tree of the books. What it does not store is the rest of a branch, so it always sums.
@@ -38,6 +42,11 @@ struct Totals {
   [[nodiscard]] Amount available() const { return installed - unavailable(); }
   [[nodiscard]] Amount unallocated() const { return available() - figures.allocated(); }
 
+  [[nodiscard]] Amount lost(Loss loss) const;
+
+  // The causes of a loss that are not zero, and then `unexplained`. They sum to it.
+  [[nodiscard]] std::vector<std::pair<std::string_view, Amount>> causes_of(Loss loss) const;
+
   bool operator==(const Totals&) const = default;
 };
 
@@ -52,8 +61,11 @@ struct Cell {
 // For each cell, its totals in each bucket of time.
 using Tally = std::map<Cell, std::map<std::size_t, Totals>>;
 
+enum class Vacant : std::uint8_t { kWithCauses, kWithoutCauses };
+
 // Bucket i is from edges[i] to edges[i + 1]. All but the outer two edges are on quarter-hours.
 // Held time carries its installed time into its own cell, so every cell balances.
-Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys);
+Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
+            Vacant vacant = Vacant::kWithCauses);
 
 }  // namespace gputally

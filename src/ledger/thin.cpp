@@ -1,6 +1,7 @@
 #include "ledger/thin.h"
 
 #include "ledger/meters.h"
+#include "ledger/regimes.h"
 
 namespace gputally {
 namespace {
@@ -24,7 +25,7 @@ Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts) {
 }
 
 std::vector<Time> find_edges(std::vector<Time> edges, const Timelines& timelines,
-                             const Trace& trace, const Card& card, Span day) {
+                             const Timeline& busy, const Trace& trace, const Card& card, Span day) {
   const auto add = [&](const Spans& spans) {
     for (const Span span : spans) add_edges(edges, span);
   };
@@ -33,6 +34,14 @@ std::vector<Time> find_edges(std::vector<Time> edges, const Timelines& timelines
   for (const Label& label : trace.labels) add(label.spans);
   add(trace.awake);
   add_all(edges, trace.releases);
+
+  // Diagnosis goes by these.
+  const auto of = [&](Metric metric) -> const Timeline& { return timelines[index_of(metric)]; };
+  add(find_lows(busy));
+  add_all(edges, find_turns(busy, of(Metric::kPower), of(Metric::kTensorActive),
+                            of(Metric::kClockEvents)));
+  add(trace.unhealthy);
+  for (const XidShown& shown : trace.xids) add_edges(edges, shown.span);
   // A card's first sample speaks for some time before it was installed. That is left out, or it
   // would become the first sighting.
   const Time first = card.installed.empty() ? day.from : card.installed.front().from;
@@ -77,7 +86,8 @@ std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& 
     const std::vector<Time> cuts =
         handovers(plan, *card, find_instance(cards[*card], trace.device));
     const Timelines timelines = read_all(set, cuts);
-    const std::vector<Time> edges = find_edges(cuts, timelines, trace, cards[*card], day);
+    const std::vector<Time> edges =
+        find_edges(cuts, timelines, read_activity(set, cuts).busy, trace, cards[*card], day);
 
     std::map<Holder, Columns> by_label;
     for (std::size_t i = 0; i + 1 < edges.size(); ++i) {

@@ -5,7 +5,8 @@
 namespace gputally {
 
 // Replaces a day's samples with their means over each quarter-hour, split wherever a card changes
-// hands, wakes, or stops being measured, so that the books stay as they are. For retention.
+// hands, wakes, changes its way of working or stops being measured, so that the books stay as they
+// are. For retention.
 std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& samples, Span day,
                                   const LedgerSettings& settings);
 

@@ -1,5 +1,7 @@
 #include "ledger/trace.h"
 
+#include <utility>
+
 #include "core/catalogue.h"
 
 namespace gputally {
@@ -24,8 +26,12 @@ std::optional<Span> sighted_in(const SampleSet& samples, Span window) {
   return sighted;
 }
 
-Spans find_awake(const Activity& activity, const Signal& memory, double held_mib) {
+Spans find_awake(const SampleSet& samples, const Activity& activity, const Signal& memory,
+                 double held_mib) {
   Spans awake = where(activity.busy, [](double busy) { return busy >= kLeastActivity; });
+  for (const Metric engine : {Metric::kEncoderUtil, Metric::kDecoderUtil})
+    add_all(awake, where(read_signal(samples, engine, {}).values,
+                         [](double percent) { return percent >= 1; }));
   add_all(awake, where(memory.values, [&](double mib) { return mib > held_mib; }));
   awake = unite(std::move(awake));
   // A blank reading in the middle of work does not end the work.
@@ -65,7 +71,26 @@ std::vector<Label> find_labels(const SampleSet& samples, Span window) {
   return labels;
 }
 
+void add_xid(std::vector<XidShown>& xids, XidShown shown) {
+  if (!xids.empty() && xids.back().code == shown.code) {
+    xids.back().span.to = std::max(xids.back().span.to, shown.span.to);
+  } else {
+    xids.push_back(shown);
+  }
+}
+
+std::vector<XidShown> find_xids(const SampleSet& samples, Span window) {
+  const Timeline codes = read_signal(samples, Metric::kXid, {}).values;
+  std::vector<XidShown> xids;
+  for (const Piece& piece : touching(codes, window))
+    add_xid(xids, {piece.span.within(window), static_cast<int>(piece.value)});
+  return xids;
+}
+
 void tidy(Trace& trace) {
+  trace.unhealthy = unite(std::move(trace.unhealthy));
+  std::ranges::sort(trace.xids);
+  for (const XidShown shown : std::exchange(trace.xids, {})) add_xid(trace.xids, shown);
   trace.measured = unite(std::move(trace.measured));
   trace.awake = unite(std::move(trace.awake));
   sort_unique(trace.releases);
@@ -107,9 +132,13 @@ std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window
                 .sighted = sighted_in(set, window),
                 .interval = std::max(activity.interval, memory.interval),
                 .measured = clip(unite(std::move(measured)), window),
-                .awake = clip(find_awake(activity, memory, held_mib), window),
+                .awake = clip(find_awake(set, activity, memory, held_mib), window),
                 .releases = find_releases(memory.values, held_mib, window),
-                .labels = find_labels(set, window)};
+                .labels = find_labels(set, window),
+                .xids = find_xids(set, window),
+                .unhealthy = clip(where(read_signal(set, Metric::kUnhealthy, {}).values,
+                                        [](double flag) { return flag > 0; }),
+                                  window)};
     for (const Samples* one : set)
       trace.gpu_model = std::max(trace.gpu_model, one->series.gpu_model);
     if (trace.sighted || !trace.measured.empty()) traces.push_back(std::move(trace));
@@ -129,6 +158,8 @@ std::vector<Trace> join_traces(std::vector<Trace> traces) {
     add_all(whole.awake, trace.awake);
     add_all(whole.releases, trace.releases);
     add_all(whole.labels, trace.labels);
+    add_all(whole.xids, trace.xids);
+    add_all(whole.unhealthy, trace.unhealthy);
   }
   traces.clear();
   for (auto& [key, trace] : joined) {

@@ -41,6 +41,15 @@ struct Label {
   static auto fields(auto& self) { return std::tie(self.holder, self.spans); }
 };
 
+// A time for which a card showed one XID error, or none.
+struct XidShown {
+  Span span;
+  int code = 0;
+
+  auto operator<=>(const XidShown&) const = default;
+  static auto fields(auto& self) { return std::tie(self.span, self.code); }
+};
+
 struct Trace {
   Device device;
   std::string gpu_model;
@@ -50,10 +59,12 @@ struct Trace {
   Spans awake;                 // Memory was held, or kernels ran.
   std::vector<Time> releases;  // Memory in use fell sharply, as it does when a process ends.
   std::vector<Label> labels;
+  std::vector<XidShown> xids;
+  Spans unhealthy;
 
   static auto fields(auto& self) {
     return std::tie(self.device, self.gpu_model, self.sighted, self.interval, self.measured,
-                    self.awake, self.releases, self.labels);
+                    self.awake, self.releases, self.labels, self.xids, self.unhealthy);
   }
 };
 

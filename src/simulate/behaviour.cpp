@@ -6,69 +6,194 @@ namespace gputally {
 namespace {
 
 constexpr double kBareContext = 0.007;
+constexpr double kFullKernels = 0.5;
 
+constexpr HostLoad kLoading{.cpu = 0.5, .iowait = 0.2, .disk_bytes_s = 3e8, .net_rx_bytes_s = 1e8};
+constexpr HostLoad kCheckpointing{.cpu = 0.3, .iowait = 0.3, .net_tx_bytes_s = 5e8};
+
+// Every card of a job plays the same script from the same seed, so they keep in step.
 class Script {
  public:
-  explicit Script(const SimulatedJob& job)
-      : random_(job.seed), now_(job.span.from), job_(job.span) {
+  Script(const SimulatedJob& job, std::size_t card)
+      : job_(job), card_(card), random_(job.seed), plot_(job.seed + 3), now_(job.span.from) {
     // The process ends a little before the scheduler notices.
-    exit_ = job_.to - random_.between(kSecond, 15 * kSecond);
+    exit_ = job.span.to - random_.between(kSecond, 15 * kSecond);
+    if (card == 0 && job.leftover > Duration{}) exit_ = job.span.to + job.leftover;
     sm_ = random_.chance(0.2) ? random_.uniform(0.05, 0.35) : random_.uniform(0.6, 0.92);
     memory_ = random_.uniform(0.15, 0.95);
+    feeding_ = {.cpu = plot_.uniform(0.2, 0.6),
+                .iowait = 0.01,
+                .disk_bytes_s = plot_.uniform(5e6, 8e7),
+                .net_rx_bytes_s = plot_.uniform(1e6, 3e7),
+                .net_tx_bytes_s = 2e6};
   }
 
-  std::vector<Phase> play(JobKind kind, std::size_t card) && {
-    switch (kind) {
+  std::vector<Phase> play() && {
+    switch (job_.kind) {
       case JobKind::kTraining: train(); break;
       case JobKind::kStarved: starve(); break;
-      case JobKind::kNotebook: tinker(card); break;
+      case JobKind::kNotebook: tinker(); break;
       case JobKind::kInference: serve(); break;
-      case JobKind::kOneOfMany: card == 0 ? train() : stand_by(); break;
+      case JobKind::kOneOfMany: card_ == 0 ? train() : stand_by(); break;
       case JobKind::kShort: sprint(); break;
     }
-    phases_.push_back({.span = {now_, job_.to}});
+    phases_.push_back({.span = {now_, std::max(now_, job_.span.to)}});
     return std::move(phases_);
   }
 
  private:
   [[nodiscard]] bool running() const { return now_ < exit_; }
 
-  void spend(Duration shortest, Duration longest, double busy, double memory) {
-    const Time end = std::min(now_ + random_.between(shortest, longest), exit_);
-    if (end > now_) phases_.push_back({{now_, end}, busy, sm_, memory});
-    now_ = std::max(now_, end);
+  void go_on(Phase phase, Time end) {
+    phase.span = {now_, std::min(end, exit_)};
+    if (!phase.span.empty()) phases_.push_back(phase);
+    now_ = std::max(now_, phase.span.to);
+  }
+
+  void spend(Duration shortest, Duration longest, const Phase& phase) {
+    go_on(phase, now_ + random_.between(shortest, longest));
+  }
+
+  [[nodiscard]] Phase working(double busy, double memory) const {
+    return {.doing = Doing::kWork,
+            .busy = busy,
+            .sm_when_busy = sm_,
+            .memory = memory,
+            .host = feeding_};
   }
 
   void start_up(Duration longest_load) {
-    spend(5 * kSecond, 90 * kSecond, 0, 0);
-    spend(10 * kSecond, longest_load, 0, memory_ / 3);
+    spend(5 * kSecond, 90 * kSecond, {});
+    spend(10 * kSecond, longest_load, {.memory = memory_ / 3, .host = kLoading});
+  }
+
+  [[nodiscard]] Phase in_style(Phase phase) {
+    const std::size_t stages = job_.cards.size() >= 8 && plot_.chance(0.5) ? 8 : 4;
+    const std::size_t stage = card_ * stages / job_.cards.size();
+    if (job_.style == Style::kPipeline) {
+      // A stage that waits for its neighbour spins, so only its SM activity and power show its
+      // load.
+      phase.sm_when_busy *= Random(job_.seed + 10 + stage).uniform(0.7, 1);
+      phase.memory *= 1 - 0.5 * static_cast<double>(stage) / static_cast<double>(stages);
+    } else if (job_.style == Style::kPowerCapped && sm_ >= kFullKernels) {
+      phase.at_power_cap = true;
+      phase.clock = plot_.uniform(0.72, 0.9);
+      phase.extra_celsius = plot_.uniform(2, 9);
+    } else if (job_.style == Style::kMemoryBound && sm_ >= kFullKernels) {
+      phase.tensor = plot_.uniform(0, 0.12);
+      phase.dram = plot_.uniform(0.8, 0.97);
+      phase.power = 0.75;
+    } else if (job_.style == Style::kVideo) {
+      phase.busy = plot_.uniform(0, 0.2);
+      phase.encoder = plot_.uniform(0.5, 0.95);
+    }
+    return phase;
+  }
+
+  // The job's work once its trouble has set in fully, for the troubles that only slow it.
+  [[nodiscard]] Phase slowed(Phase phase, double slow, double part) const {
+    const std::size_t count = job_.cards.size();
+    const bool hot =
+        job_.trouble == Trouble::kHeat && job_.cards[card_].node == job_.cards.front().node;
+    const bool lags = job_.trouble == Trouble::kStraggler && card_ == job_.seed % count;
+    phase.pace = 1 - (1 - slow) * part;
+    if (!hot && !lags) return phase;
+    phase.clock *= phase.pace;
+    phase.power *= phase.pace;
+    phase.at_power_cap = false;
+    phase.too_hot = hot;
+    phase.straggles = lags;
+    phase.extra_celsius = hot ? 10 + 16 * part : 0;
+    return phase;
+  }
+
+  void hang() {
+    Phase phase{
+        .doing = Doing::kHanging, .memory = memory_, .tensor = 0, .dram = 0, .host = {.cpu = 0.1}};
+    // In half of the hangs, the rank that the others wait for has stopped.
+    if (job_.cards.size() < 2 || card_ != job_.seed % job_.cards.size() || plot_.chance(0.5))
+      std::tie(phase.busy, phase.sm_when_busy) = std::pair{1.0, 0.03};
+    go_on(phase, exit_);
   }
 
   void train() {
-    const double level = random_.uniform(0.85, 0.99);
-    for (start_up(10 * kMinute); running();) {
-      spend(20 * kMinute, kHour, level, memory_);
-      spend(20 * kSecond, 3 * kMinute, 0, memory_);  // A checkpoint.
+    const Trouble trouble = job_.trouble;
+    if (trouble == Trouble::kFullMemory) memory_ = plot_.uniform(0.955, 0.995);
+    const Phase work = in_style(working(random_.uniform(0.85, 0.99), memory_));
+    // A card with light kernels neither overheats nor sets a pace.
+    const bool heavy = sm_ >= kFullKernels;
+    const bool slows = heavy && (trouble == Trouble::kHeat || trouble == Trouble::kStraggler);
+    const bool stops = trouble == Trouble::kForgotten || (heavy && trouble == Trouble::kHang);
+    const Time onset =
+        slows || stops ? now_ + plot_.between(job_.span.length() / 20, job_.span.length() * 3 / 4)
+                       : kDistantFuture;
+    const double slow = plot_.uniform(0.55, 0.85);
+
+    go_on({}, job_.gang_complete);
+    if (trouble == Trouble::kSlowStart)
+      go_on({.memory = plot_.chance(0.5) ? kBareContext : 0, .host = kLoading},
+            now_ + plot_.between(10 * kMinute, 150 * kMinute));
+    for (start_up(10 * kMinute); running() && !(stops && now_ >= onset);) {
+      const Time end =
+          now_ + (job_.style == Style::kStaged ? random_.between(3 * kMinute, 12 * kMinute)
+                                               : random_.between(20 * kMinute, kHour));
+      go_on(work, std::min(end, onset));
+      // A card heats over a quarter of an hour.
+      while (slows && now_ < end && running()) {
+        const double part =
+            trouble == Trouble::kHeat
+                ? std::min(to_seconds(now_ - onset + 3 * kMinute) / to_seconds(kQuarter), 1.0)
+                : 1;
+        go_on(slowed(work, slow, part), part < 1 ? std::min(end, now_ + 3 * kMinute) : end);
+      }
+      if (!(stops && now_ >= onset)) pause(work);
     }
+    trouble == Trouble::kHang ? hang() : go_on({.memory = work.memory}, exit_);
+  }
+
+  void pause(const Phase& work) {
+    if (job_.style == Style::kVideo) return;
+    if (job_.style == Style::kStaged) {
+      spend(10 * kMinute, 40 * kMinute, {.memory = work.memory, .host = {.cpu = 0.9}});
+      return;
+    }
+    spend(20 * kSecond, 3 * kMinute, {.memory = work.memory, .host = kCheckpointing});
+    if (job_.style != Style::kEvaluating) return;
+    // Only the first card evaluates, in small batches. The others spin at a barrier, or sleep.
+    Phase evaluation{.busy = job_.seed % 2 == 0 ? 1.0 : 0,
+                     .sm_when_busy = 0.03,
+                     .memory = work.memory,
+                     .tensor = 0,
+                     .dram = 0};
+    if (card_ == 0)
+      evaluation = {.busy = 0.6, .sm_when_busy = sm_ / 2, .memory = work.memory, .host = feeding_};
+    spend(kMinute, 8 * kMinute, evaluation);
   }
 
   void starve() {
     const Duration longest_wait = random_.between(20 * kSecond, 90 * kSecond);
+    HostLoad waiting = feeding_;
+    const std::size_t bottleneck = plot_.below(3);
+    if (bottleneck == 0)
+      std::tie(waiting.disk_bytes_s, waiting.iowait) = std::pair{plot_.uniform(1.5e8, 4e8), 0.5};
+    if (bottleneck == 1) waiting.net_rx_bytes_s = plot_.uniform(1e8, 3e8);
+    if (bottleneck == 2) waiting.cpu = 1;
     for (start_up(5 * kMinute); running();) {
-      spend(5 * kSecond, 40 * kSecond, random_.uniform(0.75, 1), memory_);
-      spend(5 * kSecond, longest_wait, 0, memory_);
+      spend(5 * kSecond, 40 * kSecond, working(random_.uniform(0.75, 1), memory_));
+      spend(5 * kSecond, longest_wait,
+            {.doing = Doing::kWaitingForData, .memory = memory_, .host = waiting});
     }
   }
 
   // A quarter of notebooks never touch their card. The rest restart their kernel now and then.
-  void tinker(std::size_t card) {
-    if (card > 0 || random_.chance(0.25)) return;
+  void tinker() {
+    if (card_ > 0 || random_.chance(0.25)) return;
     while (running()) {
-      spend(kMinute, 40 * kMinute, 0, 0);
+      spend(kMinute, 40 * kMinute, {});
       const double memory = random_.uniform(0.01, 0.5);
       for (bool restarted = false; running() && !restarted; restarted = random_.chance(0.15)) {
-        spend(20 * kSecond, 10 * kMinute, random_.uniform(0.2, 0.9), memory);
-        spend(5 * kMinute, 90 * kMinute, 0, memory);
+        spend(20 * kSecond, 10 * kMinute, working(random_.uniform(0.2, 0.9), memory));
+        spend(5 * kMinute, 90 * kMinute, {.memory = memory});
       }
     }
   }
@@ -78,35 +203,38 @@ class Script {
     for (start_up(6 * kMinute); running();) {
       const double day = to_seconds(now_ - floor_to(now_, kDay)) / to_seconds(kDay);
       const double traffic = 0.55 - 0.45 * std::cos(2 * std::numbers::pi * day);
-      spend(2 * kMinute, 8 * kMinute, peak * traffic * random_.uniform(0.8, 1.2), 0.9);
+      spend(2 * kMinute, 8 * kMinute, working(peak * traffic * random_.uniform(0.8, 1.2), 0.9));
     }
   }
 
   // Some frameworks open every card that they can see.
   void stand_by() {
     if (random_.chance(0.5)) return;
-    spend(5 * kSecond, 90 * kSecond, 0, 0);
-    spend(job_.length(), job_.length(), 0, kBareContext);
+    spend(5 * kSecond, 90 * kSecond, {});
+    go_on({.memory = kBareContext}, exit_);
   }
 
   void sprint() {
     start_up(kMinute);
-    spend(job_.length(), job_.length(), random_.uniform(0.4, 0.98), memory_);
+    go_on(working(random_.uniform(0.4, 0.98), memory_), exit_);
   }
 
+  const SimulatedJob& job_;
+  std::size_t card_;
   Random random_;
+  Random plot_;  // Of its style, its trouble and its host.
   Time now_;
-  Span job_;
   Time exit_;
   double sm_ = 0;
   double memory_ = 0;
+  HostLoad feeding_;
   std::vector<Phase> phases_;
 };
 
 }  // namespace
 
 std::vector<Phase> phases_of(const SimulatedJob& job, std::size_t card) {
-  return Script(job).play(job.kind, card);
+  return Script(job, card).play();
 }
 
 }  // namespace gputally

@@ -24,6 +24,17 @@ constexpr Duration kLongestJob = 2 * kDay;
 constexpr Duration kMeanTimeToOutage = 25 * kDay;
 constexpr Duration kMeanTimeToExporterGap = 10 * kDay;
 
+constexpr Duration kMeanTimeToReservation = 12 * kDay;
+constexpr Duration kMeanTimeToStuckSensor = 100 * kDay;  // Of one card.
+
+// In each island, this project may hold this many cards.
+constexpr std::string_view kCappedProject = "research";
+constexpr std::size_t kQuotaOfCards = 12;
+
+// The shares of training jobs, in the order of Trouble and of Style.
+constexpr std::array kTroubleShares = {0.56, 0.06, 0.06, 0.06, 0.05, 0.09, 0.05, 0.03, 0.04};
+constexpr std::array kStyleShares = {0.30, 0.20, 0.15, 0.20, 0.07, 0.05, 0.03};
+
 struct KindOfJob {
   JobKind kind;
   double weight;
@@ -88,6 +99,13 @@ const KindOfJob& pick_kind(Random& random) {
   return kKinds.back();
 }
 
+std::uint8_t pick_share(Random& random, std::span<const double> shares) {
+  double rest = random.uniform();
+  std::uint8_t at = 0;
+  while (at + 1U < shares.size() && (rest -= shares[at]) >= 0) ++at;
+  return at;
+}
+
 Duration whole_seconds(Duration duration) {
   return std::max(duration - duration % kSecond, kSecond);
 }
@@ -100,6 +118,35 @@ Spans rare_spans(Random& random, Span within, Duration mean_wait, Duration short
     spans.push_back(within.within({from, from + whole_seconds(random.between(shortest, longest))}));
   }
   return spans;
+}
+
+void add_traits(SimulatedJob& job) {
+  if (job.kind != JobKind::kTraining) return;
+  Random random(job.seed + 1);
+  job.trouble = static_cast<Trouble>(pick_share(random, kTroubleShares));
+  job.style = static_cast<Style>(pick_share(random, kStyleShares));
+  if (job.cards_asked < 4 && job.trouble == Trouble::kStraggler) job.trouble = Trouble::kNone;
+  if (job.cards_asked < 4 && job.style == Style::kPipeline) job.style = Style::kUsual;
+  if (job.style == Style::kStaged || job.style == Style::kVideo) {
+    job.trouble = Trouble::kNone;
+    job.name = job.style == Style::kVideo ? "transcode" : "rollout";
+  }
+  if (job.trouble == Trouble::kLeftover)
+    job.leftover = whole_seconds(random.between(5 * kMinute, 4 * kHour));
+  if (job.trouble == Trouble::kGang) job.gang = fmt::format("gang-{:06x}", job.seed & 0xff'ffff);
+}
+
+void add_mishaps(SimulatedNode& node, Span span, Random random) {
+  for (const Span reserved : rare_spans(random, span, kMeanTimeToReservation, 3 * kHour, kDay)) {
+    const std::string project = random.chance(0.5) ? "llm" : "bio";
+    node.reservations.push_back(
+        {reserved, fmt::format("{}-{}-{}", project, node.name, node.reservations.size() + 1),
+         project});
+  }
+  for (std::size_t card = 0; card < node.uuids.size(); ++card) {
+    for (const Span stuck : rare_spans(random, span, kMeanTimeToStuckSensor, kHour, 6 * kHour))
+      node.stuck.push_back({card, stuck, random.chance(0.5)});
+  }
 }
 
 SimulatedNode make_node(std::size_t number, const FleetOptions& options, Random& random) {
@@ -115,6 +162,11 @@ SimulatedNode make_node(std::size_t number, const FleetOptions& options, Random&
   node.outages = rare_spans(random, options.span, kMeanTimeToOutage, kHour, 12 * kHour);
   node.exporter_gaps =
       rare_spans(random, options.span, kMeanTimeToExporterGap, 10 * kMinute, 2 * kHour);
+  const std::size_t island = number / kNodesInIsland;
+  node.partition = island < kModels.size()
+                       ? std::string(node.model->type)
+                       : fmt::format("{}-{}", node.model->type, island / kModels.size() + 1);
+  add_mishaps(node, options.span, Random(options.seed * 100'003 + number));
   return node;
 }
 
@@ -122,6 +174,8 @@ struct Waiting {
   SimulatedJob job;
   std::size_t cards = 0;
   Duration length{};
+  Time not_before;
+  std::optional<std::size_t> gang_mate;  // The part that started first, among the fleet's jobs.
 };
 
 // First come, first served, with backfill. A job gets any of a node's free cards, at random.
@@ -141,6 +195,8 @@ class Island {
     for (const Waiting& waiting : arrivals) events.insert(waiting.job.submit);
     for (std::size_t node = 0; node < free_at_.size(); ++node) {
       for (const Span outage : fleet_.nodes[first_ + node].outages) events.insert(outage.to);
+      for (const SimulatedReservation& reservation : fleet_.nodes[first_ + node].reservations)
+        add_edges_to(events, reservation.span);
     }
     std::list<Waiting> queue;
     for (auto event = events.begin(); event != events.end() && *event < span.to; ++event) {
@@ -151,6 +207,11 @@ class Island {
         if (start(*next, *event)) {
           events.insert(fleet_.jobs.back().span.to +
                         whole_seconds(random_.between(kSecond, 6 * kSecond)));
+          const SimulatedJob& started = fleet_.jobs.back();
+          if (started.leftover > Duration{})
+            events.insert(started.span.to + started.leftover + kSecond);
+          if (started.trouble == Trouble::kGang)
+            events.insert(queue.emplace_back(second_part(*next)).not_before);
           next = queue.erase(next);
         } else {
           ++next;
@@ -158,9 +219,24 @@ class Island {
         }
       }
     }
+    for (const Waiting& waiting : queue) fleet_.pending.push_back(waiting.job);
   }
 
  private:
+  static void add_edges_to(std::set<Time>& events, Span span) {
+    events.insert({span.from, span.to});
+  }
+
+  // A gang's parts are placed one by one, and the second may take hours.
+  [[nodiscard]] Waiting second_part(Waiting part) const {
+    part.job.trouble = Trouble::kNone;
+    part.job.seed += 2;
+    part.not_before = fleet_.jobs.back().span.from +
+                      whole_seconds(Random(part.job.seed).between(kMinute, 3 * kHour));
+    part.gang_mate = fleet_.jobs.size() - 1;
+    return part;
+  }
+
   // Short jobs come as arrays, whose tasks start together.
   std::vector<Waiting> submission(Time time) {
     const KindOfJob& kind = pick_kind(random_);
@@ -178,6 +254,9 @@ class Island {
       task = {job, cards,
               whole_seconds(std::clamp(random_.log_normal(kind.median, kind.spread), 20 * kSecond,
                                        kLongestJob))};
+      task.job.cards_asked = cards;
+      task.job.first_node = first_;
+      add_traits(task.job);
     }
     return tasks;
   }
@@ -199,8 +278,13 @@ class Island {
     return all;
   }
 
-  [[nodiscard]] std::vector<std::size_t> free_cards(std::size_t node, Span span) const {
+  [[nodiscard]] std::vector<std::size_t> free_cards(std::size_t node,
+                                                    const SimulatedJob& job) const {
+    const Span span = job.span;
     std::vector<std::size_t> free;
+    for (const SimulatedReservation& reservation : fleet_.nodes[first_ + node].reservations) {
+      if (reservation.project != job.project && reservation.span.overlaps(span)) return free;
+    }
     if (!touching(fleet_.nodes[first_ + node].outages, span).empty()) return free;
     for (std::size_t card = 0; card < per_node_; ++card) {
       if (free_at_[node][card] < span.from) free.push_back(card);
@@ -208,12 +292,23 @@ class Island {
     return free;
   }
 
+  bool over_quota(const Waiting& waiting, Time now) {
+    std::erase_if(capped_until_, [&](Time end) { return end < now; });
+    return waiting.job.project == kCappedProject &&
+           capped_until_.size() + waiting.cards > kQuotaOfCards;
+  }
+
   bool start(Waiting& waiting, Time now) {
+    if (now < waiting.not_before) return false;
+    if (over_quota(waiting, now)) {
+      waiting.job.met_quota = true;
+      return false;
+    }
     SimulatedJob job = waiting.job;
     job.span = {now, now + waiting.length};
     const std::size_t on_each = std::min(waiting.cards, per_node_);
     for (std::size_t node = 0; node < free_at_.size() && job.cards.size() < waiting.cards; ++node) {
-      std::vector<std::size_t> free = free_cards(node, job.span);
+      std::vector<std::size_t> free = free_cards(node, job);
       if (free.size() < on_each) continue;
       for (std::size_t i = 0; i < on_each; ++i) {
         std::swap(free[i], free[i + random_.below(free.size() - i)]);
@@ -223,6 +318,11 @@ class Island {
     if (job.cards.size() < waiting.cards) return false;
     for (const SimulatedCard card : job.cards)
       free_at_[card.node - first_][card.index] = job.span.to;
+    free_at_[job.cards.front().node - first_][job.cards.front().index] += job.leftover;
+    if (job.project == kCappedProject)
+      capped_until_.insert(capped_until_.end(), waiting.cards, job.span.to);
+    if (job.trouble == Trouble::kGang) job.gang_complete = kDistantFuture;
+    if (waiting.gang_mate) fleet_.jobs[*waiting.gang_mate].gang_complete = now;
     fleet_.jobs.push_back(std::move(job));
     return true;
   }
@@ -231,6 +331,7 @@ class Island {
   std::size_t first_;
   std::size_t per_node_;
   std::vector<std::vector<Time>> free_at_;
+  std::vector<Time> capped_until_;  // For each card that the capped project holds.
   Random random_;
 };
 
@@ -248,6 +349,7 @@ Fleet simulate_fleet(const FleetOptions& options) {
   std::ranges::stable_sort(fleet.jobs, {}, [](const SimulatedJob& job) { return job.span.from; });
   int id = 1000;
   for (SimulatedJob& job : fleet.jobs) job.id = std::to_string(++id);
+  for (SimulatedJob& job : fleet.pending) job.id = std::to_string(++id);
   return fleet;
 }
 

@@ -13,6 +13,8 @@ struct FleetOptions {
   int cards_per_node = 8;
   Span span;
   Duration interval = 30 * kSecond;
+  bool all_counters = true;  // Or only those that dcgm-exporter gives by default.
+  Duration clock_offset{};   // Of the telemetry.
 };
 
 struct SimulatedModel {
@@ -24,12 +26,28 @@ struct SimulatedModel {
   double clock_mhz;
 };
 
+struct SimulatedReservation {
+  Span span;
+  std::string name;
+  std::string project;
+};
+
+// A counter that reads zero, whatever the card does.
+struct StuckSensor {
+  std::size_t card = 0;
+  Span span;
+  bool utilization = false;  // Or else SM activity.
+};
+
 struct SimulatedNode {
   std::string name;
   const SimulatedModel* model = nullptr;
   std::vector<std::string> uuids;
   Spans outages;
   Spans exporter_gaps;
+  std::string partition;
+  std::vector<SimulatedReservation> reservations;
+  std::vector<StuckSensor> stuck;
 };
 
 enum class JobKind : std::uint8_t {
@@ -39,6 +57,30 @@ enum class JobKind : std::uint8_t {
   kInference,
   kOneOfMany,
   kShort
+};
+
+// What goes wrong with a training job.
+enum class Trouble : std::uint8_t {
+  kNone,
+  kSlowStart,
+  kForgotten,
+  kHang,
+  kHeat,
+  kStraggler,
+  kGang,
+  kLeftover,
+  kFullMemory
+};
+
+// How a training job works when nothing is wrong. Most of these look like some trouble.
+enum class Style : std::uint8_t {
+  kUsual,
+  kEvaluating,
+  kPipeline,
+  kPowerCapped,
+  kMemoryBound,
+  kStaged,
+  kVideo
 };
 
 struct SimulatedCard {
@@ -57,12 +99,21 @@ struct SimulatedJob {
   Span span;  // It may run past the fleet's end.
   std::vector<SimulatedCard> cards;
   std::uint64_t seed = 0;
+  Trouble trouble = Trouble::kNone;
+  Style style = Style::kUsual;
+  std::size_t cards_asked = 0;
+  std::size_t first_node = 0;  // Of its island.
+  bool met_quota = false;
+  std::string gang;
+  Time gang_complete;   // Until then its other part waits.
+  Duration leftover{};  // For which its process outlives it, on its first card.
 };
 
 struct Fleet {
   FleetOptions options;
   std::vector<SimulatedNode> nodes;
-  std::vector<SimulatedJob> jobs;  // In order of start.
+  std::vector<SimulatedJob> jobs;     // In order of start.
+  std::vector<SimulatedJob> pending;  // At the end. They have no span and no cards.
 };
 
 Fleet simulate_fleet(const FleetOptions& options);

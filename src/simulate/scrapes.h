@@ -1,15 +1,24 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 
-#include "core/metric.h"
-#include "simulate/fleet.h"
+#include "core/records.h"
+#include "simulate/behaviour.h"
 
 namespace gputally {
 
+// The last three are not among dcgm-exporter's defaults.
 inline constexpr std::array kSimulatedMetrics = {
-    Metric::kUtil,       Metric::kSmActive, Metric::kTensorActive, Metric::kDramActive,
-    Metric::kMemoryUsed, Metric::kPower,    Metric::kTemperature,  Metric::kSmClock};
+    Metric::kUtil,        Metric::kTensorActive, Metric::kDramActive,  Metric::kMemoryUsed,
+    Metric::kMemoryFree,  Metric::kPower,        Metric::kTemperature, Metric::kSmClock,
+    Metric::kEncoderUtil, Metric::kPcieRx,       Metric::kXid,         Metric::kSmActive,
+    Metric::kFp32Active,  Metric::kClockEvents};
+
+inline std::span<const Metric> metrics_of(const FleetOptions& options) {
+  return std::span(kSimulatedMetrics)
+      .first(kSimulatedMetrics.size() - (options.all_counters ? 0 : 3));
+}
 
 struct Scrape {
   std::size_t node = 0;
@@ -20,5 +29,22 @@ struct Scrape {
 // What an exporter would have read, in order of time: instants, with noise, jitter, missed
 // scrapes and a rare corrupt value.
 void for_each_scrape(const Fleet& fleet, const std::function<void(const Scrape&)>& visit);
+
+// One card's phases as time goes forward, over all of its jobs.
+class PhaseCursor {
+ public:
+  void add_job(const SimulatedJob& job, std::size_t card) { jobs_.emplace_back(&job, card); }
+
+  // Between jobs it is a phase of nothing, which lasts until the next.
+  Phase at(Time time);
+
+ private:
+  std::deque<std::pair<const SimulatedJob*, std::size_t>> jobs_;
+  std::vector<Phase> phases_;
+  std::size_t next_ = 0;
+};
+
+// By node and card.
+std::vector<std::vector<PhaseCursor>> cursors_of(const Fleet& fleet);
 
 }  // namespace gputally

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "formats/telemetry/exporter_metrics.h"
 #include "simulate/behaviour.h"
+#include "simulate/planted.h"
 #include "simulate/scrapes.h"
 
 namespace gputally {
@@ -24,6 +25,38 @@ std::string_view class_of(JobKind kind) {
   if (kind == JobKind::kNotebook) return "interactive";
   if (kind == JobKind::kInference) return "inference";
   return kind == JobKind::kShort ? "batch" : "training";
+}
+
+std::string_view reason_of(const SimulatedJob& job) { return job.met_quota ? "AssocGrpGRES" : ""; }
+
+std::size_t nodes_asked(const SimulatedJob& job, const Fleet& fleet) {
+  return (job.cards_asked - 1) / static_cast<std::size_t>(fleet.options.cards_per_node) + 1;
+}
+
+constexpr std::string_view kJobsHeader =
+    "job,submit,start,end,seen,node,gpu,gpus,node_count,gpu_model,state,reason,project,user,"
+    "workload,class,gang,pool,cluster\n";
+
+// `where` has the cells from `node` to `gpu_model`.
+std::string job_row(const SimulatedJob& job, const Fleet& fleet, const std::string& where,
+                    std::string_view job_class) {
+  const bool started = !job.cards.empty();
+  const bool open = !started || still_running(job, fleet);
+  return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", job.id,
+                     format_time(job.submit), started ? format_time(job.span.from) : "",
+                     open ? "" : format_time(job.span.to),
+                     open ? format_time(fleet.options.span.to) : "", where,
+                     !started ? "PENDING"
+                     : open   ? "RUNNING"
+                              : job.state,
+                     reason_of(job), job.project, job.user, job.name, job_class, job.gang,
+                     fleet.nodes[job.first_node].partition, kCluster);
+}
+
+// The cells for a job that does not name its cards.
+std::string count_cells(const SimulatedJob& job, const Fleet& fleet) {
+  return fmt::format(",,{},{},{}", job.cards_asked, nodes_asked(job, fleet),
+                     fleet.nodes[job.first_node].model->type);
 }
 
 struct TrueHours {
@@ -50,7 +83,7 @@ struct TrueHours {
 void write_sacct(const Fleet& fleet, const ByteSink& sink) {
   sink(
       "Cluster|JobID|JobIDRaw|User|Account|Partition|State|Submit|Start|End|ElapsedRaw|NodeList|"
-      "AllocTRES|JobName\n");
+      "AllocTRES|ReqTRES|Reason|JobName\n");
   for (const SimulatedJob& job : fleet.jobs) {
     std::vector<std::string> numbers;
     for (const SimulatedCard card : job.cards)
@@ -63,18 +96,27 @@ void write_sacct(const Fleet& fleet, const ByteSink& sink) {
     const std::string tres = fmt::format(
         "billing={0},cpu={0},gres/gpu:{1}={2},gres/gpu={2},mem={3}G,node={4}",
         12 * job.cards.size(), type, job.cards.size(), 96 * job.cards.size(), numbers.size());
+    sink(fmt::format("{0}|{1}|{1}|{2}|{3}|{4}|{5}|{6}|{7}|{8}|{9}|{10}|{11}|{11}|{12}|{13}\n",
+                     kCluster, job.id, job.user, job.project, fleet.nodes[job.first_node].partition,
+                     running ? "RUNNING" : job.state, epoch(job.submit), epoch(job.span.from),
+                     running ? "Unknown" : std::to_string(epoch(job.span.to)),
+                     job.span.within(fleet.options.span).length() / kSecond, nodes, tres,
+                     reason_of(job), job.name));
+  }
+  for (const SimulatedJob& job : fleet.pending) {
+    const SimulatedNode& node = fleet.nodes[job.first_node];
     sink(fmt::format(
-        "{0}|{1}|{1}|{2}|{3}|{4}|{5}|{6}|{7}|{8}|{9}|{10}|{11}|{12}\n", kCluster, job.id, job.user,
-        job.project, type, running ? "RUNNING" : job.state, epoch(job.submit), epoch(job.span.from),
-        running ? "Unknown" : std::to_string(epoch(job.span.to)),
-        job.span.within(fleet.options.span).length() / kSecond, nodes, tres, job.name));
+        "{0}|{1}|{1}|{2}|{3}|{4}|PENDING|{5}|Unknown|Unknown|0|None "
+        "assigned||gres/gpu:{6}={7},gres/gpu={7},node={8}|{9}|{10}\n",
+        kCluster, job.id, job.user, job.project, node.partition, epoch(job.submit),
+        node.model->type, job.cards_asked, nodes_asked(job, fleet), reason_of(job), job.name));
   }
 }
 
 void write_sinfo(const Fleet& fleet, const ByteSink& sink) {
   sink(fmt::format("{:20}{:20}{:20}\n", "NODELIST", "PARTITION", "GRES"));
   for (const SimulatedNode& node : fleet.nodes) {
-    sink(fmt::format("{:20}{:20}gpu:{}:{}\n", node.name, node.model->type, node.model->type,
+    sink(fmt::format("{:20}{:20}gpu:{}:{}\n", node.name, node.partition, node.model->type,
                      node.uuids.size()));
   }
 }
@@ -89,9 +131,29 @@ void write_sacctmgr_events(const Fleet& fleet, const ByteSink& sink) {
   }
 }
 
+void write_reservations(const Fleet& fleet, const ByteSink& sink) {
+  for (const SimulatedNode& node : fleet.nodes) {
+    for (const SimulatedReservation& one : node.reservations) {
+      sink(
+          fmt::format("ReservationName={} StartTime={} EndTime={}\n   Nodes={} NodeCnt=1 "
+                      "Flags=SPEC_NODES\n   Users=(null) Accounts={}\n\n",
+                      one.name, epoch(one.span.from), epoch(one.span.to), node.name, one.project));
+    }
+  }
+}
+
+void write_gangs(const Fleet& fleet, const ByteSink& sink) {
+  sink(kJobsHeader);
+  for (const auto* jobs : {&fleet.jobs, &fleet.pending}) {
+    for (const SimulatedJob& job : *jobs) {
+      if (!job.gang.empty()) sink(job_row(job, fleet, count_cells(job, fleet), ""));
+    }
+  }
+}
+
 void write_dcgm_exporter(const Fleet& fleet, const ByteSink& sink) {
   std::vector<std::string_view> names;
-  for (const Metric metric : kSimulatedMetrics) {
+  for (const Metric metric : metrics_of(fleet.options)) {
     names.push_back(std::ranges::find(exporter_metrics(), metric, &ExporterMetric::metric)->name);
     sink(fmt::format("# TYPE {} gauge\n", names.back()));
   }
@@ -119,17 +181,16 @@ void write_dcgm_exporter(const Fleet& fleet, const ByteSink& sink) {
 }
 
 void write_jobs_table(const Fleet& fleet, const ByteSink& sink) {
-  sink("job,submit,start,end,seen,node,gpu,state,project,user,workload,class,cluster\n");
+  sink(kJobsHeader);
   for (const SimulatedJob& job : fleet.jobs) {
-    const bool running = still_running(job, fleet);
     for (const SimulatedCard card : job.cards) {
-      sink(fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{}\n", job.id, format_time(job.submit),
-                       format_time(job.span.from), running ? "" : format_time(job.span.to),
-                       running ? format_time(fleet.options.span.to) : "",
-                       fleet.nodes[card.node].name, card.index, running ? "RUNNING" : job.state,
-                       job.project, job.user, job.name, class_of(job.kind), kCluster));
+      const SimulatedNode& node = fleet.nodes[card.node];
+      sink(job_row(job, fleet, fmt::format("{},{},,,{}", node.name, card.index, node.model->type),
+                   class_of(job.kind)));
     }
   }
+  for (const SimulatedJob& job : fleet.pending)
+    sink(job_row(job, fleet, count_cells(job, fleet), class_of(job.kind)));
 }
 
 void write_cards_table(const Fleet& fleet, const ByteSink& sink) {
@@ -137,32 +198,36 @@ void write_cards_table(const Fleet& fleet, const ByteSink& sink) {
   for (const SimulatedNode& node : fleet.nodes) {
     for (std::size_t card = 0; card < node.uuids.size(); ++card) {
       sink(fmt::format("{},{},{},{},{},{},{}\n", node.name, card, node.uuids[card],
-                       node.model->name, node.model->type, format_time(fleet.options.span.from),
+                       node.model->name, node.partition, format_time(fleet.options.span.from),
                        kCluster));
     }
   }
 }
 
 void write_outages_table(const Fleet& fleet, const ByteSink& sink) {
-  sink("node,from,to,state,reason,cluster\n");
+  sink("node,from,to,state,reason,owner,cluster\n");
   for (const SimulatedNode& node : fleet.nodes) {
     for (const Span outage : node.outages) {
-      sink(fmt::format("{},{},{},drained,maintenance,{}\n", node.name, format_time(outage.from),
+      sink(fmt::format("{},{},{},drained,maintenance,,{}\n", node.name, format_time(outage.from),
                        format_time(outage.to), kCluster));
     }
+    for (const SimulatedReservation& one : node.reservations)
+      sink(fmt::format("{},{},{},reserved,{},{},{}\n", node.name, format_time(one.span.from),
+                       format_time(one.span.to), one.name, one.project, kCluster));
   }
 }
 
 void write_samples_table(const Fleet& fleet, const ByteSink& sink) {
   std::string text = "time,node,gpu";
-  for (const Metric metric : kSimulatedMetrics) (text += ',') += info(metric).column;
+  for (const Metric metric : metrics_of(fleet.options)) (text += ',') += info(metric).column;
   sink(text + "\n");
   for_each_scrape(fleet, [&](const Scrape& scrape) {
     text.clear();
     const std::string time = format_time(scrape.time);
     for (std::size_t card = 0; card < scrape.cards.size(); ++card) {
-      text += fmt::format("{},{},{},{}\n", time, fleet.nodes[scrape.node].name, card,
-                          fmt::join(scrape.cards[card], ","));
+      text += fmt::format(
+          "{},{},{},{}\n", time, fleet.nodes[scrape.node].name, card,
+          fmt::join(std::span(scrape.cards[card]).first(metrics_of(fleet.options).size()), ","));
     }
     sink(text);
   });
@@ -188,7 +253,7 @@ void write_truth(const Fleet& fleet, const ByteSink& sink) {
                        : 0;
       for (const Phase& phase : phases) {
         for (TrueHours* hours : {&total, &projects[job.project]})
-          hours->add(phase, phase.span.within(span), node.exporter_gaps);
+          hours->add(phase, phase.span.within(span).within(job.span), node.exporter_gaps);
       }
     }
     jobs.push_back(fmt::format(R"("{}": {{"hours": {}, "cards": [{}], "untouched_cards": {}}})",
@@ -201,6 +266,13 @@ void write_truth(const Fleet& fleet, const ByteSink& sink) {
     installed += span.length() * std::ssize(node.uuids);
     unavailable += overlap(node.outages, span) * std::ssize(node.uuids);
   }
+  std::vector<std::string> planted;
+  for (const Planted& one : planted_in(fleet)) {
+    planted.push_back(fmt::format(
+        R"({{"rule": "{}", "from": "{}", "to": "{}", "job": "{}", "node": "{}", "pool": "{}"}})",
+        one.rule, format_time(one.span.from), format_time(one.span.to), one.job, one.node,
+        one.partition));
+  }
   std::vector<std::string> by_project;
   by_project.reserve(projects.size());
   for (const auto& [name, hours] : projects)
@@ -208,10 +280,10 @@ void write_truth(const Fleet& fleet, const ByteSink& sink) {
   sink(
       fmt::format("{{\"simulated\": true, \"seed\": {}, \"from\": \"{}\", \"to\": \"{}\",\n"
                   " \"gpu_hours\": {{\"installed\": {}, \"unavailable\": {}, {}}},\n \"projects\": "
-                  "{{\n  {}}},\n \"jobs\": {{\n  {}}}}}\n",
+                  "{{\n  {}}},\n \"jobs\": {{\n  {}}},\n \"planted\": [\n  {}]}}\n",
                   fleet.options.seed, format_time(span.from), format_time(span.to),
                   to_seconds(installed) / 3600, to_seconds(unavailable) / 3600, total.json(),
-                  join(by_project, ",\n  "), join(jobs, ",\n  ")));
+                  join(by_project, ",\n  "), join(jobs, ",\n  "), join(planted, ",\n  ")));
 }
 
 }  // namespace gputally

@@ -11,6 +11,11 @@ namespace gputally {
 void write_sacct(const Fleet& fleet, const ByteSink& sink);
 void write_sinfo(const Fleet& fleet, const ByteSink& sink);
 void write_sacctmgr_events(const Fleet& fleet, const ByteSink& sink);
+void write_reservations(const Fleet& fleet, const ByteSink& sink);
+
+// A jobs table that adds what sacct cannot say: which jobs are parts of one gang.
+void write_gangs(const Fleet& fleet, const ByteSink& sink);
+
 // Scrapes with times, and no job labels.
 void write_dcgm_exporter(const Fleet& fleet, const ByteSink& sink);
 
@@ -20,7 +25,7 @@ void write_cards_table(const Fleet& fleet, const ByteSink& sink);
 void write_outages_table(const Fleet& fleet, const ByteSink& sink);
 void write_samples_table(const Fleet& fleet, const ByteSink& sink);
 
-// JSON with the hours that the fleet truly had, worked out from its phases and from no sample.
+// JSON with the hours and the troubles that the fleet truly had, worked out from no sample.
 void write_truth(const Fleet& fleet, const ByteSink& sink);
 
 }  // namespace gputally

@@ -3,12 +3,18 @@
 // Packs any struct that lists its `fields`. Only derived data is kept this way, so the encoding may
 // change freely, along with kLedgerVersion.
 
+#include <cmath>
 #include <ranges>
 
+#include "core/metric.h"
 #include "core/time.h"
 #include "store/binary.h"
 
 namespace gputally {
+
+// A double keeps four decimals. One that is blank or huge is packed as an odd number.
+constexpr double kPackedPrecision = 1e4;
+constexpr double kGreatestPacked = 1e14;
 
 template <class T>
 concept HasFields = requires(T& value) { T::fields(value); };
@@ -17,7 +23,13 @@ concept IsOptional = requires(T& value) { value.has_value(); };
 
 template <class T>
 void pack_into(std::string& out, const T& value) {
-  if constexpr (HasFields<T>) {
+  if constexpr (std::is_same_v<T, Span>) {
+    pack_into(out, value.from);
+    pack_into(out, value.to - value.from);
+  } else if constexpr (std::is_same_v<T, double>) {
+    put_signed(out,
+               std::abs(value) < kGreatestPacked ? 2 * std::llround(value * kPackedPrecision) : 1);
+  } else if constexpr (HasFields<T>) {
     std::apply([&](const auto&... fields) { (pack_into(out, fields), ...); }, T::fields(value));
   } else if constexpr (IsOptional<T>) {
     pack_into(out, value.has_value());
@@ -39,7 +51,13 @@ void pack_into(std::string& out, const T& value) {
 
 template <class T>
 void unpack_from(std::string_view& in, T& value) {
-  if constexpr (HasFields<T>) {
+  if constexpr (std::is_same_v<T, Span>) {
+    unpack_from(in, value.from);
+    value.to = value.from + Duration{static_cast<std::int64_t>(take_signed(in))};
+  } else if constexpr (std::is_same_v<T, double>) {
+    const __int128_t twice = take_signed(in);
+    value = twice == 1 ? kBlank : static_cast<double>(twice) / (2 * kPackedPrecision);
+  } else if constexpr (HasFields<T>) {
     std::apply([&](auto&... fields) { (unpack_from(in, fields), ...); }, T::fields(value));
   } else if constexpr (IsOptional<T>) {
     if (take_signed(in) != 0) unpack_from(in, value.emplace());

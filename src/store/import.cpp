@@ -15,13 +15,19 @@ std::unique_ptr<Transaction> begin(Database& database) {
   return std::make_unique<Transaction>(database, Transaction::Mode::kWrite);
 }
 
+std::int64_t add_import(Database& database, const std::string& name) {
+  database.run("INSERT INTO imports (name) VALUES (?)", name);
+  return database.last_id();
+}
+
 }  // namespace
 
 Import::Import(Database& database, std::string name)
-    : database_(database), name_(std::move(name)), batch_(begin(database)) {
-  database_.run("INSERT INTO imports (name) VALUES (?)", name_);
-  id_ = database_.last_id();
-}
+    : database_(database),
+      name_(std::move(name)),
+      batch_(begin(database)),
+      id_(add_import(database, name_)),
+      signals_(database, id_) {}
 
 Import::~Import() {
   batch_.reset();
@@ -55,7 +61,7 @@ void Import::add(const CardRecord& card) {
 void Import::add(const OutageRecord& outage) {
   insert(outage, host_id(database_, outage.cluster, outage.node));
 }
-void Import::add(const SignalRecord& signal) { insert(signal, {}); }
+void Import::add(const SignalRecord& signal) { signals_.add(signal); }
 
 SeriesId Import::open(const Series& series) {
   const std::int64_t host = host_id(database_, series.cluster, series.node);
@@ -124,6 +130,7 @@ ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
   }
   if (!outcome.stored) return outcome;
 
+  signals_.flush();
   flush(true);
   mark_rows_stale(database_, id_);
   for (const auto& [key, hours] : written_) {

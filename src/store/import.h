@@ -4,6 +4,7 @@
 
 #include "core/spans.h"
 #include "store/samples.h"
+#include "store/signals.h"
 
 namespace gputally {
 
@@ -65,6 +66,7 @@ class Import final : public RecordSink {
   std::string name_;
   std::unique_ptr<Transaction> batch_;
   std::int64_t id_ = 0;
+  SignalWriter signals_;
   std::map<std::string_view, Statement> inserts_;
   std::int64_t rows_in_batch_ = 0;
   std::map<std::int64_t, SeriesId> opened_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ledger/timeline.h"
+#include "store/signals.h"
 
 namespace gputally {
 
@@ -37,9 +38,9 @@ void mark_hour_stale(Database& database, std::int64_t host, Time hour) {
 
 void mark_rows_stale(Database& database, std::int64_t import) {
   database.run(
-      "INSERT OR IGNORE INTO stale_starts SELECT start FROM jobs WHERE import = ? AND start "
-      "NOTNULL",
+      "INSERT OR IGNORE INTO stale_starts SELECT ifnull(start, 0) FROM jobs WHERE import = ?",
       import);
+  mark_signals_stale(database, import);
   database.run(
       "INSERT OR IGNORE INTO stale_hosts SELECT host FROM cards WHERE import = ?1 "
       "UNION SELECT host FROM outages WHERE import = ?1",
@@ -58,7 +59,7 @@ void delete_import(Database& database, std::int64_t import) {
   // The inner query reads only the index, and none of the blobs.
   database.run("DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE import = ?)",
                import);
-  for (const std::string_view table : {"jobs", "cards", "outages", "signals"}) {
+  for (const std::string_view table : {"jobs", "cards", "outages", "signal_blocks"}) {
     database.run(fmt::format("DELETE FROM {} WHERE import = ?", table), import);
   }
   database.run("DELETE FROM imports WHERE id = ?", import);

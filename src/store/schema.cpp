@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "store/signals.h"
 
 namespace gputally {
 namespace {
@@ -97,7 +98,53 @@ CREATE VIEW import_log AS
   FROM imports WHERE complete AND id > 0;
 )sql";
 
-constexpr std::array kMigrations = {kVersion1};
+constexpr std::string_view kVersion2 = R"sql(
+ALTER TABLE jobs ADD COLUMN eligible INTEGER;
+ALTER TABLE jobs ADD COLUMN node_count INTEGER;
+ALTER TABLE outages ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+CREATE TABLE signal_series (
+  id INTEGER PRIMARY KEY, name TEXT NOT NULL, node TEXT NOT NULL, job TEXT NOT NULL,
+  cluster TEXT NOT NULL, source TEXT NOT NULL, short_node TEXT NOT NULL,
+  UNIQUE (job, short_node, name, node, cluster, source));
+CREATE TABLE signal_blocks (
+  series INTEGER NOT NULL, hour INTEGER NOT NULL, import INTEGER NOT NULL, data BLOB NOT NULL,
+  UNIQUE (series, hour, import));
+CREATE TABLE stale_signals (series INTEGER, day INTEGER, PRIMARY KEY (series, day)) WITHOUT ROWID;
+
+-- Diagnosis: derived with the ledger, under `thresholds`. A subject is a job by name with node 0,
+-- a node with no job, or neither for the clusters.
+CREATE TABLE diagnosis (thresholds BLOB NOT NULL);
+CREATE TABLE submissions (
+  start INTEGER NOT NULL, job TEXT NOT NULL, raw_id TEXT NOT NULL, gang TEXT NOT NULL,
+  wait_from INTEGER NOT NULL, wait_to INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE INDEX submissions_by_start ON submissions (start);
+CREATE INDEX submissions_by_job ON submissions (job);
+CREATE INDEX submissions_by_raw_id ON submissions (raw_id);
+CREATE INDEX submissions_by_gang ON submissions (gang);
+CREATE TABLE stays (
+  node INTEGER, job TEXT, "from" INTEGER NOT NULL, "to" INTEGER NOT NULL, data BLOB NOT NULL,
+  attributions BLOB, PRIMARY KEY (node, job));
+CREATE INDEX stays_by_job ON stays (job);
+CREATE INDEX stays_by_end ON stays (node, "to", "from");
+CREATE TABLE profiles (
+  node INTEGER, day INTEGER, attributed INTEGER NOT NULL, strays BLOB NOT NULL, data BLOB NOT NULL,
+  PRIMARY KEY (node, day));
+CREATE TABLE clock_fits (node INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE histories (cluster TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE vacancies (
+  day INTEGER, cluster TEXT, fingerprint INTEGER NOT NULL, rollup BLOB NOT NULL,
+  notes BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (day, cluster));
+CREATE TABLE findings (
+  job TEXT, node INTEGER, "from" INTEGER NOT NULL, "to" INTEGER NOT NULL, data BLOB NOT NULL,
+  PRIMARY KEY (job, node));
+CREATE TABLE usages (
+  job TEXT NOT NULL, node INTEGER NOT NULL, workload TEXT NOT NULL, class TEXT NOT NULL,
+  data BLOB NOT NULL);
+CREATE INDEX usages_by_subject ON usages (job, node);
+)sql";
+
+constexpr std::array kMigrations = {Migration{kVersion1},
+                                    Migration{kVersion2, move_signal_rows_to_blocks}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);
@@ -116,14 +163,17 @@ std::int64_t checked_version(Database& database, std::int64_t newest, const std:
 
 }  // namespace
 
-std::span<const std::string_view> migrations() { return kMigrations; }
+std::span<const Migration> migrations() { return kMigrations; }
 
-void migrate(Database& database, std::span<const std::string_view> steps, const std::string& name) {
+void migrate(Database& database, std::span<const Migration> steps, const std::string& name) {
   if (checked_version(database, std::ssize(steps), name) == std::ssize(steps)) return;
   Transaction transaction(database, Transaction::Mode::kWrite);
   // Another process may have migrated it while this one waited.
   const auto version = static_cast<std::size_t>(checked_version(database, std::ssize(steps), name));
-  for (const std::string_view step : steps.subspan(version)) database.script(std::string(step));
+  for (const Migration& step : steps.subspan(version)) {
+    database.script(std::string(step.sql));
+    if (step.then != nullptr) step.then(database);
+  }
   database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
                               kApplicationId, steps.size()));
   transaction.commit();

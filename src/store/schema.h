@@ -6,11 +6,17 @@
 
 namespace gputally {
 
-// The SQL that takes a store from each format version to the next, starting from an empty one.
-std::span<const std::string_view> migrations();
+// Takes a store from one format version to the next.
+struct Migration {
+  std::string_view sql;
+  void (*then)(Database&) = nullptr;  // For what SQL cannot do.
+};
+
+// Starting from an empty store.
+std::span<const Migration> migrations();
 
 // Applies the steps that the store lacks, all or none. Throws, changing nothing, if the store is
 // newer than the last step or is not ours.
-void migrate(Database& database, std::span<const std::string_view> steps, const std::string& name);
+void migrate(Database& database, std::span<const Migration> steps, const std::string& name);
 
 }  // namespace gputally

@@ -7,6 +7,7 @@
 #include "ledger/plan.h"
 #include "ledger/post.h"
 #include "store/archive.h"
+#include "store/diagnoser.h"
 #include "store/records.h"
 #include "store/rollup.h"
 #include "store/samples.h"
@@ -21,9 +22,12 @@ bool derived_with(Database& database, const LedgerSettings& settings) {
 
 class Settler {
  public:
-  Settler(Database& database, const LedgerSettings& settings,
+  Settler(Database& database, const LedgerSettings& settings, const Thresholds& limits,
           const std::function<void(double)>& progress)
-      : db_(database), settings_(settings), progress_(progress) {}
+      : db_(database),
+        settings_(settings),
+        progress_(progress),
+        diagnoser_(database, settings, limits) {}
 
   void settle() {
     if (!derived_with(db_, settings_)) start_over();
@@ -36,6 +40,8 @@ class Settler {
     merge_stale_runs(capacities);
     update_facts();
     settle_nodes();
+    changed_days_.merge(
+        diagnoser_.finish([&](std::size_t done, std::size_t all) { report(0.85, 1, done, all); }));
     for (const Time day : changed_days_) roll_up(db_, day);
     db_.script("DELETE FROM stale_starts; DELETE FROM stale_days");
   }
@@ -52,11 +58,12 @@ class Settler {
         "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts; "
         "DELETE FROM nodes;"
         "DELETE FROM node_days; DELETE FROM rollup; DELETE FROM rollup_hours;"
-        "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT start FROM jobs WHERE start NOTNULL;"
+        "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     for (Statement rows = db_.query("SELECT DISTINCT host, hour FROM blocks"); rows.next();) {
       mark_hour_stale(db_, rows.get<std::int64_t>(0), rows.get<Time>(1));
     }
+    diagnoser_.start_over();
     db_.run("INSERT INTO derivation VALUES (?, ?)", kLedgerVersion, Blob{pack(settings_)});
   }
 
@@ -88,8 +95,17 @@ class Settler {
     std::map<std::pair<std::string, std::string>, std::int64_t> hosts;
     for (Statement starts = db_.query("SELECT start FROM stale_starts"); starts.next();) {
       const auto start = starts.get<Time>(0);
+      if (start == kDistantPast) {
+        Statement waiting = db_.query(select_records<JobRecord>("start ISNULL"));
+        diagnoser_.replace_submissions(start,
+                                       pending_submissions(read_records<JobRecord>(waiting)));
+        continue;
+      }
+      std::vector<Run> merged =
+          merge_runs(start, read_records<JobRecord>(records.with(start)), capacities);
+      diagnoser_.replace_submissions(start, submissions_of(merged));
       std::map<std::int64_t, std::vector<Run>> by_host;
-      for (Run& run : merge_runs(start, read_records<JobRecord>(records.with(start)), capacities)) {
+      for (Run& run : merged) {
         std::int64_t& host = hosts[{run.cluster, run.node}];
         if (host == 0) host = host_id(db_, run.cluster, run.node);
         by_host[host].push_back(std::move(run));
@@ -104,7 +120,7 @@ class Settler {
         db_.value<std::int64_t>("SELECT count(*) FROM stale_days").value_or(0));
     std::size_t done = 0;
     for (Statement rows = db_.query("SELECT host, day FROM stale_days"); rows.next();
-         report(0, 0.4, ++done, total)) {
+         report(0, 0.25, ++done, total)) {
       const std::array host = {rows.get<std::int64_t>(0)};
       const Span day{rows.get<Time>(1), rows.get<Time>(1) + kDay};
       const std::vector<Trace> traces =
@@ -162,17 +178,19 @@ class Settler {
       const auto is_stale = [&](std::int64_t host) { return stale_hosts_.contains(host); };
       if (!id || std::ranges::any_of(node.hosts, is_stale)) id = settle_node(node, identity);
       gone.erase(*id);
-      report(0.4, 1, ++done, nodes.size());
+      report(0.25, 0.85, ++done, nodes.size());
     }
     for (const std::int64_t id : gone) {
       for (const Time day : db_.column<Time>("SELECT day FROM node_days WHERE node = ?", id))
         delete_day(id, day);
+      diagnoser_.forget_node(id);
       db_.run("DELETE FROM nodes WHERE id = ?", id);
     }
   }
 
   std::int64_t settle_node(const Node& node, const std::string& identity) {
-    const Plan plan = plan_node(node, load_records(node.hosts), settings_);
+    const NodeRecords records = load_records(node.hosts);
+    const Plan plan = plan_node(node, records, settings_);
     db_.run(
         "INSERT INTO nodes (cluster, name, identity, inventory) VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT (cluster, name) DO UPDATE SET identity = ?3, inventory = ?4",
@@ -180,6 +198,8 @@ class Settler {
     const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
                                             node.cluster, node.name)
                         .value_or(0);
+
+    diagnoser_.note_plan(id, plan, records.traces);
 
     std::vector<Time> sampled;
     std::vector<Time> stale;
@@ -204,13 +224,14 @@ class Settler {
       const auto before = posted.extract(day);
       if (before && before.mapped() == print && !std::ranges::binary_search(stale, day)) return;
       const Span span{day, day + kDay};
-      const Page page = post_entries(
-          part, has_samples ? load_samples_around(db_, node.hosts, span) : std::vector<Samples>{},
-          span);
+      const std::vector<Samples> samples =
+          has_samples ? load_samples_around(db_, node.hosts, span) : std::vector<Samples>{};
+      const Page page = post_entries(part, samples, span);
       write
           .with(id, day, print, Blob{pack(total_by_line(page, day))}, Blob{packed},
                 Blob{pack(page)})
           .next();
+      diagnoser_.note_day(id, span, part, samples);
       changed_days_.insert(day);
     });
     for (const auto& [day, print] : posted) delete_day(id, day);
@@ -219,20 +240,22 @@ class Settler {
 
   void delete_day(std::int64_t node, Time day) {
     db_.run("DELETE FROM node_days WHERE node = ? AND day = ?", node, day);
+    diagnoser_.forget_day(node, day);
     changed_days_.insert(day);
   }
 
   Database& db_;
   const LedgerSettings& settings_;
   const std::function<void(double)>& progress_;
+  Diagnoser diagnoser_;
   std::set<std::int64_t> stale_hosts_;
   std::set<Time> changed_days_;
 };
 
 }  // namespace
 
-bool is_settled(Database& database, const LedgerSettings& settings) {
-  return derived_with(database, settings) &&
+bool is_settled(Database& database, const LedgerSettings& settings, const Thresholds& limits) {
+  return derived_with(database, settings) && is_diagnosed(database, limits) &&
          !database
               .value<bool>(
                   "SELECT 1 FROM stale_starts UNION ALL SELECT 1 FROM stale_hosts UNION ALL SELECT "
@@ -245,11 +268,11 @@ bool is_readable(Database& database) {
          kLedgerVersion;
 }
 
-void settle(Database& database, const LedgerSettings& settings,
+void settle(Database& database, const LedgerSettings& settings, const Thresholds& limits,
             const std::function<void(double)>& progress) {
-  if (is_settled(database, settings)) return;
+  if (is_settled(database, settings, limits)) return;
   Transaction transaction(database, Transaction::Mode::kWrite);
-  Settler(database, settings, progress).settle();
+  Settler(database, settings, limits, progress).settle();
   transaction.commit();
 }
 

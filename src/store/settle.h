@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "diagnose/thresholds.h"
 #include "ledger/settings.h"
 #include "store/sqlite.h"
 
@@ -9,16 +10,16 @@ namespace gputally {
 
 // Raise this when the same records give another ledger, or its blobs change shape: every store
 // then derives its ledger again.
-constexpr int kLedgerVersion = 1;
+constexpr int kLedgerVersion = 2;
 
 // Whether the ledger includes every record, under these settings.
-bool is_settled(Database& database, const LedgerSettings& settings);
+bool is_settled(Database& database, const LedgerSettings& settings, const Thresholds& limits);
 // Whether this build can read the ledger, up to date or not.
 bool is_readable(Database& database);
 
 // Derives again whatever the changed records bear on, all at once. Reports how far it is, from
 // 0 to 1. The caller must hold the write lock.
-void settle(Database& database, const LedgerSettings& settings,
+void settle(Database& database, const LedgerSettings& settings, const Thresholds& limits,
             const std::function<void(double)>& progress = {});
 
 }  // namespace gputally

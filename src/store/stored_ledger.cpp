@@ -1,7 +1,9 @@
 #include "store/stored_ledger.h"
 
+#include "diagnose/vacancies.h"
 #include "ledger/post.h"
 #include "store/archive.h"
+#include "store/attribution.h"
 #include "store/samples.h"
 
 namespace gputally {
@@ -17,17 +19,34 @@ StoredLedger::StoredLedger(Database& database)
 void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {
   constexpr std::array<std::string_view, 4> kSources = {
       "data FROM rollup", "totals FROM node_days", "entries FROM node_days",
-      "plan, identity FROM node_days JOIN nodes ON id = node"};
+      "plan, identity, id FROM node_days JOIN nodes ON id = node"};
   const std::string sql = "SELECT " + std::string(kSources[static_cast<std::size_t>(detail)]) +
                           " WHERE day >= ? AND day < ?";
   for (Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to); rows.next();) {
     const std::string_view blob = rows.get<Blob>(0).bytes;
     if (detail == Detail::kExact) {
       const auto node = unpack<Node>(rows.get<Blob>(1).bytes);
-      visit(
-          post_entries(unpack<Plan>(blob), load_samples_around(database_, node.hosts, span), span));
+      Page page =
+          post_entries(unpack<Plan>(blob), load_samples_around(database_, node.hosts, span), span);
+      attribute_window(database_, rows.get<std::int64_t>(2), span, page);
+      visit(page);
     } else {
       visit(unpack<Page>(blob));
+    }
+  }
+}
+
+void StoredLedger::read_vacancies(Span span, Detail detail,
+                                  const std::function<void(const Page&)>& visit) {
+  const std::string sql = std::string("SELECT ") + (detail == Detail::kRollup ? "rollup" : "data") +
+                          " FROM vacancies WHERE day >= ? AND day < ?";
+  for (Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to); rows.next();) {
+    const std::string_view blob = rows.get<Blob>(0).bytes;
+    if (detail == Detail::kRollup) {
+      visit(unpack<Page>(blob));
+    } else {
+      post_vacancies(unpack<Vacancies>(blob), span,
+                     detail == Detail::kQuarters ? Grain::kQuarters : Grain::kWholeWindow, visit);
     }
   }
 }

@@ -12,6 +12,8 @@ class StoredLedger final : public Ledger {
 
   const std::vector<Inventory>& inventories() override { return inventories_; }
   void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) override;
+  void read_vacancies(Span span, Detail detail,
+                      const std::function<void(const Page&)>& visit) override;
 
  private:
   Database& database_;

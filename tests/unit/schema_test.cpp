@@ -8,9 +8,9 @@
 namespace gputally {
 namespace {
 
-std::vector<std::string_view> with_step(std::string_view step) {
-  std::vector<std::string_view> steps(migrations().begin(), migrations().end());
-  steps.push_back(step);
+std::vector<Migration> with_step(std::string_view step) {
+  std::vector<Migration> steps(migrations().begin(), migrations().end());
+  steps.push_back({step});
   return steps;
 }
 

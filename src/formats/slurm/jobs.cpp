@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "formats/slurm/gres.h"
@@ -43,6 +45,16 @@ void add_pins(std::vector<JobRecord>& rows, JobRecord row, const Gres& gres) {
     row.per_card = static_cast<int>(*per_card);
     rows.push_back(row);
   }
+}
+
+std::optional<int> nodes_in(std::string_view tres) {
+  for (const std::string_view item : split(tres, ",")) {
+    const auto count = to_integer(after(item, "="));
+    if (is_one_of(before(item, "="), {"node", "node/"}) && count > 0 &&
+        std::cmp_less_equal(*count, kLongestHostList))
+      return static_cast<int>(*count);
+  }
+  return std::nullopt;
 }
 
 std::vector<Gres> asked_for(const SlurmJob& job) {
@@ -105,7 +117,10 @@ void add_slurm_job(Reading& reading, SlurmJob job) {
   const bool pending = is_pending(record.state);
   if (pending || (job.nodes.empty() && job.allocated.empty())) record.start.reset();
   if (!has_ended(record.state)) record.end.reset();
-  if (!pending) record.reason.clear();
+  // Accounting keeps the last reason for which a job waited. The controller's says why it ended.
+  if (!pending && record.snapshot) record.reason.clear();
+  if (!record.start)
+    record.node_count = nodes_in(job.requested.empty() ? job.allocated : job.requested);
   if (record.start && !record.end && job.held_for)
     record.seen = plausible(*record.start + *job.held_for, "Elapsed");
   for (const auto& time : {record.submit, record.start, record.end, record.seen}) reading.saw(time);

@@ -29,6 +29,7 @@ struct Fields {
       : id(h.find({"jobid", "jobidraw"})),
         raw_id(h.find({"jobidraw"})),
         submit(h.find({"submit", "submit_time"})),
+        eligible(h.find({"eligible"})),
         start(h.find({"start", "start_time"})),
         end(h.find({"end", "end_time"})),
         elapsed(h.find({"elapsed"})),
@@ -47,8 +48,8 @@ struct Fields {
         cluster(h.find({"cluster"})),
         from_squeue(h.has("tres_alloc")) {}
 
-  Column id, raw_id, submit, start, end, elapsed, elapsed_raw, suspended, nodes, allocated,
-      old_gres, requested, state, reason, account, user, name, partition, cluster;
+  Column id, raw_id, submit, eligible, start, end, elapsed, elapsed_raw, suspended, nodes,
+      allocated, old_gres, requested, state, reason, account, user, name, partition, cluster;
   bool from_squeue;
 };
 
@@ -98,9 +99,9 @@ class SacctReader {
     };
     const std::string_view id = cell(cells, at_.id);
     const std::string_view state = cell(cells, at_.state);
-    return !id.empty() && is_digit(id.front()) && is_time(at_.submit) && is_time(at_.start) &&
-           is_time(at_.end) && is_duration(at_.elapsed) && is_duration(at_.suspended) &&
-           is_tres(at_.allocated) && is_tres(at_.requested) &&
+    return !id.empty() && is_digit(id.front()) && is_time(at_.submit) && is_time(at_.eligible) &&
+           is_time(at_.start) && is_time(at_.end) && is_duration(at_.elapsed) &&
+           is_duration(at_.suspended) && is_tres(at_.allocated) && is_tres(at_.requested) &&
            (!at_.state || (!state.empty() && is_letter(state.front())));
   }
 
@@ -153,6 +154,7 @@ class SacctReader {
     refuse_cut_values(cells);
     SlurmJob job{.record = {.job = text(at_.id),
                             .submit = time(at_.submit),
+                            .eligible = time(at_.eligible),
                             .start = time(at_.start),
                             .end = time(at_.end),
                             .state = text(at_.state),

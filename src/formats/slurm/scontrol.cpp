@@ -1,4 +1,4 @@
-// scontrol show job and scontrol show node, on many lines or on one.
+// scontrol show job, node and reservation, on many lines or on one.
 
 #include <utility>
 
@@ -11,7 +11,10 @@ namespace gputally {
 namespace {
 
 bool starts_record(std::string_view line) {
-  return trim(line).starts_with("JobId=") || trim(line).starts_with("NodeName=");
+  // A reservation of cores lists them under NodeName too.
+  const std::string_view key = before(trim(line), "=");
+  return contains(line, "=") && (is_one_of(key, {"JobId", "ReservationName"}) ||
+                                 (key == "NodeName" && !contains(line, " CoreIDs=")));
 }
 
 // The Key=Value pairs of one job or node. Values are not quoted, and may hold spaces.
@@ -69,6 +72,7 @@ void add_job(Reading& reading, const Pairs& pairs) {
       .record = {.job = slurm_job_id(pairs["JobId"], pairs["ArrayJobId"], pairs["ArrayTaskId"],
                                      pairs["HetJobId"], pairs["HetJobOffset"]),
                  .submit = slurm_time(reading, pairs["SubmitTime"]),
+                 .eligible = slurm_time(reading, pairs["EligibleTime"]),
                  .start = slurm_time(reading, pairs["StartTime"]),
                  .end = slurm_time(reading, has_ended(pairs["JobState"]) ? pairs["EndTime"] : ""),
                  .state = pairs["JobState"],
@@ -114,6 +118,18 @@ SlurmNode node_of(Reading& reading, const Pairs& pairs) {
           .reason_since = slurm_time(reading, before(after(signed_by, "@"), "]"))};
 }
 
+SlurmReservation reservation_of(Reading& reading, const Pairs& pairs) {
+  std::vector<std::string> owners = {pairs["Accounts"], pairs["Groups"], pairs["Users"]};
+  std::erase(owners, "");
+  return {.record = {.from = slurm_time(reading, pairs["StartTime"]),
+                     .to = slurm_time(reading, pairs["EndTime"]),
+                     .reason = pairs["ReservationName"],
+                     .owner = join(owners, ",")},
+          .nodes = pairs["Nodes"],
+          .flags = pairs["Flags"],
+          .partial = !pairs["CoreIDs"].empty()};
+}
+
 bool recognizes(const Head& head, const ReadOptions& /*options*/) {
   const auto top = std::span(head.lines).first(std::min(head.lines.size(), kLongestPreamble));
   return std::ranges::any_of(top, starts_record);
@@ -124,12 +140,16 @@ void read(Reading& reading) {
   Pairs pairs;
   std::int64_t first_line = 0;
   std::vector<SlurmNode> nodes;
+  bool lists_jobs = false;
   const auto end_record = [&] {
     if (pairs.all().empty()) return;
     const std::int64_t line = std::exchange(input.line_number, first_line);
     reading.row([&] {
       if (pairs.all().front().first == "JobId") {
         add_job(reading, pairs);
+        lists_jobs = true;
+      } else if (pairs.all().front().first == "ReservationName") {
+        add_slurm_reservation(reading, reservation_of(reading, pairs));
       } else {
         nodes.push_back(node_of(reading, pairs));
       }
@@ -145,10 +165,10 @@ void read(Reading& reading) {
     if (first_line > 0) pairs.add_line(*line);
   }
   end_record();
-  if (nodes.empty()) {
-    warn_if_no_gpu_jobs(reading);
-  } else {
+  if (!nodes.empty()) {
     add_slurm_nodes(reading, nodes);
+  } else if (lists_jobs) {
+    warn_if_no_gpu_jobs(reading);
   }
 }
 

@@ -52,4 +52,13 @@ std::optional<std::string_view> outage_cause(std::string_view state);
 // Adds one listing of nodes, in which a node may repeat for each of its partitions.
 void add_slurm_nodes(Reading& reading, const std::vector<SlurmNode>& nodes);
 
+struct SlurmReservation {
+  OutageRecord record;  // All but its node and state.
+  std::string nodes;
+  std::string flags;
+  bool partial = false;  // It is of some cores of its nodes.
+};
+
+void add_slurm_reservation(Reading& reading, SlurmReservation reservation);
+
 }  // namespace gputally

@@ -50,10 +50,11 @@ void add_outage(Reading& reading, OutageRecord outage) {
   if (is_one_of(outage.state, {"down", "failed", "fault"})) outage.state = kFaulty;
   if (is_one_of(outage.state, {"drain", "cordoned", "maintenance", "maint"}))
     outage.state = kDrained;
-  if (std::ranges::count(kOutageCauses, outage.state) == 0) {
+  if (std::ranges::count(kOutageCauses, outage.state) == 0 && outage.state != kReservedState) {
     if (!outage.state.empty())
       reading.warn(
-          "some states are not faulty, drained or not_onboarded, and count as unexplained");
+          "some states are not faulty, drained, not_onboarded or reserved, and count as "
+          "unexplained");
     if (outage.reason.empty()) outage.reason = outage.state;
     outage.state = kUnexplained;
   }

@@ -29,6 +29,8 @@ constexpr auto kExporterMetrics = std::to_array<ExporterMetric>({
     {kDcgm, "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS", kClockEvents},
     {kDcgm, "DCGM_FI_DEV_XID_ERRORS", kXid, 1, "XIDER"},
     {kDcgm, "DCGM_FI_DEV_XID_ERROR", kXid},
+    {kDcgm, "DCGM_FI_DEV_ROW_REMAP_FAILURE", kUnhealthy, 1, "RRF"},
+    {kDcgm, "DCGM_FI_DEV_ROW_REMAP_FAILED", kUnhealthy},
     {kDcgm, "DCGM_FI_PROF_GR_ENGINE_ACTIVE", kGraphicsActive, 1, "GRACT"},
     {kDcgm, "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", kGraphicsActive},
     {kDcgm, "DCGM_FI_PROF_SM_ACTIVE", kSmActive, 1, "SMACT"},
@@ -60,6 +62,7 @@ constexpr auto kExporterMetrics = std::to_array<ExporterMetric>({
     {kAmd, "gpu_package_power", kPower},
     {kAmd, "gpu_average_package_power", kPower},
     {kAmd, "gpu_junction_temperature", kTemperature},
+    {kAmd, "gpu_health", kUnhealthy, -1, "", 1},
 
     {kNvidiaSmi, "nvidia_smi_utilization_gpu_ratio", kUtil, 100},
     {kNvidiaSmi, "nvidia_smi_utilization_memory_ratio", kMemoryUtil, 100},

@@ -15,6 +15,7 @@ struct ExporterMetric {
   Metric metric;
   double factor = 1;
   std::string_view dmon;  // dcgmi dmon's heading for it.
+  double offset = 0;      // Added after the factor.
 };
 
 // nvidia_gpu_exporter gives each card's model and index apart from its readings.

@@ -53,15 +53,6 @@ bool is_exporter_pod(std::string_view name) {
          contains(name, "gpu-exporter");
 }
 
-// An exporter in a pod gives the pod's name as its host's, so the scraper's word comes first.
-std::string node_of(const Properties& labels) {
-  std::string node = first_of(
-      labels, {"kubernetes_node", "node_name", "nodename", "node", "Hostname", "hostname", "host"});
-  if (!node.empty()) return node;
-  const std::string instance = first_of(labels, {"instance"});
-  return instance.substr(0, full_host_name(instance).size());
-}
-
 void add_holder(Series& series, const Properties& labels) {
   series.job = first_of(labels, {"hpc_job", "job_id"});
   series.user = first_of(labels, {"job_user"});
@@ -121,6 +112,15 @@ Properties parse_series_name(std::string_view text) {
   return labels;
 }
 
+// An exporter in a pod gives the pod's name as its host's, so the scraper's word comes first.
+std::string node_of(const Properties& labels) {
+  std::string node = first_of(
+      labels, {"kubernetes_node", "node_name", "nodename", "node", "Hostname", "hostname", "host"});
+  if (!node.empty()) return node;
+  const std::string instance = first_of(labels, {"instance"});
+  return instance.substr(0, full_host_name(instance).size());
+}
+
 Route LabelledSeries::route(const Properties& labels) {
   const std::string name = first_of(labels, {"__name__"});
   Route route{.metric = find_exporter_metric(name), .state = state_.open(name, labels)};
@@ -151,6 +151,8 @@ Route LabelledSeries::route(const Properties& labels) {
     if (!route.gives_index) route.card->gpu_model = first_of(labels, {"name"});
   }
   any_ |= route.wanted();
+  if (is_signal_metric(name) || name == kHostNameMetric)
+    route.signal = signals_.open(name, labels, series_of(Exporter::kDcgm, labels));
   return route;
 }
 
@@ -160,11 +162,17 @@ void LabelledSeries::add(const Route& route, std::optional<Time> time, double va
     // A real count of bytes can equal one of DCGM's markers.
     const double reading =
         route.metric->exporter == Exporter::kDcgm ? unless_sentinel(value, metric) : value;
-    reading_.add(route.series, metric, time, scaled(reading, route.metric->factor));
+    reading_.add(route.series, metric, time,
+                 scaled(reading, route.metric->factor) + route.metric->offset);
     return;
   }
   if (!time) time = reading_.round_time();
   if (route.state != nullptr) route.state->add(time, value);
+  if (route.signal != nullptr) {
+    if (!time && reading_.round() == 0) time = reading_.options.start;
+    if (time) route.signal->add(*time, value);
+    undated_signals_ |= !time;
+  }
   if (route.card == nullptr) return;
   if (time) route.card->from = std::min(route.card->from.value_or(*time), *time);
   route.card->seen = std::max(route.card->seen, time);
@@ -175,7 +183,19 @@ void LabelledSeries::add(const Route& route, std::optional<Time> time, double va
 bool LabelledSeries::finish() {
   for (const auto& [key, card] : cards_) reading_.add(card);
   state_.add_records(reading_);
-  return any_;
+  signals_.add_records(reading_);
+  if (any_ || signals_.empty()) return any_;
+  if (signals_.lacks_job(reading_)) {
+    throw NotData("it has vLLM's metrics, and does not say which job they are of",
+                  "name the job with --job ID, and date a scrape with --start TIME");
+  }
+  if (undated_signals_)
+    throw NotData("its samples have no times", "date it with --start TIME and --interval 15s");
+  if (reading_.summary().signals == 0) {
+    throw NotData("it has one reading of each counter, and a rate takes two",
+                  "put several scrapes in one file, or import from Prometheus");
+  }
+  return true;
 }
 
 }  // namespace gputally

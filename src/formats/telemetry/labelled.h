@@ -4,22 +4,27 @@
 
 #include "formats/kubernetes/state_metrics.h"
 #include "formats/telemetry/exporter_metrics.h"
+#include "formats/telemetry/signal_metrics.h"
 
 namespace gputally {
 
 // Reads `name{a="b",c="d"}`, with the name under "__name__". Throws BadValue.
 Properties parse_series_name(std::string_view text);
 
+// The host that a series is of, as well as its labels tell.
+std::string node_of(const Properties& labels);
+
 // Where the samples of one series go.
 struct Route {
   const ExporterMetric* metric = nullptr;
   SeriesId series{};
   StateSeries* state = nullptr;
+  SignalPart* signal = nullptr;
   CardRecord* card = nullptr;
   bool gives_index = false;
 
   [[nodiscard]] bool wanted() const {
-    return metric != nullptr || state != nullptr || card != nullptr;
+    return metric != nullptr || state != nullptr || signal != nullptr || card != nullptr;
   }
 };
 
@@ -30,12 +35,14 @@ class LabelledSeries {
   // A series with no name is of the metric that --metric gives.
   Route route(const Properties& labels);
   void add(const Route& route, std::optional<Time> time, double value);
-  // Returns false if no series was of use.
+  // Returns false if no series was of use. Throws NotData if a flag would make some so.
   bool finish();
 
  private:
   Reading& reading_;
   StateMetrics state_;
+  SignalMetrics signals_;
+  bool undated_signals_ = false;
   std::map<Series, CardRecord> cards_;
   ExporterMetric unnamed_{};
   bool any_ = false;

@@ -51,9 +51,9 @@ class TextReader {
       });
     }
     if (!series_.finish()) {
-      throw NotData(
-          "it has Prometheus metrics, but none of GPUs",
-          "scrape dcgm-exporter, AMD's exporter, nvidia_gpu_exporter or kube-state-metrics");
+      throw NotData("it has Prometheus metrics, but none of GPUs",
+                    "scrape dcgm-exporter, AMD's exporter, nvidia_gpu_exporter, "
+                    "kube-state-metrics, node_exporter or vLLM");
     }
   }
 
@@ -116,7 +116,7 @@ bool recognizes(const Head& head, const ReadOptions& /*options*/) {
     const std::string_view name = before(line.substr(0, length), "{");
     line.remove_prefix(length);
     const bool ours = find_exporter_metric(name) != nullptr || name.starts_with("kube_") ||
-                      name.starts_with("DCGM_");
+                      is_signal_metric(name) || name.starts_with("DCGM_");
     return length == 0 ? line.starts_with("# TYPE ")
                        : ours && to_number(take_word(line)).has_value();
   });

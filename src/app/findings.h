@@ -1,0 +1,45 @@
+#pragma once
+
+#include "app/config.h"
+#include "app/screen.h"
+#include "diagnose/finding.h"
+#include "ledger/books.h"
+#include "store/store.h"
+
+namespace gputally {
+
+struct FindingsQuery {
+  Query query;
+  std::vector<std::string> rules;  // These are alternatives. None means all.
+  std::vector<std::string> severities;
+};
+
+struct FindingsReport {
+  std::vector<Finding>
+      findings;  // Costliest first. One that reaches into the range is given whole.
+  std::optional<double> rate;
+  Zone zone;
+  std::vector<std::string> warnings;
+};
+
+FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request);
+
+// The same list, for a caller that holds a read transaction.
+std::vector<Finding> select_findings(Database& database, const FindingsQuery& request);
+
+// "ada in vision".
+std::string owner_of(const Holder& holder);
+
+std::string first_node(const Finding& finding);
+std::vector<int> gpus_on_first_node(const Finding& finding);
+std::vector<std::string> card_names(const Finding& finding);
+
+// Its evidence and next step, under a heading that the caller has added.
+void add_details(Screen& screen, const Finding& finding);
+std::string_view colour_of(Severity severity);
+
+std::string render_table(const FindingsReport& report, std::size_t most, bool colour);
+std::string render_json(const FindingsReport& report, std::size_t most);
+std::string render_csv(const FindingsReport& report, std::size_t most);
+
+}  // namespace gputally

@@ -1,0 +1,99 @@
+// Findings for people: a sum for each rule, then each finding.
+
+#include <fmt/core.h>
+
+#include "app/findings.h"
+#include "app/report.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+std::string hours_of(Amount amount) {
+  return with_separators(to_hours(amount), to_hours(amount) < 1 ? 2 : 1);
+}
+
+void add_summary(Screen& screen, const FindingsReport& report) {
+  struct Sum {
+    std::string rule;
+    Severity severity;
+    std::int64_t count = 0;
+    Amount lost = 0;
+  };
+  std::vector<Sum> sums;
+  for (const Finding& finding : report.findings) {
+    auto sum = std::ranges::find_if(sums, [&](const Sum& one) {
+      return one.rule == finding.rule && one.severity == finding.severity;
+    });
+    if (sum == sums.end()) sum = sums.insert(sum, {finding.rule, finding.severity});
+    ++sum->count;
+    sum->lost += finding.lost;
+  }
+  std::ranges::stable_sort(sums, {},
+                           [](const Sum& sum) { return std::pair{sum.severity, -sum.lost}; });
+
+  TextTable table("llrrr");
+  table.add({"severity", "rule", "findings", "GPU-hours", report.rate ? "cost" : ""});
+  for (const Sum& sum : sums) {
+    const auto cost = cost_of(sum.lost, report.rate);
+    table.add({std::string(name_of(sum.severity)), sum.rule,
+               with_separators(static_cast<double>(sum.count), 0),
+               sum.lost > 0 ? hours_of(sum.lost) : "-",
+               cost && sum.lost > 0 ? with_separators(*cost, 2) : ""});
+  }
+  screen.add_with_header(table);
+}
+
+void add_finding(Screen& screen, const Finding& finding, const FindingsReport& report) {
+  std::string heading = fmt::format("{} ({})", finding.rule, name_of(finding.severity));
+  if (finding.lost > 0) heading += fmt::format(": {} GPU-hours", hours_of(finding.lost));
+  if (finding.lost > 0 && report.rate)
+    heading += ", cost " + with_separators(cost_of(finding.lost, report.rate).value_or(0), 2);
+  screen.add(heading, colour_of(finding.severity));
+
+  const Holder& holder = finding.holder;
+  std::vector<std::string> parts = {
+      holder.job.empty()
+          ? ""
+          : "job " + holder.job + (holder.workload.empty() ? "" : " (" + holder.workload + ")"),
+      owner_of(holder), some_of(card_names(finding)), format_span(finding.span, report.zone)};
+  std::erase(parts, "");
+  screen.add_paragraph("  ", join(parts, "; "), kFaint);
+  add_details(screen, finding);
+}
+
+}  // namespace
+
+std::string_view colour_of(Severity severity) {
+  return std::array{kLoss, kAlarm, kWork}[static_cast<std::size_t>(severity)];
+}
+
+void add_details(Screen& screen, const Finding& finding) {
+  screen.add_paragraph("  ", finding.evidence);
+  screen.add_paragraph("  Next: ", finding.next_step);
+  std::string doubt = finding.confidence == Confidence::kHigh
+                          ? ""
+                          : fmt::format("Confidence is {}. ", name_of(finding.confidence));
+  if (!finding.settled_by.empty()) doubt += "To settle it, collect " + finding.settled_by + ".";
+  if (!doubt.empty()) screen.add_paragraph("  ", trim(doubt), kFaint);
+}
+
+std::string render_table(const FindingsReport& report, std::size_t most, bool colour) {
+  if (report.findings.empty()) return "No findings.\n";
+  Screen screen(colour);
+  add_summary(screen, report);
+  for (const Finding& finding :
+       std::span(report.findings).first(std::min(most, report.findings.size()))) {
+    screen.add();
+    add_finding(screen, finding, report);
+  }
+  if (most < report.findings.size()) {
+    screen.add();
+    screen.add(fmt::format("and {} more; --top 0 shows all, and --rule or --severity picks some",
+                           report.findings.size() - most),
+               kFaint);
+  }
+  return screen.text();
+}
+
+}  // namespace gputally

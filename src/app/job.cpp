@@ -1,0 +1,186 @@
+#include "app/job.h"
+
+#include <fmt/core.h>
+
+#include "app/findings.h"
+#include "app/importer.h"
+#include "app/report.h"
+#include "core/error.h"
+#include "core/hostlist.h"
+#include "core/statistics.h"
+#include "core/text.h"
+#include "diagnose/measure.h"
+#include "store/findings.h"
+#include "store/signals.h"
+#include "store/stored_ledger.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kMostCardsShown = 8;
+
+// A job with no node has only its records, and one with no records may still have a log.
+std::vector<JobView> find_runs(Database& database, JobReader& reader, const std::string& name,
+                               const std::vector<Submission>& submissions) {
+  std::vector<JobView> runs;
+  std::set<std::string> names = {name};
+  for (const Submission& job : submissions) names.insert(job.holder.job);
+  for (const std::string& one : names)
+    reader.for_each_run({one}, [&](const JobView& job) { runs.push_back(job); });
+  for (const Submission& job : submissions) {
+    if (job.run && job.nodes > 0 && !job.run->empty()) continue;
+    const Span span = job.run.value_or(Span{job.wait.to, job.wait.to});
+    runs.push_back({.cluster = reader.cluster_called(job.cluster),
+                    .holder = job.holder,
+                    .span = span,
+                    .signals = load_job_signals(database, name, span.widened(kMinute))});
+  }
+  if (!runs.empty()) return runs;
+
+  JobView job{.holder = {.job = name}, .signals = load_job_signals(database, name, kAllTime)};
+  std::optional<Span> span;
+  for (const SignalSeries& series : job.signals)
+    extend(span, {series.points.front().time, series.points.back().time + kSecond});
+  if (!span) return {};
+  job.span = *span;
+  return {job};
+}
+
+CardSummary summarize(const JobCard& card) {
+  const auto gauge = [&](Gauge which) { return mean(card, card.held, which); };
+  return {card.device,           card.grade,           gauge(&Slice::busy),
+          gauge(&Slice::sm),     gauge(&Slice::watts), gauge(&Slice::clock_mhz),
+          gauge(&Slice::celsius)};
+}
+
+// The card that is furthest from the job's others, if few are far.
+std::optional<std::size_t> odd_card_of(const std::vector<CardSummary>& cards) {
+  std::vector<double> busy;
+  std::vector<double> watts;
+  for (const CardSummary& card : cards) {
+    busy.push_back(card.busy);
+    watts.push_back(card.watts);
+  }
+  // Of two, the busier is the yardstick.
+  const double usual_busy = quantile(busy, cards.size() == 2 ? 1 : 0.5);
+  const double usual_watts = quantile(watts, cards.size() == 2 ? 1 : 0.5);
+  std::vector<std::pair<double, std::size_t>> far;
+  for (std::size_t at = 0; at < cards.size(); ++at) {
+    const double distance = std::fmax(std::abs(cards[at].busy - usual_busy),
+                                      std::abs(cards[at].watts / usual_watts - 1));
+    if (distance >= 0.15) far.emplace_back(distance, at);
+  }
+  if (far.empty() || far.size() > std::max<std::size_t>(cards.size() / 4, 1)) return std::nullopt;
+  return std::ranges::max(far).second;
+}
+
+std::vector<std::size_t> cards_to_show(const JobReport& report) {
+  std::vector<std::size_t> shown;
+  if (report.odd_card) shown.push_back(*report.odd_card);
+  for (std::size_t at = 0; at < report.cards.size() && shown.size() < kMostCardsShown; ++at) {
+    if (at != report.odd_card) shown.push_back(at);
+  }
+  std::ranges::sort(shown);
+  return shown;
+}
+
+std::pair<std::string, std::string> verdict_of(const JobReport& report) {
+  const std::string unknown(kUnknownName);
+  for (const Finding& finding : report.findings) {
+    // A job that has run is past what kept it waiting.
+    if (finding.rule == "fragmentation" && !report.span.empty()) continue;
+    if (finding.severity != Severity::kInfo)
+      return {finding.rule, fmt::format("a {} finding, with {} confidence",
+                                        name_of(finding.severity), name_of(finding.confidence))};
+  }
+  if (report.span.empty()) return {unknown, "it has not run"};
+  const Figures& figures = report.placed.totals.figures;
+  const double covered = coverage(report.placed.totals).value_or(0);
+  if (covered == 0) return {unknown, "no telemetry falls on it"};
+  if (covered < 0.5) return {unknown, "only " + percent(covered) + " of it was measured"};
+  for (const Finding& finding : report.findings) {
+    if (finding.confidence == Confidence::kLow)
+      return {unknown, "it may be " + finding.rule + ", which one signal alone cannot show"};
+  }
+  for (const Finding& finding : report.findings) {
+    if (!is_one_of(finding.rule, {"throttling", "fragmentation", "xid"}))
+      return {finding.rule, "this explains its readings, and is no waste"};
+  }
+  if (busy_share(figures) < 0.7)
+    return {unknown, "it was idle for " + percent(idle_rate(report.placed.totals)) +
+                         " of the time, and no rule explains that"};
+  if (!sm_while_busy(figures))
+    return {
+        unknown,
+        "it was busy and no rule matches, but without DCGM_FI_PROF_SM_ACTIVE busy may mean one SM"};
+  if (quadrant_of(figures) != Quadrant::kProductive)
+    return {unknown, "few of its SMs were at work, and no rule explains that"};
+  return {"healthy", "it kept its cards busy and full, and no rule matches"};
+}
+
+}  // namespace
+
+JobReport make_job_report(Store& store, const Config& config, const JobQuery& request) {
+  JobReport report{.rate = config.rate, .zone = request.query.zone};
+  if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
+  Database& database = store.database();
+  StoredLedger ledger(database);
+  JobReader reader(database, config.ledger);
+
+  const std::vector<Submission> submissions = submissions_named(database, request.job);
+  std::vector<JobView> runs = find_runs(database, reader, request.job, submissions);
+  const Span range{request.query.from.value_or(kDistantPast),
+                   request.query.to.value_or(kDistantFuture)};
+  std::erase_if(runs, [&](const JobView& run) {
+    return (!run.span.overlaps(range) && !range.contains(run.span.from)) ||
+           !passes(request.query.where,
+                   {.place = {run.cluster}, .tenure = Tenure::kFloating, .holder = run.holder});
+  });
+  if (runs.empty())
+    throw Error(
+        "there is no job " + quote(request.job),
+        "`gputally report --by job --top 0` lists the jobs; check --from, --to and --where");
+  std::ranges::stable_sort(runs, {}, &JobView::span);
+  const JobView& job = runs.back();
+  for (const JobView& run : std::span(runs).first(runs.size() - 1))
+    report.other_runs.emplace_back(run.cluster, run.span);
+
+  report.span = job.span;
+  report.placed = {job.cluster, job.holder};
+  report.placed.holder.job_class = job.job_class();
+  Comparer(load_usages_like(database, report.placed.holder)).compare(report.placed, job.span);
+  const Usage usage = usage_of(job);
+  report.placed.bound = usual_bound({&usage});
+  for (const Submission& one : submissions) {
+    if (one.holder.project != job.holder.project ||
+        !(one.run ? one.run->overlaps(job.span) : job.span.empty()))
+      continue;
+    if (one.queueing.submit) report.waited = one.wait.length();
+    report.reason = one.queueing.reason;
+  }
+
+  Query own{.from = job.span.from, .to = job.span.to};
+  for (const auto& [key, value] : {std::pair{"cluster", job.cluster},
+                                   {"job", job.holder.job},
+                                   {"project", job.holder.project}})
+    own.where.push_back({&key_named(key), value.empty() ? std::string(kUnknownName) : value});
+  report.placed.totals = make_books(ledger, own).totals;
+  // Some are of the time just before or after its run: its wait, its leftovers, the error that
+  // ended it.
+  own.from = job.span.from - report.waited.value_or(Duration{});
+  own.to = job.span.to + 2 * kMinute;
+  report.findings = select_findings(database, {own});
+
+  for (const JobCard& card : job.cards) report.cards.push_back(summarize(card));
+  report.odd_card = odd_card_of(report.cards);
+  report.speed = speed_of(job, request.parameters);
+  if (report.speed.mfu > 1)
+    report.warnings.emplace_back(
+        "its MFU is over 100%: it may use FP8, or its log or --parameters may be of another job");
+  report.timeline =
+      make_timeline(database, reader, ledger.inventories(), job, cards_to_show(report));
+  std::tie(report.verdict, report.because) = verdict_of(report);
+  return report;
+}
+
+}  // namespace gputally

@@ -1,0 +1,53 @@
+#pragma once
+
+// One run of a job, for the engineer who asks why it was slow or flagged.
+
+#include "app/job_timeline.h"
+#include "app/quadrants.h"
+#include "diagnose/finding.h"
+#include "diagnose/mfu.h"
+
+namespace gputally {
+
+struct JobQuery {
+  std::string job;
+  Query query;  // Picks among its runs. The latest is shown.
+  std::optional<double> parameters;
+};
+
+// A card's means over the run.
+struct CardSummary {
+  DeviceName device;
+  Grade grade = Grade::kExact;
+  double busy = kBlank;
+  double sm = kBlank;
+  double watts = kBlank;
+  double clock_mhz = kBlank;
+  double celsius = kBlank;
+};
+
+struct JobReport {
+  Placed placed;
+  Span span;  // Empty for a job that has not started.
+  std::optional<Duration> waited;
+  std::string reason;
+  std::vector<CardSummary> cards;
+  std::optional<std::size_t> odd_card;
+  Speed speed;
+  std::vector<Track> timeline;
+  std::vector<Finding> findings;
+  std::string verdict;  // A rule's name, "healthy" or "unknown".
+  std::string because;
+  std::vector<std::pair<std::string, Span>> other_runs;  // With their clusters.
+  std::optional<double> rate;
+  Zone zone;
+  std::vector<std::string> warnings;
+};
+
+// Throws if there is no such job.
+JobReport make_job_report(Store& store, const Config& config, const JobQuery& request);
+
+std::string render_table(const JobReport& report, bool colour);
+std::string render_json(const JobReport& report);
+
+}  // namespace gputally

@@ -1,0 +1,26 @@
+#pragma once
+
+// A job's cards, hosts and throughput, as means over the same few equal spans of its run.
+
+#include "diagnose/job_view.h"
+#include "store/job_reader.h"
+
+namespace gputally {
+
+constexpr std::size_t kTimelineColumns = 60;
+
+struct Track {
+  std::string name;            // A metric or a signal, as in our tables.
+  std::string card;            // For "busy".
+  std::vector<double> values;  // Blank where nothing was measured.
+};
+
+Span column_of(Span run, std::size_t at);
+
+// `shown` are positions among the job's cards. Each has a track of its own. The other tracks are
+// means over those cards and their nodes.
+std::vector<Track> make_timeline(Database& database, const JobReader& reader,
+                                 const std::vector<Inventory>& nodes, const JobView& job,
+                                 const std::vector<std::size_t>& shown);
+
+}  // namespace gputally

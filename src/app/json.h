@@ -1,0 +1,29 @@
+#pragma once
+
+// What the JSON of all commands shares. Its fields are a promise, and may only be added to.
+
+#include <nlohmann/json.hpp>
+
+#include "diagnose/finding.h"
+#include "diagnose/usage.h"
+#include "ledger/tally.h"
+
+namespace gputally {
+
+using Json = nlohmann::ordered_json;
+
+// These give null for what is unknown.
+Json or_null(std::optional<double> value);
+Json or_null(const std::string& text);
+
+void add_holder(Json& json, const std::string& cluster, const Holder& holder);
+void add_figures(Json& json, const Totals& totals, std::optional<double> rate);
+Json to_json(const Finding& finding, std::optional<double> rate);
+Json to_json(const Norm& norm);
+
+std::string to_text(const Json& json);
+
+// A table with the fields of `example`. A list is one cell, and an object's fields are columns.
+std::string to_csv(const Json& example, const std::vector<Json>& rows);
+
+}  // namespace gputally

@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include "app/json.h"
+#include "app/quadrants.h"
+#include "app/report.h"
+#include "app/screen.h"
+#include "core/hostlist.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+// In the order of Quadrant.
+constexpr std::array<std::string_view, kQuadrantNames.size()> kMeanings = {
+    "often busy, and full then", "often busy, with few SMs at work",
+    "full when busy, but often idle", "seldom busy, and not full then",
+    "no SM activity, or no telemetry"};
+
+struct Sum {
+  std::int64_t count = 0;
+  Amount allocated = 0;
+};
+
+std::array<Sum, kQuadrantNames.size()> sums_of(const std::vector<Placed>& all) {
+  std::array<Sum, kQuadrantNames.size()> sums;
+  for (const Placed& placed : all) {
+    Sum& sum = sums[static_cast<std::size_t>(quadrant_of(placed.totals.figures))];
+    ++sum.count;
+    sum.allocated += placed.totals.figures.allocated();
+  }
+  return sums;
+}
+
+std::span<const Placed> first_of(const std::vector<Placed>& all, std::size_t most) {
+  return std::span(all).first(std::min(most, all.size()));
+}
+
+const std::vector<Placed>& listed(const Quadrants& quadrants) {
+  return quadrants.lists_jobs ? quadrants.jobs : quadrants.workloads;
+}
+
+std::string name_of(const Placed& placed, const Quadrants& quadrants) {
+  const std::string& name = quadrants.lists_jobs ? placed.holder.job : placed.holder.workload;
+  return name.empty() ? std::string(kUnknownName) : printable(name);
+}
+
+std::string hours_of(Amount amount) { return with_separators(to_hours(amount), 1); }
+
+std::string text_of(const Norm& norm) {
+  const auto share = [](double ratio) {
+    return is_blank(ratio) ? "-" : fmt::format("{:.0f}", 100 * ratio);
+  };
+  return norm.runs == 0 ? "-" : share(norm.busy) + "/" + share(norm.sm_while_busy);
+}
+
+Json to_json(const Placed& placed, std::optional<double> rate, bool is_job) {
+  const Figures& figures = placed.totals.figures;
+  Json json;
+  if (is_job)
+    json = {{"job", or_null(placed.holder.job)},
+            {"cluster", or_null(placed.cluster)},
+            {"project", or_null(placed.holder.project)}};
+  json.update({{"workload", or_null(placed.holder.workload)},
+               {"class", or_null(placed.holder.job_class)},
+               {"quadrant", name_of(quadrant_of(figures))},
+               {"bound", name_of(placed.bound)},
+               {"gpu_hours", to_hours(figures.allocated())},
+               {"cost", or_null(cost_of(figures.allocated(), rate))},
+               {"busy", or_null(busy_share(figures))},
+               {"sm_while_busy", or_null(sm_while_busy(figures))},
+               {"coverage", or_null(coverage(placed.totals))},
+               {"latest_run", to_json(placed.latest)},
+               {"earlier_runs", to_json(placed.earlier)},
+               {"class_runs", to_json(placed.peers)}});
+  return json;
+}
+
+}  // namespace
+
+std::string render_table(const Quadrants& quadrants, std::size_t most, bool colour) {
+  Screen screen(colour);
+  const auto jobs = sums_of(quadrants.jobs);
+  const auto workloads = sums_of(quadrants.workloads);
+  TextTable summary("lrrrrrl");
+  summary.add(
+      {"quadrant", "jobs", "GPU-hours", quadrants.rate ? "cost" : "", "workloads", "GPU-hours"});
+  for (std::size_t at = 0; at < jobs.size(); ++at) {
+    const auto cost = cost_of(jobs[at].allocated, quadrants.rate);
+    summary.add({std::string(kQuadrantNames[at]), std::to_string(jobs[at].count),
+                 hours_of(jobs[at].allocated), cost ? with_separators(*cost, 2) : "",
+                 std::to_string(workloads[at].count), hours_of(workloads[at].allocated),
+                 std::string(kMeanings[at])});
+  }
+  screen.add_with_header(summary);
+  screen.add();
+
+  TextTable table("lllrrrrr");
+  table.add({quadrants.lists_jobs ? "job" : "workload", "quadrant", "bound", "GPU-hours", "busy/SM",
+             "latest", "earlier", "class"});
+  for (const Placed& placed : first_of(listed(quadrants), most)) {
+    const Figures& figures = placed.totals.figures;
+    const Norm own{figures.measured() > 0 ? 1 : 0, busy_share(figures).value_or(kBlank),
+                   sm_while_busy(figures).value_or(kBlank)};
+    table.add({name_of(placed, quadrants), std::string(name_of(quadrant_of(figures))),
+               placed.bound == Bound::kUnknown ? "-" : std::string(name_of(placed.bound)),
+               hours_of(figures.allocated()), text_of(own), text_of(placed.latest),
+               text_of(placed.earlier), text_of(placed.peers)});
+  }
+  screen.add_with_header(table);
+  if (most < listed(quadrants).size())
+    screen.add(fmt::format("and {} more; --top 0 shows all", listed(quadrants).size() - most),
+               kFaint);
+  screen.add_paragraph(
+      "",
+      "busy/SM: percent busy, and SM activity while busy. The last three columns give the same for "
+      "its latest run, and the medians of its workload's earlier runs and of its class.",
+      kFaint);
+  return screen.text();
+}
+
+std::string render_json(const Quadrants& quadrants, std::size_t most) {
+  Json json;
+  for (const auto& [name, list] :
+       {std::pair{"jobs", &quadrants.jobs}, {"workloads", &quadrants.workloads}}) {
+    const auto sums = sums_of(*list);
+    for (std::size_t at = 0; at < sums.size(); ++at) {
+      json["quadrants"][name][std::string(kQuadrantNames[at])] = {
+          {"count", sums[at].count},
+          {"gpu_hours", to_hours(sums[at].allocated)},
+          {"cost", or_null(cost_of(sums[at].allocated, quadrants.rate))}};
+    }
+    json[name] = Json::array();
+    for (const Placed& placed : first_of(*list, most))
+      json[name].push_back(to_json(placed, quadrants.rate, list == &quadrants.jobs));
+  }
+  json["warnings"] = quadrants.warnings;
+  return to_text(json);
+}
+
+std::string render_csv(const Quadrants& quadrants, std::size_t most) {
+  std::vector<Json> rows;
+  for (const Placed& placed : first_of(listed(quadrants), most))
+    rows.push_back(to_json(placed, quadrants.rate, quadrants.lists_jobs));
+  return to_csv(to_json(Placed{}, {}, quadrants.lists_jobs), rows);
+}
+
+}  // namespace gputally

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ledger/books.h"
+#include "ledger/submissions.h"
+
+namespace gputally {
+
+// The queue over a range of time. Jobs that are held, or wait for another job, are not in it.
+struct QueueSummary {
+  double mean_depth = 0;
+  std::int64_t peak_depth = 0;
+  double mean_cards = 0;  // That the waiting jobs asked for.
+
+  // Of the jobs that started in the range. The waits are blank if none did.
+  std::int64_t started = 0;
+  double median_wait_seconds = kBlank;
+  double p95_wait_seconds = kBlank;
+};
+
+// Absent if no job has a submit time, or a filter is on something that a waiting job lacks.
+std::optional<QueueSummary> summarize_queue(const std::vector<Submission>& jobs, Span range,
+                                            const std::vector<Filter>& where);
+
+}  // namespace gputally

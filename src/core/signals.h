@@ -1,0 +1,36 @@
+#pragma once
+
+// Readings of a host or a job, rather than of a card. docs/tables.md gives their units.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/records.h"
+
+namespace gputally {
+
+constexpr std::string_view kCpuUtil = "cpu_util";
+constexpr std::string_view kCpuIowait = "cpu_iowait";
+constexpr std::string_view kDiskRead = "disk_read_bytes_s";
+constexpr std::string_view kNetRx = "net_rx_bytes_s";
+constexpr std::string_view kNetTx = "net_tx_bytes_s";
+constexpr std::string_view kStepSeconds = "step_seconds";
+constexpr std::string_view kTokenRate = "tokens_s";
+constexpr std::string_view kModelFlops = "model_flops_s";
+constexpr std::string_view kModelParameters = "model_parameters";
+constexpr std::string_view kWorldSize = "world_size";
+constexpr std::string_view kQueueDepth = "queue_depth";
+constexpr std::string_view kLatency = "latency_seconds";
+
+// The readings of one signal from one collector, in order of time.
+struct SignalSeries {
+  std::string name;
+  std::string node;
+  std::string job;
+  std::string cluster;
+  std::string source;
+  std::vector<Point> points;
+};
+
+}  // namespace gputally

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace gputally {
+
+// What an XID error means for its card, by NVIDIA's catalogue.
+enum class XidClass : std::uint8_t {
+  kReboot,
+  kReset,
+  kTriage,
+  kDepends,  // On a detail that the code does not give. So is any code that we do not know.
+  kApplication,
+  kHarmless,
+};
+
+XidClass class_of_xid(int code);
+
+constexpr bool takes_out_of_service(XidClass kind) { return kind <= XidClass::kTriage; }
+
+}  // namespace gputally

@@ -1,0 +1,102 @@
+#include "diagnose/attribute.h"
+
+#include "diagnose/measure.h"
+
+namespace gputally {
+namespace {
+
+// What the attributions say of one entry.
+struct Claims {
+  std::array<Amount, kCauses.size()> lost{};
+  std::array<Amount, kCauses.size()> time{};
+
+  // A hang's used time was posted as productive as far as its SMs were active, or as ungraded.
+  Amount hung_productive = 0;
+  Amount hung_ungraded = 0;
+};
+
+// The slices give nearly what the entry has. Where they cover all of its time, they take all.
+void share_out(Figures& figures, const Claims& claims, Loss loss, Amount whole) {
+  std::vector<Amount> lost(kCauses.size());
+  std::vector<Amount> time(kCauses.size());
+  Amount all_lost = 0;
+  Amount all_time = 0;
+  for (const CauseInfo& cause : kCauses) {
+    const std::size_t at = index_of(cause.cause);
+    if (cause.loss != loss) continue;
+    all_lost += lost[at] = claims.lost[at];
+    all_time += time[at] = claims.time[at];
+  }
+  if (all_time >= figures.measured() || all_lost > whole)
+    lost = apportion(whole, all_lost > 0 ? lost : time);
+  for (const CauseInfo& cause : kCauses)
+    figures[lost_to(cause.cause)] += lost[index_of(cause.cause)];
+}
+
+void demote_hang(Figures& figures, const Claims& claims) {
+  const bool whole = claims.time[index_of(Cause::kHang)] >= figures.measured();
+  const Amount productive = whole ? figures[Figure::kProductive]
+                                  : std::min(claims.hung_productive, figures[Figure::kProductive]);
+  const Amount ungraded = whole ? figures[Figure::kUngraded]
+                                : std::min(claims.hung_ungraded, figures[Figure::kUngraded]);
+  figures[Figure::kProductive] -= productive;
+  figures[Figure::kUngraded] -= ungraded;
+  figures[Figure::kUnderfilled] += productive + ungraded;
+}
+
+Amount part_of(Amount time, double share) {
+  return static_cast<Amount>(std::round(static_cast<double>(time) * share));
+}
+
+void claim(const Attribution& attribution, const JobCard& card, Span quarter, Claims& claims) {
+  for_each_slice(card, clip(attribution.spans, quarter), [&](const Slice& slice, Duration length) {
+    const Amount time = card_time(card.share_in(slice), length);
+    const Amount lost = part_of(time, share_lost(attribution.cause, card, slice));
+    claims.time[index_of(attribution.cause)] += time;
+    claims.lost[index_of(attribution.cause)] += lost;
+    if (attribution.cause != Cause::kHang) return;
+    claims.hung_ungraded += is_blank(slice.sm) ? lost : 0;
+    claims.hung_productive += is_blank(slice.sm) ? 0 : std::min(part_of(time, slice.sm), lost);
+  });
+}
+
+}  // namespace
+
+double share_lost(Cause cause, const JobCard& card, const Slice& slice) {
+  const double idle = card.idle_in(slice);
+  if (info(cause).loss == Loss::kIdle) return idle;
+  if (cause == Cause::kHang) return 1 - idle;
+  return slice.busy > slice.sm ? (1 - idle) * (1 - slice.sm / slice.busy) : 0;
+}
+
+void attribute(Page& page, Span window, const Profile& profile,
+               const std::vector<Attribution>& attributions) {
+  std::vector<std::vector<std::pair<const Attribution*, JobCard>>> by_line(page.lines.size());
+  for (const Attribution& attribution : attributions) {
+    const auto device = std::ranges::find_if(profile, [&](const DeviceProfile& one) {
+      return attribution.device.gpu == one.gpu && attribution.device.instance == one.instance;
+    });
+    for (std::size_t at = 0; device != profile.end() && at < page.lines.size(); ++at) {
+      const Line& line = page.lines[at];
+      if (line.tenure != Tenure::kHeld || line.grade == Grade::kApportioned ||
+          line.place.card != attribution.device.gpu || line.holder != attribution.holder)
+        continue;
+      JobCard card{.share = attribution.share};
+      append_profile(card.profile, *device, attribution.spans);
+      by_line[at].emplace_back(&attribution, std::move(card));
+    }
+  }
+
+  for (Entry& entry : page.entries) {
+    Figures& figures = entry.figures;
+    if (by_line[entry.line].empty() || figures.measured() == 0) continue;
+    Claims claims;
+    for (const auto& [attribution, card] : by_line[entry.line])
+      claim(*attribution, card, window.within({entry.from, entry.from + kQuarter}), claims);
+    demote_hang(figures, claims);
+    share_out(figures, claims, Loss::kIdle, figures[Figure::kIdle]);
+    share_out(figures, claims, Loss::kUnderfilled, figures[Figure::kUnderfilled]);
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,33 @@
+#pragma once
+
+// Puts the causes that the rules found into the ledger's entries.
+
+#include "core/causes.h"
+#include "diagnose/job_view.h"
+#include "ledger/entries.h"
+
+namespace gputally {
+
+// A rule's word that some of a holder's time on a card was lost to a cause.
+struct Attribution {
+  Cause cause = Cause::kHoarding;
+  Holder holder;
+  DeviceName device;
+  Share share = 0;
+  Spans spans;
+
+  auto operator<=>(const Attribution&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.cause, self.holder, self.device, self.share, self.spans);
+  }
+};
+
+// How much of a job's time in a slice is lost, if the cause holds there.
+double share_lost(Cause cause, const JobCard& card, const Slice& slice);
+
+// Takes a node's page for a window as it was posted. An entry's causes never exceed its loss, and
+// the used time of a hang becomes underfilled.
+void attribute(Page& page, Span window, const Profile& profile,
+               const std::vector<Attribution>& attributions);
+
+}  // namespace gputally

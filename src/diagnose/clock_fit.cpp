@@ -1,0 +1,90 @@
+#include "diagnose/clock_fit.h"
+
+namespace gputally {
+namespace {
+
+// Layer k is the time at which more than k of the spans overlap.
+std::vector<Spans> layers_of(const Spans& spans, std::size_t count) {
+  std::map<Time, int> changes;
+  for (const Span span : spans) {
+    ++changes[span.from];
+    --changes[span.to];
+  }
+  std::vector<Spans> layers(count);
+  int depth = 0;
+  Time last;
+  for (const auto& [time, change] : changes) {
+    for (std::size_t k = 0; k < std::min(static_cast<std::size_t>(depth), count); ++k)
+      append(layers[k], {last, time});
+    depth += change;
+    last = time;
+  }
+  return layers;
+}
+
+Spans joined(const std::vector<Spans>& lanes) {
+  Spans all;
+  for (const Spans& lane : lanes) add_all(all, lane);
+  return all;
+}
+
+Duration shifted_overlap(const Spans& held, const Spans& telemetry, Duration shift) {
+  Duration sum{};
+  for (const Span span : held) sum += overlap(telemetry, {span.from + shift, span.to + shift});
+  return sum;
+}
+
+}  // namespace
+
+std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces) {
+  const Inventory& node = plan.inventory;
+  if (!node.facts.history || traces.empty()) return std::nullopt;
+  const std::size_t count = node.cards.size();
+  const Span window = node.facts.history->widened(kMostSteps * kShiftStep);
+
+  std::vector<Spans> awake(count);
+  std::vector<Spans> measured(count);
+  for (const Trace& trace : traces) {
+    const auto card = find_card(node.cards, trace.device.address);
+    if (!card) continue;
+    add_all(awake[*card], clip(trace.awake, window));
+    add_all(measured[*card], clip(trace.measured, window));
+  }
+  std::vector<Spans> held(count);
+  Spans counted;
+  bool by_card = true;
+  for (const Holding& holding : plan.holdings) {
+    if (holding.basis == Basis::kTelemetry) continue;
+    by_card = by_card && holding.grade == Grade::kExact;
+    if (holding.card) held[*holding.card].push_back(holding.span);
+    counted.insert(counted.end(), static_cast<std::size_t>(whole_cards_for(holding.share)),
+                   holding.span);
+  }
+  for (auto* lanes : {&awake, &measured, &held}) {
+    for (Spans& lane : *lanes) lane = unite(std::move(lane));
+  }
+  // Inferred cards were chosen to fit the telemetry as it is, so only their count is evidence.
+  if (!by_card) {
+    awake = layers_of(joined(awake), count);
+    measured = layers_of(joined(measured), count);
+    held = layers_of(counted, count);
+  }
+
+  const Spans seen = unite(joined(measured));
+  ClockFit fit{.node = node.node, .span = extent(seen)};
+  for (const Spans& lane : awake) fit.awake += total(lane);
+  if (fit.awake == Duration{}) return std::nullopt;
+  for (std::size_t at = 0; shift_at(at) <= kMostSteps * kShiftStep; ++at) {
+    Duration inside{};
+    Duration watched{};
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      inside += shifted_overlap(held[lane], awake[lane], shift_at(at));
+      watched += shifted_overlap(held[lane], measured[lane], shift_at(at));
+    }
+    fit.outside.push_back(fit.awake - inside);
+    fit.asleep.push_back(std::max(watched - inside, Duration{}));
+  }
+  return fit;
+}
+
+}  // namespace gputally

@@ -1,0 +1,38 @@
+#pragma once
+
+// How well a node's telemetry fits its jobs, if it is moved in time.
+
+#include "diagnose/finding.h"
+
+namespace gputally {
+
+// Time zones differ by multiples of a quarter-hour, though nearly all by half-hours.
+constexpr Duration kShiftStep = 30 * kMinute;
+constexpr int kMostSteps = 28;
+
+// The shift that is number `at` of those tried: how far the telemetry runs ahead of the jobs.
+constexpr Duration shift_at(std::size_t at) {
+  return (static_cast<int>(at) - kMostSteps) * kShiftStep;
+}
+
+struct ClockFit {
+  std::string node;
+  Span span;
+
+  // For each shift, in card time.
+  std::vector<Duration> outside;  // Awake, and held by no job.
+  std::vector<Duration> asleep;   // Held, measured, and not awake.
+  Duration awake{};
+
+  static auto fields(auto& self) {
+    return std::tie(self.node, self.span, self.outside, self.asleep, self.awake);
+  }
+};
+
+// Absent for a node that lacks either a scheduler's history or telemetry.
+std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces);
+
+// In rules/.
+std::vector<Finding> find_clock_offset(const std::vector<ClockFit>& fits);
+
+}  // namespace gputally

@@ -1,0 +1,160 @@
+#include "diagnose/diagnose.h"
+
+#include "diagnose/job_rules.h"
+
+namespace gputally {
+namespace {
+
+template <class Function>
+struct Rule {
+  std::string_view name;  // Empty for one that only gives a cause.
+  Function* find;
+};
+
+// In the order in which they take a job's time. A hang comes first, since the card that it waits
+// for may look hoarded.
+constexpr auto kJobRules = std::to_array<Rule<Episodes(const Inquiry&)>>({
+    {"hang", find_hang},
+    {"gang_deadlock", find_gang_deadlock},
+    {"unused_cards", find_unused_cards},
+    {"slow_start", find_slow_start},
+    {"hoarding", find_hoarding},
+    {"video_engine", find_video_engine},
+    {"data_starvation", find_data_starvation},
+    {"low_traffic", find_low_traffic},
+    {"bursty", find_bursty},
+    {"", find_overhead},
+    {"light_kernels", find_light_kernels},
+    {"memory_bound", find_memory_bound},
+    {"throttling", find_throttling},
+    {"straggler", find_straggler},
+    {"memory_pressure", find_memory_pressure},
+});
+
+constexpr auto kNodeRules =
+    std::to_array<Rule<std::vector<Finding>(const NodeView&, const Thresholds&)>>({
+        {"outside_scheduler", find_outside_scheduler},
+        {"sensor_conflict", find_sensor_conflict},
+        {"ecc_scrub", find_ecc_scrub},
+        {"xid", find_xid},
+    });
+
+constexpr auto kQueueRules =
+    std::to_array<Rule<std::vector<Finding>(const QueueNotes&, const Thresholds&)>>({
+        {"fragmentation", find_fragmentation},
+        {"unused_reservation", find_unused_reservation},
+    });
+
+Finding complete(const JobView& job, Episode episode, std::string_view rule) {
+  Finding finding = std::move(episode.finding);
+  finding.rule = rule;
+  finding.cluster = job.cluster;
+  finding.holder = job.holder;
+  finding.span = extent(any_of(episode.marks));
+  for (std::size_t at = 0; at < job.cards.size(); ++at) {
+    if (episode.marks[at].empty()) continue;
+    finding.cards.push_back(job.cards[at].device);
+    finding.grade = std::max(finding.grade, job.cards[at].grade);
+  }
+  sort_unique(finding.cards);
+  finding.affected = std::max(finding.affected, time_in(job, episode.marks));
+  if (episode.cause) {
+    finding.lost = time_in(job, episode.marks, [&](const JobCard& card, const Slice& slice) {
+      return share_lost(*episode.cause, card, slice);
+    });
+  }
+  return finding;
+}
+
+void take(Marks& taken, const Marks& more) {
+  for (std::size_t at = 0; at < taken.size(); ++at) {
+    add_all(taken[at], more[at]);
+    taken[at] = unite(std::move(taken[at]));
+  }
+}
+
+void add_named(std::vector<Finding>& all, std::vector<Finding> more, std::string_view rule,
+               const std::string& cluster) {
+  for (Finding& finding : more) {
+    finding.rule = rule;
+    finding.cluster = cluster;
+    all.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+JobDiagnosis diagnose_job(const JobView& job, const Thresholds& limits) {
+  Inquiry inquiry{job, limits, Marks(job.cards.size()), Marks(job.cards.size())};
+  JobDiagnosis diagnosis;
+  for (const auto& rule : kJobRules) {
+    for (Episode& episode : rule.find(inquiry)) {
+      if (count_marked(episode.marks) == 0) continue;
+      if (episode.cause == Cause::kHang) take(inquiry.hung, episode.marks);
+      if (episode.takes_time || (episode.cause && episode.cause != Cause::kLightKernels))
+        take(inquiry.taken, episode.marks);
+      for (std::size_t at = 0; episode.cause && at < job.cards.size(); ++at) {
+        const JobCard& card = job.cards[at];
+        if (!episode.marks[at].empty())
+          diagnosis.attributions[card.device.node].push_back(
+              {*episode.cause, card.holder, card.device, card.share, episode.marks[at]});
+      }
+      if (!episode.finding.evidence.empty())
+        diagnosis.findings.push_back(complete(job, std::move(episode), rule.name));
+    }
+  }
+  return diagnosis;
+}
+
+std::vector<Finding> diagnose_node(const NodeView& node, const Thresholds& limits) {
+  std::vector<Finding> findings;
+  for (const auto& rule : kNodeRules)
+    add_named(findings, rule.find(node, limits), rule.name, node.inventory.cluster);
+  return findings;
+}
+
+std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNotes& notes,
+                                      const std::vector<ClockFit>& fits, const Thresholds& limits) {
+  std::vector<Finding> findings;
+  for (const auto& rule : kQueueRules)
+    add_named(findings, rule.find(notes, limits), rule.name, cluster);
+  add_named(findings, find_clock_offset(fits), kClockOffset, cluster);
+  return findings;
+}
+
+std::vector<std::string> rule_names() {
+  std::vector<std::string> names = {std::string(kClockOffset)};
+  const auto add = [&](const auto& rules) {
+    for (const auto& rule : rules) names.emplace_back(rule.name);
+  };
+  add(kJobRules);
+  add(kNodeRules);
+  add(kQueueRules);
+  std::erase(names, "");
+  sort_unique(names);
+  return names;
+}
+
+void doubt_shifted(std::vector<Finding>& findings) {
+  std::set<std::pair<std::string, std::string>> shifted;
+  for (const Finding& finding : findings) {
+    if (finding.rule != kClockOffset) continue;
+    for (const DeviceName& card : finding.cards) shifted.emplace(finding.cluster, card.node);
+  }
+  for (Finding& finding : findings) {
+    const bool of_queue = std::ranges::count(kQueueRules, finding.rule,
+                                             [](const auto& rule) { return rule.name; }) > 0;
+    const auto is_shifted = [&](const DeviceName& card) {
+      return shifted.contains({finding.cluster, card.node});
+    };
+    if (finding.severity != Severity::kWaste || of_queue ||
+        std::ranges::none_of(finding.cards, is_shifted))
+      continue;
+    finding.severity = Severity::kInfo;
+    finding.confidence = Confidence::kLow;
+    finding.lost = 0;
+    finding.settled_by = "telemetry on the same clock as the jobs; see clock_offset";
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,31 @@
+#pragma once
+
+// Runs the rules.
+
+#include "diagnose/attribute.h"
+#include "diagnose/clock_fit.h"
+#include "diagnose/node_rules.h"
+#include "diagnose/queue_rules.h"
+
+namespace gputally {
+
+struct JobDiagnosis {
+  std::vector<Finding> findings;
+  std::map<std::string, std::vector<Attribution>> attributions;  // By node.
+};
+
+JobDiagnosis diagnose_job(const JobView& job, const Thresholds& limits);
+std::vector<Finding> diagnose_node(const NodeView& node, const Thresholds& limits);
+std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNotes& notes,
+                                      const std::vector<ClockFit>& fits, const Thresholds& limits);
+
+constexpr std::string_view kClockOffset = "clock_offset";
+
+// Of all the rules that give findings.
+std::vector<std::string> rule_names();
+
+// Telemetry that is shifted in time is joined to the wrong jobs, so what rests on it is only
+// `info`.
+void doubt_shifted(std::vector<Finding>& findings);
+
+}  // namespace gputally

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+#include "diagnose/stays.h"
+
+namespace gputally {
+
+enum class Severity : std::uint8_t { kWaste, kFault, kInfo };
+inline constexpr std::array<std::string_view, 3> kSeverityNames = {"waste", "fault", "info"};
+
+enum class Confidence : std::uint8_t { kHigh, kMedium, kLow };
+inline constexpr std::array<std::string_view, 3> kConfidenceNames = {"high", "medium", "low"};
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::kWaste;
+  Confidence confidence = Confidence::kHigh;
+  std::string cluster;
+  Holder holder;  // Has no job where the finding is of a node or the queue.
+  std::vector<DeviceName> cards;
+  Grade grade = Grade::kExact;
+  Span span;
+  Amount lost = 0;      // What the evidence shows to be lost, which may be less than was.
+  Amount affected = 0;  // All the card time that it is about.
+  std::string evidence;
+  std::string next_step;
+  std::string settled_by;  // What to collect to be sure. Empty if nothing is missing.
+
+  static auto fields(auto& self) {
+    return std::tie(self.rule, self.severity, self.confidence, self.cluster, self.holder,
+                    self.cards, self.grade, self.span, self.lost, self.affected, self.evidence,
+                    self.next_step, self.settled_by);
+  }
+};
+
+constexpr std::string_view name_of(Severity severity) {
+  return kSeverityNames[static_cast<std::size_t>(severity)];
+}
+constexpr std::string_view name_of(Confidence confidence) {
+  return kConfidenceNames[static_cast<std::size_t>(confidence)];
+}
+
+}  // namespace gputally

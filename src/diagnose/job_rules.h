@@ -1,0 +1,50 @@
+#pragma once
+
+// The rules that judge one run of a job. docs/rules.md describes each.
+
+#include "core/causes.h"
+#include "diagnose/finding.h"
+#include "diagnose/measure.h"
+
+namespace gputally {
+
+struct Inquiry {
+  const JobView& job;
+  const Thresholds& limits;
+  Marks taken;  // The time whose idle part earlier rules have accounted for.
+  Marks hung;
+
+  // The part of one card's spans that is still open to judgement.
+  [[nodiscard]] Spans open(std::size_t card, const Spans& spans) const {
+    return subtract(spans, taken[card]);
+  }
+};
+
+struct Episode {
+  Marks marks;
+  Finding finding;  // A rule gives the words, if there is anything to say. The rest follows from
+                    // the marks.
+  std::optional<Cause> cause;  // In the books.
+  bool takes_time = false;     // From later rules, even with no cause.
+};
+
+using Episodes = std::vector<Episode>;
+
+// One file each, in rules/.
+Episodes find_hang(const Inquiry& inquiry);
+Episodes find_gang_deadlock(const Inquiry& inquiry);
+Episodes find_unused_cards(const Inquiry& inquiry);
+Episodes find_slow_start(const Inquiry& inquiry);
+Episodes find_hoarding(const Inquiry& inquiry);
+Episodes find_video_engine(const Inquiry& inquiry);
+Episodes find_data_starvation(const Inquiry& inquiry);
+Episodes find_low_traffic(const Inquiry& inquiry);
+Episodes find_bursty(const Inquiry& inquiry);
+Episodes find_overhead(const Inquiry& inquiry);
+Episodes find_light_kernels(const Inquiry& inquiry);
+Episodes find_memory_bound(const Inquiry& inquiry);
+Episodes find_throttling(const Inquiry& inquiry);
+Episodes find_straggler(const Inquiry& inquiry);
+Episodes find_memory_pressure(const Inquiry& inquiry);
+
+}  // namespace gputally

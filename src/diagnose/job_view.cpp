@@ -1,0 +1,117 @@
+#include "diagnose/job_view.h"
+
+#include "core/statistics.h"
+#include "ledger/regimes.h"
+
+namespace gputally {
+namespace {
+
+// Bounds the memory of a job with thousands of cards for weeks.
+constexpr std::int64_t kMostSlices = 1'000'000;
+
+Slice merged(const Slice& a, const Slice& b) {
+  Slice both = a;
+  both.span.to = b.span.to;
+  const auto weigh = [&](double& first, double second) {
+    Mean mean;
+    mean.add(first, to_seconds(a.span.length()));
+    mean.add(second, to_seconds(b.span.length()));
+    first = mean.value();
+  };
+  std::apply(
+      [&](auto&... ours) {
+        std::apply([&](auto... theirs) { (weigh(ours, theirs), ...); }, Slice::gauges(b));
+      },
+      Slice::gauges(both));
+  both.peak = std::max(a.peak, b.peak);
+  return both;
+}
+
+// Joins the neighbours from `first` on that are alike, up to a length.
+void coarsen(std::vector<Slice>& slices, std::size_t first, Duration longest) {
+  std::size_t kept = first;
+  for (std::size_t at = first; at < slices.size(); ++at) {
+    const Slice& next = slices[at];
+    const auto joins = [&](const Slice& last) {
+      return last.span.to == next.span.from && next.span.to - last.span.from <= longest &&
+             last.claimed == next.claimed && (last.peak < kAtRest) == (next.peak < kAtRest) &&
+             !(std::abs(last.watts - next.watts) > 0.3 * last.watts);
+    };
+    if (kept > first && joins(slices[kept - 1])) {
+      slices[kept - 1] = merged(slices[kept - 1], next);
+    } else {
+      slices[kept++] = next;
+    }
+  }
+  slices.resize(kept);
+}
+
+}  // namespace
+
+Share JobCard::share_in(const Slice& slice) const {
+  return slice.claimed > profile.capacity ? share * profile.capacity / slice.claimed
+                                          : std::min(share, profile.capacity);
+}
+
+double JobCard::idle_in(const Slice& slice) const {
+  const Share in_use = std::min(std::max(slice.claimed, share), profile.capacity);
+  return std::max(
+      1 - slice.busy * static_cast<double>(profile.capacity) / static_cast<double>(in_use), 0.0);
+}
+
+const std::vector<Point>& JobView::signal(std::string_view name) const {
+  static const std::vector<Point> kNone;
+  const std::vector<Point>* fullest = &kNone;
+  for (const SignalSeries& series : signals) {
+    if (series.name == name && series.points.size() > fullest->size()) fullest = &series.points;
+  }
+  return *fullest;
+}
+
+bool JobView::is_service() const { return job_class() == "inference"; }
+
+std::string JobView::job_class() const {
+  if (!holder.job_class.empty()) return holder.job_class;
+  // Training may run a server of its own, to sample from the model.
+  if (!signal(kStepSeconds).empty()) return "training";
+  return signal(kQueueDepth).empty() && signal(kLatency).empty() ? "" : "inference";
+}
+
+Share JobView::share() const {
+  Share sum = 0;
+  for (const JobCard& card : cards) sum += card.share;
+  return sum;
+}
+
+JobView view_of(std::string cluster, const std::vector<Stay>& run) {
+  JobView job{.cluster = std::move(cluster),
+              .holder = run.front().holder,
+              .span = run.front().span,
+              .start_seen = run.front().start_seen};
+  std::map<std::tuple<DeviceName, Holder, Grade, Share>, Spans> held;
+  for (const Stay& stay : run) {
+    held[{stay.device, stay.holder, stay.grade, stay.share}].push_back(stay.span);
+    job.span.to = std::max(job.span.to, stay.span.to);
+  }
+  for (auto& [key, spans] : held) {
+    const auto& [device, holder, grade, share] = key;
+    if (share > 0) job.cards.push_back({device, holder, share, grade, unite(std::move(spans))});
+  }
+  return job;
+}
+
+void add_profile(JobView& job, const std::string& node, const Profile& profile) {
+  const Duration longest = job.span.length() * std::ssize(job.cards) / kMostSlices;
+  for (JobCard& card : std::ranges::equal_range(
+           job.cards, node, {},
+           [](const JobCard& one) -> const std::string& { return one.device.node; })) {
+    for (const DeviceProfile& device : profile) {
+      if (card.device.gpu != device.gpu || card.device.instance != device.instance) continue;
+      const std::size_t first = card.profile.slices.size();
+      append_profile(card.profile, device, card.held);
+      if (longest > kMinute) coarsen(card.profile.slices, first, longest);
+    }
+  }
+}
+
+}  // namespace gputally

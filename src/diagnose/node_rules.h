@@ -1,0 +1,35 @@
+#pragma once
+
+// The rules that judge a node's cards, whoever held them.
+
+#include "diagnose/finding.h"
+#include "diagnose/profile.h"
+#include "diagnose/thresholds.h"
+#include "ledger/submissions.h"
+
+namespace gputally {
+
+struct NodeView {
+  Inventory inventory;
+  std::vector<Stay> stays;
+  Profile strays;  // As strays_of gives them, over all days.
+  History history;
+  bool has_floating_jobs = false;  // Jobs that name no node may have been on it.
+
+  [[nodiscard]] DeviceName name_of(int gpu, std::optional<int> instance, Time time) const;
+
+  // The last stay on a card that touches a span. Null if there is none.
+  [[nodiscard]] const Stay* stay_on(int gpu, Span span) const;
+};
+
+// One finding for each time at which any of the devices has some of `part`, with its cards and
+// span.
+std::vector<Finding> findings_in(const NodeView& node, Spans DeviceProfile::* part, Duration gap);
+
+// One file each, in rules/.
+std::vector<Finding> find_outside_scheduler(const NodeView& node, const Thresholds& limits);
+std::vector<Finding> find_sensor_conflict(const NodeView& node, const Thresholds& limits);
+std::vector<Finding> find_ecc_scrub(const NodeView& node, const Thresholds& limits);
+std::vector<Finding> find_xid(const NodeView& node, const Thresholds& limits);
+
+}  // namespace gputally

@@ -1,0 +1,83 @@
+#pragma once
+
+// A profile is what diagnosis keeps of a node's samples: a few minutes at a time, as means. It is
+// small enough to hold for all of a job's cards over all of its run.
+
+#include "ledger/holding.h"
+#include "ledger/settings.h"
+
+namespace gputally {
+
+// Some measured time, in which the card did not change hands or its way of working. Ratios are from
+// 0 to 1. What was not collected is blank, and so fails every comparison.
+struct Slice {
+  Span span;
+  Share claimed = 0;     // By jobs that have a name.
+  bool sm_only = false;  // SM activity stands in for busy, and so is no second signal.
+  double busy = kBlank;
+  double peak = kBlank;  // The busiest sample.
+  double sm = kBlank;
+  double tensor = kBlank;
+  double other_pipes = kBlank;  // The busiest of FP64, FP32 and FP16.
+  double memory_bus = kBlank;
+  double encoder = kBlank;
+  double decoder = kBlank;
+  double memory_mib = kBlank;
+  double memory_full = kBlank;
+  double watts = kBlank;
+  double watts_spread = kBlank;  // The standard deviation.
+  double watts_limit = kBlank;   // As reported, else as rated.
+  double celsius = kBlank;
+  double clock_mhz = kBlank;     // While it was busy.
+  double traffic_mb_s = kBlank;  // Over PCIe and NVLink, both ways.
+  double thermal = kBlank;       // These three are the shares of time with that clock event.
+  double brake = kBlank;
+  double power_cap = kBlank;
+
+  static auto gauges(auto& self) {
+    return std::tie(self.busy, self.peak, self.sm, self.tensor, self.other_pipes, self.memory_bus,
+                    self.encoder, self.decoder, self.memory_mib, self.memory_full, self.watts,
+                    self.watts_spread, self.watts_limit, self.celsius, self.clock_mhz,
+                    self.traffic_mb_s, self.thermal, self.brake, self.power_cap);
+  }
+  static auto fields(auto& self) {
+    return std::tuple_cat(std::tie(self.span, self.claimed, self.sm_only), gauges(self));
+  }
+};
+
+using Gauge = double Slice::*;
+
+std::span<const Slice> touching(const std::vector<Slice>& slices, Span window);
+
+// Of a card, or one MIG instance of it.
+struct DeviceProfile {
+  int gpu = 0;
+  std::optional<int> instance;
+  Share capacity = kWholeCard;
+  Duration interval{};
+  std::vector<Slice> slices;
+  Spans lows;  // As find_lows gives them.
+
+  // No slice lies in these.
+  Spans conflicts;
+  Spans scrubs;  // Busy with no memory in use, just after the samples began.
+
+  static auto fields(auto& self) {
+    return std::tie(self.gpu, self.instance, self.capacity, self.interval, self.slices, self.lows,
+                    self.conflicts, self.scrubs);
+  }
+};
+
+using Profile = std::vector<DeviceProfile>;
+
+// From a day's plan, and the samples in and around that day.
+Profile profile_day(const Plan& plan, const std::vector<Samples>& samples, Span day,
+                    const LedgerSettings& settings);
+
+// The part that belongs to no job: conflicts, scrubs, and work on cards that no one held.
+Profile strays_of(Profile profile, const Plan& plan);
+
+// Adds the part of a later profile of the same device that lies within `spans`.
+void append_profile(DeviceProfile& whole, const DeviceProfile& later, const Spans& spans);
+
+}  // namespace gputally

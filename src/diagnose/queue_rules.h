@@ -1,0 +1,15 @@
+#pragma once
+
+// The rules that judge a cluster, from what each day's judgement of its queue noted.
+
+#include "diagnose/finding.h"
+#include "diagnose/thresholds.h"
+#include "diagnose/vacancies.h"
+
+namespace gputally {
+
+// One file each, in rules/.
+std::vector<Finding> find_fragmentation(const QueueNotes& notes, const Thresholds& limits);
+std::vector<Finding> find_unused_reservation(const QueueNotes& notes, const Thresholds& limits);
+
+}  // namespace gputally

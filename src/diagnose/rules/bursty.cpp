@@ -1,0 +1,57 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/rest.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kShortestStage = 5 * kMinute;
+constexpr double kLeastIdleShare = 0.4;
+
+// The work between idle stages, or between shorter drops where those part it more.
+Spans bursts_of(const JobCard& card, const Rest& rest) {
+  const auto between = [&](const Spans& gaps) {
+    Spans bursts = subtract({extent(card.held)}, gaps);
+    std::erase_if(bursts, [&](Span burst) { return touching(rest.loud, burst).empty(); });
+    return bursts;
+  };
+  const Spans long_ones = between(at_least(rest.quiet, kShortestStage));
+  const Spans short_ones = between(card.profile.lows);
+  return long_ones.size() >= short_ones.size() ? long_ones : short_ones;
+}
+
+}  // namespace
+
+Episodes find_bursty(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  if (job.is_service()) return {};
+  std::size_t count = 0;
+  double peak = 0;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    const Spans open = inquiry.open(at, measured(card));
+    // Time that was not measured may be what parts the bursts.
+    if (total(open) < inquiry.limits.shortest || !mostly(measured(card), extent(open)))
+      return Spans{};
+    const Spans bursts = bursts_of(card, rest_of(card, inquiry.limits));
+    if (bursts.size() < 2 || total(subtract(open, bursts)) < kLeastIdleShare * total(open))
+      return Spans{};
+    count = std::max(count, bursts.size());
+    for_each_slice(card, open,
+                   [&](const Slice& slice, Duration) { peak = std::max(peak, slice.peak); });
+    return open;
+  });
+  const double busy = mean(job, marks, &Slice::busy);
+  if (!(peak > 1.5 * busy)) return {};
+
+  return {{marks,
+           {.severity = Severity::kInfo,
+            .evidence =
+                fmt::format("Its mean of {} busy over {} hides {} bursts of up to {}, with idle "
+                            "stages between them.",
+                            format_percent(busy), length_of(marks), count, format_percent(peak)),
+            .next_step = "Do not shrink it on the mean: the bursts need the card. Time-slice the "
+                         "card with like work, or run the idle stages as a CPU job."},
+           Cause::kBursty}};
+}
+
+}  // namespace gputally

@@ -1,0 +1,69 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/rest.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+std::string describe_wait(const JobView& job, const Marks& marks) {
+  const Span span = extent(any_of(marks));
+  std::vector<std::string> names;
+  Share wanted = 0;
+  for (const Submission& part : job.gang) {
+    if (!part.wait.overlaps(span)) continue;
+    names.push_back(part.holder.job);
+    wanted += part.cards;
+  }
+  return fmt::format("for {} while {} of gang {} waited for {}", length_of(marks), some_of(names),
+                     job.queueing.gang, count_of(whole_cards_for(wanted), "card"));
+}
+
+std::string next_step(const JobView& job) {
+  return fmt::format(
+      "Start all parts of a gang at once or none: {}. Until then, end one of the partial gangs.",
+      by_scheduler(job, "one job with `--nodes=N`",
+                   "a Volcano PodGroup with minMember, or Kueue's waitForPodsReady"));
+}
+
+}  // namespace
+
+Episodes find_gang_deadlock(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  const Duration least = inquiry.limits.gang_deadlock_after;
+  Spans waits;
+  for (const Submission& part : job.gang) waits.push_back(part.wait.within(job.span));
+  waits = at_least(unite(std::move(waits)), least);
+  if (waits.empty()) return {};
+
+  if (total(intersect(waits, any_of(measured(job)))) < least) {
+    const Marks held = mark_each(
+        job, [&](const JobCard& card, std::size_t) { return intersect(card.held, waits); });
+    return {
+        {held,
+         {.severity = Severity::kInfo,
+          .confidence = Confidence::kLow,
+          .affected = card_time(job.share(), total(waits)),
+          .evidence = fmt::format("It held its cards {}. Whether they were idle was not measured.",
+                                  describe_wait(job, held)),
+          .next_step = next_step(job),
+          .settled_by = "DCGM_FI_DEV_GPU_UTIL (utilization.gpu), with pod labels"}}};
+  }
+
+  // Parts that work while they wait are elastic, and not stuck.
+  Spans work;
+  for (const JobCard& card : job.cards) add_all(work, rest_of(card, inquiry.limits).loud);
+  const Spans stuck = at_least(subtract(waits, unite(std::move(work))), least);
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    return inquiry.open(at, intersect(stuck, measured(card)));
+  });
+  if (total(any_of(marks)) < least) return {};
+
+  Finding finding = finding_at_rest(
+      job, marks,
+      fmt::format("{} idle {}", count_of(count_marked(marks), "card"), describe_wait(job, marks)),
+      Witness::kQueue);
+  finding.next_step = next_step(job);
+  return {{marks, std::move(finding), Cause::kGangDeadlock}};
+}
+
+}  // namespace gputally

@@ -1,0 +1,66 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/rest.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+// A service that has had requests may get none for a night.
+constexpr Duration kLongestLull = kDay;
+
+// A moment of work between two long rests does not make two episodes.
+constexpr Duration kLongestTwitch = 10 * kMinute;
+
+// The edge of a rest is known only to within a sample.
+constexpr Duration kEdge = kMinute;
+
+// Whether some `least` of the stretch was nearly all measured, and still.
+bool is_long(const Spans& still, Span stretch, Duration least) {
+  return std::ranges::any_of(touching(still, stretch), [&](Span rest) {
+    const Span window = stretch.within({rest.from, std::max(rest.from, stretch.from) + least});
+    return window.length() >= least - std::min(kEdge, least / 100) && mostly(still, window);
+  });
+}
+
+std::string next_step(const JobView& job) {
+  if (job.holder.job.empty()) return fmt::format("Ask its owner to stop it: {}.", how_to_end(job));
+  return fmt::format(
+      "Ask its owner to release the cards, or end it: {}. Time out idle sessions: {}.",
+      how_to_end(job),
+      by_scheduler(job, "MaxTime on the interactive partition",
+                   "an idle culler or activeDeadlineSeconds"));
+}
+
+}  // namespace
+
+Episodes find_hoarding(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  std::vector<Spans> stretches(job.cards.size());
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    const Rest rest = rest_of(card, inquiry.limits);
+    const bool serves = job.is_service() && !rest.loud.empty();
+    const Duration least =
+        std::max(inquiry.limits.hoarding_after, serves ? kLongestLull : Duration{});
+    // A stretch goes on through time that was not measured, though that time is not counted.
+    for (const Span stretch : inquiry.open(at, subtract({job.span}, rest.loud))) {
+      if (is_long(rest.still, stretch, least))
+        stretches[at].push_back(extent(clip(rest.quiet, stretch)));
+    }
+    return intersect(stretches[at], rest.quiet);
+  });
+
+  Episodes found;
+  for (const Span span : bridge(any_of(stretches), kLongestTwitch)) {
+    const Marks part =
+        mark_each(job, [&](const JobCard&, std::size_t at) { return clip(marks[at], span); });
+    Finding finding =
+        finding_at_rest(job, part,
+                        fmt::format("{} held for {} with no work",
+                                    count_of(count_marked(part), "card"), length_of(part)));
+    finding.next_step = next_step(job);
+    found.push_back({part, std::move(finding), Cause::kHoarding});
+  }
+  return found;
+}
+
+}  // namespace gputally

@@ -1,0 +1,84 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+constexpr double kBusy = 0.5;
+
+// One spinning SM draws 18% of an H200's limit, and a load that fills the memory bus 57%.
+constexpr double kLightPower = 0.35;
+constexpr double kFullPower = 0.75;
+constexpr double kLightPipe = 0.2;
+
+bool is_light(const Slice& slice, const Thresholds& limits) {
+  // Tensor cores are inside the SMs, and a card with few of those at work is not at full power.
+  const bool contradicted =
+      slice.tensor > slice.sm + 0.1 || slice.watts >= kFullPower * slice.watts_limit;
+  return !slice.sm_only && slice.sm < limits.light_sm * slice.busy && !contradicted;
+}
+
+// Without SM activity, the other signals can only suggest it.
+bool seems_light(const Slice& slice) {
+  const double most = kLightPipe * slice.busy;
+  const bool pipes_known = !is_blank(slice.tensor) && !is_blank(slice.memory_bus);
+  const bool pipes_work =
+      slice.tensor > most || slice.memory_bus > most || slice.other_pipes > most;
+  // With every counter low, somewhat more power is still little work.
+  return is_blank(slice.sm) && !pipes_work &&
+         slice.watts < (pipes_known ? 0.5 : kLightPower) * slice.watts_limit;
+}
+
+Marks mark_busy_and(const Inquiry& inquiry, auto&& light) {
+  return mark_each(inquiry.job, [&](const JobCard& card, std::size_t at) {
+    const Spans spans = subtract(
+        slices_where(card, [&](const Slice& slice) { return slice.busy >= 0.05 && light(slice); }),
+        inquiry.hung[at]);
+    Spans stretches = bridge(sustained(spans, card, inquiry.limits), 10 * kMinute);
+    std::erase_if(stretches,
+                  [&](Span stretch) { return !(mean(card, {stretch}, &Slice::busy) > kBusy); });
+    return intersect(stretches, spans);
+  });
+}
+
+constexpr const char* kRemedy =
+    "Give each kernel more work: a larger batch, and fused kernels (torch.compile, CUDA graphs). "
+    "If it cannot grow, move it to a MIG instance or share the card.";
+
+}  // namespace
+
+Episodes find_light_kernels(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  const Marks sure =
+      mark_busy_and(inquiry, [&](const Slice& slice) { return is_light(slice, inquiry.limits); });
+  if (count_marked(sure) > 0) {
+    return {{sure,
+             {.evidence = fmt::format(
+                  "Its kernels filled {} of the card while it was busy, for {}: {}.",
+                  format_percent(mean(job, sure, &Slice::sm) / mean(job, sure, &Slice::busy)),
+                  length_of(sure), readings(job, sure, {&Slice::busy, &Slice::sm, &Slice::watts})),
+              .next_step = kRemedy},
+             Cause::kLightKernels}};
+  }
+
+  const Marks likely = mark_busy_and(inquiry, seems_light);
+  if (count_marked(likely) == 0) return {};
+  const bool seconded = !is_blank(mean(job, likely, &Slice::tensor));
+  const auto least_lost = [&](const JobCard& card, const Slice& slice) {
+    return (1 - card.idle_in(slice)) * (1 - inquiry.limits.light_sm);
+  };
+  return {{likely,
+           {.severity = seconded ? Severity::kWaste : Severity::kInfo,
+            .confidence = seconded ? Confidence::kMedium : Confidence::kLow,
+            .lost = seconded ? time_in(job, likely, least_lost) : 0,
+            .evidence = fmt::format(
+                "It was busy and did little for {}: {}. SM activity was not collected{}.",
+                length_of(likely),
+                readings(job, likely,
+                         {&Slice::busy, &Slice::watts, &Slice::tensor, &Slice::memory_bus}),
+                seconded ? ", so the hours are an estimate" : ""),
+            .next_step = kRemedy,
+            .settled_by = kSmCounter}}};
+}
+
+}  // namespace gputally

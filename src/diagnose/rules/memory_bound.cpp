@@ -1,0 +1,30 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/usage.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+
+Episodes find_memory_bound(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t) {
+    const auto bound = [](const Slice& slice) {
+      return slice.busy > 0.5 && bound_of(slice) == Bound::kMemory;
+    };
+    return sustained(slices_where(card, bound), card, inquiry.limits);
+  });
+  if (count_marked(marks) == 0) return {};
+
+  const bool all_pipes = !is_blank(mean(job, marks, &Slice::other_pipes));
+  return {{marks,
+           {.severity = Severity::kInfo,
+            .confidence = all_pipes ? Confidence::kHigh : Confidence::kMedium,
+            .evidence = fmt::format(
+                "Memory bandwidth set its pace for {}: {}.", length_of(marks),
+                readings(job, marks,
+                         {&Slice::busy, &Slice::memory_bus, &Slice::tensor, &Slice::other_pipes})),
+            .next_step = "More FLOP/s will not help it. Move fewer bytes, with lower precision, "
+                         "fused kernels or a larger batch, or use a card with faster memory.",
+            .settled_by = all_pipes ? "" : "DCGM_FI_PROF_PIPE_FP64_ACTIVE, FP32 and FP16"}}};
+}
+
+}  // namespace gputally

@@ -1,0 +1,31 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+
+Episodes find_memory_pressure(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t) {
+    const auto full = [&](const Slice& slice) {
+      return slice.memory_full >= inquiry.limits.memory_full && slice.busy >= 0.05;
+    };
+    return runs_of(slices_where(card, full), inquiry.limits.shortest);
+  });
+  if (count_marked(marks) == 0) return {};
+
+  // Memory in use does not tell a full card from a framework that takes it all at the start.
+  return {
+      {marks,
+       {.severity = Severity::kFault,
+        .confidence = Confidence::kMedium,
+        .evidence = fmt::format("The memory of {} was {:.1f}% full for {} of work, with {}. One "
+                                "larger batch may end it.",
+                                names_of(job, marks), 100 * mean(job, marks, &Slice::memory_full),
+                                length_of(marks), readings(job, marks, {&Slice::memory_mib})),
+        .next_step = "Lower the batch size, or checkpoint activations; set "
+                     "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. TensorFlow, JAX and vLLM "
+                     "reserve memory that they may not need.",
+        .settled_by = "the framework's own peak, such as torch.cuda.max_memory_allocated()"}}};
+}
+
+}  // namespace gputally

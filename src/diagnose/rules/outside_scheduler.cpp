@@ -1,0 +1,79 @@
+#include "diagnose/node_rules.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kLongestPause = 10 * kMinute;
+constexpr Duration kJustAfter = 2 * kMinute;
+
+// Less than a process needs for its context.
+constexpr double kNoProcessMib = 64;
+
+Finding describe(const NodeView& node, const JobView& strays, const Marks& marks) {
+  const Spans spans = any_of(marks);
+  Finding finding{
+      .span = extent(spans),
+      .lost = time_in(strays, marks, [](const JobCard&, const Slice& slice) { return slice.busy; }),
+      .affected = time_in(strays, marks),
+      .evidence = fmt::format(
+          "{} worked for {} with no job: {}.", names_of(strays, marks), length_of(marks),
+          readings(strays, marks, {&Slice::busy, &Slice::watts, &Slice::memory_mib})),
+      .next_step = fmt::format(
+          "Find the process on {} with `nvidia-smi --query-compute-apps=pid,name,used_memory "
+          "--format=csv`. On Slurm, ProctrackType=proctrack/cgroup and pam_slurm_adopt keep such "
+          "processes away.",
+          node.inventory.node)};
+  for (std::size_t at = 0; at < marks.size(); ++at) {
+    if (marks[at].empty()) continue;
+    const DeviceName& card = finding.cards.emplace_back(strays.cards[at].device);
+    const Stay* last = node.stay_on(card.gpu.value_or(0),
+                                    {marks[at].front().from - kJustAfter, marks[at].front().from});
+    if (last == nullptr || !finding.holder.job.empty() || last->holder.job.empty()) continue;
+    finding.holder = last->holder;
+    finding.grade = last->grade;
+    finding.evidence += fmt::format(" It went on from the end of job {}, and may be its leftover.",
+                                    last->holder.job);
+  }
+
+  const auto gauge = [&](Gauge which) { return mean(strays, marks, which); };
+  const bool seconded = gauge(&Slice::memory_mib) >= kNoProcessMib ||
+                        gauge(&Slice::watts) > 0.3 * gauge(&Slice::watts_limit) ||
+                        (is_blank(gauge(&Slice::watts_limit)) && gauge(&Slice::watts) > 130);
+  const bool recorded = total(intersect(spans, node.history.jobs)) >= total(spans) / 2;
+  if (seconded && recorded) return finding;
+  finding.severity = Severity::kInfo;
+  finding.confidence = Confidence::kLow;
+  finding.lost = 0;
+  finding.settled_by = recorded ? "DCGM_FI_DEV_FB_USED (memory.used)"
+                                : "the scheduler's complete job history for that time";
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> find_outside_scheduler(const NodeView& node, const Thresholds& limits) {
+  if (!node.inventory.scheduled || node.has_floating_jobs || node.history.jobs.empty()) return {};
+  // What no job holds is measured as if it were one job's.
+  JobView strays;
+  for (const DeviceProfile& device : node.strays) {
+    if (!device.slices.empty())
+      strays.cards.push_back(
+          {.device = node.name_of(device.gpu, device.instance, device.slices.front().span.from),
+           .share = device.capacity,
+           .profile = device});
+  }
+  const Marks marks = mark_each(strays, [&](const JobCard& card, std::size_t) {
+    // With no memory in use there is no process, whatever utilization says.
+    const auto works = [](const Slice& slice) {
+      return slice.busy >= 0.05 && !(slice.memory_mib < kNoProcessMib);
+    };
+    return runs_of(slices_where(card, works), limits.outside_scheduler_after);
+  });
+  std::vector<Finding> findings;
+  for (const Marks& episode : episodes(marks, kLongestPause))
+    findings.push_back(describe(node, strays, episode));
+  return findings;
+}
+
+}  // namespace gputally

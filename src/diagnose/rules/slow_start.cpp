@@ -1,0 +1,42 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/rest.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+
+Episodes find_slow_start(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  if (!job.start_seen) return {};
+  std::vector<Rest> rests;
+  Span wait{job.span.from, kDistantFuture};
+  for (const JobCard& card : job.cards) {
+    const Rest& rest = rests.emplace_back(rest_of(card, inquiry.limits));
+    if (!rest.loud.empty()) wait.to = std::min(wait.to, rest.loud.front().from);
+  }
+  if (wait.to == kDistantFuture) return {};
+
+  // A card that was not watched may have been at work.
+  const auto waited = [&](const Rest& rest) { return mostly(rest.quiet, wait); };
+  if (!std::ranges::all_of(rests, waited)) return {};
+  const Marks marks = mark_each(job, [&](const JobCard&, std::size_t at) {
+    return inquiry.open(at, clip(rests[at].quiet, wait));
+  });
+  // The first work is known only to within a sample.
+  if (extent(any_of(marks)).length() < inquiry.limits.slow_start_after * 0.98) return {};
+
+  Finding finding =
+      finding_at_rest(job, marks,
+                      fmt::format("{} idle for {} before the first work",
+                                  count_of(count_marked(marks), "card"), length_of(marks)));
+  finding.next_step =
+      job.job_class() == "interactive"
+          ? "Prepare the session on a CPU node, and ask for a card when the work is ready."
+          : fmt::format(
+                "Download, unpack and preprocess before the cards are held: {}. Keep data and "
+                "images on local NVMe.",
+                by_scheduler(job, "a CPU job, with `--dependency=afterok:ID` on this one",
+                             "a CPU Job first, and a DaemonSet that pulls the image"));
+  return {{marks, std::move(finding), Cause::kSlowStart}};
+}
+
+}  // namespace gputally

@@ -1,0 +1,145 @@
+#include "core/hostlist.h"
+#include "core/statistics.h"
+#include "diagnose/job_rules.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kWindow = 5 * kMinute;
+constexpr double kSlowSteps = 1.1;
+
+// One card's means over a window.
+struct Peer {
+  std::size_t at = 0;
+  double busy = 0;
+  double watts = 0;
+  double clock_mhz = 0;
+  double memory_mib = 0;
+};
+
+double median_of(const std::vector<Peer>& peers, double Peer::* field) {
+  std::vector<double> values;
+  for (const Peer& peer : peers) values.push_back(peer.*field);
+  return median(std::move(values));
+}
+
+// The few that draw less than a group which agrees. The stages of a pipeline differ too, but they
+// hold unlike parts of the model, and run at the same clock.
+std::vector<std::size_t> odd_among(const std::vector<Peer>& peers, const Thresholds& limits) {
+  const double busy = median_of(peers, &Peer::busy);
+  const double watts = median_of(peers, &Peer::watts);
+  const double clock = median_of(peers, &Peer::clock_mhz);
+  const double memory = median_of(peers, &Peer::memory_mib);
+  std::vector<std::size_t> odd;
+  std::size_t alike = 0;
+  for (const Peer& peer : peers) {
+    const bool other_work =
+        std::abs(peer.memory_mib - memory) > 0.05 * memory && !(peer.clock_mhz < 0.9 * clock);
+    if (peer.busy >= busy - 0.1 && peer.watts <= limits.straggler_power * watts && !other_work)
+      odd.push_back(peer.at);
+    alike += std::abs(peer.watts - watts) <= 0.12 * watts ? 1 : 0;
+  }
+  return 3 * alike >= 2 * peers.size() ? odd : std::vector<std::size_t>{};
+}
+
+Marks mark_by_power(const JobView& job, const Thresholds& limits) {
+  Marks marks(job.cards.size());
+  for (const Span span : any_of(measured(job))) {
+    for (Time from = floor_to(span.from, kWindow); from < span.to; from += kWindow) {
+      const Spans window = {span.within({from, from + kWindow})};
+      std::map<std::string_view, std::vector<Peer>> by_model;
+      for (std::size_t at = 0; at < job.cards.size(); ++at) {
+        const auto gauge = [&](Gauge which) { return mean(job.cards[at], window, which); };
+        if (gauge(&Slice::busy) >= 0.6 && gauge(&Slice::watts) > 0) {
+          by_model[job.cards[at].device.gpu_model].push_back(
+              {at, gauge(&Slice::busy), gauge(&Slice::watts), gauge(&Slice::clock_mhz),
+               gauge(&Slice::memory_mib)});
+        }
+      }
+      for (const auto& [model, peers] : by_model) {
+        if (peers.size() < 3) continue;
+        for (const std::size_t at : odd_among(peers, limits)) append(marks[at], window.front());
+      }
+    }
+  }
+  return marks;
+}
+
+std::string next_step(const JobView& job, const Marks& marks) {
+  const auto first = std::ranges::find_if(marks, [](const Spans& spans) { return !spans.empty(); });
+  const DeviceName& card = job.cards[static_cast<std::size_t>(first - marks.begin())].device;
+  const std::string node = shell_word(card.node);
+  return fmt::format(
+      "Check it on {} with `nvidia-smi -q -d PERFORMANCE,CLOCK,POWER` and `dcgmi diag -r 3`. Until "
+      "then keep the job off that node: {}.",
+      card.node,
+      by_scheduler(job, fmt::format("`--exclude={}`", node),
+                   fmt::format("`kubectl cordon {}`", node)));
+}
+
+// Where each node times its own steps.
+Episodes find_by_steps(const JobView& job) {
+  std::map<std::string, double> seconds;
+  std::vector<double> all;
+  for (const SignalSeries& series : job.signals) {
+    if (series.name == kStepSeconds && !series.node.empty() && series.points.size() >= 5)
+      all.push_back(seconds[short_host_name(series.node)] =
+                        median(values_in(series.points, {kAllTime})));
+  }
+  const double usual = all.size() == 2 ? std::ranges::min(all) : median(all);
+  double slowest = 0;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t) {
+    const auto own = seconds.find(short_host_name(card.device.node));
+    if (own == seconds.end() || !(own->second >= kSlowSteps * usual)) return Spans{};
+    slowest = std::max(slowest, own->second);
+    return card.held;
+  });
+  if (count_marked(marks) == 0) return {};
+  const Amount held = card_time(job.share(), job.span.length());
+  return {{marks,
+           {.severity = Severity::kFault,
+            .lost = static_cast<Amount>(static_cast<double>(held) * (1 - usual / slowest)),
+            .affected = held,
+            .evidence = fmt::format("Steps took {:.3g} s on {}, against {:.3g} s on its peers. The "
+                                    "slowest sets the job's pace.",
+                                    slowest, names_of(job, marks), usual),
+            .next_step = next_step(job, marks)}}};
+}
+
+}  // namespace
+
+Episodes find_straggler(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  if (Episodes found = find_by_steps(job); !found.empty()) return found;
+  if (job.cards.size() < 3 || job.is_service()) return {};
+
+  const Marks low = mark_by_power(job, inquiry.limits);
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    return sustained(subtract(low[at], inquiry.hung[at]), card, inquiry.limits);
+  });
+  if (count_marked(marks) == 0) return {};
+
+  const Spans spans = any_of(marks);
+  const Marks peers = mark_each(
+      job, [&](const JobCard&, std::size_t at) { return marks[at].empty() ? spans : Spans{}; });
+  const auto gauges = {&Slice::busy, &Slice::watts, &Slice::clock_mhz, &Slice::celsius};
+  const double pace = mean(job, marks, &Slice::clock_mhz) / mean(job, peers, &Slice::clock_mhz);
+  const bool slower = pace < 0.95;
+  const Amount affected = time_in(job, marks) + time_in(job, peers);
+  return {{marks,
+           {.severity = Severity::kFault,
+            .confidence = slower ? Confidence::kHigh : Confidence::kMedium,
+            .lost = slower ? static_cast<Amount>(static_cast<double>(affected) * (1 - pace)) : 0,
+            .affected = affected,
+            .evidence = fmt::format("{} drew less than its peers for {}: {}; the others, {}. The "
+                                    "slowest card sets the job's pace.",
+                                    names_of(job, marks), length_of(marks),
+                                    readings(job, marks, gauges), readings(job, peers, gauges)),
+            .next_step = next_step(job, marks),
+            .settled_by = slower           ? ""
+                          : is_blank(pace) ? "DCGM_FI_DEV_SM_CLOCK (clocks.sm)"
+                                           : "step_seconds from each node"}}};
+}
+
+}  // namespace gputally

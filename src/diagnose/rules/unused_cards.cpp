@@ -1,0 +1,45 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/rest.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+
+Episodes find_unused_cards(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  std::vector<Rest> rests;
+  for (const JobCard& card : job.cards) rests.push_back(rest_of(card, inquiry.limits));
+
+  const Marks working = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    const auto works = [](const Slice& slice) {
+      return slice.peak >= 0.1 || slice.encoder >= 0.1 || slice.decoder >= 0.1;
+    };
+    return intersect(rests[at].loud, slices_where(card, works));
+  });
+  const Spans work = any_of(working);
+  // "Never" takes a card that was watched for nearly all of the job, and of the others' work.
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    const Rest& rest = rests[at];
+    const Duration watched = total(rest.quiet);
+    const bool unused = rest.loud.empty() && watched >= inquiry.limits.unused_cards_after &&
+                        watched >= 0.8 * total(card.held) &&
+                        total(intersect(work, rest.quiet)) >= kLeastCoverage * total(work);
+    return unused && !work.empty() ? inquiry.open(at, rest.quiet) : Spans{};
+  });
+  const std::int64_t unused = count_marked(marks);
+  if (unused == 0) return {};
+
+  const std::int64_t needed = std::ssize(job.cards) - unused;
+  Finding finding = finding_at_rest(
+      job, marks,
+      fmt::format("It worked on {} of its {} cards, and never on {} in {}", count_marked(working),
+                  job.cards.size(), names_of(job, marks), length_of(marks)));
+  finding.next_step = fmt::format(
+      "Ask for {}: {}. Or start one process for each card, as `torchrun --nproc-per-node=gpu` "
+      "does.",
+      count_of(needed, "card"),
+      by_scheduler(job, fmt::format("`--gpus={}`", needed),
+                   fmt::format("`nvidia.com/gpu: {}`", needed)));
+  return {{marks, std::move(finding), Cause::kUnusedCards}};
+}
+
+}  // namespace gputally

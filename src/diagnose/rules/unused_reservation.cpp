@@ -1,0 +1,55 @@
+#include "diagnose/queue_rules.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+struct Sum {
+  Finding finding;
+  Spans spans;
+  Spans wanted;
+};
+
+}  // namespace
+
+std::vector<Finding> find_unused_reservation(const QueueNotes& notes, const Thresholds& limits) {
+  std::map<std::string, Sum> by_name;
+  for (const ReservedCard& card : notes.reserved) {
+    Sum& sum = by_name[card.reservation.name];
+    Finding& finding = sum.finding;
+    finding.holder.project = std::max(finding.holder.project, card.reservation.owner);
+    finding.cards.push_back({card.place.node, card.place.card, {}, card.place.gpu_model});
+    finding.affected += card.reserved;
+    finding.lost += card.free;
+    sum.spans.push_back(card.reservation.span);
+    add_all(sum.wanted, card.wanted);
+  }
+
+  std::vector<Finding> findings;
+  for (auto& [name, sum] : by_name) {
+    Finding& finding = sum.finding;
+    const Spans spans = unite(std::move(sum.spans));
+    const Duration wanted = total(unite(std::move(sum.wanted)));
+    const double use = 1 - to_hours(finding.lost) / to_hours(finding.affected);
+    if (use >= limits.reservation_use || total(spans) < limits.sustained) continue;
+    sort_unique(finding.cards);
+    finding.span = extent(spans);
+    // While no one else wants the cards, the reservation costs nothing that they would not.
+    finding.severity = wanted >= limits.fragmentation_after ? Severity::kWaste : Severity::kInfo;
+    finding.evidence = fmt::format(
+        "Reservation {} kept {} for {}, and jobs held {} of that. {}", quote(name),
+        count_of(std::ssize(finding.cards), "card"), format_length(total(spans)),
+        format_percent(use),
+        wanted > Duration{}
+            ? fmt::format("Other jobs waited for such cards for {}.", format_length(wanted))
+            : "No other job is known to have waited for them.");
+    finding.next_step = fmt::format(
+        "Ask {} to shrink it (`scontrol update ReservationName={} NodeCnt=N`), or add "
+        "Flags=PURGE_COMP so that it ends when it stands empty.",
+        finding.holder.project.empty() ? "its owner" : finding.holder.project, shell_word(name));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace gputally

@@ -1,0 +1,35 @@
+#include "diagnose/job_rules.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+
+Episodes find_video_engine(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t) {
+    const auto video = [](const Slice& slice) {
+      return std::fmax(slice.encoder, slice.decoder) >= std::max(slice.busy, 0.1);
+    };
+    return sustained(slices_where(card, video), card, inquiry.limits);
+  });
+  if (count_marked(marks) == 0) return {};
+
+  const double encoder = mean(job, marks, &Slice::encoder);
+  const double decoder = mean(job, marks, &Slice::decoder);
+  const double busiest = std::fmax(encoder, decoder);
+  const std::string& program = job.holder.workload;
+  return {
+      {.marks = marks,
+       .finding =
+           {.severity = Severity::kInfo,
+            .evidence =
+                fmt::format("The busiest engine was the video {}, at {} for {}, with the SMs {}.{}",
+                            busiest == encoder ? "encoder" : "decoder", format_percent(busiest),
+                            length_of(marks), readings(job, marks, {&Slice::busy}),
+                            program.empty() ? "" : " The work is " + program + "."),
+            .next_step =
+                "Judge it by that engine: its low utilization is not idleness. `nvidia-smi pmon -c "
+                "1` names the process. A card made for video, such as an L4, may do it for less."},
+       .takes_time = true}};
+}
+
+}  // namespace gputally

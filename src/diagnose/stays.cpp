@@ -1,0 +1,75 @@
+#include "diagnose/stays.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kLongestNap = 10 * kMinute;
+constexpr Duration kLongestLabelGap = 2 * kHour;
+constexpr Duration kTogether = 2 * kMinute;
+
+bool continues(const std::vector<Stay>& run, Time end, const Stay& stay) {
+  const Stay& first = run.front();
+  if (stay.holder.project != first.holder.project) return false;
+  if (!stay.holder.job.empty())
+    return stay.span.from < end + (stay.scheduled ? Duration{} : kLongestLabelGap);
+  return first.start_seen && stay.span.from - first.span.from <= kTogether &&
+         std::chrono::abs(stay.span.to - first.span.to) <= kTogether;
+}
+
+}  // namespace
+
+std::string DeviceName::text() const {
+  return node + ":" + (gpu ? std::to_string(*gpu) : "?") +
+         (instance ? "." + std::to_string(*instance) : "");
+}
+
+std::vector<Stay> stays_of(const Plan& plan) {
+  std::vector<Stay> stays;
+  std::map<DeviceName, std::size_t> last_nameless;
+  for (const Holding& holding : plan.holdings) {
+    Stay stay{.span = holding.span,
+              .holder = plan.holders[holding.holder],
+              .device = {.node = plan.inventory.node, .gpu_model = holding.gpu_model},
+              .share = holding.share,
+              .grade = holding.grade,
+              .scheduled = holding.basis != Basis::kTelemetry};
+    stay.start_seen = stay.scheduled;
+    if (holding.card) {
+      const Card& card = plan.inventory.cards[*holding.card];
+      stay.device.gpu = card.index;
+      stay.device.gpu_model = card.model_at(holding.span.from);
+      if (holding.instance) stay.device.instance = card.instances[*holding.instance].id;
+      stay.start_seen |= covers(card.installed, holding.span.from - kSecond);
+    }
+    if (stay.holder.job.empty()) {
+      const auto last = last_nameless.find(stay.device);
+      if (last != last_nameless.end() &&
+          stay.span.from - stays[last->second].span.to <= kLongestNap) {
+        stays[last->second].span.to = stay.span.to;
+        continue;
+      }
+      last_nameless[stay.device] = stays.size();
+    }
+    stays.push_back(std::move(stay));
+  }
+  return stays;
+}
+
+std::vector<std::vector<Stay>> split_into_runs(std::vector<Stay> stays) {
+  std::ranges::sort(stays, [](const Stay& a, const Stay& b) {
+    return std::tie(a.holder.project, a) < std::tie(b.holder.project, b);
+  });
+  std::vector<std::vector<Stay>> runs;
+  Time end;
+  for (Stay& stay : stays) {
+    if (runs.empty() || !continues(runs.back(), end, stay)) {
+      runs.emplace_back();
+      end = stay.span.to;
+    }
+    end = std::max(end, stay.span.to);
+    runs.back().push_back(std::move(stay));
+  }
+  return runs;
+}
+
+}  // namespace gputally

@@ -1,0 +1,91 @@
+#include "diagnose/usage.h"
+
+#include "core/statistics.h"
+#include "diagnose/measure.h"
+
+namespace gputally {
+namespace {
+
+constexpr double kHigh = 0.5;
+
+// Of the busy time. Good training keeps its tensor cores active for 35 to 60% of it.
+constexpr double kWorkingPipe = 0.25;
+constexpr double kFullMemoryBus = 0.55;
+
+// A card with less work than this has no SM activity to speak of.
+constexpr double kNoWork = 0.01;
+
+}  // namespace
+
+Bound bound_of(const Slice& slice) {
+  const double pipes = std::fmax(slice.tensor, slice.other_pipes);
+  if (pipes >= kWorkingPipe * slice.busy) return Bound::kCompute;
+  if (is_blank(pipes) || is_blank(slice.memory_bus)) return Bound::kUnknown;
+  if (slice.memory_bus >= kFullMemoryBus * slice.busy) return Bound::kMemory;
+  // With only the tensor pipe known, a card with active SMs may be doing FP32 or FP64.
+  const bool little_work = slice.sm < kHigh * slice.busy || slice.watts < 0.4 * slice.watts_limit;
+  return !is_blank(slice.other_pipes) || little_work ? Bound::kStalled : Bound::kUnknown;
+}
+
+std::optional<double> busy_share(const Figures& figures) {
+  if (figures.measured() == 0) return std::nullopt;
+  return to_hours(figures.used()) / to_hours(figures.measured());
+}
+
+std::optional<double> sm_while_busy(const Figures& figures) {
+  const Amount graded = figures[Figure::kProductive] + figures[Figure::kUnderfilled];
+  if (graded == 0 || graded < figures[Figure::kUngraded]) return std::nullopt;
+  return to_hours(figures[Figure::kProductive]) / to_hours(graded);
+}
+
+Quadrant quadrant_of(const Figures& figures) {
+  const std::optional<double> busy = busy_share(figures);
+  const std::optional<double> sm = sm_while_busy(figures);
+  if (busy && *busy < kNoWork) return Quadrant::kUnderused;
+  if (!busy || !sm) return Quadrant::kUnknown;
+  if (*busy >= kHigh) return *sm >= kHigh ? Quadrant::kProductive : Quadrant::kInefficient;
+  return *sm >= kHigh ? Quadrant::kIntermittent : Quadrant::kUnderused;
+}
+
+Usage usage_of(const JobView& job) {
+  const Marks all = measured(job);
+  Usage usage{.cluster = job.cluster,
+              .holder = job.holder,
+              .span = job.span,
+              .measured = time_in(job, all)};
+  usage.holder.job_class = job.job_class();
+  if (usage.measured == 0) return usage;
+
+  Amount used = 0;
+  for (std::size_t bound = 0; bound < kBoundNames.size(); ++bound) {
+    used += usage.used_by_bound[bound] =
+        time_in(job, all, [&](const JobCard& card, const Slice& slice) {
+          return bound_of(slice) == static_cast<Bound>(bound) ? 1 - card.idle_in(slice) : 0;
+        });
+  }
+  usage.busy = to_hours(used) / to_hours(usage.measured);
+  if (usage.busy >= kNoWork)
+    usage.sm_while_busy = std::min(mean(job, all, &Slice::sm) / mean(job, all, &Slice::busy), 1.0);
+  return usage;
+}
+
+Bound usual_bound(const std::vector<const Usage*>& runs) {
+  std::array<Amount, kBoundNames.size()> used{};
+  for (const Usage* run : runs) {
+    for (std::size_t bound = 0; bound < used.size(); ++bound)
+      used[bound] += run->used_by_bound[bound];
+  }
+  return static_cast<Bound>(std::ranges::max_element(used) - used.begin());
+}
+
+Norm norm_of(const std::vector<const Usage*>& runs) {
+  std::vector<double> busy;
+  std::vector<double> sm;
+  for (const Usage* run : runs) {
+    busy.push_back(run->busy);
+    sm.push_back(run->sm_while_busy);
+  }
+  return {std::ssize(runs), median(busy), median(sm)};
+}
+
+}  // namespace gputally

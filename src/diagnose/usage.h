@@ -1,0 +1,74 @@
+#pragma once
+
+// How a run used its cards, in a few figures that can be compared with other runs'.
+
+#include "diagnose/job_view.h"
+#include "ledger/entries.h"
+
+namespace gputally {
+
+// What sets the pace of a busy card.
+enum class Bound : std::uint8_t {
+  kUnknown,
+  kCompute,
+  kMemory,
+  kStalled,  // Its math pipes and its memory both have room: it waits on latency, peers or the
+             // host.
+};
+inline constexpr std::array<std::string_view, 4> kBoundNames = {"unknown", "compute", "memory",
+                                                                "stalled"};
+
+Bound bound_of(const Slice& slice);
+
+enum class Quadrant : std::uint8_t {
+  kProductive,
+  kInefficient,
+  kIntermittent,
+  kUnderused,
+  kUnknown
+};
+inline constexpr std::array<std::string_view, 5> kQuadrantNames = {
+    "productive", "busy_but_inefficient", "efficient_but_intermittent", "underused", "unknown"};
+
+constexpr std::string_view name_of(Quadrant quadrant) {
+  return kQuadrantNames[static_cast<std::size_t>(quadrant)];
+}
+constexpr std::string_view name_of(Bound bound) {
+  return kBoundNames[static_cast<std::size_t>(bound)];
+}
+
+// Each is absent where it is not known.
+std::optional<double> busy_share(const Figures& figures);
+std::optional<double> sm_while_busy(const Figures& figures);
+Quadrant quadrant_of(const Figures& figures);
+
+struct Usage {
+  std::string cluster;
+  Holder holder;  // Its class may be what its signals show.
+  Span span;
+  Amount measured = 0;
+  double busy = kBlank;
+  double sm_while_busy = kBlank;
+  std::array<Amount, kBoundNames.size()> used_by_bound{};
+
+  static auto fields(auto& self) {
+    return std::tie(self.cluster, self.holder, self.span, self.measured, self.busy,
+                    self.sm_while_busy, self.used_by_bound);
+  }
+};
+
+Usage usage_of(const JobView& job);
+
+// That of most of the runs' used time.
+Bound usual_bound(const std::vector<const Usage*>& runs);
+
+// The medians of some runs.
+struct Norm {
+  std::int64_t runs = 0;
+  double busy = kBlank;
+  double sm_while_busy = kBlank;
+};
+
+Norm norm_of(const std::vector<const Usage*>& runs);
+
+}  // namespace gputally

@@ -1,0 +1,79 @@
+#pragma once
+
+// Why a cluster's cards were unallocated, a day at a time.
+
+#include <functional>
+
+#include "diagnose/free_cards.h"
+#include "diagnose/queue.h"
+
+namespace gputally {
+
+struct SplitSince {
+  Time from;
+  Split split{};
+
+  static auto fields(auto& self) { return std::tie(self.from, self.split); }
+};
+
+// All that is needed to write entries for any part of the day.
+struct Vacancies {
+  std::vector<FreeCard> cards;
+  std::vector<std::vector<SplitSince>> splits;  // For each kind, from the day's start.
+
+  static auto fields(auto& self) { return std::tie(self.cards, self.splits); }
+};
+
+// One job's time blocked by fragmentation, with the figures of its first moment.
+struct BlockedJob {
+  Holder holder;
+  Share cards = 0;
+  Spans spans;
+  Amount stranded = 0;
+  Share free = 0;
+  int most_on_a_node = 0;
+  int needed_on_a_node = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.holder, self.cards, self.spans, self.stranded, self.free,
+                    self.most_on_a_node, self.needed_on_a_node);
+  }
+};
+
+// One card's part in a reservation.
+struct ReservedCard {
+  Reservation reservation;
+  Place place;
+  Amount reserved = 0;
+  Amount free = 0;
+  Spans wanted;  // It was free, and other jobs waited for such cards.
+
+  static auto fields(auto& self) {
+    return std::tie(self.reservation, self.place, self.reserved, self.free, self.wanted);
+  }
+};
+
+struct QueueNotes {
+  std::vector<BlockedJob> blocked;
+  std::vector<ReservedCard> reserved;
+
+  static auto fields(auto& self) { return std::tie(self.blocked, self.reserved); }
+};
+
+struct NodeDay {
+  const Inventory* inventory = nullptr;
+  std::vector<Holding> holdings;
+};
+
+// `known` is the time for which `waiting` has every job that waited.
+std::pair<Vacancies, QueueNotes> judge_day(const std::vector<NodeDay>& nodes,
+                                           std::vector<Submission> waiting, const Spans& known,
+                                           Span day);
+
+enum class Grain : std::uint8_t { kWholeWindow, kQuarters };
+
+// Gives pages whose entries have only the causes of unallocated time.
+void post_vacancies(const Vacancies& vacancies, Span window, Grain grain,
+                    const std::function<void(const Page&)>& visit);
+
+}  // namespace gputally

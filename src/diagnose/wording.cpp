@@ -1,0 +1,73 @@
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+struct Percentage {
+  Gauge gauge;
+  std::string_view name;
+};
+
+constexpr std::array kPercentages = {
+    Percentage{&Slice::busy, "busy"},
+    Percentage{&Slice::sm, "SM activity"},
+    Percentage{&Slice::tensor, "tensor activity"},
+    Percentage{&Slice::other_pipes, "other math pipes"},
+    Percentage{&Slice::memory_bus, "memory bus"},
+};
+
+std::string phrase(const JobView& job, const Marks& marks, Gauge gauge, double value) {
+  if (gauge == &Slice::watts) {
+    const double limit = mean(job, marks, &Slice::watts_limit);
+    return fmt::format("power {:.0f} W{}", value,
+                       is_blank(limit) ? "" : fmt::format(" of {:.0f}", limit));
+  }
+  if (gauge == &Slice::memory_mib)
+    return value < 64 ? "no memory held" : fmt::format("{:.1f} GiB of memory held", value / 1024);
+  if (gauge == &Slice::celsius) return fmt::format("{:.0f} °C", value);
+  if (gauge == &Slice::clock_mhz) return fmt::format("clock {:.0f} MHz", value);
+  if (gauge == &Slice::traffic_mb_s) return "traffic " + with_prefix(value * 1e6, "B/s");
+  return fmt::format("{} {}", std::ranges::find(kPercentages, gauge, &Percentage::gauge)->name,
+                     format_percent(value));
+}
+
+}  // namespace
+
+std::string readings(const JobView& job, const Marks& marks, std::initializer_list<Gauge> gauges) {
+  std::vector<std::string> parts;
+  for (const Gauge gauge : gauges) {
+    const double value = mean(job, marks, gauge);
+    if (!is_blank(value)) parts.push_back(phrase(job, marks, gauge, value));
+  }
+  return join(parts, ", ");
+}
+
+std::string names_of(const JobView& job, const Marks& marks) {
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at < marks.size(); ++at) {
+    if (!marks[at].empty()) names.push_back(job.cards[at].device.text());
+  }
+  return some_of(names);
+}
+
+std::string length_of(const Marks& marks) { return format_length(total(any_of(marks))); }
+
+std::string by_scheduler(const JobView& job, const std::string& slurm,
+                         const std::string& kubernetes) {
+  if (job.queueing.scheduler == "slurm") return slurm;
+  if (job.queueing.scheduler == "kubernetes") return kubernetes;
+  return fmt::format("{} on Slurm, or {} on Kubernetes", slurm, kubernetes);
+}
+
+std::string how_to_end(const JobView& job) {
+  const Holder& holder = job.holder;
+  if (holder.job.empty())
+    return "`nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv` names the process";
+  const std::string name = (holder.job.starts_with('-') ? "-- " : "") + shell_word(holder.job);
+  const std::string place =
+      holder.project.empty() ? "" : "--namespace=" + shell_word(holder.project) + " ";
+  return by_scheduler(job, fmt::format("`scancel {}`", name),
+                      fmt::format("`kubectl delete pod {}{}`", place, name));
+}
+
+}  // namespace gputally

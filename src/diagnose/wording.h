@@ -1,0 +1,36 @@
+#pragma once
+
+// The phrases that findings share.
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "diagnose/measure.h"
+
+namespace gputally {
+
+// Counters that would settle a doubt, by dcgm-exporter's name and nvidia-smi's.
+constexpr const char* kPowerCounter = "DCGM_FI_DEV_POWER_USAGE (power.draw)";
+constexpr const char* kPowerLimitCounter = "DCGM_FI_DEV_ENFORCED_POWER_LIMIT (power.limit)";
+constexpr const char* kSmCounter = "DCGM_FI_PROF_SM_ACTIVE";
+constexpr const char* kTensorCounter = "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE";
+constexpr const char* kClockEventsCounter =
+    "DCGM_FI_DEV_CLOCKS_EVENT_REASONS (clocks_event_reasons.active)";
+
+// "busy 98%, power 412 W of 700", leaving out what was not collected.
+std::string readings(const JobView& job, const Marks& marks, std::initializer_list<Gauge> gauges);
+
+// "n1:0, n1:1".
+std::string names_of(const JobView& job, const Marks& marks);
+
+// "2.5 h".
+std::string length_of(const Marks& marks);
+
+// The advice that fits the job's scheduler, or both where that is not known.
+std::string by_scheduler(const JobView& job, const std::string& slurm,
+                         const std::string& kubernetes);
+
+// The command that ends the job, or finds the process where there is no job.
+std::string how_to_end(const JobView& job);
+
+}  // namespace gputally

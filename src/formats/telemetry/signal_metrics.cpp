@@ -1,0 +1,209 @@
+#include "formats/telemetry/signal_metrics.h"
+
+#include <cmath>
+#include <utility>
+
+#include "core/hostlist.h"
+#include "core/signals.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+// Terms that are not signals, though signals are worked out from them.
+constexpr std::string_view kCpuIdle = "cpu_idle";
+constexpr std::string_view kLatencySum = "latency_sum";
+constexpr std::string_view kLatencyCount = "latency_count";
+
+// A rate over a longer gap would stand for time that was not seen.
+constexpr Duration kLongestGap = 20 * kMinute;
+
+struct SignalMetric {
+  std::string_view name;
+  std::string_view term;
+  bool counter = true;
+};
+
+constexpr auto kSignalMetrics = std::to_array<SignalMetric>({
+    {kCpuSecondsMetric, kCpuIdle},
+    {"node_disk_read_bytes_total", kDiskRead},
+    {"node_mountstats_nfs_total_read_bytes_total", kDiskRead},
+    {"node_network_receive_bytes_total", kNetRx},
+    {"node_network_transmit_bytes_total", kNetTx},
+    {"node_infiniband_port_data_received_bytes_total", kNetRx},
+    {"node_infiniband_port_data_transmitted_bytes_total", kNetTx},
+    {"vllm:num_requests_waiting", kQueueDepth, false},
+    {"vllm:generation_tokens_total", kTokenRate},
+    {"vllm:e2e_request_latency_seconds_sum", kLatencySum},
+    {"vllm:e2e_request_latency_seconds_count", kLatencyCount},
+});
+
+std::string label(const Properties& labels, const char* name) {
+  const auto found = labels.find(name);
+  return found == labels.end() ? "" : found->second;
+}
+
+// What passes through these is counted again on a real disk or port.
+bool is_virtual(std::string_view name, std::string_view device) {
+  const auto starts = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes,
+                               [&](std::string_view prefix) { return device.starts_with(prefix); });
+  };
+  if (name.starts_with("node_disk_")) return starts({"dm-", "md", "loop", "zram"});
+  return name.starts_with("node_network_") &&
+         (contains(device, ".") ||
+          starts({"lo", "ib", "bond", "team", "veth", "br", "virbr", "docker", "cni", "cali", "tun",
+                  "tap", "flannel", "vxlan", "lxc", "cilium"}));
+}
+
+const ScrapeSum* sum_at(const SignalMetrics::Emitter& emitter, std::string_view term, Time time) {
+  const auto sums = emitter.sums.find(term);
+  if (sums == emitter.sums.end()) return nullptr;
+  const auto found = std::ranges::lower_bound(sums->second, time, {},
+                                              [](const ScrapeSum& sum) { return sum.span.to; });
+  return found != sums->second.end() && found->span.to == time ? &*found : nullptr;
+}
+
+double percent_of_each(const ScrapeSum* sum) {
+  return sum == nullptr ? 0 : std::clamp(100 * sum->value / sum->parts, 0.0, 100.0);
+}
+
+std::pair<std::string_view, double> signal_of(const SignalMetrics::Emitter& emitter,
+                                              std::string_view term, const ScrapeSum& sum) {
+  if (term == kCpuIowait) return {term, percent_of_each(&sum)};
+  if (term == kCpuIdle) {
+    const double waiting = percent_of_each(sum_at(emitter, kCpuIowait, sum.span.to));
+    return {kCpuUtil, std::max(100 - percent_of_each(&sum) - waiting, 0.0)};
+  }
+  if (term == kLatencySum) {
+    const ScrapeSum* requests = sum_at(emitter, kLatencyCount, sum.span.to);
+    return {kLatency,
+            requests != nullptr && requests->value > 0 ? sum.value / requests->value : kBlank};
+  }
+  return {term, term == kLatencyCount ? kBlank : sum.value};
+}
+
+// A single scrape still gives the mean latency since the service started.
+std::optional<Point> lifetime_latency(const SignalMetrics::Emitter& emitter) {
+  std::optional<Point> latency;
+  double requests = 0;
+  for (const auto& [term, parts] : emitter.parts) {
+    for (const SignalPart* part : parts) {
+      const std::optional<Point> only = part->only_reading();
+      if (only && term == kLatencyCount) requests += only->value;
+      if (only && term == kLatencySum)
+        latency = Point{only->time, only->value + (latency ? latency->value : 0)};
+    }
+  }
+  if (!latency || requests <= 0) return std::nullopt;
+  return Point{latency->time, latency->value / requests};
+}
+
+}  // namespace
+
+std::vector<std::string_view> signal_metric_names(std::string_view prefix) {
+  std::vector<std::string_view> names;
+  for (const SignalMetric& metric : kSignalMetrics) {
+    if (metric.name.starts_with(prefix)) names.push_back(metric.name);
+  }
+  return names;
+}
+
+bool is_signal_metric(std::string_view name) {
+  return std::ranges::count(kSignalMetrics, name, &SignalMetric::name) > 0;
+}
+
+void SignalPart::add(Time time, double value) {
+  if (!std::isfinite(value) || value < 0) return;
+  const std::optional<Point> last = std::exchange(last_, Point{time, value});
+  Span span{time, time};
+  if (counter_) {
+    // A counter that falls was reset.
+    if (!last || time <= last->time || time - last->time > kLongestGap || value < last->value)
+      return;
+    span.from = last->time;
+    value = (value - last->value) / to_seconds(span.length());
+  }
+  const Span taken{span.from, span.to + Duration{counter_ ? 0 : 1}};
+  if (!touching(covered_, taken).empty()) return;
+  if (covered_.empty() || covered_.back().from <= taken.from) {
+    append(covered_, taken);
+  } else {
+    covered_.insert(std::ranges::lower_bound(covered_, taken), taken);
+  }
+
+  auto sum =
+      std::ranges::lower_bound(sums_, time, {}, [](const ScrapeSum& one) { return one.span.to; });
+  if (sum == sums_.end() || sum->span.to != time) sum = sums_.insert(sum, {.span = span});
+  sum->value += value;
+  ++sum->parts;
+}
+
+SignalPart* SignalMetrics::open(std::string_view name, const Properties& labels,
+                                const Series& series) {
+  if (name == kHostNameMetric && !series.node.empty())
+    host_names_[label(labels, "instance")] = series.node;
+  const auto* const metric = std::ranges::find(kSignalMetrics, name, &SignalMetric::name);
+  if (metric == kSignalMetrics.end() || is_virtual(name, label(labels, "device"))) return nullptr;
+  std::string_view term = metric->term;
+  if (name == kCpuSecondsMetric && label(labels, "mode") != "idle") {
+    if (label(labels, "mode") != "iowait") return nullptr;
+    term = kCpuIowait;
+  }
+  const bool of_host = name.starts_with("node_");
+  Emitter& emitter = emitters_[{.node = series.node,
+                                .job = of_host ? "" : series.job,
+                                .cluster = series.cluster,
+                                .instance = label(labels, "instance"),
+                                .collector = std::string(after(series.source, " ")),
+                                .of_host = of_host}];
+  const auto [part, is_new] = parts_.try_emplace(labels, emitter.sums[term], metric->counter);
+  if (is_new) emitter.parts[term].push_back(&part->second);
+  return &part->second;
+}
+
+bool SignalMetrics::lacks_job(const Reading& reading) const {
+  return reading.options.job.empty() && reading.options.node.empty() &&
+         std::ranges::any_of(emitters_, [](const auto& entry) {
+           return !entry.first.of_host && entry.first.job.empty() && entry.first.node.empty();
+         });
+}
+
+void SignalMetrics::add_records(Reading& reading) const {
+  for (const auto& [origin, emitter] : emitters_) {
+    SignalRecord record{.node = origin.node,
+                        .job = origin.job,
+                        .cluster = origin.cluster,
+                        .source = origin.of_host ? "node_exporter" : "vllm"};
+    if (!origin.collector.empty()) record.source += " " + origin.collector;
+    if (const auto named = host_names_.find(origin.instance); named != host_names_.end())
+      record.node = named->second;
+    if (!origin.of_host && record.job.empty()) {
+      record.job = reading.options.job;
+      if (record.node.empty() && lacks_job(reading)) continue;
+    }
+    if (record.node.empty()) record.node = reading.options.node;
+    if (record.node.empty() && origin.of_host) {
+      record.node = kUnknownName;
+      reading.warn(
+          "it names no node, so its signals are on \"unknown\"; name the node with --node NAME");
+    }
+    const auto add = [&](std::string_view name, Point point) {
+      if (is_blank(point.value)) return;
+      record.time = point.time;
+      record.name = name;
+      const double precision = name.ends_with("bytes_s") ? 1 : 1000;
+      record.value = std::round(point.value * precision) / precision;
+      reading.add(record);
+    };
+    for (const auto& [term, sums] : emitter.sums) {
+      for (const ScrapeSum& sum : sums) {
+        const auto [name, value] = signal_of(emitter, term, sum);
+        add(name, {sum.span.from + sum.span.length() / 2, value});
+      }
+    }
+    if (const auto latency = lifetime_latency(emitter)) add(kLatency, *latency);
+  }
+}
+
+}  // namespace gputally

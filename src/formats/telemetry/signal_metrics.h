@@ -1,0 +1,79 @@
+#pragma once
+
+// The metrics of node_exporter and vLLM, as signals. Counters become rates, and the series of a
+// host's processors, disks or ports become one.
+
+#include <map>
+
+#include "core/spans.h"
+#include "formats/kubernetes/resources.h"
+#include "formats/reading.h"
+
+namespace gputally {
+
+constexpr std::string_view kCpuSecondsMetric = "node_cpu_seconds_total";
+constexpr std::string_view kHostNameMetric = "node_uname_info";
+
+// The names that start with a prefix, "node_" or "vllm:".
+std::vector<std::string_view> signal_metric_names(std::string_view prefix);
+bool is_signal_metric(std::string_view name);
+
+// The sum of like series at one scrape.
+struct ScrapeSum {
+  Span span;  // From the scrape before. A gauge's is an instant.
+  double value = 0;
+  int parts = 0;
+};
+
+// One labelled series, such as that of one disk.
+class SignalPart {
+ public:
+  SignalPart(std::vector<ScrapeSum>& sums, bool counter) : sums_(sums), counter_(counter) {}
+  void add(Time time, double value);
+
+  // Of a counter that was read once, and so has no rate.
+  [[nodiscard]] std::optional<Point> only_reading() const {
+    return covered_.empty() ? last_ : std::nullopt;
+  }
+
+ private:
+  std::vector<ScrapeSum>& sums_;
+  bool counter_;
+  std::optional<Point> last_;
+  Spans covered_;  // So that a scrape that is repeated counts once.
+};
+
+class SignalMetrics {
+ public:
+  // `series` has the node, job and cluster that the labels name. Null for a series of no use.
+  SignalPart* open(std::string_view name, const Properties& labels, const Series& series);
+
+  void add_records(Reading& reading) const;
+
+  // Whether a service's metrics were left out because nothing says whose they are.
+  [[nodiscard]] bool lacks_job(const Reading& reading) const;
+  [[nodiscard]] bool empty() const { return parts_.empty(); }
+
+  struct Emitter {
+    std::map<std::string_view, std::vector<ScrapeSum>> sums;  // By term.
+    std::map<std::string_view, std::vector<const SignalPart*>> parts;
+  };
+
+ private:
+  struct Origin {
+    std::string node;
+    std::string job;
+    std::string cluster;
+    std::string instance;
+    std::string collector;
+    bool of_host = false;
+
+    auto operator<=>(const Origin&) const = default;
+  };
+
+  std::map<Origin, Emitter> emitters_;
+  std::map<Properties, SignalPart> parts_;
+  std::map<std::string, std::string> host_names_;  // By the name that the scraper uses.
+};
+
+}  // namespace gputally

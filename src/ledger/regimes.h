@@ -1,0 +1,26 @@
+#pragma once
+
+// Where a card passes from one way of working to another. A mean that is taken across such a point
+// hides what diagnosis looks for.
+
+#include "ledger/readings.h"
+
+namespace gputally {
+
+// A card that is less busy than this is at rest. One that drives a display reads 1 or 2%.
+constexpr double kAtRest = 0.03;
+
+// NVML's reasons for lowering the clock.
+constexpr int kPowerCapEvent = 0x4;
+constexpr int kThermalEvents = 0x20 | 0x40;
+constexpr int kBrakeEvents = 0x8 | 0x80;
+
+// The times from each drop in activity until it is high again.
+Spans find_lows(const Timeline& busy);
+
+// The edges of the lasting times at rest, busy at low power or with idle tensor cores, and slowed
+// by heat.
+std::vector<Time> find_turns(const Timeline& busy, const Timeline& power, const Timeline& tensor,
+                             const Timeline& clock_events);
+
+}  // namespace gputally

@@ -1,0 +1,151 @@
+#include "ledger/submissions.h"
+
+#include "core/catalogue.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+// A cluster that records nothing for this long may have records that we were not given.
+constexpr Duration kLongestLull = 2 * kDay;
+constexpr std::size_t kRunsInLargeHistory = 50;
+
+// Until a node says what a shard is worth, it is taken to fit wherever anything is free.
+Share cards_in(Share count, std::string_view unit, std::string_view profile,
+               std::optional<int> per_card) {
+  const bool unsized = !per_card && is_one_of(unit, {kUnitShard, kUnitMps});
+  const Share each = mig_share(profile, "").value_or(kWholeCard) /
+                     std::max(per_card.value_or(unsized ? 100 : 1), 1);
+  return static_cast<Share>(Amount{count} * each / kWholeCard);
+}
+
+Span wait_of(const Queueing& queueing, Time until) {
+  return {std::min(std::max(queueing.submit, queueing.eligible).value_or(until), until), until};
+}
+
+auto identity_of(const Submission& job) {
+  return std::tuple{job.holder.job, job.holder.project, job.queueing.submit};
+}
+
+}  // namespace
+
+Obstacle Submission::obstacle() const {
+  const std::string reason = lowercase(queueing.reason);
+  const auto has = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words,
+                               [&](std::string_view word) { return contains(reason, word); });
+  };
+  if (has({"quota", "qosgrp", "qosmax", "qosjob", "qosresource", "qosusage", "assoc", "peraccount",
+           "arraytasklimit"}))
+    return Obstacle::kQuota;
+  // Once a job is eligible, what held it before no longer does.
+  const bool released = run && queueing.eligible;
+  return !released && has({"dependency", "held", "begintime", "schedulinggated"})
+             ? Obstacle::kItself
+             : Obstacle::kCards;
+}
+
+std::vector<Submission> submissions_of(const std::vector<Run>& runs) {
+  std::map<std::tuple<std::string, Holder, std::string>, Submission> jobs;
+  for (const Run& run : runs) {
+    const Submission first{.holder = run.holder,
+                           .cluster = run.cluster,
+                           .raw_id = run.raw_id,
+                           .queueing = run.queueing,
+                           .wait = wait_of(run.queueing, run.span.from),
+                           .run = run.span,
+                           .snapshot = run.snapshot};
+    Submission& job = jobs.try_emplace({run.cluster, run.holder, run.raw_id}, first).first->second;
+    job.nodes += run.node.empty() ? 0 : 1;
+    for (const Claim& claim : run.claims) {
+      job.cards += cards_in(claim.count, claim.unit, claim.mig_profile, claim.per_card);
+      job.gpu_model = std::max(job.gpu_model, claim.gpu_model);
+    }
+  }
+  std::vector<Submission> all;
+  for (auto& [key, job] : jobs) all.push_back(std::move(job));
+  return all;
+}
+
+std::vector<Submission> pending_submissions(std::vector<JobRecord> records) {
+  const auto last_sight = [](const JobRecord& record) {
+    return record.end ? record.end : record.seen;
+  };
+  std::erase_if(records,
+                [&](const JobRecord& record) { return !record.submit || !last_sight(record); });
+  // The latest sight comes last, and has the last word.
+  std::ranges::sort(records, {}, [&](const JobRecord& r) {
+    return std::tuple_cat(std::tuple{r.end.has_value(), last_sight(r), holder_of(r)},
+                          std::tie(r.reason, r.gpus, r.gpu_model, r.node_count));
+  });
+
+  std::map<std::tuple<std::string, std::string, std::optional<Time>>, Submission> jobs;
+  for (const JobRecord& record : records) {
+    Submission& job = jobs[{record.job, record.project, record.submit}];
+    job.holder = holder_of(record);
+    job.cluster = std::max(job.cluster, record.cluster);
+    job.raw_id = std::max(job.raw_id, record.raw_id);
+    job.queueing.absorb(record);
+    if (!record.reason.empty()) job.queueing.reason = record.reason;
+    job.wait = wait_of(job.queueing, *last_sight(record));
+    job.cards = cards_in(to_share(record.gpus.value_or(1)), record.unit, record.mig_profile,
+                         record.per_card);
+    job.nodes = record.node_count.value_or(job.nodes);
+    job.gpu_model = record.gpu_model;
+  }
+  std::vector<Submission> all;
+  for (auto& [key, job] : jobs) all.push_back(std::move(job));
+  return all;
+}
+
+std::vector<Submission> join_sightings(std::vector<Submission> submissions) {
+  std::ranges::sort(submissions, {}, [](const Submission& job) {
+    return std::tuple<const std::string&, const std::string&, std::optional<Time>, bool, Span,
+                      const Submission&>(job.holder.job, job.holder.project, job.queueing.submit,
+                                         !job.run, job.wait, job);
+  });
+  std::vector<Submission> joined;
+  for (Submission& job : submissions) {
+    const bool again =
+        !joined.empty() && joined.back().run && identity_of(joined.back()) == identity_of(job);
+    if (again && !job.run) {
+      Queueing& known = joined.back().queueing;
+      if (known.reason.empty()) known.reason = job.queueing.reason;
+      continue;
+    }
+    // A job that ran before under the same submit time did not wait while it ran.
+    if (again) job.wait.from = std::clamp(joined.back().run->to, job.wait.from, job.wait.to);
+    joined.push_back(std::move(job));
+  }
+  return joined;
+}
+
+History history_of(const std::vector<std::pair<std::optional<Time>, Span>>& runs) {
+  Spans lives;
+  std::vector<Duration> lengths;
+  std::size_t with_submit = 0;
+  for (const auto& [submit, run] : runs) {
+    lives.push_back({std::min(submit.value_or(run.from), run.from), run.to});
+    lengths.push_back(run.length());
+    with_submit += submit ? 1 : 0;
+  }
+  History history{.jobs = bridge(unite(lives), kLongestLull),
+                  .has_queue = with_submit * 10 >= runs.size() * 9};
+  if (runs.size() < kRunsInLargeHistory) return history;
+
+  // A dump of one month also has the few long jobs that reach into it from outside. There, jobs
+  // only start or only end.
+  std::ranges::sort(lengths);
+  const Duration usual = lengths[lengths.size() / 2] + kSecond;
+  Spans ends;
+  Spans starts;
+  for (const auto& [submit, run] : runs) {
+    ends.push_back({run.to - usual, run.to});
+    starts.push_back({std::min(submit.value_or(run.from), run.from), run.from + usual});
+  }
+  for (const Spans* events : {&ends, &starts})
+    history.jobs = intersect(history.jobs, bridge(unite(*events), kLongestLull));
+  return history;
+}
+
+}  // namespace gputally

@@ -1,0 +1,59 @@
+#pragma once
+
+// Jobs as the queue sees them: what each asked for, and how long it waited.
+
+#include "core/spans.h"
+#include "ledger/runs.h"
+
+namespace gputally {
+
+// Why a job is waiting, as far as its scheduler says.
+enum class Obstacle : std::uint8_t {
+  kCards,  // Or the scheduler does not say.
+  kQuota,
+  kItself,  // It is held, or waits for another job or a date: it is no demand.
+};
+
+struct Submission {
+  Holder holder;
+  std::string cluster;
+  std::string raw_id;
+  Queueing queueing;
+  Span wait;  // From being eligible, to its start or the last sight of it. Empty if unknown.
+  std::optional<Span> run;
+  Share cards = 0;
+  int nodes = 0;  // Zero if it did not say.
+  std::string gpu_model;
+  bool snapshot = false;
+
+  [[nodiscard]] Obstacle obstacle() const;
+  [[nodiscard]] Span life() const { return {wait.from, run ? run->to : wait.to}; }
+
+  auto operator<=>(const Submission&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.holder, self.cluster, self.raw_id, self.queueing, self.wait, self.run,
+                    self.cards, self.nodes, self.gpu_model, self.snapshot);
+  }
+};
+
+// One for each job among the runs that merge_runs gave.
+std::vector<Submission> submissions_of(const std::vector<Run>& runs);
+
+// One for each job among records that have no start.
+std::vector<Submission> pending_submissions(std::vector<JobRecord> records);
+
+// Folds each sight of a job waiting into the record of its run, where there is one.
+std::vector<Submission> join_sightings(std::vector<Submission> submissions);
+
+// The time for which a cluster's job records are taken to be complete.
+struct History {
+  Spans jobs;
+  bool has_queue = false;  // They also say when the jobs were submitted.
+
+  static auto fields(auto& self) { return std::tie(self.jobs, self.has_queue); }
+};
+
+// Of the runs in a scheduler's history, with their submit times where they have them.
+History history_of(const std::vector<std::pair<std::optional<Time>, Span>>& runs);
+
+}  // namespace gputally

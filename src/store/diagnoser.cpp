@@ -1,0 +1,216 @@
+#include "store/diagnoser.h"
+
+#include "diagnose/diagnose.h"
+#include "store/archive.h"
+#include "store/attribution.h"
+#include "store/findings.h"
+#include "store/queue_diagnosis.h"
+
+namespace gputally {
+namespace {
+
+bool diagnosed_with(Database& database, const Thresholds& limits) {
+  return database.value<std::string>("SELECT thresholds FROM diagnosis") == pack(limits);
+}
+
+}  // namespace
+
+bool is_diagnosed(Database& database, const Thresholds& limits) {
+  return diagnosed_with(database, limits) &&
+         !database.value<bool>("SELECT 1 FROM stale_signals").has_value();
+}
+
+void Diagnoser::start_over() {
+  for (const std::string table : {"submissions", "stays", "profiles", "clock_fits", "histories",
+                                  "vacancies", "findings", "usages"})
+    db_.script("DELETE FROM " + table);
+}
+
+void Diagnoser::replace_submissions(Time start, const std::vector<Submission>& submissions) {
+  for (Statement rows = db_.query("DELETE FROM submissions WHERE start = ? RETURNING gang", start);
+       rows.next();)
+    stale_gangs_.insert(rows.get<std::string>(0));
+  Statement insert = db_.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?)");
+  for (const Submission& job : submissions) {
+    insert
+        .with(start, job.holder.job, job.raw_id, job.queueing.gang, job.wait.from, job.wait.to,
+              Blob{pack(job)})
+        .next();
+    stale_gangs_.insert(job.queueing.gang);
+    if (job.run && job.nodes > 0) mark(0, job.holder.job);
+  }
+}
+
+void Diagnoser::note_plan(std::int64_t node, const Plan& plan, const std::vector<Trace>& traces) {
+  if (plan.inventory.node.empty()) return;
+  std::map<std::string, std::vector<Stay>> by_job;
+  for (Stay& stay : stays_of(plan)) by_job[stay.holder.job].push_back(std::move(stay));
+  std::map<std::string, std::pair<Span, std::string>> before;
+  for (Statement rows =
+           db_.query(R"(SELECT job, "from", "to", data FROM stays WHERE node = ?)", node);
+       rows.next();)
+    before[rows.get<std::string>(0)] = {{rows.get<Time>(1), rows.get<Time>(2)},
+                                        rows.get<std::string>(3)};
+
+  Statement write = db_.query("INSERT OR REPLACE INTO stays VALUES (?, ?, ?, ?, ?, NULL)");
+  for (const auto& [job, stays] : by_job) {
+    const std::string packed = pack(stays);
+    const auto earlier = before.extract(job);
+    if (earlier && earlier.mapped().second == packed) continue;
+    if (earlier) mark_days(node, earlier.mapped().first);
+    std::optional<Span> span;
+    for (const Stay& stay : stays) extend(span, stay.span);
+    write.with(node, job, span->from, span->to, Blob{packed}).next();
+    mark(node, job);
+  }
+  for (const auto& [job, earlier] : before) {
+    db_.run("DELETE FROM stays WHERE node = ? AND job = ?", node, job);
+    mark_days(node, earlier.first);
+    mark(node, job);
+  }
+  mark(node, "");
+
+  db_.run("DELETE FROM clock_fits WHERE node = ?", node);
+  if (const auto fit = fit_clock(plan, traces))
+    db_.run("INSERT INTO clock_fits VALUES (?, ?)", node, Blob{pack(*fit)});
+}
+
+void Diagnoser::note_day(std::int64_t node, Span day, const Plan& plan,
+                         const std::vector<Samples>& samples) {
+  if (samples.empty()) {
+    forget_day(node, day.from);
+    return;
+  }
+  const Profile profile = profile_day(plan, samples, day, settings_);
+  db_.run("INSERT OR REPLACE INTO profiles VALUES (?, ?, 0, ?, ?)", node, day.from,
+          Blob{pack(strays_of(profile, plan))}, Blob{pack(profile)});
+  mark_stays(node, day);
+}
+
+void Diagnoser::forget_day(std::int64_t node, Time day) {
+  if (!db_.column<Time>("DELETE FROM profiles WHERE node = ? AND day = ? RETURNING day", node, day)
+           .empty())
+    mark_stays(node, {day, day + kDay});
+}
+
+void Diagnoser::forget_node(std::int64_t node) {
+  mark_stays(node, kAllTime);
+  mark(node, "");
+  for (const std::string table : {"stays", "clock_fits"})
+    db_.run("DELETE FROM " + table + " WHERE node = ?", node);
+}
+
+void Diagnoser::mark_stays(std::int64_t node, Span span) {
+  for (const std::string& job : db_.column<std::string>(
+           R"(SELECT job FROM stays WHERE node = ? AND "to" > ? AND "from" < ?)", node, span.from,
+           span.to))
+    mark(node, job);
+}
+
+void Diagnoser::mark_days(std::int64_t node, Span span) {
+  for (const Time day :
+       db_.column<Time>("SELECT day FROM profiles WHERE node = ? AND day >= ? AND day < ?", node,
+                        floor_to(span.from, kDay), span.to))
+    days_to_attribute_.emplace(node, day);
+}
+
+void Diagnoser::mark_what_signals_touch(const JobReader& reader) {
+  for (Statement rows = db_.query("SELECT job, short_node, min(day), max(day) FROM stale_signals "
+                                  "JOIN signal_series ON id = series GROUP BY 1, 2");
+       rows.next();) {
+    if (const auto job = rows.get<std::string>(0); !job.empty()) {
+      mark(0, job);
+      for (const std::string& name :
+           db_.column<std::string>("SELECT job FROM submissions WHERE raw_id = ?", job))
+        mark(0, name);
+      continue;
+    }
+    for (const std::int64_t node : reader.nodes_called(rows.get<std::string>(1)))
+      mark_stays(node, {rows.get<Time>(2), rows.get<Time>(3) + kDay});
+  }
+  db_.script("DELETE FROM stale_signals");
+}
+
+std::vector<Finding> Diagnoser::diagnose_cards(std::int64_t id, const Node& node) {
+  NodeView view{
+      .inventory = unpack<Inventory>(
+          db_.value<std::string>("SELECT inventory FROM nodes WHERE id = ?", id).value_or("")),
+      .history = load_history(db_, node.cluster),
+      .has_floating_jobs = node.site.has_runs_without_node};
+  if (!view.inventory.facts.has_telemetry) return {};
+  for (const std::string& blob :
+       db_.column<std::string>("SELECT data FROM stays WHERE node = ?", id))
+    add_all(view.stays, unpack<std::vector<Stay>>(blob));
+  std::map<std::pair<int, std::optional<int>>, DeviceProfile> strays;
+  for (Statement rows = db_.query("SELECT strays FROM profiles WHERE node = ? ORDER BY day", id);
+       rows.next();) {
+    for (const DeviceProfile& device : unpack<Profile>(rows.get<Blob>(0).bytes))
+      append_profile(strays[{device.gpu, device.instance}], device, {kAllTime});
+  }
+  for (auto& [name, device] : strays) view.strays.push_back(std::move(device));
+  return diagnose_node(view, limits_);
+}
+
+void Diagnoser::diagnose(const Subject& subject, JobReader& reader) {
+  std::vector<Finding> findings;
+  std::map<std::int64_t, std::vector<Attribution>> attributions;
+  db_.run("DELETE FROM usages WHERE job = ? AND node = ?", subject.job, subject.node);
+  reader.for_each_run(subject, [&](const JobView& job) {
+    const JobDiagnosis diagnosis = diagnose_job(job, limits_);
+    add_all(findings, diagnosis.findings);
+    for (const auto& [node, some] : diagnosis.attributions)
+      add_all(attributions[reader.node_id(job.cluster, node)], some);
+    const Usage usage = usage_of(job);
+    if (usage.measured > 0)
+      db_.run("INSERT INTO usages VALUES (?, ?, ?, ?, ?)", subject.job, subject.node,
+              usage.holder.workload, usage.holder.job_class, Blob{pack(usage)});
+  });
+  if (const auto node = reader.nodes().find(subject.node); node != reader.nodes().end())
+    add_all(findings, diagnose_cards(node->first, node->second));
+  save_findings(db_, subject, findings);
+
+  std::map<std::int64_t, Span> stays;
+  for (Statement rows =
+           db_.query(R"(SELECT node, "from", "to" FROM stays WHERE job = ?1 AND ?2 IN (0, node))",
+                     subject.job, subject.node);
+       rows.next();)
+    stays[rows.get<std::int64_t>(0)] = {rows.get<Time>(1), rows.get<Time>(2)};
+  for (const auto& [node, span] : stays) {
+    db_.run("UPDATE stays SET attributions = ? WHERE node = ? AND job = ?",
+            Blob{pack(attributions[node])}, node, subject.job);
+    mark_days(node, span);
+  }
+}
+
+std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size_t)>& progress) {
+  JobReader reader(db_, settings_);
+  const bool afresh = !diagnosed_with(db_, limits_);
+  db_.script("DELETE FROM diagnosis");
+  db_.run("INSERT INTO diagnosis VALUES (?)", Blob{pack(limits_)});
+  const std::set<std::string> changed_clusters = diagnose_queues(db_, reader, limits_);
+  for (const auto& [id, node] : reader.nodes()) {
+    if (afresh) mark_stays(id, kAllTime);
+    if (afresh || changed_clusters.contains(node.cluster)) mark(id, "");
+  }
+  mark_what_signals_touch(reader);
+  stale_gangs_.erase("");
+  for (const std::string& gang : stale_gangs_) {
+    for (const std::string& job :
+         db_.column<std::string>("SELECT job FROM submissions WHERE gang = ?", gang))
+      mark(0, job);
+  }
+
+  std::size_t done = 0;
+  for (const Subject& subject : stale_) {
+    diagnose(subject, reader);
+    progress(++done, stale_.size());
+  }
+  std::set<Time> changed_days;
+  for (const auto& [node, day] : days_to_attribute_) {
+    if (reader.nodes().contains(node) && attribute_day(db_, node, reader.nodes().at(node), day))
+      changed_days.insert(day);
+  }
+  return changed_days;
+}
+
+}  // namespace gputally

@@ -1,0 +1,70 @@
+#include "store/findings.h"
+
+#include "store/archive.h"
+
+namespace gputally {
+namespace {
+
+template <class T>
+std::vector<T> unpack_each(Statement rows) {
+  std::vector<T> all;
+  while (rows.next()) all.push_back(unpack<T>(rows.get<Blob>(0).bytes));
+  return all;
+}
+
+}  // namespace
+
+std::vector<Finding> load_findings(Database& database, Span span) {
+  std::vector<Finding> findings;
+  for (const std::vector<Finding>& some : unpack_each<std::vector<Finding>>(database.query(
+           R"(SELECT data FROM findings WHERE "to" >= ? AND "from" < ?)", span.from, span.to)))
+    add_all(findings, some);
+  std::erase_if(findings, [&](const Finding& finding) {
+    return !finding.span.overlaps(span) && !span.contains(finding.span.from);
+  });
+  return findings;
+}
+
+std::vector<Finding> load_cluster_findings(Database& database) {
+  const auto blob =
+      database.value<std::string>("SELECT data FROM findings WHERE job = '' AND node = 0");
+  return blob ? unpack<std::vector<Finding>>(*blob) : std::vector<Finding>{};
+}
+
+void save_findings(Database& database, const Subject& subject,
+                   const std::vector<Finding>& findings) {
+  database.run("DELETE FROM findings WHERE job = ? AND node = ?", subject.job, subject.node);
+  std::optional<Span> span;
+  for (const Finding& finding : findings) extend(span, finding.span);
+  if (span)
+    database.run("INSERT INTO findings VALUES (?, ?, ?, ?, ?)", subject.job, subject.node,
+                 span->from, span->to, Blob{pack(findings)});
+}
+
+std::vector<Usage> load_usages(Database& database) {
+  return unpack_each<Usage>(database.query("SELECT data FROM usages"));
+}
+
+std::vector<Usage> load_usages_like(Database& database, const Holder& holder) {
+  return unpack_each<Usage>(database.query(
+      "SELECT data FROM usages WHERE workload = nullif(?, '') OR class = nullif(?, '')",
+      holder.workload, holder.job_class));
+}
+
+std::vector<Submission> submissions_named(Database& database, const std::string& job) {
+  if (job.empty()) return {};
+  return join_sightings(unpack_each<Submission>(
+      database.query("SELECT data FROM submissions WHERE job = ?1 OR raw_id = ?1", job)));
+}
+
+std::vector<Submission> submissions_of_gang(Database& database, const std::string& gang) {
+  return join_sightings(
+      unpack_each<Submission>(database.query("SELECT data FROM submissions WHERE gang = ?", gang)));
+}
+
+std::vector<Submission> submissions_waiting_in(Database& database, Span span) {
+  return join_sightings(unpack_each<Submission>(database.query(
+      "SELECT data FROM submissions WHERE wait_to >= ? AND wait_from < ?", span.from, span.to)));
+}
+
+}  // namespace gputally

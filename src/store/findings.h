@@ -1,0 +1,25 @@
+#pragma once
+
+// What diagnosis has left in the store.
+
+#include "diagnose/finding.h"
+#include "diagnose/usage.h"
+#include "store/job_reader.h"
+
+namespace gputally {
+
+// Those that touch a span, and may touch it only at an instant.
+std::vector<Finding> load_findings(Database& database, Span span);
+std::vector<Finding> load_cluster_findings(Database& database);
+void save_findings(Database& database, const Subject& subject,
+                   const std::vector<Finding>& findings);
+
+std::vector<Usage> load_usages(Database& database);
+std::vector<Usage> load_usages_like(Database& database, const Holder& holder);
+
+// These have each sight of a waiting job joined to its run.
+std::vector<Submission> submissions_named(Database& database, const std::string& job);
+std::vector<Submission> submissions_of_gang(Database& database, const std::string& gang);
+std::vector<Submission> submissions_waiting_in(Database& database, Span span);
+
+}  // namespace gputally

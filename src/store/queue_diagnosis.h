@@ -1,0 +1,15 @@
+#pragma once
+
+#include "diagnose/thresholds.h"
+#include "store/job_reader.h"
+
+namespace gputally {
+
+// Judges again each cluster-day whose cards, holdings or queue have changed, and replaces the
+// clusters' findings. Returns the clusters whose history changed.
+std::set<std::string> diagnose_queues(Database& database, const JobReader& reader,
+                                      const Thresholds& limits);
+
+History load_history(Database& database, const std::string& cluster);
+
+}  // namespace gputally

@@ -1,0 +1,146 @@
+#include "store/signals.h"
+
+#include <fmt/core.h>
+
+#include "core/hostlist.h"
+#include "store/block.h"
+#include "store/records.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kMostBufferedPoints = 1'000'000;
+
+constexpr std::string_view kSeriesColumns =
+    "SELECT id, name, node, job, cluster, source FROM signal_series ";
+
+// Of two values for one time the greater stands, so that the order of input never matters.
+void put_in_order(std::vector<Point>& points) {
+  std::ranges::sort(points, {}, [](const Point& point) {
+    return std::tuple{point.time, is_blank(point.value), is_blank(point.value) ? 0 : -point.value};
+  });
+  const auto repeats = std::ranges::unique(points, {}, &Point::time);
+  points.erase(repeats.begin(), repeats.end());
+}
+
+// A signal's block is a samples block with only its first column.
+std::vector<Point> decode_all(Statement& blocks) {
+  Columns columns;
+  while (blocks.next()) decode_block(blocks.get<Blob>(0).bytes, columns);
+  return std::move(columns.front());
+}
+
+SignalSeries read_series(Database& database, const Statement& row, Span span) {
+  static const std::string kBlocks = fmt::format(
+      "SELECT data FROM signal_blocks WHERE series = ? AND hour >= ? AND hour < ? AND {}",
+      kOfCompleteImport);
+  Statement blocks =
+      database.query(kBlocks, row.get<std::int64_t>(0), floor_to(span.from, kHour), span.to);
+  SignalSeries series{row.get<std::string>(1), row.get<std::string>(2), row.get<std::string>(3),
+                      row.get<std::string>(4), row.get<std::string>(5), decode_all(blocks)};
+  std::erase_if(series.points, [&](const Point& point) { return !span.contains(point.time); });
+  put_in_order(series.points);
+  return series;
+}
+
+std::vector<SignalSeries> load_where(Database& database, std::string_view condition,
+                                     const std::string& name, Span span) {
+  std::vector<SignalSeries> all;
+  for (Statement rows = database.query(
+           fmt::format("{} WHERE {} ORDER BY short_node, name, node, cluster, source",
+                       kSeriesColumns, condition),
+           name);
+       rows.next();) {
+    SignalSeries series = read_series(database, rows, span);
+    std::erase_if(series.points, [](const Point& point) { return is_blank(point.value); });
+    if (!series.points.empty()) all.push_back(std::move(series));
+  }
+  return all;
+}
+
+}  // namespace
+
+void SignalWriter::add(const SignalRecord& signal) {
+  points_[{signal.name, signal.node, signal.job, signal.cluster, signal.source}].push_back(
+      {signal.time.value(), signal.value.value_or(kBlank)});
+  if (++buffered_ == kMostBufferedPoints) flush();
+}
+
+void SignalWriter::flush() {
+  if (points_.empty()) return;
+  Statement identify = database_.query(
+      "INSERT INTO signal_series (name, node, job, cluster, source, short_node) VALUES (?, ?, ?, "
+      "?, ?, ?) "
+      "ON CONFLICT DO UPDATE SET name = name RETURNING id");
+  Statement earlier = database_.query(
+      "SELECT data FROM signal_blocks WHERE series = ? AND hour = ? AND import = ?");
+  Statement write = database_.query("INSERT OR REPLACE INTO signal_blocks VALUES (?, ?, ?, ?)");
+  for (auto& [key, points] : points_) {
+    const auto& [name, node, job, cluster, source] = key;
+    std::int64_t series = 0;
+    for (identify.with(name, node, job, cluster, source, short_host_name(node)); identify.next();)
+      series = identify.get<std::int64_t>(0);
+    put_in_order(points);
+    for (auto next = points.begin(); next != points.end();) {
+      const Time hour = floor_to(next->time, kHour);
+      const auto end = std::ranges::lower_bound(next, points.end(), hour + kHour, {}, &Point::time);
+      Columns block = {decode_all(earlier.with(series, hour, import_))};
+      block.front().insert(block.front().end(), next, end);
+      put_in_order(block.front());
+      write.with(series, hour, import_, Blob{encode_block(block)}).next();
+      next = end;
+    }
+  }
+  points_.clear();
+  buffered_ = 0;
+}
+
+void mark_signals_stale(Database& database, std::int64_t import) {
+  database.run(
+      "INSERT OR IGNORE INTO stale_signals SELECT series, hour - hour % 86400000 FROM "
+      "signal_blocks WHERE import = ?",
+      import);
+}
+
+std::vector<SignalSeries> load_job_signals(Database& database, const std::string& job, Span span) {
+  return load_where(database, "job = ?", job, span);
+}
+
+std::vector<SignalSeries> load_node_signals(Database& database, const std::string& short_node,
+                                            Span span) {
+  return load_where(database, "job = '' AND short_node = ?", short_node, span);
+}
+
+void dump_signals(Database& database, const std::function<void(const SignalRecord&)>& visit) {
+  for (Statement rows = database.query(std::string(kSeriesColumns) +
+                                       "ORDER BY job, short_node, name, node, cluster, source");
+       rows.next();) {
+    const SignalSeries series = read_series(database, rows, kAllTime);
+    SignalRecord record{.name = series.name,
+                        .node = series.node,
+                        .job = series.job,
+                        .cluster = series.cluster,
+                        .source = series.source};
+    for (const Point& point : series.points) {
+      record.time = point.time;
+      record.value = is_blank(point.value) ? std::nullopt : std::optional{point.value};
+      visit(record);
+    }
+  }
+}
+
+void move_signal_rows_to_blocks(Database& database) {
+  for (const std::int64_t import :
+       database.column<std::int64_t>("SELECT DISTINCT import FROM signals")) {
+    SignalWriter writer(database, import);
+    for (Statement rows = database.query(
+             "SELECT time, name, value, node, job, cluster, source FROM signals WHERE import = ?",
+             import);
+         rows.next();)
+      writer.add(read_record<SignalRecord>(rows));
+    writer.flush();
+  }
+  database.script("DROP TABLE signals");
+}
+
+}  // namespace gputally

@@ -1,0 +1,41 @@
+#pragma once
+
+// The store's signals, as blocks.
+
+#include <functional>
+#include <map>
+
+#include "core/signals.h"
+#include "store/sqlite.h"
+
+namespace gputally {
+
+// Gathers one import's signals, and writes them an hour of a series to a block.
+class SignalWriter {
+ public:
+  SignalWriter(Database& database, std::int64_t import) : database_(database), import_(import) {}
+
+  void add(const SignalRecord& signal);
+  void flush();
+
+ private:
+  Database& database_;
+  std::int64_t import_;
+  std::map<std::array<std::string, 5>, std::vector<Point>> points_;
+  std::size_t buffered_ = 0;
+};
+
+// Notes that what is derived from an import's signals must be derived again.
+void mark_signals_stale(Database& database, std::int64_t import);
+
+// These give no series that has no point in the span. A node's are those that name no job.
+std::vector<SignalSeries> load_job_signals(Database& database, const std::string& job, Span span);
+std::vector<SignalSeries> load_node_signals(Database& database, const std::string& short_node,
+                                            Span span);
+
+void dump_signals(Database& database, const std::function<void(const SignalRecord&)>& visit);
+
+// Format 1 had a row for each.
+void move_signal_rows_to_blocks(Database& database);
+
+}  // namespace gputally
