@@ -13,6 +13,12 @@ std::string hours_of(Amount amount) {
   return with_separators(to_hours(amount), to_hours(amount) < 1 ? 2 : 1);
 }
 
+// "n1:0-3,6, n2:0", and how sure it is that they were the job's.
+std::string cards_of(const Finding& finding) {
+  return list_cards(finding.cards) +
+         (finding.grade == Grade::kInferred && !finding.cards.empty() ? " (inferred)" : "");
+}
+
 void add_summary(Screen& screen, const FindingsReport& report) {
   struct Sum {
     std::string rule;
@@ -56,7 +62,7 @@ void add_finding(Screen& screen, const Finding& finding, const FindingsReport& r
       holder.job.empty()
           ? ""
           : "job " + holder.job + (holder.workload.empty() ? "" : " (" + holder.workload + ")"),
-      owner_of(holder), some_of(card_names(finding)), format_span(finding.span, report.zone)};
+      owner_of(holder), cards_of(finding), format_span(finding.span, report.zone)};
   std::erase(parts, "");
   screen.add_paragraph("  ", join(parts, "; "), kFaint);
   add_details(screen, finding);

@@ -71,7 +71,9 @@ std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& tr
   }
 
   const Spans seen = unite(joined(measured));
-  ClockFit fit{.node = node.node, .span = extent(seen)};
+  ClockFit fit{.node = node.node,
+               .span = extent(seen),
+               .continuous = 2 * total(seen) >= extent(seen).length()};
   for (const Spans& lane : awake) fit.awake += total(lane);
   if (fit.awake == Duration{}) return std::nullopt;
   for (std::size_t at = 0; shift_at(at) <= kMostSteps * kShiftStep; ++at) {

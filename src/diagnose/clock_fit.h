@@ -23,9 +23,10 @@ struct ClockFit {
   std::vector<Duration> outside;  // Awake, and held by no job.
   std::vector<Duration> asleep;   // Held, measured, and not awake.
   Duration awake{};
+  bool continuous = false;  // Its samples cover most of their span.
 
   static auto fields(auto& self) {
-    return std::tie(self.node, self.span, self.outside, self.asleep, self.awake);
+    return std::tie(self.node, self.span, self.outside, self.asleep, self.awake, self.continuous);
   }
 };
 

@@ -158,7 +158,15 @@ class Slicer {
 void add_slices(DeviceProfile& device, const Slicer& slicer,
                 const std::vector<const Holding*>& named, Span day) {
   std::vector<Time> edges = slicer.turns();
-  for (const Holding* holding : named) add_edges(edges, holding->span);
+  const Spans rests = where(slicer.activity.busy, [](double busy) { return busy < kAtRest; });
+  for (const Holding* holding : named) {
+    add_edges(edges, holding->span);
+    // A job's first and last rest are not part of its work, however short they are.
+    for (const Time edge : {holding->span.from, holding->span.to}) {
+      for (const Span rest : touching(rests, Span{edge, edge}.widened(kSecond)))
+        add_edges(edges, rest);
+    }
+  }
   const Duration length = device.interval <= kFineInterval ? kFineSliceLength : kSliceLength;
   for (Time time = day.from; time <= day.to; time += length) edges.push_back(time);
   sort_unique(edges);

@@ -142,7 +142,7 @@ Judgement Queue::judge(Share floating, bool complete) const {
                        : std::nullopt;
     if (!blocked) continue;
     blocked->stranded = deal_whole_jobs(demand, Cause::kFragmentation);
-    if (blocked->stranded > 0) judgement.blocked.push_back(*blocked);
+    judgement.blocked.push_back(*blocked);
   }
   // These wait for their turn, for more cards, or for something other than cards.
   for (Demand& demand : demands)

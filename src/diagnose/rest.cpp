@@ -10,7 +10,9 @@ namespace {
 constexpr double kLongestBlipSeconds = 15;
 
 // Counters are means that lag by a sample, so a slice at the edge of a rest has a little of them.
-constexpr double kActiveCounter = 0.1;
+constexpr double kActiveCounter = 0.015;
+constexpr double kActiveCounterAtEdge = 0.1;
+constexpr double kActiveMemoryBus = 0.1;
 
 // Small cards idle at half of their limit. Of an unknown model, any card may idle at the second
 // figure, and none idles above the third.
@@ -21,24 +23,27 @@ constexpr double kGreatestIdleWatts = 250;
 // Less than a process needs for its context.
 constexpr double kNoProcessMib = 64;
 
-bool shows_work(const Slice& slice, const Thresholds& limits) {
+bool shows_work(const Slice& slice, bool at_edge, const Thresholds& limits) {
+  const double active = at_edge ? kActiveCounterAtEdge : kActiveCounter;
   const double idle_watts = is_blank(slice.watts_limit)
                                 ? kGreatestIdleWatts
                                 : std::max(limits.idle_power * slice.watts_limit, kAlwaysIdleWatts);
   return slice.watts > idle_watts || slice.encoder >= kAtRest || slice.decoder >= kAtRest ||
-         slice.sm >= kActiveCounter || slice.tensor >= kActiveCounter ||
-         slice.memory_bus >= kActiveCounter;
+         slice.sm >= slice.busy + active || slice.tensor >= slice.busy + active ||
+         slice.memory_bus >= kActiveMemoryBus;
 }
 
 }  // namespace
 
 Rest rest_of(const JobCard& card, const Thresholds& limits) {
   Rest rest;
+  bool after_work = false;
   for (const Slice& slice : card.profile.slices) {
     const bool still = slice.peak < kAtRest;
     const bool blip =
         slice.busy < 0.1 && slice.busy * to_seconds(slice.span.length()) <= kLongestBlipSeconds;
-    const bool quiet = (still || blip) && !shows_work(slice, limits);
+    const bool quiet = (still || blip) && !shows_work(slice, after_work, limits);
+    after_work = !still;
     append(quiet ? rest.quiet : rest.loud, slice.span);
     if (quiet && still) append(rest.still, slice.span);
   }

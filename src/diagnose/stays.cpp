@@ -1,5 +1,7 @@
 #include "diagnose/stays.h"
 
+#include "core/text.h"
+
 namespace gputally {
 namespace {
 
@@ -21,6 +23,26 @@ bool continues(const std::vector<Stay>& run, Time end, const Stay& stay) {
 std::string DeviceName::text() const {
   return node + ":" + (gpu ? std::to_string(*gpu) : "?") +
          (instance ? "." + std::to_string(*instance) : "");
+}
+
+std::string list_cards(const std::vector<DeviceName>& cards) {
+  const auto is_whole = [](const DeviceName& card) { return card.gpu && !card.instance; };
+  const auto same_node = [&](std::size_t at) {
+    return at > 0 && at < cards.size() && is_whole(cards[at - 1]) && is_whole(cards[at]) &&
+           cards[at - 1].node == cards[at].node;
+  };
+  const auto follows = [&](std::size_t at) {
+    return same_node(at) && *cards[at].gpu == *cards[at - 1].gpu + 1;
+  };
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at < cards.size(); ++at) {
+    if (!same_node(at)) {
+      names.push_back(cards[at].gpu ? cards[at].text() : cards[at].node);
+    } else if (!follows(at) || !follows(at + 1)) {
+      names.back() += (follows(at) ? "-" : ",") + std::to_string(*cards[at].gpu);
+    }
+  }
+  return some_of(names);
 }
 
 std::vector<Stay> stays_of(const Plan& plan) {

@@ -22,6 +22,9 @@ struct DeviceName {
   }
 };
 
+// "n1:0-3,6 and n2:0". They must be in order.
+std::string list_cards(const std::vector<DeviceName>& cards);
+
 struct Stay {
   Span span;
   Holder holder;

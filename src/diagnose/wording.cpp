@@ -43,11 +43,12 @@ std::string readings(const JobView& job, const Marks& marks, std::initializer_li
 }
 
 std::string names_of(const JobView& job, const Marks& marks) {
-  std::vector<std::string> names;
+  std::vector<DeviceName> cards;
   for (std::size_t at = 0; at < marks.size(); ++at) {
-    if (!marks[at].empty()) names.push_back(job.cards[at].device.text());
+    if (!marks[at].empty()) cards.push_back(job.cards[at].device);
   }
-  return some_of(names);
+  sort_unique(cards);
+  return list_cards(cards);
 }
 
 std::string length_of(const Marks& marks) { return format_length(total(any_of(marks))); }

@@ -20,7 +20,7 @@ constexpr const char* kClockEventsCounter =
 // "busy 98%, power 412 W of 700", leaving out what was not collected.
 std::string readings(const JobView& job, const Marks& marks, std::initializer_list<Gauge> gauges);
 
-// "n1:0, n1:1".
+// "n1:0-3".
 std::string names_of(const JobView& job, const Marks& marks);
 
 // "2.5 h".

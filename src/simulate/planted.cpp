@@ -126,10 +126,15 @@ void plant_on_node(const Fleet& fleet, std::size_t at, std::vector<PhaseCursor> 
       planted.push_back({"ecc_scrub", scrub_of(outage), {}, node.name});
   }
   for (const StuckSensor& stuck : node.stuck) {
-    Duration work{};
-    for (Time time = stuck.span.from; time < stuck.span.to; time += kMinute)
-      work += cursors[stuck.card].at(time).busy > 0 ? kMinute : Duration{};
-    if (work >= 10 * kMinute && (stuck.utilization || fleet.options.all_counters))
+    Spans work;
+    for (Time time = stuck.span.from; time < stuck.span.to; time += kSecond) {
+      if (cursors[stuck.card].at(time).busy > 0) append(work, {time, time + kSecond});
+    }
+    // A conflict fills most of some ten minutes.
+    const bool shows = std::ranges::any_of(work, [&](Span span) {
+      return overlap(work, {span.from, span.from + 10 * kMinute}) > 5 * kMinute;
+    });
+    if (shows && (stuck.utilization || fleet.options.all_counters))
       planted.push_back({"sensor_conflict", stuck.span, {}, node.name});
   }
   for (const SimulatedReservation& reservation : node.reservations) {

@@ -43,14 +43,17 @@ Episodes find_bursty(const Inquiry& inquiry) {
   const double busy = mean(job, marks, &Slice::busy);
   if (!(peak > 1.5 * busy)) return {};
 
+  const bool watched = 2 * total(any_of(measured(job))) >= job.span.length();
   return {{marks,
            {.severity = Severity::kInfo,
+            .confidence = watched ? Confidence::kHigh : Confidence::kLow,
             .evidence =
                 fmt::format("Its mean of {} busy over {} hides {} bursts of up to {}, with idle "
                             "stages between them.",
                             format_percent(busy), length_of(marks), count, format_percent(peak)),
             .next_step = "Do not shrink it on the mean: the bursts need the card. Time-slice the "
-                         "card with like work, or run the idle stages as a CPU job."},
+                         "card with like work, or run the idle stages as a CPU job.",
+            .settled_by = watched ? "" : "samples over the whole run"},
            Cause::kBursty}};
 }
 

@@ -99,6 +99,8 @@ std::vector<Finding> find_clock_offset(const std::vector<ClockFit>& fits) {
   if (auto finding = examine(all)) return {*finding};
   std::vector<Finding> findings;
   for (const ClockFit* fit : all) {
+    // Among hundreds of nodes with a few bursts of samples each, some fit another shift by chance.
+    if (!fit->continuous) continue;
     if (auto finding = examine({fit})) findings.push_back(*finding);
   }
   return findings;

@@ -11,7 +11,7 @@ constexpr Duration kLongestCycle = 10 * kMinute;
 
 // A shared node's signals are mostly of other jobs, so the correlation may be weak and still be
 // real.
-constexpr double kLeastCorrelation = 0.15;
+constexpr double kLeastCorrelation = 0.1;
 constexpr double kLeastSignificance = 3;
 
 struct Suspect {

@@ -24,7 +24,8 @@ std::vector<BlockedJob> by_job(const std::vector<BlockedJob>& notes) {
 }
 
 Finding describe(std::span<const BlockedJob> jobs, const Spans& spans) {
-  const BlockedJob& worst = *std::ranges::max_element(jobs, {}, &BlockedJob::stranded);
+  const BlockedJob& worst = *std::ranges::max_element(
+      jobs, {}, [](const BlockedJob& job) { return std::pair{job.stranded, total(job.spans)}; });
   Finding finding{
       .holder = worst.holder,
       .span = extent(spans),
@@ -43,6 +44,8 @@ Finding describe(std::span<const BlockedJob> jobs, const Spans& spans) {
                     format_length(total(spans)));
   for (const BlockedJob& job : jobs) finding.lost += job.stranded;
   finding.affected = finding.lost;
+  if (finding.lost == 0)
+    finding.evidence += " The books count those cards against other waiting jobs.";
   return finding;
 }
 

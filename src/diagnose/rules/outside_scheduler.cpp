@@ -24,12 +24,14 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
           "--format=csv`. On Slurm, ProctrackType=proctrack/cgroup and pam_slurm_adopt keep such "
           "processes away.",
           node.inventory.node)};
+  const bool one_episode = bridge(spans, kLongestPause).size() == 1;
   for (std::size_t at = 0; at < marks.size(); ++at) {
     if (marks[at].empty()) continue;
     const DeviceName& card = finding.cards.emplace_back(strays.cards[at].device);
     const Stay* last = node.stay_on(card.gpu.value_or(0),
                                     {marks[at].front().from - kJustAfter, marks[at].front().from});
-    if (last == nullptr || !finding.holder.job.empty() || last->holder.job.empty()) continue;
+    if (last == nullptr || !one_episode || !finding.holder.job.empty() || last->holder.job.empty())
+      continue;
     finding.holder = last->holder;
     finding.grade = last->grade;
     finding.evidence += fmt::format(" It went on from the end of job {}, and may be its leftover.",
@@ -41,7 +43,7 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
                         gauge(&Slice::watts) > 0.3 * gauge(&Slice::watts_limit) ||
                         (is_blank(gauge(&Slice::watts_limit)) && gauge(&Slice::watts) > 130);
   const bool recorded = total(intersect(spans, node.history.jobs)) >= total(spans) / 2;
-  if (seconded && recorded) return finding;
+  if (seconded && recorded && one_episode) return finding;
   finding.severity = Severity::kInfo;
   finding.confidence = Confidence::kLow;
   finding.lost = 0;
@@ -71,8 +73,17 @@ std::vector<Finding> find_outside_scheduler(const NodeView& node, const Threshol
     return runs_of(slices_where(card, works), limits.outside_scheduler_after);
   });
   std::vector<Finding> findings;
-  for (const Marks& episode : episodes(marks, kLongestPause))
-    findings.push_back(describe(node, strays, episode));
+  Marks doubtful(marks.size());
+  for (const Marks& episode : episodes(marks, kLongestPause)) {
+    Finding finding = describe(node, strays, episode);
+    if (finding.severity == Severity::kWaste) {
+      findings.push_back(std::move(finding));
+      continue;
+    }
+    for (std::size_t at = 0; at < marks.size(); ++at) add_all(doubtful[at], episode[at]);
+  }
+  // Records that lack some jobs would give these by the hundred, so a node has one.
+  if (count_marked(doubtful) > 0) findings.push_back(describe(node, strays, doubtful));
   return findings;
 }
 

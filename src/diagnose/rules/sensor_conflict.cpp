@@ -7,8 +7,6 @@ std::vector<Finding> find_sensor_conflict(const NodeView& node, const Thresholds
   // A stuck sensor shows only while the card works, so one fault spans the pauses between jobs.
   std::vector<Finding> findings = findings_in(node, &DeviceProfile::conflicts, 6 * kHour);
   for (Finding& finding : findings) {
-    std::vector<std::string> names;
-    for (const DeviceName& card : finding.cards) names.push_back(card.text());
     const Stay* stay = node.stay_on(finding.cards.front().gpu.value_or(0), finding.span);
     if (stay != nullptr && stay->span.within(finding.span) == finding.span)
       finding.holder = stay->holder;
@@ -16,7 +14,7 @@ std::vector<Finding> find_sensor_conflict(const NodeView& node, const Thresholds
     finding.evidence = fmt::format(
         "For {:.2f} GPU-hours, {} read no utilization or no SM activity while its power or the "
         "other counter showed work. The zeros were dropped, and no rule judged that time.",
-        to_hours(finding.affected), some_of(names));
+        to_hours(finding.affected), list_cards(finding.cards));
     finding.next_step = fmt::format(
         "Restart dcgm-exporter and nv-hostengine on {}, and compare with `nvidia-smi dmon`. A "
         "profiler such as Nsight can hold the counters.",

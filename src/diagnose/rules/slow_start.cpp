@@ -21,8 +21,8 @@ Episodes find_slow_start(const Inquiry& inquiry) {
   const Marks marks = mark_each(job, [&](const JobCard&, std::size_t at) {
     return inquiry.open(at, clip(rests[at].quiet, wait));
   });
-  // The first work is known only to within a sample.
-  if (extent(any_of(marks)).length() < inquiry.limits.slow_start_after * 0.98) return {};
+
+  if (extent(any_of(marks)).length() < inquiry.limits.slow_start_after) return {};
 
   Finding finding =
       finding_at_rest(job, marks,

@@ -8,6 +8,7 @@ namespace {
 
 constexpr Duration kWindow = 5 * kMinute;
 constexpr double kSlowSteps = 1.1;
+constexpr double kSlowClock = 0.88;
 
 // One card's means over a window.
 struct Peer {
@@ -32,15 +33,23 @@ std::vector<std::size_t> odd_among(const std::vector<Peer>& peers, const Thresho
   const double clock = median_of(peers, &Peer::clock_mhz);
   const double memory = median_of(peers, &Peer::memory_mib);
   std::vector<std::size_t> odd;
-  std::size_t alike = 0;
+  const auto most = [&](auto&& holds) {
+    return 3 * std::ranges::count_if(peers, holds) >= 2 * std::ssize(peers);
+  };
+  const bool same_power =
+      most([&](const Peer& peer) { return std::abs(peer.watts - watts) <= 0.12 * watts; });
+  const bool same_clock =
+      most([&](const Peer& peer) { return std::abs(peer.clock_mhz - clock) <= 0.05 * clock; });
   for (const Peer& peer : peers) {
-    const bool other_work =
-        std::abs(peer.memory_mib - memory) > 0.05 * memory && !(peer.clock_mhz < 0.9 * clock);
-    if (peer.busy >= busy - 0.1 && peer.watts <= limits.straggler_power * watts && !other_work)
-      odd.push_back(peer.at);
-    alike += std::abs(peer.watts - watts) <= 0.12 * watts ? 1 : 0;
+    const bool other_work = std::abs(peer.memory_mib - memory) > 0.05 * memory;
+    const bool draws_less =
+        same_power && !other_work && peer.watts <= limits.straggler_power * watts;
+    // The busiest stage may lower its clock at the power cap, and then draws the most.
+    const bool runs_slower =
+        same_clock && peer.clock_mhz <= kSlowClock * clock && peer.watts < watts;
+    if (peer.busy >= busy - 0.1 && (draws_less || runs_slower)) odd.push_back(peer.at);
   }
-  return 3 * alike >= 2 * peers.size() ? odd : std::vector<std::size_t>{};
+  return odd;
 }
 
 Marks mark_by_power(const JobView& job, const Thresholds& limits) {
