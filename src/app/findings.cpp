@@ -1,5 +1,6 @@
 #include "app/findings.h"
 
+#include "app/caveats.h"
 #include "app/importer.h"
 #include "app/report.h"
 #include "diagnose/diagnose.h"
@@ -45,20 +46,18 @@ std::vector<Finding> select_findings(Database& database, const FindingsQuery& re
   return findings;
 }
 
-FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request) {
+FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request,
+                             Time now) {
   FindingsReport report{.rate = config.rate, .zone = request.query.zone};
   if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
   StoredLedger ledger(store.database());
   report.findings = select_findings(store.database(), request);
 
-  Query whole = request.query;
-  whole.by.clear();
-  const double covered = coverage(make_books(ledger, whole).totals).value_or(1);
-  if (covered < kLowCoverage) {
-    report.warnings.push_back(
-        "coverage is " + percent(covered) +
-        ": the rest of the allocated time is unmeasured, and no rule judges it");
-  }
+  // What makes the books doubtful may be why a finding is missing.
+  Report whole{.query = request.query, .made_at = now};
+  whole.query.by.clear();
+  whole.books = make_books(ledger, whole.query);
+  add_all(report.warnings, caveats_of(whole, ledger));
   return report;
 }
 

@@ -22,7 +22,8 @@ struct FindingsReport {
   std::vector<std::string> warnings;
 };
 
-FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request);
+FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request,
+                             Time now);
 
 // The same list, for a caller that holds a read transaction.
 std::vector<Finding> select_findings(Database& database, const FindingsQuery& request);

@@ -96,6 +96,7 @@ std::pair<std::string, std::string> verdict_of(const JobReport& report) {
   if (report.span.empty()) return {unknown, "it has not run"};
   const Figures& figures = report.placed.totals.figures;
   const double covered = coverage(report.placed.totals).value_or(0);
+  if (figures.allocated() == 0) return {unknown, "no record says which cards it held"};
   if (covered == 0) return {unknown, "no telemetry falls on it"};
   if (covered < 0.5) return {unknown, "only " + percent(covered) + " of it was measured"};
   for (const Finding& finding : report.findings) {
@@ -173,6 +174,12 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
 
   for (const JobCard& card : job.cards) report.cards.push_back(summarize(card));
   report.odd_card = odd_card_of(report.cards);
+  for (const Finding& finding : report.findings) {
+    if (finding.rule != "straggler") continue;
+    const auto card = std::ranges::find(report.cards, finding.cards.front(), &CardSummary::device);
+    if (card != report.cards.end())
+      report.odd_card = static_cast<std::size_t>(card - report.cards.begin());
+  }
   report.speed = speed_of(job, request.parameters);
   if (report.speed.mfu > 1)
     report.warnings.emplace_back(

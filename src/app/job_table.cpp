@@ -107,8 +107,9 @@ std::string describe_speed(const Speed& speed) {
     parts.push_back(fmt::format("MFU {} ({})", percent(speed.mfu),
                                 kBases[static_cast<std::size_t>(speed.basis)]));
   }
-  return parts.empty() ? "unknown; add its log with `gputally import LOG --job ID`"
-                       : join(parts, ", ");
+  return parts.empty()
+             ? "unknown; add its log or vLLM's metrics with `gputally import FILE --job ID`"
+             : join(parts, ", ");
 }
 
 std::string describe_norms(const Placed& placed) {

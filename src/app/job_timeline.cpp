@@ -60,7 +60,8 @@ void plot_card(Plotter& plotter, const JobCard& card, const Inventory& node,
     if ((instance ? std::optional{place->instances[*instance].id} : std::nullopt) !=
         card.device.instance)
       continue;
-    plotter.add("busy", card.device.text(), read_activity(set, cuts).busy, held);
+    plotter.add("busy", card.device.text(), read_activity(set, cuts, card.device.gpu_model).busy,
+                held);
     for (const Metric metric : kCardMetrics)
       plotter.add(info(metric).column, "", read_signal(set, metric, cuts).values, held);
   }

@@ -101,7 +101,7 @@ int run_findings(const Flags& flags) {
   const Config config = config_from(flags);
   const FindingsQuery request = findings_query_from(flags, config, now());
   return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
-    print_list(make_findings(store, config, request), flags, kUsualFindings, earlier);
+    print_list(make_findings(store, config, request, now()), flags, kUsualFindings, earlier);
   });
 }
 
@@ -168,7 +168,7 @@ int run_demo(const Flags& flags) {
                        print_report(store, config, query, flags, earlier);
                        if (flags.format != "table") return;
                        print_result("\n");
-                       const FindingsReport findings = make_findings(store, config, {query});
+                       const FindingsReport findings = make_findings(store, config, {query}, now());
                        print_result(render_table(findings, 3, results_take_colour()));
                      });
 }

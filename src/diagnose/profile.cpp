@@ -50,7 +50,7 @@ class Slicer {
  public:
   Slicer(const SampleSet& samples, const std::vector<Time>& cuts, bool whole_card,
          const std::string& model)
-      : activity(read_activity(samples, cuts)),
+      : activity(read_activity(samples, cuts, model)),
         memory_bus_(read_memory_bus(samples, cuts)),
         rated_watts_(whole_card ? rated_watts(model).value_or(kBlank) : kBlank),
         rated_mib_(whole_card ? memory_in_name(model) : kBlank),

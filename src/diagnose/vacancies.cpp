@@ -25,7 +25,8 @@ Split simplest(Split split) {
 
 class DayJudge {
  public:
-  DayJudge(std::vector<Submission> waiting, Span day) : jobs_(std::move(waiting)), day_(day) {
+  DayJudge(std::vector<Submission> waiting, Span day, Span data)
+      : jobs_(std::move(waiting)), day_(day), data_(data.within(day)) {
     std::ranges::sort(jobs_, [](const Submission& a, const Submission& b) {
       return std::tie(a.wait, a) < std::tie(b.wait, b);
     });
@@ -96,13 +97,13 @@ class DayJudge {
   }
 
   void note_reservations(const Card& card, const FreeCard& free) {
-    Spans left = clip(card.installed, day_);
+    Spans left = clip(card.installed, data_);
     for (const Spans& outage : card.outages) left = subtract(left, outage);
     for (const Reservation& reservation : card.reservations) {
       const Spans ours = clip(left, reservation.span);
       if (ours.empty()) continue;
       left = subtract(left, ours);
-      ReservedCard note{{reservation.span.within(day_), reservation.name, reservation.owner},
+      ReservedCard note{{reservation.span.within(data_), reservation.name, reservation.owner},
                         free.place,
                         card_time(kWholeCard, total(ours))};
       for (const FreePiece& piece : free.pieces) {
@@ -156,6 +157,7 @@ class DayJudge {
 
   std::vector<Submission> jobs_;
   Span day_;
+  Span data_;
   std::vector<CardKind> kinds_;
   std::vector<Slot> slots_;
   std::vector<Change> changes_;
@@ -172,8 +174,8 @@ class DayJudge {
 
 std::pair<Vacancies, QueueNotes> judge_day(const std::vector<NodeDay>& nodes,
                                            std::vector<Submission> waiting, const Spans& known,
-                                           Span day) {
-  DayJudge judge(std::move(waiting), day);
+                                           Span day, Span data) {
+  DayJudge judge(std::move(waiting), day, data);
   for (const NodeDay& node : nodes) judge.add_node(node);
   return std::move(judge).judge(known);
 }

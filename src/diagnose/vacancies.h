@@ -65,10 +65,11 @@ struct NodeDay {
   std::vector<Holding> holdings;
 };
 
-// `known` is the time for which `waiting` has every job that waited.
+// `known` is the time for which `waiting` has every job that waited. A reservation may reach past
+// the `data`, and nothing is noted of it there.
 std::pair<Vacancies, QueueNotes> judge_day(const std::vector<NodeDay>& nodes,
                                            std::vector<Submission> waiting, const Spans& known,
-                                           Span day);
+                                           Span day, Span data);
 
 enum class Grain : std::uint8_t { kWholeWindow, kQuarters };
 

@@ -3,8 +3,8 @@
 namespace gputally {
 namespace {
 
-Meter read_meter(const SampleSet& samples, const std::vector<Time>& cuts) {
-  Meter meter{.activity = read_activity(samples, cuts),
+Meter read_meter(const SampleSet& samples, const std::vector<Time>& cuts, std::string_view model) {
+  Meter meter{.activity = read_activity(samples, cuts, model),
               .memory_bus = read_memory_bus(samples, cuts)};
   meter.measured = known(meter.activity.busy);
   return meter;
@@ -56,7 +56,7 @@ std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>
     SampleSet all;
     for (const auto& [instance, set] : sets[card]) {
       (instance ? ours.instances[*instance] : ours.whole) =
-          read_meter(set, handovers(plan, card, instance));
+          read_meter(set, handovers(plan, card, instance), cards[card].model_at(kDistantPast));
       add_all(all, set);
     }
     ours.power = read_signal(all, Metric::kPower, handovers(plan, card, {})).values;

@@ -11,6 +11,7 @@ namespace {
 constexpr Duration kConflictWindow = 10 * kMinute;
 // A card with no work draws a third of its limit at most.
 constexpr double kFullPower = 0.7;
+constexpr double kMoreThanAnyIdleWatts = 350;
 constexpr double kClearlyBusy = 0.2;
 
 bool is_impossible(double value, const MetricInfo& metric) {
@@ -126,9 +127,10 @@ void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& confli
   add_all(conflicts, faults);
 }
 
-Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts) {
+Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts,
+                    std::string_view model) {
   double reported = 0;
-  double rated = 0;
+  double rated = rated_watts(model).value_or(0);
   for (const Samples* one : samples) {
     for (const Point& point : one->of(Metric::kPowerLimit)) {
       if (point.value <= info(Metric::kPowerLimit).greatest)
@@ -137,9 +139,9 @@ Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts) {
     rated = std::max(rated, rated_watts(one->series.gpu_model).value_or(0));
   }
   const double limit = reported > 0 ? reported : rated;
-  if (limit == 0) return {};
+  const double full = limit > 0 ? kFullPower * limit : kMoreThanAnyIdleWatts;
   return where(read_signal(samples, Metric::kPower, cuts).values,
-               [&](double watts) { return watts >= kFullPower * limit; });
+               [&](double watts) { return watts >= full; });
 }
 
 }  // namespace
@@ -185,10 +187,11 @@ Spans read_label(const SampleSet& samples, const SampleSet& labelled) {
   return unite(std::move(spans));
 }
 
-Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts) {
+Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts,
+                       std::string_view model) {
   // Under MIG, utilization reads zero and power is that of the whole card.
   const bool instance = !samples.empty() && samples.front()->series.instance;
-  const Spans full_power = instance ? Spans{} : at_full_power(samples, cuts);
+  const Spans full_power = instance ? Spans{} : at_full_power(samples, cuts, model);
 
   Activity activity;
   const auto take = [&](Metric metric) {

@@ -29,7 +29,9 @@ struct Activity {
   Spans conflicts;  // Signals contradicted each other, and the doubtful one was dropped.
   Duration interval{};
 };
-Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts);
+// `model` is the inventory's name for the card, which its samples may lack.
+Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts,
+                       std::string_view model);
 
 Timeline read_memory_bus(const SampleSet& samples, const std::vector<Time>& cuts);
 

@@ -8,14 +8,15 @@ namespace {
 
 using Timelines = std::array<Timeline, kMetrics.size()>;
 
-Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts) {
+Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts,
+                   const Activity& activity) {
   Timelines timelines;
   for (const MetricInfo& metric : kMetrics) {
     if (!is_reading(metric.metric)) continue;
     timelines[index_of(metric.metric)] = read_signal(samples, metric.metric, cuts).values;
   }
   // A mean would hide the zeros of a faulty sensor, so those go now.
-  const Activity activity = read_activity(samples, cuts);
+
   for (const Metric metric : {Metric::kUtil, Metric::kGraphicsActive, Metric::kSmActive}) {
     Timeline& timeline = timelines[index_of(metric)];
     const Spans zero = where(timeline, [](double value) { return value == 0; });
@@ -85,9 +86,10 @@ std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& 
     if (!card) continue;
     const std::vector<Time> cuts =
         handovers(plan, *card, find_instance(cards[*card], trace.device));
-    const Timelines timelines = read_all(set, cuts);
+    const Activity activity = read_activity(set, cuts, cards[*card].model_at(day.from));
+    const Timelines timelines = read_all(set, cuts, activity);
     const std::vector<Time> edges =
-        find_edges(cuts, timelines, read_activity(set, cuts).busy, trace, cards[*card], day);
+        find_edges(cuts, timelines, activity.busy, trace, cards[*card], day);
 
     std::map<Holder, Columns> by_label;
     for (std::size_t i = 0; i + 1 < edges.size(); ++i) {

@@ -124,7 +124,7 @@ std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window
   const auto held_mib = static_cast<double>(settings.held_memory_mib);
   std::vector<Trace> traces;
   for (const auto& [device, set] : by_device(samples)) {
-    const Activity activity = read_activity(set, {});
+    const Activity activity = read_activity(set, {}, {});
     const Signal memory = read_signal(set, Metric::kMemoryUsed, {});
     Spans measured = known(activity.busy);
     add_all(measured, known(memory.values));

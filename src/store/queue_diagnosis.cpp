@@ -67,7 +67,7 @@ std::int64_t fingerprint_day(Database& db, const Cluster& cluster,
                              const std::vector<Submission>& waiting, const Spans& known, Span day) {
   std::string bytes;
   const auto add = [&](const auto&... values) { (pack_into(bytes, values), ...); };
-  add(waiting, clip(known, day));
+  add(waiting, clip(known, day), cluster.data->within(day));
   for (const auto& [id, node] : cluster.nodes) {
     add(id, node.pool, node.scheduled);
     for (const Card& card : node.cards) {
@@ -123,7 +123,7 @@ QueueNotes judge_days(Database& db, const std::string& name, const Cluster& clus
     const std::int64_t print = fingerprint_day(db, cluster, waiting, known, day);
     if (const auto before = judged.extract(from); before && before.mapped() == print) continue;
     const auto [vacancies, notes] =
-        judge_day(load_node_days(db, cluster, from), std::move(waiting), known, day);
+        judge_day(load_node_days(db, cluster, from), std::move(waiting), known, day, *cluster.data);
     db.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?)", from, name, print,
            Blob{pack(roll_up_vacancies(vacancies, day))}, Blob{pack(notes)}, Blob{pack(vacancies)});
   }

@@ -43,6 +43,7 @@ def check_balance(figures):
         assert hours[branch] == pytest.approx(sum(hours[part] for part in parts), rel=1e-12)
     assert hours["allocated"] == pytest.approx(sum(figures["match"].values()), rel=1e-12)
     for loss, causes in figures["causes"].items():
+        assert all(part > 0 for part in causes.values()), causes
         assert hours[loss] == pytest.approx(sum(causes.values()), rel=1e-12)
 
 
@@ -52,6 +53,24 @@ def report(*arguments):
     for figures in (books, *books["groups"]):
         check_balance(figures)
     return books
+
+
+def findings(*arguments):
+    """Every finding that any test gets must be whole, and the list in order of cost."""
+    found = json.loads(run("findings", *arguments, "--format", "json").stdout)["findings"]
+    for finding in found:
+        assert finding["evidence"] and finding["next_step"] and finding["from"] <= finding["to"]
+        assert 0 <= finding["gpu_hours"] <= finding["affected_gpu_hours"] * (1 + 1e-9)
+        assert "nan" not in finding["evidence"].split()
+    hours = [finding["gpu_hours"] for finding in found]
+    assert hours == sorted(hours, reverse=True)
+    return found
+
+
+def job(*arguments):
+    shown = json.loads(run("job", *arguments, "--format", "json").stdout)
+    check_balance(shown)
+    return shown
 
 
 def figures(books):

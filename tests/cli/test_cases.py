@@ -5,19 +5,24 @@ but for these:
 
 `-- report ARGS --`   Runs a report. Each line is `FIGURE VALUE`, `GROUP: FIGURE VALUE`,
                       `warns TEXT` or `never warns TEXT`. A value may be a sum, such as 2/60.
+                      A cause is a figure too, such as `idle.hoarding`.
+`-- findings ARGS --` Each line is `only RULE,RULE` or `only nothing`, `no RULE` or `no SEVERITY`,
+                      `RULE: FIELD VALUE`, or `RULE says TEXT`. The last two need one such finding.
+`-- job ARGS --`      Each line is `FIELD VALUE`, or `shows TEXT` for a part of its screen.
 `-- refuses ARGS --`  Runs a report that must exit 1. Each line is a part of its message.
 
 In a file, a line that starts with `@10:00..11:00/60 ` stands for one line every 60 seconds of
 that span on 2026-03-02, with {t} for its time and {ms} for that in epoch milliseconds.
 """
 
+import json
 import re
 import shlex
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
-from support import ROOT, TEN, report, run
+from support import ROOT, TEN, findings, job, report, run
 
 CASES = ROOT / "tests" / "cases"
 MIDNIGHT = TEN - 10 * 3600
@@ -66,10 +71,42 @@ def check(books, line):
             **found["match"],
             **found["causes"]["unavailable"],
             **books["fleet"],
+            **(books["queue"] or {}),
             "groups": len(by_key),
         }
-        expected = None if value == "null" else pytest.approx(number(value), abs=1e-6)
-        assert flat[name] == expected, line
+        loss, _, cause = name.partition(".")
+        assert (found["causes"][loss].get(cause, 0) if cause else flat[name]) == expected(
+            value
+        ), line
+
+
+def expected(text, tolerance=1e-6):
+    if re.fullmatch(r"[\d./+]+", text):
+        return pytest.approx(number(text), abs=tolerance)
+    return json.loads(text) if text == "null" or text[0] in '["' else text
+
+
+def check_findings(found, line):
+    word, rest = line.split(" ", 1)
+    if word == "only":
+        assert sorted(one["rule"] for one in found) == sorted(set(rest.split(",")) - {"nothing"})
+    elif word == "no":
+        assert not [one for one in found if rest in (one["rule"], one["severity"])]
+    else:
+        (finding,) = [one for one in found if one["rule"] == word.rstrip(":")]
+        name, value = rest.split(" ", 1)
+        if name == "says":
+            assert value in f"{finding['evidence']} {finding['next_step']} {finding['settled_by']}"
+        else:
+            assert finding[name] == expected(value, tolerance=2e-3), line
+
+
+def check_job(arguments, line):
+    name, value = line.split(" ", 1)
+    if name == "shows":
+        assert value in run("job", *arguments).stdout
+    else:
+        assert job(*arguments)[name] == expected(value, tolerance=2e-3), line
 
 
 @pytest.mark.parametrize(
@@ -85,6 +122,13 @@ def test_case(case):
             books = report(*arguments)
             for line in lines:
                 check(books, line)
+        elif name == "findings":
+            found = findings(*arguments)
+            for line in lines:
+                check_findings(found, line)
+        elif name == "job":
+            for line in lines:
+                check_job(arguments, line)
         elif name == "refuses":
             done = run("report", *arguments, status=1)
             assert done.stdout == ""

@@ -1,5 +1,6 @@
 """Pulls from a real Prometheus and a real VictoriaMetrics, which these tests start."""
 
+import csv
 import socket
 import subprocess
 import threading
@@ -7,6 +8,7 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
+from collections import Counter
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -55,11 +57,26 @@ def series():
         yield "DCGM_FI_DEV_GPU_UTIL", labels, first, last, 10
 
 
+def signals(minute):
+    """k1's node_exporter is scraped by its address. The last two are of a host with no GPU."""
+    host = 'instance="10.0.0.1:9100"'
+    yield "node_uname_info", f'{host},nodename="k1"', 1
+    yield "node_cpu_seconds_total", f'{host},cpu="0",mode="idle"', 45 * minute
+    yield "node_disk_read_bytes_total", f'{host},device="sda"', 60_000 * minute
+    yield "vllm:num_requests_waiting", 'pod="web-5d9c7b8f6d-x",namespace="serving"', 0
+    yield "node_uname_info", 'instance="10.0.0.9:9100",nodename="mail"', 1
+    yield "node_disk_read_bytes_total", 'instance="10.0.0.9:9100",device="sda"', minute
+
+
 def exposition(ticks_in_second):
     return "".join(
         f"{name}{{{labels}}} {value} {at(minute) * ticks_in_second}\n"
         for name, labels, first, last, value in series()
         for minute in range(first, last)
+    ) + "".join(
+        f"{name}{{{labels}}} {value} {at(minute) * ticks_in_second}\n"
+        for minute in range(240)
+        for name, labels, value in signals(minute)
     )
 
 
@@ -125,7 +142,7 @@ def victoria_metrics(tmp_path_factory):
         ["victoria-metrics", f"-storageDataPath={folder}", "-httpListenAddr={}"], "/health"
     ) as url:
         DIRECT.open(f"{url}/api/v1/import/prometheus", exposition(1000).encode())
-        count = len({(name, labels) for name, labels, *_ in series()})
+        count = len({(name, labels) for name, labels, *_ in (*series(), *signals(0))})
         wait_until(
             lambda: DIRECT.open(f"{url}/internal/force_flush")
             and count
@@ -152,6 +169,18 @@ BY = ("--by", "project,workload,state")
 def test_pull_gives_the_history(kind, request):
     run("import", request.getfixturevalue(kind), "--last", "1d")
     check_books(report(*RANGE, *BY))
+
+
+@pytest.mark.parametrize("kind", ["prometheus", "victoria_metrics"])
+def test_pull_gives_the_signals_of_gpu_hosts_with_no_gap_between_hours(kind, request):
+    run("import", request.getfixturevalue(kind), "--last", "1d")
+    run("export", "tables")
+    rows = csv.DictReader(Path("tables/signals.csv").read_text().splitlines())
+    assert Counter((row["name"], row["node"] or row["job"], row["value"]) for row in rows) == {
+        ("cpu_util", "k1", "25"): 239,
+        ("disk_read_bytes_s", "k1", "1000"): 239,
+        ("queue_depth", "web-5d9c7b8f6d-x", "0"): 240,
+    }
 
 
 def test_the_same_samples_as_text_give_the_same_books(prometheus):

@@ -4,7 +4,7 @@ import csv
 import statistics
 
 import pytest
-from support import ROOT, SHARED, groups, needs_shared, report, run
+from support import ROOT, SHARED, findings, groups, job, needs_shared, report, run
 
 H200 = ROOT / "tests" / "fixtures" / "h200"
 
@@ -80,7 +80,9 @@ REFUSED = {
     "testbed/slurm/sacct-default.txt": "lacks Start, End, AllocTRES",
     "testbed/slurm/squeue-O.txt": "squeue --json",
     "testbed/slurm/squeue.txt": "squeue --json",
-    "vllm/router_tinyllama.prom": "none of GPUs",
+    "vllm/router_tinyllama.prom": "--job ID",
+    "training-logs/superbench_megatron_deepspeed.log": "--job ID",
+    "training-logs/hf_trainer_state.json": "no train_runtime",
 }
 
 
@@ -221,3 +223,65 @@ def test_h200_one_busy_sm_is_underfilled_and_energy_agrees_with_the_counter():
     counted = (int(last["energy_mj"]) - int(first["energy_mj"])) / 3.6e9
     measured = report(H200 / "query.csv", "--from", first["epoch"], "--to", last["epoch"])
     assert measured["energy_kwh"] == pytest.approx(counted, rel=0.02)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name, end, step_seconds, flops",
+    [
+        # Its own figure, for each of 16 cards.
+        ("superbench_megatron_deepspeed.log", "2023-11-29T08:57:3", 75.25, 149.11e12 * 16),
+        # Six FLOPs for each of 52 billion parameters and 1024 × 1024 tokens.
+        (
+            "bigscience_megatron_gpt2_n16.out",
+            "2021-05-26T03:27:3",
+            129.03,
+            6 * 52e9 * 2**20 / 129,
+        ),
+        ("bigscience_hf_deepspeed_n16.out", "2021-05-26T04:56:0", 273.01 / 2, None),
+    ],
+)
+def test_training_log_gives_its_speed(name, end, step_seconds, flops):
+    shown = job(41, SHARED / "training-logs" / name, "--strict")
+    assert shown["to"].startswith(end)
+    assert shown["step_seconds"] == pytest.approx(step_seconds, abs=0.01)
+    assert shown["model_flops_s"] == (flops and pytest.approx(flops, rel=0.01))
+
+
+@needs_shared
+def test_one_scrape_of_vllm_gives_its_queue_and_mean_latency():
+    shown = job(41, SHARED / "vllm" / "inferencex_minimax.prom", "--start", "2026-03-02")
+    first = {track["name"]: track["values"][0] for track in shown["timeline"]}
+    assert first == {"queue_depth": 0, "latency_seconds": pytest.approx(1601.88 / 400, abs=1e-3)}
+
+
+@needs_shared
+def test_pods_of_two_deadlocked_gangs():
+    pods = SHARED / "testbed" / "kube" / "pods-deadlock.json"
+    found = findings(pods, "--start", "2026-12-25T05:00Z")
+    assert found and {(one["rule"], one["severity"]) for one in found} == {
+        ("gang_deadlock", "info")
+    }
+
+
+@needs_shared
+def test_real_logs_of_sound_runs_have_no_finding_but_bursts():
+    for log in (SHARED / "nvidia-smi-dmon").glob("*.dmon"):
+        assert findings(log, "--start", "2026-03-02", "--interval", "1s") == []
+    assert findings(SHARED / "dcgmi-dmon" / "consumerbench_3apps_no_mps.log") == []
+    columns = "timestamp,util,memory_util,memory_used_mib,memory_free_mib,temp_c,power_w"
+    found = findings(SHARED / "nvidia-smi-csv" / "plato_noheader_units.csv", "--columns", columns)
+    assert [one["rule"] for one in found] == ["bursty"]
+
+
+def test_h200_loads_get_their_own_findings(tmp_path):
+    """Each load ran for 20 seconds, so the thresholds of time are shortened."""
+    (tmp_path / "brief.toml").write_text('[rules]\nshortest = "5s"\nhoarding_after = "15s"\n')
+    logs = [H200 / name for name in ("jobs.csv", "query.csv", "dmon-gpm.txt")]
+    found = findings(*logs, "--node", "h200", "--config", "brief.toml")
+    assert {(one["job"], one["rule"], one["severity"]) for one in found} == {
+        ("holding", "hoarding", "waste"),
+        ("matmul", "throttling", "info"),
+        ("one_sm", "light_kernels", "waste"),
+        ("memory_bound", "memory_bound", "info"),
+    }

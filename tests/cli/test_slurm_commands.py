@@ -77,10 +77,18 @@ def slurm():
 
 def test_a_real_cluster(slurm):
     slurm("scontrol", "update", "nodename=gpu03", "state=drain", "reason=bad x=y")
+    reservation = (
+        "reservationname=demo",
+        "starttime=now",
+        "duration=60",
+        "nodes=gpu[01-02]",
+        "users=root",
+    )
+    slurm("scontrol", "create", "reservation", *reservation)
     # sacct may not list a job that ends within seconds of its submission.
     submit = ("sbatch", "--output=/dev/null", "--wrap=sleep 8")
-    slurm(*submit, "--job-name=a|b", "--gres=gpu:a100:3")
-    slurm(*submit, "--job-name=wide", "--nodes=2", "--gres=gpu:a100:1")
+    slurm(*submit, "--job-name=a|b", "--gres=gpu:a100:3", "--reservation=demo")
+    slurm(*submit, "--job-name=wide", "--nodes=2", "--gres=gpu:a100:1", "--reservation=demo")
     for _ in range(120):
         rows = slurm("sacct", "-aXnP", "-Snow-1hour", "-oState,ElapsedRaw").split()
         seconds = [row.split("|")[1] for row in rows if row.startswith("COMPLETED|")]
@@ -94,3 +102,6 @@ def test_a_real_cluster(slurm):
     assert held == pytest.approx({"a|b": 3 * int(seconds[0]), "wide": 2 * int(seconds[1])})
     assert books["fleet"]["cards"] == 10
     assert books["causes"]["unavailable"]["drained"] > 0
+    assert books["causes"]["unallocated"]["reserved"] > 0 and books["queue"]["jobs_started"] == 2
+    Path("reservations.txt").write_text(slurm("scontrol", "show", "reservation"))
+    assert "2 outages" in run("import", "reservations.txt", "--strict").stderr

@@ -94,7 +94,7 @@ def test_a_file_that_fails_at_its_end_stores_nothing_and_the_next_is_stored(stor
 
 def test_two_writers_take_turns(fleet):
     writers = [subprocess.Popen(command("import", file)) for file in sorted(fleet.iterdir())]
-    assert [writer.wait() for writer in writers] == [0] * 4
+    assert [writer.wait() for writer in writers] == [0] * 5
     assert figures(report()) == figures(report(fleet))
 
 

@@ -3,10 +3,11 @@
 import csv
 import io
 import json
+import re
 import tarfile
 
 import pytest
-from support import ROOT, SHARED, TEN, groups, needs_shared, report, run, write_table
+from support import ROOT, SHARED, TEN, findings, groups, needs_shared, report, run, write_table
 
 pytestmark = needs_shared
 TRACES = SHARED / "traces"
@@ -80,3 +81,12 @@ def test_philly_and_its_report_in_the_readme():
     shown = run("report", *zone, "--by", "project")
     assert "coverage is 0.7%" in shown.stderr
     assert shown.stdout + shown.stderr in (ROOT / "README.md").read_text()
+    assert findings("--rule", "clock_offset") == findings("--severity", "waste") == []
+
+
+def test_philly_in_the_wrong_zone():
+    (finding,) = findings(TRACES / "philly", "--tz", "UTC", "--rule", "clock_offset")
+    # Its samples lie on both sides of a change of the clocks.
+    assert (
+        re.search("if it is [78] h later", finding["evidence"]) and "west" in finding["next_step"]
+    )

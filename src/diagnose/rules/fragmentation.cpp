@@ -26,18 +26,18 @@ std::vector<BlockedJob> by_job(const std::vector<BlockedJob>& notes) {
 Finding describe(std::span<const BlockedJob> jobs, const Spans& spans) {
   const BlockedJob& worst = *std::ranges::max_element(
       jobs, {}, [](const BlockedJob& job) { return std::pair{job.stranded, total(job.spans)}; });
-  Finding finding{
-      .holder = worst.holder,
-      .span = extent(spans),
-      .evidence =
-          fmt::format("Job {} waited {} for {} with {} on a node, while {} were free and at most "
+  Finding finding{.holder = worst.holder,
+                  .span = extent(spans),
+                  .evidence = fmt::format(
+                      "Job {} waited {} for {} with {} on a node, while {} were free and at most "
                       "{} on any one node.",
                       worst.holder.job, format_length(total(worst.spans)),
                       count_of(whole_cards_for(worst.cards), "card"), worst.needed_on_a_node,
                       worst.free / kWholeCard, worst.most_on_a_node),
-      .next_step =
-          "Pack small jobs onto few nodes: CR_Pack_Nodes, or a partition for them, on Slurm; "
-          "NodeResourcesFit with MostAllocated, or Volcano's binpack, on Kubernetes."};
+                  .next_step =
+                      "Pack small jobs onto few nodes. On Slurm: no CR_LLN, "
+                      "`SchedulerParameters=bf_busy_nodes`, or a partition of their own. On "
+                      "Kubernetes: NodeResourcesFit with MostAllocated, or Volcano's binpack."};
   if (jobs.size() > 1)
     finding.evidence +=
         fmt::format(" {} met the same, for {} in all.", count_of(std::ssize(jobs) - 1, "other job"),

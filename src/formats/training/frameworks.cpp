@@ -50,6 +50,8 @@ double MegatronLines::parameters() const {
 void MegatronLines::read(std::string_view line, std::optional<Time> clock, bool stamped) {
   if (contains(line, kElapsed)) {
     read_iteration(line, clock, stamped);
+  } else if (contains(line, "] datetime: ")) {
+    time_ = clock;
   } else if (contains(line, "using world size")) {
     arguments_.clear();
     parameters_by_rank_.clear();
@@ -83,7 +85,7 @@ void MegatronLines::read_iteration(std::string_view line, std::optional<Time> cl
   const double first =
       argument("log_interval") > 0 ? std::min(argument("log_interval"), iteration) : 1;
   time_ = stamped ? clock
-                  : std::max(later_by(follows ? time_ : clock,
+                  : std::max(later_by(time_ ? time_ : clock,
                                       seconds * (follows ? iteration - iteration_ : first)),
                              clock);
   iteration_ = iteration;
