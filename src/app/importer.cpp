@@ -10,6 +10,7 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "formats/read.h"
+#include "store/findings.h"
 #include "store/import.h"
 #include "store/retention.h"
 #include "store/settle.h"
@@ -279,6 +280,13 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
   }
   ImportResult result = Importer(store, config, request).run();
   settle_store(store, config);
+  if (const std::string& job = request.options.job;
+      !job.empty() && result.failures == 0 && !knows_job(store.database(), job)) {
+    result.warnings.push_back(
+        "no record names job " + quote(job) +
+        " yet, so its signals meet no cards; check the id, or import its jobs");
+    print_warning(result.warnings.back());
+  }
   if (config.retain_samples) {
     const std::int64_t thinned =
         apply_retention(store.database(), config.ledger, request.now - *config.retain_samples);

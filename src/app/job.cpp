@@ -1,10 +1,8 @@
 #include "app/job.h"
 
-#include <fmt/core.h>
-
 #include "app/findings.h"
 #include "app/importer.h"
-#include "app/report.h"
+#include "app/verdict.h"
 #include "core/error.h"
 #include "core/hostlist.h"
 #include "core/statistics.h"
@@ -84,41 +82,6 @@ std::vector<std::size_t> cards_to_show(const JobReport& report) {
   return shown;
 }
 
-std::pair<std::string, std::string> verdict_of(const JobReport& report) {
-  const std::string unknown(kUnknownName);
-  for (const Finding& finding : report.findings) {
-    // A job that has run is past what kept it waiting.
-    if (finding.rule == "fragmentation" && !report.span.empty()) continue;
-    if (finding.severity != Severity::kInfo)
-      return {finding.rule, fmt::format("a {} finding, with {} confidence",
-                                        name_of(finding.severity), name_of(finding.confidence))};
-  }
-  if (report.span.empty()) return {unknown, "it has not run"};
-  const Figures& figures = report.placed.totals.figures;
-  const double covered = coverage(report.placed.totals).value_or(0);
-  if (figures.allocated() == 0) return {unknown, "no record says which cards it held"};
-  if (covered == 0) return {unknown, "no telemetry falls on it"};
-  if (covered < 0.5) return {unknown, "only " + percent(covered) + " of it was measured"};
-  for (const Finding& finding : report.findings) {
-    if (finding.confidence == Confidence::kLow)
-      return {unknown, "it may be " + finding.rule + ", which one signal alone cannot show"};
-  }
-  for (const Finding& finding : report.findings) {
-    if (!is_one_of(finding.rule, {"throttling", "fragmentation", "xid"}))
-      return {finding.rule, "this explains its readings, and is no waste"};
-  }
-  if (busy_share(figures) < 0.7)
-    return {unknown, "it was idle for " + percent(idle_rate(report.placed.totals)) +
-                         " of the time, and no rule explains that"};
-  if (!sm_while_busy(figures))
-    return {
-        unknown,
-        "it was busy and no rule matches, but without DCGM_FI_PROF_SM_ACTIVE busy may mean one SM"};
-  if (quadrant_of(figures) != Quadrant::kProductive)
-    return {unknown, "few of its SMs were at work, and no rule explains that"};
-  return {"healthy", "it kept its cards busy and full, and no rule matches"};
-}
-
 }  // namespace
 
 JobReport make_job_report(Store& store, const Config& config, const JobQuery& request) {
@@ -147,6 +110,9 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
     report.other_runs.emplace_back(run.cluster, run.span);
 
   report.span = job.span;
+  report.started =
+      !job.span.empty() ||
+      std::ranges::any_of(submissions, [&](const Submission& one) { return one.run == job.span; });
   report.placed = {job.cluster, job.holder};
   report.placed.holder.job_class = job.job_class();
   Comparer(load_usages_like(database, report.placed.holder)).compare(report.placed, job.span);
@@ -186,7 +152,7 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
         "its MFU is over 100%: it may use FP8, or its log or --parameters may be of another job");
   report.timeline =
       make_timeline(database, reader, ledger.inventories(), job, cards_to_show(report));
-  std::tie(report.verdict, report.because) = verdict_of(report);
+  std::tie(report.verdict, report.because) = verdict_of(report, job);
   return report;
 }
 

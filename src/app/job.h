@@ -28,7 +28,8 @@ struct CardSummary {
 
 struct JobReport {
   Placed placed;
-  Span span;  // Empty for a job that has not started.
+  Span span;
+  bool started = false;
   std::optional<Duration> waited;
   std::string reason;
   std::vector<CardSummary> cards;

@@ -34,8 +34,8 @@ std::string render_json(const JobReport& report) {
   add_holder(json, placed.cluster, placed.holder);
   json["class"] = or_null(placed.holder.job_class);
   json["state"] = or_null(placed.holder.state);
-  json["from"] = report.span.empty() ? Json() : Json(format_time(report.span.from));
-  json["to"] = report.span.empty() ? Json() : Json(format_time(report.span.to));
+  json["from"] = !report.started ? Json() : Json(format_time(report.span.from));
+  json["to"] = !report.started ? Json() : Json(format_time(report.span.to));
   json["wait_seconds"] = report.waited ? Json(to_seconds(*report.waited)) : Json();
   json["verdict"] = report.verdict;
   json["verdict_reason"] = report.because;

@@ -77,9 +77,9 @@ void add_heading(Screen& screen, const JobReport& report) {
   std::erase(parts, "");
   screen.add_paragraph("", join(parts, ", "), kBold);
 
-  parts = {report.span.empty() ? "Not started"
-                               : fmt::format("{} ({})", format_span(report.span, report.zone),
-                                             format_length(report.span.length()))};
+  parts = {!report.started ? "Not started"
+                           : fmt::format("{} ({})", format_span(report.span, report.zone),
+                                         format_length(report.span.length()))};
   if (report.waited)
     parts.push_back("waited " + format_length(*report.waited) +
                     (report.reason.empty() ? "" : " (" + report.reason + ")"));

@@ -5,6 +5,7 @@
 #include "core/hostlist.h"
 #include "diagnose/diagnose.h"
 #include "store/findings.h"
+#include "store/queue_diagnosis.h"
 #include "store/settle.h"
 #include "store/stored_ledger.h"
 
@@ -73,6 +74,15 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
     if (finding.rule == kClockOffset && finding.span.overlaps(range))
       report.warnings.push_back("jobs may be joined to the wrong telemetry. " + finding.evidence +
                                 " " + finding.next_step);
+  }
+  std::set<std::string> clusters;
+  for (const Inventory& node : ledger.inventories()) clusters.insert(node.cluster);
+  for (const std::string& cluster : clusters) {
+    if (!load_history(store.database(), cluster).lacks_jobs) continue;
+    report.warnings.push_back("much of the work that telemetry shows" +
+                              (cluster.empty() ? "" : " in " + cluster) +
+                              " is on cards that no job holds, so unallocated time is not judged; "
+                              "check that the job records are of all users");
   }
   if (outdated) report.warnings.push_back(*outdated);
   return report;

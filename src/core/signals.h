@@ -23,6 +23,12 @@ constexpr std::string_view kWorldSize = "world_size";
 constexpr std::string_view kQueueDepth = "queue_depth";
 constexpr std::string_view kLatency = "latency_seconds";
 
+// Such a value is kept, and never used.
+constexpr bool is_impossible_signal(std::string_view name, double value) {
+  const bool percent = name == kCpuUtil || name == kCpuIowait;
+  return value < 0 || value > (percent ? 100 : name == kModelFlops ? 1e22 : 1e15);
+}
+
 // The readings of one signal from one collector, in order of time.
 struct SignalSeries {
   std::string name;

@@ -76,6 +76,10 @@ std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& tr
                .continuous = 2 * total(seen) >= extent(seen).length()};
   for (const Spans& lane : awake) fit.awake += total(lane);
   if (fit.awake == Duration{}) return std::nullopt;
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    fit.awake_in_history += overlap(awake[lane], *node.facts.history);
+    fit.outside_in_history += overlap(subtract(awake[lane], held[lane]), *node.facts.history);
+  }
   for (std::size_t at = 0; shift_at(at) <= kMostSteps * kShiftStep; ++at) {
     Duration inside{};
     Duration watched{};
@@ -87,6 +91,19 @@ std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& tr
     fit.asleep.push_back(std::max(watched - inside, Duration{}));
   }
   return fit;
+}
+
+bool shows_missing_jobs(const std::vector<ClockFit>& fits) {
+  constexpr std::ptrdiff_t kLeastNodes = 4;
+  Duration awake{};
+  Duration outside{};
+  std::ptrdiff_t nodes = 0;
+  for (const ClockFit& fit : fits) {
+    awake += fit.awake_in_history;
+    outside += fit.outside_in_history;
+    nodes += 10 * fit.outside_in_history > fit.awake_in_history ? 1 : 0;
+  }
+  return nodes >= kLeastNodes && 3 * nodes >= std::ssize(fits) && 5 * outside > awake;
 }
 
 }  // namespace gputally

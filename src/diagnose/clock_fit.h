@@ -23,15 +23,23 @@ struct ClockFit {
   std::vector<Duration> outside;  // Awake, and held by no job.
   std::vector<Duration> asleep;   // Held, measured, and not awake.
   Duration awake{};
+  // Unshifted, and between the node's first job and its last.
+  Duration awake_in_history{};
+  Duration outside_in_history{};
+
   bool continuous = false;  // Its samples cover most of their span.
 
   static auto fields(auto& self) {
-    return std::tie(self.node, self.span, self.outside, self.asleep, self.awake, self.continuous);
+    return std::tie(self.node, self.span, self.outside, self.asleep, self.awake,
+                    self.awake_in_history, self.outside_in_history, self.continuous);
   }
 };
 
 // Absent for a node that lacks either a scheduler's history or telemetry.
 std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces);
+
+// Whether node after node works with no job, as when the records are of only some users' jobs.
+bool shows_missing_jobs(const std::vector<ClockFit>& fits);
 
 // In rules/.
 std::vector<Finding> find_clock_offset(const std::vector<ClockFit>& fits);

@@ -147,7 +147,7 @@ void doubt_shifted(std::vector<Finding>& findings) {
     const auto is_shifted = [&](const DeviceName& card) {
       return shifted.contains({finding.cluster, card.node});
     };
-    if (finding.severity != Severity::kWaste || of_queue ||
+    if (finding.severity == Severity::kFault || of_queue ||
         std::ranges::none_of(finding.cards, is_shifted))
       continue;
     finding.severity = Severity::kInfo;

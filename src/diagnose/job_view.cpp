@@ -1,5 +1,6 @@
 #include "diagnose/job_view.h"
 
+#include "core/catalogue.h"
 #include "core/statistics.h"
 #include "ledger/regimes.h"
 
@@ -68,6 +69,17 @@ const std::vector<Point>& JobView::signal(std::string_view name) const {
   return *fullest;
 }
 
+std::vector<Point> JobView::progress() const {
+  std::vector<Point> points;
+  for (const std::string_view name : {kStepSeconds, kTokenRate, kModelFlops, kLatency})
+    add_all(points, signal(name));
+  std::erase_if(points, [](const Point& point) { return point.value <= 0; });
+  std::ranges::sort(points, {}, &Point::time);
+  const auto repeats = std::ranges::unique(points, {}, &Point::time);
+  points.erase(repeats.begin(), repeats.end());
+  return points;
+}
+
 bool JobView::is_service() const { return job_class() == "inference"; }
 
 std::string JobView::job_class() const {
@@ -87,7 +99,8 @@ JobView view_of(std::string cluster, const std::vector<Stay>& run) {
   JobView job{.cluster = std::move(cluster),
               .holder = run.front().holder,
               .span = run.front().span,
-              .start_seen = run.front().start_seen};
+              .start_seen = run.front().start_seen,
+              .scheduled = run.front().scheduled};
   std::map<std::tuple<DeviceName, Holder, Grade, Share>, Spans> held;
   for (const Stay& stay : run) {
     held[{stay.device, stay.holder, stay.grade, stay.share}].push_back(stay.span);
@@ -95,7 +108,14 @@ JobView view_of(std::string cluster, const std::vector<Stay>& run) {
   }
   for (auto& [key, spans] : held) {
     const auto& [device, holder, grade, share] = key;
-    if (share > 0) job.cards.push_back({device, holder, share, grade, unite(std::move(spans))});
+    if (share > 0)
+      job.cards.push_back({device,
+                           holder,
+                           share,
+                           grade,
+                           unite(std::move(spans)),
+                           {},
+                           rated_watts(device.gpu_model).value_or(0)});
   }
   return job;
 }

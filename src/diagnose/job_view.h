@@ -17,7 +17,8 @@ struct JobCard {
   Share share = 0;
   Grade grade = Grade::kExact;
   Spans held;
-  DeviceProfile profile;  // Of the time that it was held.
+  DeviceProfile profile;   // Of the time that it was held.
+  double rated_watts = 0;  // Zero if its model is not known.
 
   // The job's share in a slice, which is less where the card's holders claim more than it has.
   [[nodiscard]] Share share_in(const Slice& slice) const;
@@ -31,6 +32,7 @@ struct JobView {
   Holder holder;
   Span span;
   bool start_seen = false;
+  bool scheduled = false;  // Rather than known from telemetry.
   std::vector<JobCard> cards;
   Queueing queueing;
   std::vector<Submission> gang;       // The other parts of its gang that waited while it ran.
@@ -44,6 +46,9 @@ struct JobView {
 
   // Whether it answers requests, so that its load is not its own choice.
   [[nodiscard]] bool is_service() const;
+
+  // The times at which it told of steps, tokens or answered requests.
+  [[nodiscard]] std::vector<Point> progress() const;
 
   // Its class as recorded, else as its signals show it, else empty.
   [[nodiscard]] std::string job_class() const;

@@ -233,9 +233,13 @@ Profile strays_of(Profile profile, const Plan& plan) {
       if (stay.device.gpu.value_or(device.gpu) == device.gpu && !other_instance)
         held.push_back(stay.span);
     }
+    for (const Spans& outage :
+         std::ranges::find(plan.inventory.cards, device.gpu, &Card::index)->outages)
+      add_all(held, outage);
     held = unite(std::move(held));
     std::erase_if(device.slices, [&](const Slice& slice) {
-      return slice.busy < kAtRest || !touching(held, slice.span).empty();
+      return (slice.busy < kAtRest && !(slice.memory_mib >= kLeftoverMib)) ||
+             !touching(held, slice.span).empty();
     });
     device.lows.clear();
   }

@@ -74,7 +74,11 @@ using Profile = std::vector<DeviceProfile>;
 Profile profile_day(const Plan& plan, const std::vector<Samples>& samples, Span day,
                     const LedgerSettings& settings);
 
-// The part that belongs to no job: conflicts, scrubs, and work on cards that no one held.
+// More than the driver reserves for itself.
+constexpr double kLeftoverMib = 2048;
+
+// The part that belongs to no job: conflicts, scrubs, and work or memory on cards in service that
+// no one held.
 Profile strays_of(Profile profile, const Plan& plan);
 
 // Adds the part of a later profile of the same device that lies within `spans`.

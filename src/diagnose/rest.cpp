@@ -7,52 +7,61 @@
 namespace gputally {
 namespace {
 
-constexpr double kLongestBlipSeconds = 15;
+constexpr Duration kLongestBlip = 10 * kMinute;
+constexpr Duration kMostWorkInBlip = 90 * kSecond;
+constexpr Duration kLeastRestAroundBlip = 30 * kMinute;
+constexpr int kRestPerWork = 50;
 
 // Counters are means that lag by a sample, so a slice at the edge of a rest has a little of them.
 constexpr double kActiveCounter = 0.015;
 constexpr double kActiveCounterAtEdge = 0.1;
 constexpr double kActiveMemoryBus = 0.1;
 
-// Small cards idle at half of their limit. Of an unknown model, any card may idle at the second
-// figure, and none idles above the third.
-constexpr double kAlwaysIdleWatts = 45;
+// Small cards idle at more of their limit than large ones.
+constexpr double kBaseWatts = 25;
+
+// Of an unknown model, any card may idle at the first figure, and none idles above the second.
 constexpr double kUsualIdleWatts = 130;
 constexpr double kGreatestIdleWatts = 250;
 
 // Less than a process needs for its context.
 constexpr double kNoProcessMib = 64;
 
-bool shows_work(const Slice& slice, bool at_edge, const Thresholds& limits) {
+bool shows_work(const Slice& slice, bool at_edge, double most_watts) {
   const double active = at_edge ? kActiveCounterAtEdge : kActiveCounter;
-  const double idle_watts = is_blank(slice.watts_limit)
-                                ? kGreatestIdleWatts
-                                : std::max(limits.idle_power * slice.watts_limit, kAlwaysIdleWatts);
-  return slice.watts > idle_watts || slice.encoder >= kAtRest || slice.decoder >= kAtRest ||
+  return slice.watts > most_watts || slice.encoder >= kAtRest || slice.decoder >= kAtRest ||
          slice.sm >= slice.busy + active || slice.tensor >= slice.busy + active ||
          slice.memory_bus >= kActiveMemoryBus;
 }
 
+bool is_blip(const JobCard& card, Span span, const Spans& still) {
+  const Duration work{
+      std::llround(mean(card, {span}, &Slice::busy) * static_cast<double>(span.length().count()))};
+  Duration around{};
+  for (const Span rest : touching(still, span.widened(kSecond))) around += rest.length();
+  // With no utilization at all, it is another signal that showed work.
+  return span.length() <= kLongestBlip && work > Duration{} && work <= kMostWorkInBlip &&
+         around >= std::max(kLeastRestAroundBlip, kRestPerWork * work);
+}
+
 }  // namespace
+
+double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& limits) {
+  if (is_blank(slice.watts_limit)) return kGreatestIdleWatts;
+  return kBaseWatts + limits.idle_power * std::max(slice.watts_limit, card.rated_watts);
+}
 
 Rest rest_of(const JobCard& card, const Thresholds& limits) {
   Rest rest;
   bool after_work = false;
   for (const Slice& slice : card.profile.slices) {
-    const bool still = slice.peak < kAtRest;
-    const bool blip =
-        slice.busy < 0.1 && slice.busy * to_seconds(slice.span.length()) <= kLongestBlipSeconds;
-    const bool quiet = (still || blip) && !shows_work(slice, after_work, limits);
-    after_work = !still;
-    append(quiet ? rest.quiet : rest.loud, slice.span);
-    if (quiet && still) append(rest.still, slice.span);
+    const bool still =
+        slice.peak < kAtRest && !shows_work(slice, after_work, idle_watts(card, slice, limits));
+    append(still ? rest.still : rest.loud, slice.span);
+    after_work = slice.peak >= kAtRest;
   }
-  // Blips with no rest beside them are a light load.
-  Spans light = rest.quiet;
-  std::erase_if(light, [&](Span span) { return 2 * overlap(rest.still, span) >= span.length(); });
-  rest.quiet = subtract(rest.quiet, light);
-  add_all(rest.loud, light);
-  rest.loud = unite(std::move(rest.loud));
+  std::erase_if(rest.loud, [&](Span span) { return is_blip(card, span, rest.still); });
+  rest.quiet = subtract(measured(card), rest.loud);
   return rest;
 }
 

@@ -9,11 +9,14 @@ namespace gputally {
 
 struct Rest {
   Spans still;  // No signal shows any work.
-  Spans quiet;  // That, or a blip of a few seconds.
+  Spans quiet;  // That, or a blip: a moment of work that is nothing beside the rests around it.
   Spans loud;   // The rest of the measured time.
 };
 
 Rest rest_of(const JobCard& card, const Thresholds& limits);
+
+// The most that the card draws with no work.
+double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& limits);
 
 // The share of a span that must be measured and still before a rule speaks of all of it.
 constexpr double kLeastCoverage = 0.9;

@@ -17,7 +17,7 @@ struct Thresholds {
   Duration outside_scheduler_after = 10 * kMinute;
   Duration sustained = 30 * kMinute;
   Duration shortest = 2 * kMinute;
-  double idle_power = 0.5;
+  double idle_power = 0.3;
   double hang_power = 0.65;
   double light_sm = 0.5;
   double starved_share = 0.25;

@@ -34,7 +34,8 @@ std::optional<double> busy_share(const Figures& figures) {
 
 std::optional<double> sm_while_busy(const Figures& figures) {
   const Amount graded = figures[Figure::kProductive] + figures[Figure::kUnderfilled];
-  if (graded == 0 || graded < figures[Figure::kUngraded]) return std::nullopt;
+  if (graded == 0 || figures[Figure::kSmKnown] == 0 || graded < figures[Figure::kUngraded])
+    return std::nullopt;
   return to_hours(figures[Figure::kProductive]) / to_hours(graded);
 }
 

@@ -51,6 +51,12 @@ std::string names_of(const JobView& job, const Marks& marks) {
   return list_cards(cards);
 }
 
+std::string count_cards(const JobView& job, const Marks& marks) {
+  const bool instances = std::ranges::all_of(
+      job.cards, [](const JobCard& card) { return card.device.instance.has_value(); });
+  return count_of(count_marked(marks), instances ? "MIG instance" : "card");
+}
+
 std::string length_of(const Marks& marks) { return format_length(total(any_of(marks))); }
 
 std::string by_scheduler(const JobView& job, const std::string& slurm,

@@ -23,6 +23,9 @@ std::string readings(const JobView& job, const Marks& marks, std::initializer_li
 // "n1:0-3".
 std::string names_of(const JobView& job, const Marks& marks);
 
+// "2 cards", "1 MIG instance".
+std::string count_cards(const JobView& job, const Marks& marks);
+
 // "2.5 h".
 std::string length_of(const Marks& marks);
 

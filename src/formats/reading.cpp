@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/hostlist.h"
+#include "core/signals.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -121,6 +122,12 @@ void Reading::add(OutageRecord outage) {
 }
 
 void Reading::add(SignalRecord signal) {
+  // pandas writes 41.0 in a column that has empty cells. To Slurm that is a step of job 41.
+  if (signal.job.ends_with(".0") && all_digits(before(signal.job, ".")))
+    signal.job = before(signal.job, ".");
+  if (is_impossible_signal(signal.name, signal.value.value_or(0)))
+    warn("some values of " + quote(signal.name) +
+         " are impossible, and are not used; check their unit");
   if (signal.job.empty() && signal.node.empty()) signal.job = options.job;
   fill_defaults(signal.cluster, signal.node, signal.job.empty());
   ++summary_.signals;

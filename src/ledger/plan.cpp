@@ -46,8 +46,10 @@ std::optional<Span> extent_of(const NodeRecords& records, bool has_cards) {
     if (!row.seen) reach(row.to);
   }
   for (const OutageRecord& row : records.outages) {
-    if (has_cards && !row.seen) reach(row.from);
-    if (has_cards && !row.seen) reach(row.to);
+    // A reservation may be made for months ahead.
+    if (!has_cards || row.seen || row.state == kReservedState) continue;
+    reach(row.from);
+    reach(row.to);
   }
   return extent;
 }

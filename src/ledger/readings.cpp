@@ -13,6 +13,8 @@ constexpr Duration kConflictWindow = 10 * kMinute;
 constexpr double kFullPower = 0.7;
 constexpr double kMoreThanAnyIdleWatts = 350;
 constexpr double kClearlyBusy = 0.2;
+constexpr std::int64_t kNearbySamples = 12;
+constexpr std::size_t kSurelyStuckSamples = 60;
 
 bool is_impossible(double value, const MetricInfo& metric) {
   return value < 0 || value > metric.greatest;
@@ -120,8 +122,27 @@ Spans at_zero(const Timeline& timeline) {
   return where(timeline, [](double value) { return value == 0; });
 }
 
+// An instant often reads zero in stop-and-go work, while a mean over the same interval does not.
+// A sensor that is stuck does not keep coming back to life.
+Spans stuck_at_zero(const Timeline& timeline, const Spans& evidently_active) {
+  Spans zeros = at_zero(timeline);
+  std::erase_if(zeros, [&](Span span) { return touching(evidently_active, span).empty(); });
+  const Spans alive = where(timeline, [](double value) { return value > 0; });
+  Spans stuck;
+  for (const Span span : zeros) {
+    const std::size_t samples = touching(timeline, span).size();
+    const Span around = span.widened(std::max(
+        kConflictWindow, kNearbySamples * span.length() / static_cast<std::int64_t>(samples)));
+    const bool flickers = touching(alive, around).size() > 1 && touching(zeros, around).size() > 1;
+    if (!flickers || (samples >= kSurelyStuckSamples && span.length() > kConflictWindow))
+      stuck.push_back(span);
+  }
+  return stuck;
+}
+
 void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& conflicts) {
-  const Spans faults = lasting(intersect(at_zero(timeline), evidently_active));
+  const Spans faults =
+      lasting(intersect(stuck_at_zero(timeline, evidently_active), evidently_active));
   if (faults.empty()) return;
   timeline = without(timeline, faults);
   add_all(conflicts, faults);

@@ -3,9 +3,9 @@
 namespace gputally {
 namespace {
 
-// Far enough apart that the noise of a moderate load does not pass from one to the other.
-constexpr double kLow = 0.3;
-constexpr double kHigh = 0.6;
+// More than the noise of a steady load.
+constexpr double kSwing = 0.3;
+constexpr double kLowOfTop = 0.55;
 
 constexpr Duration kLasting = 2 * kMinute;
 constexpr double kFullyBusy = 0.95;
@@ -15,9 +15,14 @@ constexpr double kLowPowerOfPeak = 0.55;
 
 Spans find_lows(const Timeline& busy) {
   Spans lows;
-  bool low = false;
+  bool low = !busy.empty() && busy.front().value < kSwing;
+  double extreme = low ? 1 : 0;  // The least since it dropped, or the most since it rose.
   for (const Piece& piece : busy) {
-    low = piece.value < (low ? kHigh : kLow);
+    const double value = piece.value;
+    const bool turns =
+        low ? value >= extreme + kSwing : value <= std::min(extreme - kSwing, kLowOfTop * extreme);
+    low = low != turns;
+    extreme = turns ? value : low ? std::min(extreme, value) : std::max(extreme, value);
     if (low) append(lows, piece.span);
   }
   return lows;

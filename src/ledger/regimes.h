@@ -15,7 +15,7 @@ constexpr int kPowerCapEvent = 0x4;
 constexpr int kThermalEvents = 0x20 | 0x40;
 constexpr int kBrakeEvents = 0x8 | 0x80;
 
-// The times from each drop in activity until it is high again.
+// The times from each drop in activity, to about half or less, until it rises again.
 Spans find_lows(const Timeline& busy);
 
 // The edges of the lasting times at rest, busy at low power or with idle tensor cores, and slowed

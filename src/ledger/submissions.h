@@ -48,9 +48,10 @@ std::vector<Submission> join_sightings(std::vector<Submission> submissions);
 // The time for which a cluster's job records are taken to be complete.
 struct History {
   Spans jobs;
-  bool has_queue = false;  // They also say when the jobs were submitted.
+  bool has_queue = false;   // They also say when the jobs were submitted.
+  bool lacks_jobs = false;  // Telemetry shows much work that they do not have.
 
-  static auto fields(auto& self) { return std::tie(self.jobs, self.has_queue); }
+  static auto fields(auto& self) { return std::tie(self.jobs, self.has_queue, self.lacks_jobs); }
 };
 
 // Of the runs in a scheduler's history, with their submit times where they have them.

@@ -12,8 +12,8 @@ namespace gputally {
 namespace {
 
 constexpr std::array kModels = {
-    SimulatedModel{"NVIDIA H100 80GB HBM3", "h100", 81'559, 70, 700, 1980},
-    SimulatedModel{"NVIDIA A100-SXM4-80GB", "a100", 81'920, 60, 400, 1410},
+    SimulatedModel{"NVIDIA H100 80GB HBM3", "h100", 81'559, 70, 700, 1980, true},
+    SimulatedModel{"NVIDIA A100-SXM4-80GB", "a100", 81'920, 60, 400, 1410, false},
 };
 
 // Each island of like nodes has a queue of its own, so that any size of fleet is quick to make.

@@ -24,6 +24,7 @@ struct SimulatedModel {
   double idle_watts;
   double limit_watts;
   double clock_mhz;
+  bool averages;  // Its profiling counters are means since the last collection, as from Hopper on.
 };
 
 struct SimulatedReservation {

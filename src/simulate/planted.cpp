@@ -25,8 +25,8 @@ class JobTruth {
                                 }).size() >= 6);
     const Spans work = where(0, [](const Phase& p) { return p.doing == Doing::kWork; });
     plant_if("low_traffic", job_.kind == JobKind::kInference && total(work) >= 2 * kMinute);
-    plant_if("bursty",
-             (job_.kind == JobKind::kNotebook || job_.style == Style::kStaged) && work.size() >= 2);
+    plant_if("bursty", (job_.kind == JobKind::kNotebook || job_.style == Style::kStaged) &&
+                           without_blips(0, work).size() >= 2);
     plant_if("hang", total(work) >= 5 * kMinute && on_any_card(10 * kMinute, [](const Phase& p) {
                        return p.doing == Doing::kHanging;
                      }));
@@ -65,6 +65,26 @@ class JobTruth {
     return false;
   }
 
+  [[nodiscard]] double busy_seconds(std::size_t card, Span span) const {
+    double busy = 0;
+    for (const Phase& phase : cards_[card])
+      busy += phase.busy * to_seconds(phase.span.within(span).length());
+    return busy;
+  }
+
+  // By the rules' definition, a moment of work between long rests does not end them.
+  [[nodiscard]] Spans without_blips(std::size_t card, Spans active) const {
+    const Spans rests = subtract({run_}, active);
+    std::erase_if(active, [&](Span span) {
+      Duration around{};
+      for (const Span rest : touching(rests, span.widened(kSecond))) around += rest.length();
+      if (span.length() > 10 * kMinute || around < 30 * kMinute) return false;
+      const double busy = busy_seconds(card, span);
+      return busy > 0 && busy <= 90 && to_seconds(around) >= 50 * busy;
+    });
+    return active;
+  }
+
   void plant_if(std::string_view rule, bool holds) {
     if (holds) planted_.push_back({rule, run_, job_.id});
   }
@@ -73,9 +93,10 @@ class JobTruth {
     std::vector<Spans> active;
     Time first_work = kDistantFuture;
     for (std::size_t card = 0; card < cards_.size(); ++card) {
-      active.push_back(where(card, [](const Phase& p) {
-        return p.busy > 0 || p.encoder > 0 || p.doing == Doing::kHanging;
-      }));
+      active.push_back(without_blips(card, where(card, [](const Phase& p) {
+                                       return p.busy > 0 || p.encoder > 0 ||
+                                              p.doing == Doing::kHanging;
+                                     })));
       if (!active.back().empty()) first_work = std::min(first_work, active.back().front().from);
     }
     const bool works = first_work != kDistantFuture;
@@ -100,10 +121,7 @@ class JobTruth {
       const Spans light = where(
           card, [](const Phase& p) { return p.doing == Doing::kWork && p.sm_when_busy < 0.5; });
       for (const Span stretch : at_least(bridge(light, kLongestPause), sustained())) {
-        double busy = 0;
-        for (const Phase& phase : cards_[card])
-          busy += phase.busy * to_seconds(phase.span.within(stretch).length());
-        found |= busy > 0.5 * to_seconds(stretch.length());
+        found |= busy_seconds(card, stretch) > 0.5 * to_seconds(stretch.length());
       }
     }
     plant_if("light_kernels", found);

@@ -1,5 +1,7 @@
 #include "simulate/scrapes.h"
 
+#include <utility>
+
 #include "simulate/mishaps.h"
 #include "simulate/random.h"
 
@@ -8,6 +10,7 @@ namespace {
 
 constexpr double kMissedScrapes = 0.001;
 constexpr double kCorruptValues = 2e-6;
+constexpr Duration kCollection = 30 * kSecond;
 constexpr double kPowerSpread = 0.04;  // Between cards of one model at the same work.
 
 using Readings = std::array<double, kSimulatedMetrics.size()>;
@@ -24,13 +27,39 @@ double clock_events(const Phase& phase) {
   return phase.too_hot ? 0x20 : phase.at_power_cap ? 0x4 : 0;
 }
 
+// What the profiling counters measure.
+struct Counters {
+  double sm = 0;
+  double tensor = 0;
+  double dram = 0;
+
+  void add(const Phase& phase, double weight) {
+    const double active = weight * phase.busy * phase.sm_when_busy;
+    sm += active;
+    tensor += active * phase.tensor;
+    dram += active * phase.dram;
+  }
+};
+
+Counters mean_counters(PhaseCursor& cursor, Span span) {
+  Counters counters;
+  for (Time time = span.from; time < span.to;) {
+    const Phase phase = cursor.at(time);
+    const Time end = std::min(phase.span.to, span.to);
+    counters.add(phase, to_seconds(end - time) / to_seconds(span.length()));
+    time = end;
+  }
+  return counters;
+}
+
 // One card's sensors.
 struct Sensors {
   double appetite = 1;
   double celsius = 30;
   int xid = 0;
 
-  Readings read(const Phase& phase, const SimulatedModel& model, Random& random) {
+  Readings read(const Phase& phase, const Counters& counted, const SimulatedModel& model,
+                Random& random) {
     const double busy = phase.busy + std::min({phase.busy, 1 - phase.busy, 0.12}) * random.wobble();
     const double sm = phase.busy * phase.sm_when_busy * (1 + 0.03 * random.wobble());
     const double load = (0.15 * phase.busy + 0.8 * sm + 0.1 * phase.encoder) * phase.power;
@@ -42,8 +71,8 @@ struct Sensors {
     celsius += (30 + 48 * load + phase.extra_celsius - celsius) / 3;
     const double used = std::round(phase.memory * model.memory_mib);
     return {random.chance(kCorruptValues) ? 731'204 : std::round(100 * busy),
-            to_places(phase.tensor * sm * (1 + 0.05 * random.wobble()), 1e6),
-            to_places(phase.dram * sm * (1 + 0.1 * random.wobble()), 1e6),
+            to_places(counted.tensor * (1 + 0.05 * random.wobble()), 1e6),
+            to_places(counted.dram * (1 + 0.1 * random.wobble()), 1e6),
             used,
             model.memory_mib - used,
             to_places(watts * (1 + 0.04 * random.wobble()), 1e3),
@@ -56,8 +85,8 @@ struct Sensors {
             std::round(3e5 +
                        (phase.doing == Doing::kWork ? 2e9 * sm * (1 + 0.5 * random.wobble()) : 0)),
             static_cast<double>(xid),
-            to_places(sm, 1e6),
-            to_places(phase.tensor > 0 ? 0.08 * sm : 0, 1e6),
+            to_places(counted.sm * (1 + 0.03 * random.wobble()), 1e6),
+            to_places(counted.tensor > 0 ? 0.08 * counted.sm : 0, 1e6),
             clock_events(phase)};
   }
 };
@@ -86,11 +115,15 @@ class Exporter {
     }
     if (covers(node_.exporter_gaps, time)) return false;
 
+    const Span window{std::max(std::exchange(last_, time), time - kCollection), time};
+    const bool averages = node_.model->averages && !scrubbing;
     scrape.cards.clear();
     for (std::size_t card = 0; card < sensors_.size(); ++card) {
+      Counters counted = averages ? mean_counters(cursors_[card], window) : Counters{};
       const Phase phase =
           scrubbing ? Phase{.busy = 1, .sm_when_busy = 0.05, .tensor = 0} : cursors_[card].at(time);
-      scrape.cards.push_back(sensors_[card].read(phase, *node_.model, random));
+      if (!averages) counted.add(phase, 1);
+      scrape.cards.push_back(sensors_[card].read(phase, counted, *node_.model, random));
     }
     for (const StuckSensor& stuck : node_.stuck) {
       if (stuck.span.contains(time))
@@ -104,6 +137,7 @@ class Exporter {
   const SimulatedNode& node_;
   std::vector<PhaseCursor> cursors_;
   std::vector<Sensors> sensors_;
+  Time last_;
 };
 
 }  // namespace

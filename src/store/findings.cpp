@@ -51,6 +51,15 @@ std::vector<Usage> load_usages_like(Database& database, const Holder& holder) {
       holder.workload, holder.job_class));
 }
 
+bool knows_job(Database& database, const std::string& job) {
+  return database
+      .value<bool>(
+          "SELECT 1 FROM submissions WHERE job = ?1 OR raw_id = ?1 UNION ALL SELECT 1 FROM stays "
+          "WHERE job = ?1",
+          job)
+      .has_value();
+}
+
 std::vector<Submission> submissions_named(Database& database, const std::string& job) {
   if (job.empty()) return {};
   return join_sightings(unpack_each<Submission>(

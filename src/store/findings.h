@@ -17,6 +17,9 @@ void save_findings(Database& database, const Subject& subject,
 std::vector<Usage> load_usages(Database& database);
 std::vector<Usage> load_usages_like(Database& database, const Holder& holder);
 
+// Whether a scheduler's record or an exporter's label names the job.
+bool knows_job(Database& database, const std::string& job);
+
 // These have each sight of a waiting job joined to its run.
 std::vector<Submission> submissions_named(Database& database, const std::string& job);
 std::vector<Submission> submissions_of_gang(Database& database, const std::string& gang);

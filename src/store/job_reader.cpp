@@ -108,6 +108,8 @@ void JobReader::add_queueing(JobView& job, std::string& raw_id) {
     job.queueing = own.queueing;
     raw_id = own.raw_id;
   }
+  // Of the exporter's labels, only a pod's has a namespace.
+  if (!job.scheduled) job.queueing.scheduler = job.holder.project.empty() ? "" : "kubernetes";
   if (job.queueing.gang.empty()) return;
   job.gang = submissions_of_gang(db_, job.queueing.gang);
   std::erase_if(job.gang, [&](const Submission& part) {

@@ -148,12 +148,15 @@ std::set<std::string> diagnose_queues(Database& database, const JobReader& reade
   database.script("DELETE FROM vacancies WHERE cluster NOT IN (SELECT cluster FROM nodes)");
   std::set<std::string> changed;
   std::vector<Finding> findings;
-  for (const auto& [name, cluster] : load_clusters(database, reader)) {
-    const History history = history_of(cluster.runs);
-    if (history.jobs != load_history(database, name).jobs) changed.insert(name);
+  for (auto& [name, cluster] : load_clusters(database, reader)) {
+    History history = history_of(cluster.runs);
+    history.lacks_jobs = shows_missing_jobs(cluster.fits);
+    if (pack(history) != pack(load_history(database, name))) changed.insert(name);
     database.run("INSERT OR REPLACE INTO histories VALUES (?, ?)", name, Blob{pack(history)});
-    const QueueNotes notes =
-        judge_days(database, name, cluster, history.has_queue ? history.jobs : Spans{});
+    // Cards that the missing jobs held would seem free.
+    if (history.lacks_jobs) cluster.waits.clear();
+    const QueueNotes notes = judge_days(
+        database, name, cluster, history.has_queue && !history.lacks_jobs ? history.jobs : Spans{});
     add_all(findings, diagnose_cluster(name, notes, cluster.fits, limits));
   }
   save_findings(database, {}, findings);

@@ -52,7 +52,9 @@ std::vector<SignalSeries> load_where(Database& database, std::string_view condit
            name);
        rows.next();) {
     SignalSeries series = read_series(database, rows, span);
-    std::erase_if(series.points, [](const Point& point) { return is_blank(point.value); });
+    std::erase_if(series.points, [&](const Point& point) {
+      return is_blank(point.value) || is_impossible_signal(series.name, point.value);
+    });
     if (!series.points.empty()) all.push_back(std::move(series));
   }
   return all;

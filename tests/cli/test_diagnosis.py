@@ -173,7 +173,7 @@ def test_job_shows_its_latest_run_and_one_that_waits():
 
 
 def test_names_stay_text_in_a_terminal_and_a_spreadsheet():
-    name = "=1+1\x1b[2J"
+    name = "=1+1\x1bc"
     write_table(
         "jobs.csv",
         "job,start,end,node,gpu,user,workload",

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Duration kShortestStage = 5 * kMinute;
 constexpr double kLeastIdleShare = 0.4;
+constexpr double kMostBusyInStage = 0.25;
 
 // The work between idle stages, or between shorter drops where those part it more.
 Spans bursts_of(const JobCard& card, const Rest& rest) {
@@ -35,6 +36,7 @@ Episodes find_bursty(const Inquiry& inquiry) {
     const Spans bursts = bursts_of(card, rest_of(card, inquiry.limits));
     if (bursts.size() < 2 || total(subtract(open, bursts)) < kLeastIdleShare * total(open))
       return Spans{};
+    if (mean(card, subtract(open, bursts), &Slice::busy) > kMostBusyInStage) return Spans{};
     count = std::max(count, bursts.size());
     for_each_slice(card, open,
                    [&](const Slice& slice, Duration) { peak = std::max(peak, slice.peak); });

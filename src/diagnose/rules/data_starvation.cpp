@@ -59,13 +59,14 @@ struct Trial {
   Correlation against;
   Mean in_drops;
   Mean at_work;
+  Mean overall;
 
   [[nodiscard]] bool moves() const {
     return against.value() >= kLeastCorrelation && against.significance() >= kLeastSignificance &&
            in_drops.value() >= suspect->floor;
   }
-  [[nodiscard]] bool saturated() const { return in_drops.value() >= suspect->saturated; }
-  [[nodiscard]] double strength() const { return moves() ? against.value() : saturated() ? 0 : -1; }
+  [[nodiscard]] bool saturated() const { return overall.value() >= suspect->saturated; }
+  [[nodiscard]] double strength() const { return moves() ? against.value() : 0; }
 };
 
 // Each value less the mean of those around it, with the rare extremes cut back. What is left moves
@@ -96,6 +97,7 @@ Trial try_signal(const Suspect& suspect, const SignalSeries& series, const JobCa
                    to_seconds(piece.span.length()));
     values.push_back(piece.value);
     trial.in_drops.add(piece.value, lows.back());
+    trial.overall.add(piece.value);
     trial.at_work.add(piece.value, 1 - lows.back());
   }
   const std::size_t cycle =
@@ -122,7 +124,7 @@ std::vector<Trial> try_hosts(const JobView& job, const Marks& marks) {
         trials.push_back(try_signal(*suspect, series, card, marks[at]));
     }
   }
-  std::erase_if(trials, [](const Trial& trial) { return is_blank(trial.in_drops.value()); });
+  std::erase_if(trials, [](const Trial& trial) { return is_blank(trial.overall.value()); });
   return trials;
 }
 
@@ -134,11 +136,34 @@ std::string describe(const Trial& trial) {
   };
   if (!trial.moves())
     return fmt::format("It waits for {}: {} stood at {}.", suspect.resource, suspect.what,
-                       amount(trial.in_drops));
+                       amount(trial.overall));
   return fmt::format(
       "It waits for {}: {} rose to {} in the drops from {} between them (correlation {:.2f}).",
       suspect.resource, suspect.what, amount(trial.in_drops), amount(trial.at_work),
       trial.against.value());
+}
+
+// Drops that are quicker than the samples leave only a low mean, so a saturated host must tell.
+Episodes find_steady(const Inquiry& inquiry, const Marks& flickers) {
+  const JobView& job = inquiry.job;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    const auto middling = [](const Slice& slice) { return slice.busy >= 0.1 && slice.busy <= 0.6; };
+    Spans spans = sustained(inquiry.open(at, slices_where(card, middling)), card, inquiry.limits);
+    add_all(spans, flickers[at]);
+    return unite(std::move(spans));
+  });
+  for (const Trial& trial : try_hosts(job, marks)) {
+    if (!trial.saturated()) continue;
+    return {
+        {marks,
+         {.confidence = Confidence::kMedium,
+          .evidence = fmt::format("It was only {} for {}. {}", readings(job, marks, {&Slice::busy}),
+                                  length_of(marks), describe(trial)),
+          .next_step = std::string(trial.suspect->remedy),
+          .settled_by = "samples of the card and its host a few seconds apart"},
+         Cause::kDataStarvation}};
+  }
+  return {};
 }
 
 }  // namespace
@@ -150,7 +175,7 @@ Episodes find_data_starvation(const Inquiry& inquiry) {
     return flickering(card, inquiry.open(at, measured(card)), inquiry.limits);
   });
   const auto first = std::ranges::find_if(marks, [](const Spans& spans) { return !spans.empty(); });
-  if (first == marks.end()) return {};
+  if (first == marks.end()) return find_steady(inquiry, marks);
 
   const DeviceProfile& profile = job.cards[static_cast<std::size_t>(first - marks.begin())].profile;
   const Spans drops = intersect(*first, profile.lows);
@@ -162,17 +187,23 @@ Episodes find_data_starvation(const Inquiry& inquiry) {
                                   count_of(std::ssize(drops), "time"), format_length(total(*first)),
                                   format_length(usual), readings(job, marks, {&Slice::busy}))};
 
-  const std::vector<Trial> trials = try_hosts(job, marks);
+  // Slow drops with the CPU at work and not full are stages of the job, and no loader.
+  const bool quick = usual <= std::max(2 * kMinute, 2 * profile.interval);
+  std::vector<Trial> trials = try_hosts(job, marks);
+  std::erase_if(trials, [&](const Trial& trial) {
+    return !quick && trial.suspect->signal == kCpuUtil &&
+           !(trial.in_drops.value() >= trial.suspect->saturated);
+  });
   const auto best = std::ranges::max_element(trials, {}, &Trial::strength);
-  if (best != trials.end() && best->strength() >= 0) {
+  if (best != trials.end() && best->moves()) {
     finding.evidence += describe(*best);
     finding.next_step = best->suspect->remedy;
-    finding.confidence = best->moves() ? Confidence::kHigh : Confidence::kMedium;
     return {{marks, std::move(finding), Cause::kDataStarvation}};
   }
+  if (Episodes found = find_steady(inquiry, marks); !found.empty()) return found;
 
   // With no witness, only quick drops suggest a loader. Slower ones are the stages of bursty work.
-  if (usual > std::max(2 * kMinute, 2 * profile.interval)) return {};
+  if (!quick) return {};
   finding.severity = Severity::kInfo;
   finding.confidence = Confidence::kLow;
   finding.evidence += trials.empty()

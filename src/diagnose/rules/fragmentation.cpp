@@ -28,12 +28,12 @@ Finding describe(std::span<const BlockedJob> jobs, const Spans& spans) {
       jobs, {}, [](const BlockedJob& job) { return std::pair{job.stranded, total(job.spans)}; });
   Finding finding{.holder = worst.holder,
                   .span = extent(spans),
-                  .evidence = fmt::format(
-                      "Job {} waited {} for {} with {} on a node, while {} were free and at most "
-                      "{} on any one node.",
-                      worst.holder.job, format_length(total(worst.spans)),
-                      count_of(whole_cards_for(worst.cards), "card"), worst.needed_on_a_node,
-                      worst.free / kWholeCard, worst.most_on_a_node),
+                  .evidence = fmt::format("Job {} waited {} for {}, of which it needed {} on one "
+                                          "node, while {} were free and at most {} on any node.",
+                                          worst.holder.job, format_length(total(worst.spans)),
+                                          count_of(whole_cards_for(worst.cards), "card"),
+                                          worst.needed_on_a_node, worst.free / kWholeCard,
+                                          worst.most_on_a_node),
                   .next_step =
                       "Pack small jobs onto few nodes. On Slurm: no CR_LLN, "
                       "`SchedulerParameters=bf_busy_nodes`, or a partition of their own. On "

@@ -49,21 +49,37 @@ Episodes find_gang_deadlock(const Inquiry& inquiry) {
           .settled_by = "DCGM_FI_DEV_GPU_UTIL (utilization.gpu), with pod labels"}}};
   }
 
+  // A part may wait for its peers in a kernel, fully busy at the power of an idle card.
+  const Marks spins = mark_each(job, [&](const JobCard& card, std::size_t) {
+    return slices_where(card, [&](const Slice& slice) {
+      return slice.busy >= 0.95 && slice.watts <= idle_watts(card, slice, inquiry.limits) &&
+             !(slice.tensor > 0.02);
+    });
+  });
   // Parts that work while they wait are elastic, and not stuck.
   Spans work;
-  for (const JobCard& card : job.cards) add_all(work, rest_of(card, inquiry.limits).loud);
+  for (std::size_t at = 0; at < spins.size(); ++at)
+    add_all(work, subtract(rest_of(job.cards[at], inquiry.limits).loud, spins[at]));
   const Spans stuck = at_least(subtract(waits, unite(std::move(work))), least);
-  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
-    return inquiry.open(at, intersect(stuck, measured(card)));
+  const Marks resting = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    return inquiry.open(at, intersect(stuck, subtract(measured(card), spins[at])));
   });
-  if (total(any_of(marks)) < least) return {};
+  const Marks spinning = mark_each(job, [&](const JobCard&, std::size_t at) {
+    return inquiry.open(at, intersect(stuck, spins[at]));
+  });
 
-  Finding finding = finding_at_rest(
-      job, marks,
-      fmt::format("{} idle {}", count_of(count_marked(marks), "card"), describe_wait(job, marks)),
-      Witness::kQueue);
-  finding.next_step = next_step(job);
-  return {{marks, std::move(finding), Cause::kGangDeadlock}};
+  Episodes found;
+  for (const auto& [marks, doing, cause] :
+       {std::tuple{resting, "idle", Cause::kGangDeadlock}, {spinning, "spinning", Cause::kHang}}) {
+    if (total(any_of(marks)) < least) continue;
+    Finding finding = finding_at_rest(
+        job, marks,
+        fmt::format("{} {} {}", count_cards(job, marks), doing, describe_wait(job, marks)),
+        Witness::kQueue);
+    finding.next_step = next_step(job);
+    found.push_back({marks, std::move(finding), cause});
+  }
+  return found;
 }
 
 }  // namespace gputally

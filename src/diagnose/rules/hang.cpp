@@ -7,6 +7,7 @@ namespace {
 
 constexpr double kFullyBusy = 0.95;
 constexpr Duration kLeastWork = 5 * kMinute;
+constexpr double kMostSpinPower = 0.42;
 
 // A card's readings while it worked, so far.
 class WorkSoFar {
@@ -27,9 +28,12 @@ class WorkSoFar {
                        slice.memory_bus > std::max(0.03, 0.1 * memory_bus_.value()) ||
                        slice.traffic_mb_s > std::max(50.0, 0.1 * traffic_.value());
     if (moves) return false;
-    if (is_blank(slice.watts)) return !is_blank(slice.tensor) && tensor_.value() >= 0.1;
-    return slice.watts <= limits.hang_power * watts_.value() &&
-           slice.watts_spread <= 0.08 * slice.watts;
+    const bool tensor_stopped = tensor_.value() >= 0.05 && slice.tensor < 0.002;
+    if (is_blank(slice.watts)) return tensor_stopped;
+    // Light work draws little more than a spin does.
+    const double most_watts =
+        (tensor_stopped ? std::max(limits.hang_power, 0.85) : limits.hang_power) * watts_.value();
+    return slice.watts <= most_watts && slice.watts_spread <= 0.08 * slice.watts;
   }
 
  private:
@@ -77,6 +81,17 @@ Finding describe(const JobView& job, const Marks& marks, const Marks& odd) {
     finding.confidence = Confidence::kMedium;
     finding.settled_by = is_blank(mean(job, marks, &Slice::watts)) ? kPowerCounter : kTensorCounter;
   }
+  // With only power to go by, more than a spin draws may be a lighter phase of the work.
+  const double watts = mean(job, marks, &Slice::watts);
+  const double limit = mean(job, marks, &Slice::watts_limit);
+  if (is_blank(mean(job, marks, &Slice::tensor)) &&
+      watts >
+          kMostSpinPower * (is_blank(limit) ? 1.2 * mean(job, earlier, &Slice::watts) : limit)) {
+    finding.severity = Severity::kInfo;
+    finding.confidence = Confidence::kLow;
+    finding.next_step =
+        "See whether its log still advances. If it does not, restart it from the last checkpoint.";
+  }
   return finding;
 }
 
@@ -107,10 +122,11 @@ Episodes find_hang(const Inquiry& inquiry) {
     });
     // Steps that end meanwhile prove that it runs.
     const bool progresses =
-        values_in(job.signal(kStepSeconds), {{span.from + 2 * kMinute, span.to - 2 * kMinute}})
-            .size() > 1;
+        values_in(job.progress(), {{span.from + 2 * kMinute, span.to - 2 * kMinute}}).size() > 1;
     if (progresses || count_marked(odd) > count_marked(marks)) continue;
-    found.push_back({marks, describe(job, marks, odd), Cause::kHang});
+    Finding finding = describe(job, marks, odd);
+    const bool sure = finding.severity == Severity::kWaste;
+    found.push_back({marks, std::move(finding), sure ? std::optional{Cause::kHang} : std::nullopt});
     // The card that the others wait for is part of the hang, and is not hoarded.
     found.push_back({.marks = odd, .takes_time = true});
   }

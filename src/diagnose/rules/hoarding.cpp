@@ -14,15 +14,24 @@ constexpr Duration kLongestTwitch = 10 * kMinute;
 // The edge of a rest is known only to within a sample.
 constexpr Duration kEdge = kMinute;
 
-// Whether some `least` of the stretch was nearly all measured, and still.
+// Some `least` of the stretch was nearly all still, or that much was in all, with few gaps.
 bool is_long(const Spans& still, Span stretch, Duration least) {
+  const Spans seen = clip(still, stretch);
+  if (total(seen) >= least && 4 * total(seen) >= 3 * extent(seen).length()) return true;
   return std::ranges::any_of(touching(still, stretch), [&](Span rest) {
     const Span window = stretch.within({rest.from, std::max(rest.from, stretch.from) + least});
     return window.length() >= least - std::min(kEdge, least / 100) && mostly(still, window);
   });
 }
 
-std::string next_step(const JobView& job) {
+std::string next_step(const JobView& job, const Marks& marks, const Finding& finding) {
+  const Spans spans = any_of(marks);
+  const Marks others = mark_each(
+      job, [&](const JobCard&, std::size_t at) { return marks[at].empty() ? spans : Spans{}; });
+  if (mean(job, others, &Slice::busy) >= 0.1)
+    return "Its other cards went on working. Find out why these stopped, or ask for fewer.";
+  if (finding.severity == Severity::kInfo)
+    return "Ask its owner whether the cards are still needed.";
   if (job.holder.job.empty()) return fmt::format("Ask its owner to stop it: {}.", how_to_end(job));
   return fmt::format(
       "Ask its owner to release the cards, or end it: {}. Time out idle sessions: {}.",
@@ -38,7 +47,7 @@ Episodes find_hoarding(const Inquiry& inquiry) {
   std::vector<Spans> stretches(job.cards.size());
   const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
     const Rest rest = rest_of(card, inquiry.limits);
-    const bool serves = job.is_service() && !rest.loud.empty();
+    const bool serves = job.is_service() && (!rest.loud.empty() || !job.progress().empty());
     const Duration least =
         std::max(inquiry.limits.hoarding_after, serves ? kLongestLull : Duration{});
     // A stretch goes on through time that was not measured, though that time is not counted.
@@ -53,11 +62,10 @@ Episodes find_hoarding(const Inquiry& inquiry) {
   for (const Span span : bridge(any_of(stretches), kLongestTwitch)) {
     const Marks part =
         mark_each(job, [&](const JobCard&, std::size_t at) { return clip(marks[at], span); });
-    Finding finding =
-        finding_at_rest(job, part,
-                        fmt::format("{} held for {} with no work",
-                                    count_of(count_marked(part), "card"), length_of(part)));
-    finding.next_step = next_step(job);
+    Finding finding = finding_at_rest(
+        job, part,
+        fmt::format("{} held for {} with no work", count_cards(job, part), length_of(part)));
+    finding.next_step = next_step(job, part, finding);
     found.push_back({part, std::move(finding), Cause::kHoarding});
   }
   return found;

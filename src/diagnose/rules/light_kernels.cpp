@@ -1,4 +1,5 @@
 #include "diagnose/job_rules.h"
+#include "diagnose/usage.h"
 #include "diagnose/wording.h"
 
 namespace gputally {
@@ -7,7 +8,7 @@ namespace {
 constexpr double kBusy = 0.5;
 
 // One spinning SM draws 18% of an H200's limit, and a load that fills the memory bus 57%.
-constexpr double kLightPower = 0.35;
+constexpr double kLightPower = 0.4;
 constexpr double kFullPower = 0.75;
 constexpr double kLightPipe = 0.2;
 
@@ -24,19 +25,28 @@ bool seems_light(const Slice& slice) {
   const bool pipes_known = !is_blank(slice.tensor) && !is_blank(slice.memory_bus);
   const bool pipes_work =
       slice.tensor > most || slice.memory_bus > most || slice.other_pipes > most;
-  // With every counter low, somewhat more power is still little work.
+
   return is_blank(slice.sm) && !pipes_work &&
          slice.watts < (pipes_known ? 0.5 : kLightPower) * slice.watts_limit;
 }
 
 Marks mark_busy_and(const Inquiry& inquiry, auto&& light) {
   return mark_each(inquiry.job, [&](const JobCard& card, std::size_t at) {
-    const Spans spans = subtract(
-        slices_where(card, [&](const Slice& slice) { return slice.busy >= 0.05 && light(slice); }),
-        inquiry.hung[at]);
+    const Spans spans =
+        subtract(slices_where(card,
+                              [&](const Slice& slice) {  // Few SMs are enough to keep the memory
+                                                         // bus or a video engine full.
+                                const bool bound_elsewhere =
+                                    bound_of(slice) == Bound::kMemory ||
+                                    std::fmax(slice.encoder, slice.decoder) >= slice.busy;
+                                return slice.busy >= 0.05 && light(slice) && !bound_elsewhere;
+                              }),
+                 inquiry.hung[at]);
     Spans stretches = bridge(sustained(spans, card, inquiry.limits), 10 * kMinute);
-    std::erase_if(stretches,
-                  [&](Span stretch) { return !(mean(card, {stretch}, &Slice::busy) > kBusy); });
+    std::erase_if(stretches, [&](Span stretch) {
+      const double busy = mean(card, {stretch}, &Slice::busy);
+      return !(busy > kBusy) || mean(card, {stretch}, &Slice::sm) >= inquiry.limits.light_sm * busy;
+    });
     return intersect(stretches, spans);
   });
 }
@@ -63,7 +73,10 @@ Episodes find_light_kernels(const Inquiry& inquiry) {
 
   const Marks likely = mark_busy_and(inquiry, seems_light);
   if (count_marked(likely) == 0) return {};
-  const bool seconded = !is_blank(mean(job, likely, &Slice::tensor));
+  // More power may be FP32 or FP64 work, which the default counters do not show.
+  const bool seconded =
+      !is_blank(mean(job, likely, &Slice::tensor)) &&
+      mean(job, likely, &Slice::watts) < kLightPower * mean(job, likely, &Slice::watts_limit);
   const auto least_lost = [&](const JobCard& card, const Slice& slice) {
     return (1 - card.idle_in(slice)) * (1 - inquiry.limits.light_sm);
   };

@@ -13,6 +13,15 @@ Episodes find_memory_pressure(const Inquiry& inquiry) {
   });
   if (count_marked(marks) == 0) return {};
 
+  if (job.is_service()) {
+    return {{marks,
+             {.severity = Severity::kInfo,
+              .evidence = fmt::format(
+                  "The memory of {} was {:.1f}% full. A server fills it with its cache on purpose.",
+                  names_of(job, marks), 100 * mean(job, marks, &Slice::memory_full)),
+              .next_step = "Nothing to mend, unless it runs out of memory: then lower vLLM's "
+                           "`--gpu-memory-utilization`."}}};
+  }
   // Memory in use does not tell a full card from a framework that takes it all at the start.
   return {
       {marks,
@@ -23,7 +32,7 @@ Episodes find_memory_pressure(const Inquiry& inquiry) {
                                 names_of(job, marks), 100 * mean(job, marks, &Slice::memory_full),
                                 length_of(marks), readings(job, marks, {&Slice::memory_mib})),
         .next_step = "Lower the batch size, or checkpoint activations; set "
-                     "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. TensorFlow, JAX and vLLM "
+                     "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. TensorFlow and JAX "
                      "reserve memory that they may not need.",
         .settled_by = "the framework's own peak, such as torch.cuda.max_memory_allocated()"}}};
 }

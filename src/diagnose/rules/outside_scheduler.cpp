@@ -6,6 +6,7 @@ namespace {
 
 constexpr Duration kLongestPause = 10 * kMinute;
 constexpr Duration kJustAfter = 2 * kMinute;
+constexpr double kWorking = 0.05;
 
 // Less than a process needs for its context.
 constexpr double kNoProcessMib = 64;
@@ -17,7 +18,7 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
       .lost = time_in(strays, marks, [](const JobCard&, const Slice& slice) { return slice.busy; }),
       .affected = time_in(strays, marks),
       .evidence = fmt::format(
-          "{} worked for {} with no job: {}.", names_of(strays, marks), length_of(marks),
+          "{} had a process for {} and no job: {}.", names_of(strays, marks), length_of(marks),
           readings(strays, marks, {&Slice::busy, &Slice::watts, &Slice::memory_mib})),
       .next_step = fmt::format(
           "Find the process on {} with `nvidia-smi --query-compute-apps=pid,name,used_memory "
@@ -42,13 +43,21 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
   const bool seconded = gauge(&Slice::memory_mib) >= kNoProcessMib ||
                         gauge(&Slice::watts) > 0.3 * gauge(&Slice::watts_limit) ||
                         (is_blank(gauge(&Slice::watts_limit)) && gauge(&Slice::watts) > 130);
-  const bool recorded = total(intersect(spans, node.history.jobs)) >= total(spans) / 2;
-  if (seconded && recorded && one_episode) return finding;
+  const bool recorded =
+      !node.history.lacks_jobs && total(intersect(spans, node.history.jobs)) >= total(spans) / 2;
+  const bool works = gauge(&Slice::busy) >= kWorking;
+  if (seconded && recorded && one_episode && works) return finding;
+  if (recorded && !works) {
+    finding.evidence += " The next job on the card will be short of that memory.";
+    finding.severity = Severity::kInfo;
+    finding.lost = 0;
+    return finding;
+  }
   finding.severity = Severity::kInfo;
   finding.confidence = Confidence::kLow;
   finding.lost = 0;
-  finding.settled_by = recorded ? "DCGM_FI_DEV_FB_USED (memory.used)"
-                                : "the scheduler's complete job history for that time";
+  finding.settled_by = recorded && !seconded ? "DCGM_FI_DEV_FB_USED (memory.used)"
+                                             : "the scheduler's complete job history for that time";
   return finding;
 }
 
@@ -68,7 +77,8 @@ std::vector<Finding> find_outside_scheduler(const NodeView& node, const Threshol
   const Marks marks = mark_each(strays, [&](const JobCard& card, std::size_t) {
     // With no memory in use there is no process, whatever utilization says.
     const auto works = [](const Slice& slice) {
-      return slice.busy >= 0.05 && !(slice.memory_mib < kNoProcessMib);
+      return (slice.busy >= kWorking && !(slice.memory_mib < kNoProcessMib)) ||
+             slice.memory_mib >= kLeftoverMib;
     };
     return runs_of(slices_where(card, works), limits.outside_scheduler_after);
   });

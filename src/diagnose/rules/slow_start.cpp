@@ -24,10 +24,9 @@ Episodes find_slow_start(const Inquiry& inquiry) {
 
   if (extent(any_of(marks)).length() < inquiry.limits.slow_start_after) return {};
 
-  Finding finding =
-      finding_at_rest(job, marks,
-                      fmt::format("{} idle for {} before the first work",
-                                  count_of(count_marked(marks), "card"), length_of(marks)));
+  Finding finding = finding_at_rest(job, marks,
+                                    fmt::format("{} idle for {} before the first work",
+                                                count_cards(job, marks), length_of(marks)));
   finding.next_step =
       job.job_class() == "interactive"
           ? "Prepare the session on a CPU node, and ask for a card when the work is ready."

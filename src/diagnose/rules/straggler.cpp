@@ -17,6 +17,7 @@ struct Peer {
   double watts = 0;
   double clock_mhz = 0;
   double memory_mib = 0;
+  bool at_power_cap = false;
 };
 
 double median_of(const std::vector<Peer>& peers, double Peer::* field) {
@@ -40,13 +41,16 @@ std::vector<std::size_t> odd_among(const std::vector<Peer>& peers, const Thresho
       most([&](const Peer& peer) { return std::abs(peer.watts - watts) <= 0.12 * watts; });
   const bool same_clock =
       most([&](const Peer& peer) { return std::abs(peer.clock_mhz - clock) <= 0.05 * clock; });
+  const bool same_memory =
+      most([&](const Peer& peer) { return !(std::abs(peer.memory_mib - memory) > 0.05 * memory); });
   for (const Peer& peer : peers) {
-    const bool other_work = std::abs(peer.memory_mib - memory) > 0.05 * memory;
+    // The first rank often holds a little more than its peers, for the same work.
+    const bool other_work = !same_memory || peer.memory_mib < 0.95 * memory;
     const bool draws_less =
         same_power && !other_work && peer.watts <= limits.straggler_power * watts;
     // The busiest stage may lower its clock at the power cap, and then draws the most.
-    const bool runs_slower =
-        same_clock && peer.clock_mhz <= kSlowClock * clock && peer.watts < watts;
+    const bool runs_slower = same_clock && peer.clock_mhz <= kSlowClock * clock &&
+                             !(peer.at_power_cap && peer.watts > 1.05 * watts);
     if (peer.busy >= busy - 0.1 && (draws_less || runs_slower)) odd.push_back(peer.at);
   }
   return odd;
@@ -63,7 +67,8 @@ Marks mark_by_power(const JobView& job, const Thresholds& limits) {
         if (gauge(&Slice::busy) >= 0.6 && gauge(&Slice::watts) > 0) {
           by_model[job.cards[at].device.gpu_model].push_back(
               {at, gauge(&Slice::busy), gauge(&Slice::watts), gauge(&Slice::clock_mhz),
-               gauge(&Slice::memory_mib)});
+               gauge(&Slice::memory_mib),
+               gauge(&Slice::watts) >= 0.9 * gauge(&Slice::watts_limit)});
         }
       }
       for (const auto& [model, peers] : by_model) {
@@ -136,16 +141,22 @@ Episodes find_straggler(const Inquiry& inquiry) {
   const double pace = mean(job, marks, &Slice::clock_mhz) / mean(job, peers, &Slice::clock_mhz);
   const bool slower = pace < 0.95;
   const Amount affected = time_in(job, marks) + time_in(job, peers);
+  // What heat costs the card itself is in the finding on throttling.
+  const bool hot =
+      mean(job, marks, &Slice::thermal) >= 0.2 || mean(job, marks, &Slice::celsius) >= 80;
+  const Amount slowed = !hot ? affected : job.progress().empty() ? time_in(job, peers) : 0;
   return {{marks,
            {.severity = Severity::kFault,
             .confidence = slower ? Confidence::kHigh : Confidence::kMedium,
-            .lost = slower ? static_cast<Amount>(static_cast<double>(affected) * (1 - pace)) : 0,
+            .lost = slower ? static_cast<Amount>(static_cast<double>(slowed) * (1 - pace)) : 0,
             .affected = affected,
-            .evidence = fmt::format("{} drew less than its peers for {}: {}; the others, {}. The "
+            .evidence = fmt::format("{} {} than its peers for {}: {}; the others, {}. The "
                                     "slowest card sets the job's pace.",
-                                    names_of(job, marks), length_of(marks),
-                                    readings(job, marks, gauges), readings(job, peers, gauges)),
-            .next_step = next_step(job, marks),
+                                    names_of(job, marks), slower ? "ran slower" : "drew less power",
+                                    length_of(marks), readings(job, marks, gauges),
+                                    readings(job, peers, gauges)),
+            .next_step =
+                (hot ? "It is hot, so see to its cooling first. " : "") + next_step(job, marks),
             .settled_by = slower           ? ""
                           : is_blank(pace) ? "DCGM_FI_DEV_SM_CLOCK (clocks.sm)"
                                            : "step_seconds from each node"}}};

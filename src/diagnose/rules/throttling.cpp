@@ -12,6 +12,8 @@ constexpr double kNearLimit = 0.9;
 constexpr double kHot = 80;
 constexpr double kWarm = 70;
 constexpr double kWarming = 15;
+constexpr double kFarBelowRating = 0.7;
+constexpr double kCollapsed = 0.5;
 
 constexpr const char* kCooling =
     "Check the node's cooling: inlet temperature, fans and airflow. `nvidia-smi -q -d "
@@ -60,7 +62,7 @@ class Examiner {
   // A card that was slow throughout is compared with the clock of its rated peak.
   [[nodiscard]] double full_clock(const JobCard& card, double slowed) const {
     const double best = best_.at(card.device.gpu_model).clock_mhz;
-    return best > 1.03 * slowed
+    return best > 1.15 * slowed
                ? best
                : std::max(peak_of(card.device.gpu_model).value_or(Peak{}).clock_mhz, best);
   }
@@ -109,26 +111,37 @@ class Examiner {
     return slowed(marks, what, std::move(remedy));
   }
 
-  // Without clock events: a clock that falls on a hot card which is not at its power limit.
+  // With no clock event: a clock that falls on a hot card, or by half, short of the power limit.
   [[nodiscard]] Episode by_clock() const {
     const Marks marks = mark_each(job_, [&](const JobCard& card, std::size_t) {
       const Best& best = best_.at(card.device.gpu_model);
+      const double rated = peak_of(card.device.gpu_model).value_or(Peak{}).clock_mhz;
       const auto slow = [&](const Slice& slice) {
         const bool hot = slice.celsius >= kHot ||
                          (slice.celsius >= kWarm && slice.celsius >= best.celsius + kWarming);
         const bool capped = slice.watts >= kNearLimit * slice.watts_limit * slice.busy;
-        return is_blank(slice.thermal) && slice.busy >= 0.7 &&
-               slice.clock_mhz < limits_.clock_fall * best.clock_mhz && hot && !capped;
+        const bool fell = slice.clock_mhz < limits_.clock_fall * best.clock_mhz ||
+                          (slice.celsius >= kHot && slice.clock_mhz < kFarBelowRating * rated);
+        const bool collapsed = slice.clock_mhz < kCollapsed * best.clock_mhz &&
+                               !(slice.brake > 0) && !(slice.power_cap > 0);
+        return slice.busy >= 0.7 && !capped &&
+               ((is_blank(slice.thermal) && fell && hot) || collapsed);
       };
       return runs_of(slices_where(card, slow), 2 * limits_.shortest);
     });
     Episode episode =
-        slowed(marks, "The clock fell with the heat, as in thermal slowdown,", kCooling);
+        mean(job_, marks, &Slice::celsius) >= kWarm
+            ? slowed(marks, "A low clock on a hot card, as in thermal slowdown,", kCooling)
+            : slowed(marks,
+                     "A fall of the clock, with neither heat nor the power limit to explain it,",
+                     "Check the node's power supplies, and `nvidia-smi -q -d PERFORMANCE,CLOCK`. "
+                     "`nvidia-smi -rgc` lifts a locked clock.");
     episode.finding.confidence =
         is_blank(mean(job_, marks, &Slice::watts) / mean(job_, marks, &Slice::watts_limit))
             ? Confidence::kLow
             : Confidence::kMedium;
-    episode.finding.settled_by = kClockEventsCounter;
+    if (is_blank(mean(job_, marks, &Slice::thermal)))
+      episode.finding.settled_by = kClockEventsCounter;
     return episode;
   }
 

@@ -69,7 +69,12 @@ std::string gang_of(const Value& metadata) {
       if (metadata[place].has(key)) return metadata[place][key].text();
     }
   }
-  return {};
+  // Where nothing schedules gangs, their pods still say that they belong together.
+  const bool indexed = metadata["annotations"].has("batch.kubernetes.io/job-completion-index");
+  for (const Value& owner : metadata["ownerReferences"].items) {
+    if (indexed || owns_a_gang(owner["kind"].text())) return owner["name"].text();
+  }
+  return metadata["labels"]["job"].text();
 }
 
 std::string labels_of(const Value& labels) {

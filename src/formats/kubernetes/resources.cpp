@@ -83,4 +83,9 @@ bool describe_node(CardRecord& row, const Quantities& capacity, const Properties
   return row.gpus > 0;
 }
 
+bool owns_a_gang(std::string_view owner_kind) {
+  return is_one_of(owner_kind, {"PyTorchJob", "TFJob", "MPIJob", "JAXJob", "XGBoostJob",
+                                "PaddleJob", "RayCluster"});
+}
+
 }  // namespace gputally

@@ -21,6 +21,9 @@ void add_pod(Reading& reading, const JobRecord& pod, const Quantities& requests)
 // The application behind a pod: "web" for the ReplicaSet "web-5d9c7b8f6d".
 std::string workload_of(std::string_view owner_kind, std::string_view owner_name);
 
+// Whether the pods of such an owner can work only all together.
+bool owns_a_gang(std::string_view owner_kind);
+
 // Fills in a node's cards, and what one of its devices is. Returns false if it has none.
 bool describe_node(CardRecord& row, const Quantities& capacity, const Properties& labels);
 

@@ -46,6 +46,15 @@ Value convert(simdjson::dom::element element) {
   return value;
 }
 
+// Python writes these where JSON has no number. The text has no white space outside strings.
+void blank_python_numbers(std::string& text) {
+  for (const std::string_view word : {"\":NaN", "\":Infinity", "\":-Infinity"}) {
+    for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+      if (at > 0 && text[at - 1] != '\\') text.replace(at, word.size(), "\":null");
+    }
+  }
+}
+
 // Cuts a stream into pieces that are small enough to parse whole: the members of each long list,
 // and the document around them.
 class Splitter {
@@ -124,6 +133,7 @@ class Splitter {
   Value parse(std::string& text, std::int64_t line) {
     reading_.input.line_number = line;
     if (!is_utf8(text)) text = to_utf8(text);
+    blank_python_numbers(text);
     simdjson::dom::element root;
     if (const simdjson::error_code error = parser_.parse(text).get(root)) {
       throw Error(fmt::format("the JSON value that starts here is not valid ({})",
