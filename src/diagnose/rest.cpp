@@ -7,14 +7,13 @@
 namespace gputally {
 namespace {
 
+constexpr Duration kLongestLag = 10 * kMinute;
 constexpr Duration kLongestBlip = 10 * kMinute;
 constexpr Duration kMostWorkInBlip = 90 * kSecond;
 constexpr Duration kLeastRestAroundBlip = 30 * kMinute;
 constexpr int kRestPerWork = 50;
 
-// Counters are means that lag by a sample, so a slice at the edge of a rest has a little of them.
 constexpr double kActiveCounter = 0.015;
-constexpr double kActiveCounterAtEdge = 0.1;
 constexpr double kActiveMemoryBus = 0.1;
 
 // Small cards idle at more of their limit than large ones.
@@ -27,11 +26,12 @@ constexpr double kGreatestIdleWatts = 250;
 // Less than a process needs for its context.
 constexpr double kNoProcessMib = 64;
 
-bool shows_work(const Slice& slice, bool at_edge, double most_watts) {
-  const double active = at_edge ? kActiveCounterAtEdge : kActiveCounter;
+// `lag` is the share of the slice in which the counters may still show earlier work.
+bool shows_work(const Slice& slice, double lag, double most_watts) {
+  const double active = kActiveCounter + lag;
   return slice.watts > most_watts || slice.encoder >= kAtRest || slice.decoder >= kAtRest ||
          slice.sm >= slice.busy + active || slice.tensor >= slice.busy + active ||
-         slice.memory_bus >= kActiveMemoryBus;
+         slice.memory_bus >= kActiveMemoryBus + lag;
 }
 
 bool is_blip(const JobCard& card, Span span, const Spans& still) {
@@ -53,12 +53,16 @@ double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& lim
 
 Rest rest_of(const JobCard& card, const Thresholds& limits) {
   Rest rest;
-  bool after_work = false;
+  // Counters are means over the time since the last sample, which may be another job's.
+  Time work_ended = extent(card.held).from;
   for (const Slice& slice : card.profile.slices) {
+    const Span lagging = slice.span.within(
+        {work_ended, work_ended + std::min(2 * card.profile.interval, kLongestLag)});
+    const double lag = to_seconds(lagging.length()) / to_seconds(slice.span.length());
     const bool still =
-        slice.peak < kAtRest && !shows_work(slice, after_work, idle_watts(card, slice, limits));
+        slice.peak < kAtRest && !shows_work(slice, lag, idle_watts(card, slice, limits));
     append(still ? rest.still : rest.loud, slice.span);
-    after_work = slice.peak >= kAtRest;
+    if (slice.peak >= kAtRest) work_ended = slice.span.to;
   }
   std::erase_if(rest.loud, [&](Span span) { return is_blip(card, span, rest.still); });
   rest.quiet = subtract(measured(card), rest.loud);

@@ -58,11 +58,19 @@ Usage usage_of(const JobView& job) {
   if (usage.measured == 0) return usage;
 
   Amount used = 0;
-  for (std::size_t bound = 0; bound < kBoundNames.size(); ++bound) {
-    used += usage.used_by_bound[bound] =
-        time_in(job, all, [&](const JobCard& card, const Slice& slice) {
-          return bound_of(slice) == static_cast<Bound>(bound) ? 1 - card.idle_in(slice) : 0;
-        });
+  for (const JobCard& card : job.cards) {
+    // Utilization is an instant and the counters are means, so they agree only over many samples.
+    Slice means;
+    for (const Gauge gauge : {&Slice::busy, &Slice::sm, &Slice::tensor, &Slice::other_pipes,
+                              &Slice::memory_bus, &Slice::watts, &Slice::watts_limit})
+      means.*gauge = mean(card, card.held, gauge);
+    Amount own = 0;
+    for (const Slice& slice : card.profile.slices)
+      own += card_time(
+          std::llround((1 - card.idle_in(slice)) * static_cast<double>(card.share_in(slice))),
+          slice.span.length());
+    usage.used_by_bound[static_cast<std::size_t>(bound_of(means))] += own;
+    used += own;
   }
   usage.busy = to_hours(used) / to_hours(usage.measured);
   if (usage.busy >= kNoWork)

@@ -41,6 +41,9 @@ std::vector<Time> find_edges(std::vector<Time> edges, const Timelines& timelines
   add(find_lows(busy));
   add_all(edges, find_turns(busy, of(Metric::kPower), of(Metric::kTensorActive),
                             of(Metric::kClockEvents)));
+  // Counters lag by a sample, which must not leak into the mean of a rest.
+  const Spans rests = at_least(where(busy, [](double ratio) { return ratio < kAtRest; }), kQuarter);
+  for (const Span rest : rests) edges.push_back(rest.from + 2 * trace.interval);
   add(trace.unhealthy);
   for (const XidShown& shown : trace.xids) add_edges(edges, shown.span);
   // A card's first sample speaks for some time before it was installed. That is left out, or it

@@ -33,7 +33,8 @@ Episodes find_bursty(const Inquiry& inquiry) {
     // Time that was not measured may be what parts the bursts.
     if (total(open) < inquiry.limits.shortest || !mostly(measured(card), extent(open)))
       return Spans{};
-    const Spans bursts = bursts_of(card, rest_of(card, inquiry.limits));
+    const Spans bursts =
+        intersect(bridge(open, kShortestStage), bursts_of(card, rest_of(card, inquiry.limits)));
     if (bursts.size() < 2 || total(subtract(open, bursts)) < kLeastIdleShare * total(open))
       return Spans{};
     if (mean(card, subtract(open, bursts), &Slice::busy) > kMostBusyInStage) return Spans{};

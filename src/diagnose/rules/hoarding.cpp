@@ -64,7 +64,8 @@ Episodes find_hoarding(const Inquiry& inquiry) {
         mark_each(job, [&](const JobCard&, std::size_t at) { return clip(marks[at], span); });
     Finding finding = finding_at_rest(
         job, part,
-        fmt::format("{} held for {} with no work", count_cards(job, part), length_of(part)));
+        fmt::format("{} held for {} with {}no work", count_cards(job, part), length_of(part),
+                    mean(job, part, &Slice::busy) > 0.001 ? "next to " : ""));
     finding.next_step = next_step(job, part, finding);
     found.push_back({part, std::move(finding), Cause::kHoarding});
   }

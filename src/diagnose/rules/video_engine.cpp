@@ -29,7 +29,7 @@ Episodes find_video_engine(const Inquiry& inquiry) {
             .next_step =
                 "Judge it by that engine: its low utilization is not idleness. `nvidia-smi pmon -c "
                 "1` names the process. A card made for video, such as an L4, may do it for less."},
-       .takes_time = true}};
+       .cause = Cause::kVideoEngine}};
 }
 
 }  // namespace gputally
