@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -136,14 +138,22 @@ def main() -> None:
     )
     parser.add_argument("--mistakes", action="store_true", help="list each false call and miss")
     options = parser.parse_args()
-    scores: dict[str, Score] = {}
-    for interval in options.intervals:
-        for counters in options.counters:
-            score = scores[f"{interval}, {counters}"] = Score()
-            for seed in options.seeds[: 1 if interval == "1s" else None]:
-                add_fleet(score, seed, interval, counters, *FLEETS[interval])
-            if options.mistakes:
-                print("\n".join(sorted(score.mistakes)))
+
+    def measure(interval: str, counters: str) -> Score:
+        score = Score()
+        for seed in options.seeds[: 1 if interval == "1s" else None]:
+            add_fleet(score, seed, interval, counters, *FLEETS[interval])
+        return score
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        running = {
+            f"{interval}, {counters}": pool.submit(measure, interval, counters)
+            for interval in options.intervals
+            for counters in options.counters
+        }
+    scores = {name: future.result() for name, future in running.items()}
+    for name, score in scores.items() if options.mistakes else ():
+        print(name, *sorted(score.mistakes), sep="\n")
     print_table(scores)
 
 

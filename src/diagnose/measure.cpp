@@ -70,8 +70,8 @@ Spans runs_of(const Spans& spans, Duration least) {
 }
 
 Spans sustained(const Spans& spans, const JobCard& card, const Thresholds& limits) {
-  return runs_of(spans,
-                 std::max(std::min(limits.sustained, total(card.held) / 2), limits.shortest));
+  return runs_of(spans, std::max({std::min(limits.sustained, total(card.held) / 2), limits.shortest,
+                                  kLeastSamples * card.profile.interval}));
 }
 
 std::vector<Marks> episodes(const Marks& marks, Duration gap) {

@@ -49,6 +49,9 @@ Amount time_in(const JobView& job, const Marks& marks);
 Amount time_in(const JobView& job, const Marks& marks,
                const std::function<double(const JobCard&, const Slice&)>& part);
 
+// Fewer samples than this show no pattern, however far apart they are.
+constexpr int kLeastSamples = 4;
+
 // The members of `spans` that, with the near ones, add up to at least `least`.
 Spans runs_of(const Spans& spans, Duration least);
 

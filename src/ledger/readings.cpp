@@ -14,6 +14,7 @@ constexpr double kFullPower = 0.7;
 constexpr double kMoreThanAnyIdleWatts = 350;
 constexpr double kClearlyBusy = 0.2;
 constexpr std::int64_t kNearbySamples = 12;
+constexpr std::size_t kLeastStuckSamples = 3;
 constexpr std::size_t kSurelyStuckSamples = 60;
 
 bool is_impossible(double value, const MetricInfo& metric) {
@@ -134,6 +135,7 @@ Spans stuck_at_zero(const Timeline& timeline, const Spans& evidently_active) {
     const Span around = span.widened(std::max(
         kConflictWindow, kNearbySamples * span.length() / static_cast<std::int64_t>(samples)));
     const bool flickers = touching(alive, around).size() > 1 && touching(zeros, around).size() > 1;
+    if (samples < kLeastStuckSamples) continue;
     if (!flickers || (samples >= kSurelyStuckSamples && span.length() > kConflictWindow))
       stuck.push_back(span);
   }

@@ -27,7 +27,7 @@ class JobTruth {
     plant_if("low_traffic", job_.kind == JobKind::kInference && total(work) >= 2 * kMinute);
     plant_if("bursty", (job_.kind == JobKind::kNotebook || job_.style == Style::kStaged) &&
                            without_blips(0, work).size() >= 2);
-    plant_if("hang", total(work) >= 5 * kMinute && on_any_card(10 * kMinute, [](const Phase& p) {
+    plant_if("hang", total(work) >= 2 * kMinute && on_any_card(10 * kMinute, [](const Phase& p) {
                        return p.doing == Doing::kHanging;
                      }));
     plant_if("throttling", on_any_card(2 * kMinute, [](const Phase& p) { return p.too_hot; }));

@@ -6,7 +6,7 @@ namespace gputally {
 namespace {
 
 constexpr double kFullyBusy = 0.95;
-constexpr Duration kLeastWork = 5 * kMinute;
+constexpr Duration kLeastWork = 2 * kMinute;
 constexpr double kMostSpinPower = 0.42;
 
 // A card's readings while it worked, so far.
@@ -104,7 +104,8 @@ Episodes find_hang(const Inquiry& inquiry) {
     // Time that was not measured does not end a hang.
     Spans stretches = subtract({job.span}, subtract(measured(card), spans));
     std::erase_if(stretches, [&](Span stretch) {
-      return overlap(spans, stretch) < inquiry.limits.hang_after;
+      return overlap(spans, stretch) <
+             std::max(inquiry.limits.hang_after, kLeastSamples * card.profile.interval);
     });
     for (Span& stretch : stretches) stretch = extent(clip(spans, stretch));
     return stretches;
