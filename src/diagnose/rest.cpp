@@ -13,6 +13,10 @@ constexpr Duration kMostWorkInBlip = 90 * kSecond;
 constexpr Duration kLeastRestAroundBlip = 30 * kMinute;
 constexpr int kRestPerWork = 50;
 
+// A monitor that polls the card, or a desktop, keeps it from reading a clean zero.
+
+constexpr double kNoisePeak = 0.1;
+
 constexpr double kActiveCounter = 0.015;
 constexpr double kActiveMemoryBus = 0.1;
 
@@ -59,10 +63,10 @@ Rest rest_of(const JobCard& card, const Thresholds& limits) {
     const Span lagging = slice.span.within(
         {work_ended, work_ended + std::min(2 * card.profile.interval, kLongestLag)});
     const double lag = to_seconds(lagging.length()) / to_seconds(slice.span.length());
-    const bool still =
-        slice.peak < kAtRest && !shows_work(slice, lag, idle_watts(card, slice, limits));
+    const bool inactive = slice.busy < kAtRest && slice.peak < kNoisePeak;
+    const bool still = inactive && !shows_work(slice, lag, idle_watts(card, slice, limits));
     append(still ? rest.still : rest.loud, slice.span);
-    if (slice.peak >= kAtRest) work_ended = slice.span.to;
+    if (!inactive) work_ended = slice.span.to;
   }
   std::erase_if(rest.loud, [&](Span span) { return is_blip(card, span, rest.still); });
   rest.quiet = subtract(measured(card), rest.loud);

@@ -6,7 +6,7 @@
 #include <list>
 #include <set>
 
-#include "simulate/random.h"
+#include "simulate/arrivals.h"
 
 namespace gputally {
 namespace {
@@ -18,9 +18,7 @@ constexpr std::array kModels = {
 
 // Each island of like nodes has a queue of its own, so that any size of fleet is quick to make.
 constexpr std::size_t kNodesInIsland = 8;
-constexpr double kOfferedLoad = 0.85;
 constexpr std::size_t kBackfillDepth = 30;
-constexpr Duration kLongestJob = 2 * kDay;
 constexpr Duration kMeanTimeToOutage = 25 * kDay;
 constexpr Duration kMeanTimeToExporterGap = 10 * kDay;
 
@@ -31,85 +29,6 @@ constexpr Duration kMeanTimeToStuckSensor = 100 * kDay;  // Of one card.
 constexpr std::string_view kCappedProject = "research";
 constexpr std::size_t kQuotaOfCards = 12;
 
-// The shares of training jobs, in the order of Trouble and of Style.
-constexpr std::array kTroubleShares = {0.56, 0.06, 0.06, 0.06, 0.05, 0.09, 0.05, 0.03, 0.04};
-constexpr std::array kStyleShares = {0.30, 0.20, 0.15, 0.20, 0.07, 0.05, 0.03};
-
-struct KindOfJob {
-  JobKind kind;
-  double weight;
-  std::array<int, 6> sizes;
-  Duration median;
-  double spread;
-  std::array<std::string_view, 3> projects;
-  std::array<std::string_view, 2> names;
-};
-
-constexpr std::array kKinds = {
-    KindOfJob{JobKind::kTraining,
-              0.33,
-              {1, 1, 2, 4, 8, 16},
-              150 * kMinute,
-              0.9,
-              {"llm", "llm", "vision"},
-              {"pretrain", "finetune"}},
-    KindOfJob{JobKind::kStarved,
-              0.12,
-              {1, 1, 2, 2, 4, 8},
-              2 * kHour,
-              0.8,
-              {"vision", "vision", "speech"},
-              {"segment", "augment"}},
-    KindOfJob{JobKind::kNotebook,
-              0.22,
-              {1, 1, 1, 1, 1, 2},
-              4 * kHour,
-              0.7,
-              {"research", "research", "bio"},
-              {"jupyter", "bash"}},
-    KindOfJob{JobKind::kInference,
-              0.04,
-              {1, 1, 1, 1, 2, 2},
-              14 * kHour,
-              0.5,
-              {"serving", "serving", "speech"},
-              {"chat-api", "embed-api"}},
-    KindOfJob{JobKind::kOneOfMany,
-              0.07,
-              {2, 2, 4, 4, 4, 8},
-              2 * kHour,
-              0.7,
-              {"bio", "bio", "research"},
-              {"fold", "dock"}},
-    KindOfJob{JobKind::kShort,
-              0.22,
-              {1, 1, 1, 1, 1, 2},
-              6 * kMinute,
-              0.9,
-              {"llm", "speech", "vision"},
-              {"eval", "sweep"}},
-};
-
-const KindOfJob& pick_kind(Random& random) {
-  double rest = random.uniform();
-  for (const KindOfJob& kind : kKinds) {
-    rest -= kind.weight;
-    if (rest < 0) return kind;
-  }
-  return kKinds.back();
-}
-
-std::uint8_t pick_share(Random& random, std::span<const double> shares) {
-  double rest = random.uniform();
-  std::uint8_t at = 0;
-  while (at + 1U < shares.size() && (rest -= shares[at]) >= 0) ++at;
-  return at;
-}
-
-Duration whole_seconds(Duration duration) {
-  return std::max(duration - duration % kSecond, kSecond);
-}
-
 Spans rare_spans(Random& random, Span within, Duration mean_wait, Duration shortest,
                  Duration longest) {
   Spans spans;
@@ -118,22 +37,6 @@ Spans rare_spans(Random& random, Span within, Duration mean_wait, Duration short
     spans.push_back(within.within({from, from + whole_seconds(random.between(shortest, longest))}));
   }
   return spans;
-}
-
-void add_traits(SimulatedJob& job) {
-  if (job.kind != JobKind::kTraining) return;
-  Random random(job.seed + 1);
-  job.trouble = static_cast<Trouble>(pick_share(random, kTroubleShares));
-  job.style = static_cast<Style>(pick_share(random, kStyleShares));
-  if (job.cards_asked < 4 && job.trouble == Trouble::kStraggler) job.trouble = Trouble::kNone;
-  if (job.cards_asked < 4 && job.style == Style::kPipeline) job.style = Style::kUsual;
-  if (job.style == Style::kStaged || job.style == Style::kVideo) {
-    job.trouble = Trouble::kNone;
-    job.name = job.style == Style::kVideo ? "transcode" : "rollout";
-  }
-  if (job.trouble == Trouble::kLeftover)
-    job.leftover = whole_seconds(random.between(5 * kMinute, 4 * kHour));
-  if (job.trouble == Trouble::kGang) job.gang = fmt::format("gang-{:06x}", job.seed & 0xff'ffff);
 }
 
 void add_mishaps(SimulatedNode& node, Span span, Random random) {
@@ -170,14 +73,6 @@ SimulatedNode make_node(std::size_t number, const FleetOptions& options, Random&
   return node;
 }
 
-struct Waiting {
-  SimulatedJob job;
-  std::size_t cards = 0;
-  Duration length{};
-  Time not_before;
-  std::optional<std::size_t> gang_mate;  // The part that started first, among the fleet's jobs.
-};
-
 // First come, first served, with backfill. A job gets any of a node's free cards, at random.
 class Island {
  public:
@@ -190,7 +85,8 @@ class Island {
 
   void run() {
     const Span span = fleet_.options.span;
-    std::list<Waiting> arrivals = submissions(span);
+    std::list<Waiting> arrivals =
+        make_arrivals(span, {first_, free_at_.size(), per_node_}, random_);
     std::set<Time> events;
     for (const Waiting& waiting : arrivals) events.insert(waiting.job.submit);
     for (std::size_t node = 0; node < free_at_.size(); ++node) {
@@ -235,47 +131,6 @@ class Island {
                       whole_seconds(Random(part.job.seed).between(kMinute, 3 * kHour));
     part.gang_mate = fleet_.jobs.size() - 1;
     return part;
-  }
-
-  // Short jobs come as arrays, whose tasks start together.
-  std::vector<Waiting> submission(Time time) {
-    const KindOfJob& kind = pick_kind(random_);
-    SimulatedJob job{
-        .kind = kind.kind, .project = std::string(random_.pick(kind.projects)), .submit = time};
-    job.user = fmt::format("{}{}", job.project, random_.below(4) + 1);
-    job.name = random_.pick(kind.names);
-    auto cards =
-        std::min(static_cast<std::size_t>(random_.pick(kind.sizes)), free_at_.size() * per_node_);
-    if (cards > per_node_) cards -= cards % per_node_;
-    std::vector<Waiting> tasks(kind.kind == JobKind::kShort ? random_.below(4) + 1 : 1);
-    for (Waiting& task : tasks) {
-      job.seed = random_.bits();
-      job.state = random_.chance(0.12) ? "FAILED" : random_.chance(0.1) ? "CANCELLED" : "COMPLETED";
-      task = {job, cards,
-              whole_seconds(std::clamp(random_.log_normal(kind.median, kind.spread), 20 * kSecond,
-                                       kLongestJob))};
-      task.job.cards_asked = cards;
-      task.job.first_node = first_;
-      add_traits(task.job);
-    }
-    return tasks;
-  }
-
-  // Work arrives at the offered load, with a few hours of it waiting at the start.
-  std::list<Waiting> submissions(Span span) {
-    constexpr Duration kBacklog = 5 * kHour;
-    const double capacity = kOfferedLoad * static_cast<double>(free_at_.size() * per_node_);
-    std::list<Waiting> all;
-    for (Time time = span.from - kBacklog; time < span.to;) {
-      double card_seconds = 0;
-      for (Waiting& task : submission(std::max(time, span.from))) {
-        card_seconds += static_cast<double>(task.cards) * to_seconds(task.length);
-        all.push_back(std::move(task));
-      }
-      time += whole_seconds(
-          random_.exponential(Duration{std::llround(card_seconds / capacity * 1000)}));
-    }
-    return all;
   }
 
   [[nodiscard]] std::vector<std::size_t> free_cards(std::size_t node,

@@ -1,0 +1,35 @@
+#pragma once
+
+// The jobs that are submitted to one island of a simulated fleet.
+
+#include <list>
+#include <optional>
+
+#include "simulate/fleet.h"
+#include "simulate/random.h"
+
+namespace gputally {
+
+struct Room {
+  std::size_t first_node = 0;
+  std::size_t nodes = 0;
+  std::size_t cards_per_node = 0;
+};
+
+struct Waiting {
+  SimulatedJob job;
+  std::size_t cards = 0;
+  Duration length{};
+  Time not_before;
+  std::optional<std::size_t> gang_mate;  // The part that started first, among the fleet's jobs.
+};
+
+// Work arrives at the offered load, with a few hours of it waiting at the start.
+std::list<Waiting> make_arrivals(Span span, const Room& room, Random& random);
+
+// Slurm keeps time to the second.
+inline Duration whole_seconds(Duration duration) {
+  return std::max(duration - duration % kSecond, kSecond);
+}
+
+}  // namespace gputally
