@@ -131,7 +131,7 @@ def print_table(scores: dict[str, Score]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203, 204, 205])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302, 303, 304, 305])
     parser.add_argument("--intervals", nargs="+", choices=FLEETS, default=list(FLEETS))
     parser.add_argument(
         "--counters", nargs="+", choices=("all", "default"), default=["all", "default"]

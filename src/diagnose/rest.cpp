@@ -68,7 +68,12 @@ Rest rest_of(const JobCard& card, const Thresholds& limits) {
     append(still ? rest.still : rest.loud, slice.span);
     if (!inactive) work_ended = slice.span.to;
   }
-  std::erase_if(rest.loud, [&](Span span) { return is_blip(card, span, rest.still); });
+  // A missed sample parts neither a rest nor a blip.
+  const Duration missed = std::min(2 * card.profile.interval, kLongestLag);
+  const Spans rests = subtract(bridge(rest.still, missed), rest.loud);
+  Spans work = subtract(bridge(rest.loud, missed), rest.still);
+  std::erase_if(work, [&](Span span) { return is_blip(card, span, rests); });
+  rest.loud = intersect(rest.loud, work);
   rest.quiet = subtract(measured(card), rest.loud);
   return rest;
 }

@@ -32,6 +32,13 @@ std::vector<Span> spans_of_outages(const NodeRecords& records) {
     ends.to = std::max(ends.to, record.to);
     ends.seen = std::max(ends.seen, record.seen);
   }
+  // An end that was seen in advance is only planned. A reservation that is deleted gets an earlier.
+  std::map<std::pair<std::optional<Time>, std::string>, Time> planned;
+  for (const OutageRecord& record : records.outages) {
+    if (!record.to || !record.seen) continue;
+    Time& end = planned.try_emplace({record.from, record.reason}, *record.to).first->second;
+    end = std::min(end, *record.to);
+  }
   std::vector<Span> spans;
   for (const OutageRecord& record : records.outages) {
     const Ends& ends = ends_of(record);
@@ -39,6 +46,7 @@ std::vector<Span> spans_of_outages(const NodeRecords& records) {
         ends.seen && !ends.to ? end_of_open_outage(*ends.seen, records) : kDistantFuture;
     spans.push_back(
         {record.from.value_or(kDistantPast), record.to.value_or(ends.to.value_or(open_end))});
+    if (record.to && record.seen) spans.back().to = planned.at({record.from, record.reason});
   }
   return spans;
 }

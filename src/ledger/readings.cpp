@@ -14,7 +14,7 @@ constexpr double kFullPower = 0.7;
 constexpr double kMoreThanAnyIdleWatts = 350;
 constexpr double kClearlyBusy = 0.2;
 constexpr std::int64_t kNearbySamples = 12;
-constexpr std::size_t kLeastStuckSamples = 3;
+constexpr std::size_t kLeastStuckSamples = 5;
 constexpr std::size_t kSurelyStuckSamples = 60;
 
 bool is_impossible(double value, const MetricInfo& metric) {

@@ -29,7 +29,7 @@ Episodes find_bursty(const Inquiry& inquiry) {
   std::size_t count = 0;
   double peak = 0;
   const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
-    const Spans open = inquiry.open(at, measured(card));
+    Spans open = inquiry.open(at, measured(card));
     // Time that was not measured may be what parts the bursts.
     if (total(open) < inquiry.limits.shortest || !mostly(measured(card), extent(open)))
       return Spans{};
