@@ -15,7 +15,6 @@ namespace {
 constexpr double kHealthyBusy = 0.7;
 constexpr double kHealthyMfu = 0.3;
 constexpr double kMarkedSlowdown = 0.2;
-constexpr double kLongQueue = 3;
 
 // What is amiss in the job's own signals, whatever its cards show.
 std::optional<std::string> doubt_in_signals(const JobView& job) {

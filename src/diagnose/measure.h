@@ -7,6 +7,10 @@
 
 namespace gputally {
 
+constexpr double kNoProcessMib = 64;     // Less than a process needs for its context.
+constexpr double kUsualIdleWatts = 130;  // A card of unknown model may idle at this much.
+constexpr double kLongQueue = 3;         // Of requests that wait for a service.
+
 // Some of a job's time on each of its cards, in their order.
 using Marks = std::vector<Spans>;
 

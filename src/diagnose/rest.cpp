@@ -23,12 +23,8 @@ constexpr double kActiveMemoryBus = 0.1;
 // Small cards idle at more of their limit than large ones.
 constexpr double kBaseWatts = 25;
 
-// Of an unknown model, any card may idle at the first figure, and none idles above the second.
-constexpr double kUsualIdleWatts = 130;
+// No card idles above this.
 constexpr double kGreatestIdleWatts = 250;
-
-// Less than a process needs for its context.
-constexpr double kNoProcessMib = 64;
 
 // `lag` is the share of the slice in which the counters may still show earlier work.
 bool shows_work(const Slice& slice, double lag, double most_watts) {

@@ -23,7 +23,8 @@ std::string phrase(const JobView& job, const Marks& marks, Gauge gauge, double v
                        is_blank(limit) ? "" : fmt::format(" of {:.0f}", limit));
   }
   if (gauge == &Slice::memory_mib)
-    return value < 64 ? "no memory held" : fmt::format("{:.1f} GiB of memory held", value / 1024);
+    return value < kNoProcessMib ? "no memory held"
+                                 : fmt::format("{:.1f} GiB of memory held", value / 1024);
   if (gauge == &Slice::celsius) return fmt::format("{:.0f} °C", value);
   if (gauge == &Slice::clock_mhz) return fmt::format("clock {:.0f} MHz", value);
   if (gauge == &Slice::traffic_mb_s) return "traffic " + with_prefix(value * 1e6, "B/s");

@@ -7,7 +7,7 @@ namespace gputally {
 namespace {
 
 constexpr double kModerateLoad = 0.75;
-constexpr double kLongQueue = 3;      // Requests waiting.
+
 constexpr double kSlowAnswer = 2.5;   // Times its latency when it is at its best.
 constexpr double kMostStrain = 0.25;  // Of the time.
 

@@ -8,9 +8,6 @@ constexpr Duration kLongestPause = 10 * kMinute;
 constexpr Duration kJustAfter = 2 * kMinute;
 constexpr double kWorking = 0.05;
 
-// Less than a process needs for its context.
-constexpr double kNoProcessMib = 64;
-
 Finding describe(const NodeView& node, const JobView& strays, const Marks& marks) {
   const Spans spans = any_of(marks);
   Finding finding{
@@ -40,9 +37,10 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
   }
 
   const auto gauge = [&](Gauge which) { return mean(strays, marks, which); };
-  const bool seconded = gauge(&Slice::memory_mib) >= kNoProcessMib ||
-                        gauge(&Slice::watts) > 0.3 * gauge(&Slice::watts_limit) ||
-                        (is_blank(gauge(&Slice::watts_limit)) && gauge(&Slice::watts) > 130);
+  const bool seconded =
+      gauge(&Slice::memory_mib) >= kNoProcessMib ||
+      gauge(&Slice::watts) > 0.3 * gauge(&Slice::watts_limit) ||
+      (is_blank(gauge(&Slice::watts_limit)) && gauge(&Slice::watts) > kUsualIdleWatts);
   const bool recorded =
       !node.history.lacks_jobs && total(intersect(spans, node.history.jobs)) >= total(spans) / 2;
   const bool works = gauge(&Slice::busy) >= kWorking;
