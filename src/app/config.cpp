@@ -12,10 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string from_environment(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+
 
 fs::path xdg_folder(const char* variable, std::string_view under_home) {
   const fs::path set = from_environment(variable);

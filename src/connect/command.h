@@ -3,12 +3,16 @@
 #include <sys/types.h>
 
 #include "connect/files.h"
+#include <chrono>
+#include <optional>
+#include "core/time.h"
 
 namespace gputally {
 
 struct Command {
   std::vector<std::string> arguments;    // Given to the program as they are, with no shell.
   std::vector<std::string> environment;  // NAME=value, over our own.
+  std::optional<Duration> timeout;
 };
 
 // A program's standard output. Reading its end throws, with what the program said, if it failed.
@@ -24,7 +28,10 @@ class CommandSource final : public ByteSource {
  private:
   Descriptor output_;
   Descriptor errors_;
-  pid_t process_ = 0;
+  pid_t process_ = 0; std::optional<std::chrono::steady_clock::time_point> deadline_;
 };
+
+std::string output_of(Command command);
+bool is_on_path(const std::string& program);
 
 }  // namespace gputally

@@ -8,6 +8,9 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/text.h"
+#include <array>
+#include <cstdlib>
 
 namespace gputally {
 
@@ -51,6 +54,33 @@ std::string read_small_file(const fs::path& path) {
                   "check that this is the file you meant");
   }
   return text;
+}
+
+std::string read_if_there(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  std::array<char, 4096> buffer{};
+  for (ssize_t count = 0; file.number() >= 0 && (count = ::read(file.number(), buffer.data(), buffer.size())) > 0;) text.append(buffer.data(), static_cast<std::size_t>(count));
+  return text;
+}
+
+std::optional<double> number_in_file(const fs::path& path) { return to_number(trim(read_if_there(path))); }
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry); entry.increment(error)) entries.push_back(entry->path());
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::string from_environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string Secret::read() const {
+  return std::string(trim(file.empty() ? from_environment(variable.c_str()) : read_small_file(file)));
 }
 
 std::vector<fs::path> files_under(const fs::path& folder) {
@@ -114,6 +144,9 @@ void FileWriter::flush() {
 void FileWriter::finish() {
   flush();
   if (fsync(file_.number()) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) fail();
+// The new name is safe only once its folder is.
+const Descriptor folder(open((path_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC));
+fsync(folder.number());
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/text/bytes.h"
+#include <optional>
 
 namespace gputally {
 
@@ -37,6 +38,23 @@ class FileSource final : public ByteSource {
 };
 
 std::string read_small_file(const std::filesystem::path& path);
+
+// For /proc and /sys, where much is absent or forbidden: it is then empty.
+std::string read_if_there(const std::filesystem::path& path);
+std::optional<double> number_in_file(const std::filesystem::path& path);
+// What is directly in a folder, in order of name. Nothing if it cannot be read.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
+// Empty if it is not set.
+std::string from_environment(const char* name);
+
+// Where a secret is kept. It is read each time, so that it can be replaced while we run.
+struct Secret {
+  std::filesystem::path file;
+  std::string variable;  // Of the environment, if there is no file.
+
+  [[nodiscard]] std::string read() const;
+};
 
 // The files in and under a folder, in order of name, without hidden ones.
 std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder);

@@ -36,4 +36,10 @@ class StoreError : public Error {
   using Error::Error;
 };
 
+// A source that no one asked for is not on this machine.
+class Absent : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace gputally

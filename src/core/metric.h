@@ -39,6 +39,17 @@ enum class Metric : std::uint8_t {
   kXid,
   kInterval,  // Not a reading: how far apart the samples behind a mean were.
   kUnhealthy,
+  // What a mean hides.
+  kBusyMin,
+  kBusyMax,
+  kRestShare,
+  kPowerMax,
+  kMemoryMax,
+  kEccCorrected,
+  kEccUncorrected,
+  // Not of the card, but of the job or process that the series names.
+  kJobBusy,
+  kJobMemory,
 };
 
 enum class Quantity : std::uint8_t {
@@ -50,7 +61,7 @@ enum class Quantity : std::uint8_t {
   kMegahertz,
   kBytesPerSecond,
   kSeconds,
-  kCode,  // A bit mask or an error number, which has no mean.
+  kCode,  // A bit mask, an error number or a count, which has no mean.
 };
 
 struct MetricInfo {
@@ -93,6 +104,15 @@ inline constexpr std::array kMetrics = {
     MetricInfo{Metric::kXid, "xid", Quantity::kCode, 10'000},
     MetricInfo{Metric::kInterval, "interval_s", Quantity::kSeconds, 86'400},
     MetricInfo{Metric::kUnhealthy, "unhealthy", Quantity::kCode, 1, true},
+    MetricInfo{Metric::kBusyMin, "busy_min", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kBusyMax, "busy_max", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kRestShare, "rest_share", Quantity::kRatio, 1},
+    MetricInfo{Metric::kPowerMax, "power_max_w", Quantity::kWatts, 5000, true},
+    MetricInfo{Metric::kMemoryMax, "memory_max_mib", Quantity::kMebibytes, 1e7},
+    MetricInfo{Metric::kEccCorrected, "ecc_corrected", Quantity::kCode, 1e18, true},
+    MetricInfo{Metric::kEccUncorrected, "ecc_uncorrected", Quantity::kCode, 1e18, true},
+    MetricInfo{Metric::kJobBusy, "job_busy", Quantity::kRatio, kGreatestRatio},
+    MetricInfo{Metric::kJobMemory, "job_memory_mib", Quantity::kMebibytes, 1e7},
 };
 
 using MetricSet = std::bitset<kMetrics.size()>;
@@ -110,6 +130,10 @@ static_assert(
     "kMetrics is in the order of Metric");
 
 constexpr bool is_reading(Metric metric) { return info(metric).quantity != Quantity::kSeconds; }
+
+constexpr bool is_of_holder(Metric metric) {
+  return metric == Metric::kJobBusy || metric == Metric::kJobMemory;
+}
 
 constexpr std::optional<Metric> metric_named(std::string_view column) {
   for (const MetricInfo& row : kMetrics) {

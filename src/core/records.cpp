@@ -1,5 +1,7 @@
 #include "core/records.h"
 
+#include "core/hostlist.h"
+
 namespace gputally {
 
 void keep_one_per_time(std::vector<Point>& points, Metric metric) {
@@ -14,6 +16,15 @@ void keep_one_per_time(std::vector<Point>& points, Metric metric) {
   std::ranges::sort(points, {}, preference);
   const auto repeats = std::ranges::unique(points, {}, &Point::time);
   points.erase(repeats.begin(), repeats.end());
+}
+
+bool is_sluid(std::string_view name) {
+  return name.size() == 14 && name.front() == 's' &&
+         name.find_first_not_of("0123456789ABCDEFGHJKMNPQRSTVWXYZ", 1) == std::string_view::npos;
+}
+
+std::string Series::label() const {
+  return job.empty() && pid ? short_host_name(node) + ":" + std::to_string(*pid) : job;
 }
 
 }  // namespace gputally

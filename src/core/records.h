@@ -47,7 +47,11 @@ struct JobRecord {
   std::string gang;
   std::string pool;
   std::string labels;
-  std::string raw_id;        // Slurm's JobIDRaw, or the pod's UID.
+  std::string raw_id;  // Slurm's JobIDRaw, or the pod's UID.
+  std::string sluid;   // The id by which Slurm 26.05 names a job's cgroup.
+  std::string owner;   // Of a pod, as "CronJob/nightly".
+  std::string service_account;
+  std::string slurm_node;    // The pod runs slurmd, and is this node to Slurm.
   bool slurm_index = false;  // `gpu` is Slurm's IDX, which may be a minor number.
   bool snapshot = false;     // From a list of what runs now, which says nothing of past jobs.
   std::string cluster;
@@ -86,8 +90,20 @@ struct JobRecord {
     visit("source", self.source);
     visit("eligible", self.eligible);
     visit("node_count", self.node_count);
+    visit("sluid", self.sluid);
+    visit("owner", self.owner);
+    visit("service_account", self.service_account);
+    visit("slurm_node", self.slurm_node);
   }
 };
+
+// Whether a job's name is "s" and 13 characters of Crockford's base 32.
+bool is_sluid(std::string_view name);
+
+// The `source` of what a BMC says. It sees a node's cards whether or not the driver does, and does
+// not know their indexes.
+constexpr std::string_view kBmcSource = "redfish";
+constexpr std::string_view kAgentSource = "agent";
 
 // One card, or a count of cards, that a node has.
 struct CardRecord {
@@ -150,6 +166,7 @@ struct OutageRecord {
   std::optional<Time> to;
   std::string state;
   std::optional<int> gpu;
+  std::string uuid;    // Outranks `gpu` where a card has it.
   std::string reason;  // Or a reservation's name.
   std::string owner;   // Of a reservation.
   std::optional<Time> seen;
@@ -168,6 +185,7 @@ struct OutageRecord {
     visit("cluster", self.cluster);
     visit("source", self.source);
     visit("owner", self.owner);
+    visit("uuid", self.uuid);
   }
 };
 
@@ -208,6 +226,11 @@ struct Series {
   std::string pool;
   std::string cluster;
   std::string source;
+  std::optional<int> pid;  // Of a process that is in no job.
+  std::string command;
+
+  // Its job, or "node:pid" for a process in none. Empty if it is of the card alone.
+  [[nodiscard]] std::string label() const;
 
   auto operator<=>(const Series&) const = default;
 
@@ -225,6 +248,8 @@ struct Series {
     visit("pool", self.pool);
     visit("cluster", self.cluster);
     visit("source", self.source);
+    visit("pid", self.pid);
+    visit("command", self.command);
   }
 };
 

@@ -15,6 +15,11 @@ constexpr std::string_view kCpuIowait = "cpu_iowait";
 constexpr std::string_view kDiskRead = "disk_read_bytes_s";
 constexpr std::string_view kNetRx = "net_rx_bytes_s";
 constexpr std::string_view kNetTx = "net_tx_bytes_s";
+// Parts of the three above, where the agent finds them.
+constexpr std::string_view kNfsRead = "nfs_read_bytes_s";
+constexpr std::string_view kLustreRead = "lustre_read_bytes_s";
+constexpr std::string_view kInfinibandRx = "infiniband_rx_bytes_s";
+constexpr std::string_view kInfinibandTx = "infiniband_tx_bytes_s";
 constexpr std::string_view kStepSeconds = "step_seconds";
 constexpr std::string_view kTokenRate = "tokens_s";
 constexpr std::string_view kModelFlops = "model_flops_s";
@@ -22,6 +27,10 @@ constexpr std::string_view kModelParameters = "model_parameters";
 constexpr std::string_view kWorldSize = "world_size";
 constexpr std::string_view kQueueDepth = "queue_depth";
 constexpr std::string_view kLatency = "latency_seconds";
+
+constexpr bool is_signal_of_host(std::string_view name) {
+  return name == kCpuUtil || name == kCpuIowait || name.ends_with("_bytes_s");
+}
 
 // Such a value is kept, and never used.
 constexpr bool is_impossible_signal(std::string_view name, double value) {

@@ -52,4 +52,6 @@ std::string format_length(Duration length) {
   return fmt::format("{:g} s", in(kSecond, length < 10 * kSecond ? 10 : 1));
 }
 
+Time clock_now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
 }  // namespace gputally

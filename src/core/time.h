@@ -33,6 +33,9 @@ constexpr double to_seconds(Duration duration) {
   return static_cast<double>(duration.count()) / 1000;
 }
 
+// Pure code takes the time as an argument instead.
+Time clock_now();
+
 // "2026-03-02T10:00:00Z", with milliseconds where there are any.
 std::string format_time(Time time);
 // For people: "45 s", "12 min", "2.5 h", "3.1 days".

@@ -1,6 +1,7 @@
 #include "diagnose/measure.h"
 
 #include "core/statistics.h"
+#include "core/text.h"
 
 namespace gputally {
 namespace {
@@ -89,6 +90,17 @@ std::vector<double> values_in(const std::vector<Point>& points, const Spans& spa
     if (covers(spans, point.time) && !is_blank(point.value)) values.push_back(point.value);
   }
   return values;
+}
+
+std::string processes_in(const JobView& job, const Marks& marks) {
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at < marks.size(); ++at) {
+    for (const SeenProcess& process : job.cards[at].profile.processes) {
+      if (!intersect(process.spans, marks[at]).empty()) names.push_back(process.name);
+    }
+  }
+  sort_unique(names);
+  return some_of(names);
 }
 
 }  // namespace gputally

@@ -53,6 +53,9 @@ Amount time_in(const JobView& job, const Marks& marks);
 Amount time_in(const JobView& job, const Marks& marks,
                const std::function<double(const JobCard&, const Slice&)>& part);
 
+// The programs that the agent saw within the marks, as a list in words. Empty if it saw none.
+std::string processes_in(const JobView& job, const Marks& marks);
+
 // Fewer samples than this show no pattern, however far apart they are.
 constexpr int kLeastSamples = 4;
 

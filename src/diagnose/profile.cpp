@@ -45,6 +45,22 @@ double memory_in_name(std::string_view model) {
   return to_number(front.substr(front.find_last_not_of("0123456789") + 1)).value_or(kBlank) * 1024;
 }
 
+std::vector<SeenProcess> find_processes(const SampleSet& samples, Span day) {
+  std::vector<SeenProcess> processes;
+  for (const Samples* one : samples) {
+    const Series& series = one->series;
+    if (series.command.empty()) continue;
+    const std::string whose =
+        series.pid ? "pid " + std::to_string(*series.pid) : "job " + series.job;
+    Spans spans = clip(covered_by(*one), day);
+    if (!spans.empty())
+      processes.push_back(
+          {series.command + " (" + whose + (series.user.empty() ? "" : ", " + series.user) + ")",
+           std::move(spans)});
+  }
+  return processes;
+}
+
 // One device's signals over time.
 class Slicer {
  public:
@@ -56,9 +72,9 @@ class Slicer {
         rated_mib_(whole_card ? memory_in_name(model) : kBlank),
         working_(where(activity.busy, [](double busy) { return busy >= 0.5; })) {
     using enum Metric;
-    for (const Metric metric :
-         {kTensorActive, kFp64Active, kFp32Active, kFp16Active, kEncoderUtil, kDecoderUtil,
-          kMemoryUsed, kMemoryFree, kMemoryTotal, kTemperature, kSmClock, kClockEvents})
+    for (const Metric metric : {kTensorActive, kFp64Active, kFp32Active, kFp16Active, kEncoderUtil,
+                                kDecoderUtil, kMemoryUsed, kMemoryFree, kMemoryTotal, kTemperature,
+                                kSmClock, kClockEvents, kBusyMax, kRestShare})
       timelines_[index_of(metric)] = read_ratio(samples, metric, cuts).values;
     // An instance's neighbours draw power and send data too.
     for (const Metric metric : {kPower, kPowerLimit, kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx}) {
@@ -80,6 +96,26 @@ class Slicer {
   [[nodiscard]] std::vector<Time> turns() const {
     return find_turns(activity.busy, of(Metric::kPower), of(Metric::kTensorActive),
                       of(Metric::kClockEvents));
+  }
+
+  // A mean hides the drops within its window. Where the agent counted them, each window is taken as
+  // its work and then its rest.
+  [[nodiscard]] Spans lows() const {
+    if (of(Metric::kRestShare).empty()) return find_lows(activity.busy);
+    Timeline unfolded;
+    for (const Piece& piece : activity.busy) {
+      const double rest = mean_in(of(Metric::kRestShare), piece.span);
+      if (!(rest > 0 && rest < 1)) {
+        unfolded.push_back(piece);
+        continue;
+      }
+      const Time turn =
+          piece.span.to -
+          Duration{std::llround(rest * static_cast<double>(piece.span.length().count()))};
+      unfolded.push_back({{piece.span.from, turn}, std::min(piece.value / (1 - rest), 1.0)});
+      unfolded.push_back({{turn, piece.span.to}, 0});
+    }
+    return find_lows(unfolded);
   }
 
   [[nodiscard]] Spans scrubs(double held_mib) const {
@@ -105,7 +141,9 @@ class Slicer {
       return is_blank(first) ? second : first;
     };
     double peak = 0;
-    for (const Piece& piece : touching(activity.busy, span)) peak = std::max(peak, piece.value);
+    for (const Timeline* timeline : {&activity.busy, &of(kBusyMax)}) {
+      for (const Piece& piece : touching(*timeline, span)) peak = std::max(peak, piece.value);
+    }
     double traffic = kBlank;
     for (const Metric metric : {kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx})
       traffic = either(either(traffic, 0) + mean(metric), traffic);
@@ -208,9 +246,10 @@ Profile profile_day(const Plan& plan, const std::vector<Samples>& samples, Span 
           .instance = instance ? std::optional{card.instances[*instance].id} : std::nullopt,
           .capacity = instance ? card.instances[*instance].share : kWholeCard,
           .interval = slicer.activity.interval,
-          .lows = clip(find_lows(slicer.activity.busy), day),
+          .lows = clip(slicer.lows(), day),
           .conflicts = clip(slicer.activity.conflicts, day),
-          .scrubs = clip(slicer.scrubs(static_cast<double>(settings.held_memory_mib)), day)});
+          .scrubs = clip(slicer.scrubs(static_cast<double>(settings.held_memory_mib)), day),
+          .processes = find_processes(set, day)});
       std::vector<const Holding*> named;
       for (const Holding& holding : plan.holdings) {
         if (holding.card == at && holding.instance == instance &&
@@ -263,6 +302,10 @@ void append_profile(DeviceProfile& whole, const DeviceProfile& later, const Span
   for (const auto part :
        {&DeviceProfile::lows, &DeviceProfile::conflicts, &DeviceProfile::scrubs}) {
     for (const Span span : intersect(spans, later.*part)) append(whole.*part, span);
+  }
+  for (const SeenProcess& process : later.processes) {
+    Spans within = intersect(spans, process.spans);
+    if (!within.empty()) whole.processes.push_back({process.name, std::move(within)});
   }
 }
 

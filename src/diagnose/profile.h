@@ -49,6 +49,14 @@ using Gauge = double Slice::*;
 
 std::span<const Slice> touching(const std::vector<Slice>& slices, Span window);
 
+// A program that the agent saw on a card.
+struct SeenProcess {
+  std::string name;  // "python (pid 4021, ada)".
+  Spans spans;
+
+  static auto fields(auto& self) { return std::tie(self.name, self.spans); }
+};
+
 // Of a card, or one MIG instance of it.
 struct DeviceProfile {
   int gpu = 0;
@@ -62,9 +70,11 @@ struct DeviceProfile {
   Spans conflicts;
   Spans scrubs;  // Busy with no memory in use, just after the samples began.
 
+  std::vector<SeenProcess> processes;
+
   static auto fields(auto& self) {
     return std::tie(self.gpu, self.instance, self.capacity, self.interval, self.slices, self.lows,
-                    self.conflicts, self.scrubs);
+                    self.conflicts, self.scrubs, self.processes);
   }
 };
 

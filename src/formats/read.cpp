@@ -8,7 +8,7 @@ namespace {
 
 // The first that recognizes an input reads it, so those with the surest signs come first.
 const std::array kFormats = {
-    &kNvidiaSmiXml,   &kPrometheusJson, &kKubernetes,    &kSlurmJson, &kTrainerState,
+    &kBatches, &kNvidiaSmiXml,   &kPrometheusJson, &kKubernetes,    &kSlurmJson, &kTrainerState,
     &kRocmSmi,        &kPrometheusText, &kScontrol,      &kSacct,     &kSacctmgrReservations,
     &kSacctmgrEvents, &kTrainingLog,    &kNvidiaSmiCsv,  &kDcgmiDmon, &kSamplesTable,
     &kRecordTables,   &kGrafanaCsv,     &kNvidiaSmiDmon, &kSinfo,

@@ -9,4 +9,20 @@ namespace gputally {
 ReadSummary read_input(const std::string& name, ByteSource& source, const ReadOptions& options,
                        RecordSink& sink);
 
+// A reading of text that is in memory, or of none where the records come some other way.
+class MemoryReading {
+ public:
+  MemoryReading(std::string name, ReadOptions options, RecordSink& sink, std::string text = {})
+      : options_(std::move(options)), source_(std::move(text)), text_(source_), reading_(std::move(name), text_, options_, sink) {}
+
+  Reading& reading() { return reading_; }
+  ReadSummary finish() { return std::move(reading_).finish(); }
+
+ private:
+  ReadOptions options_;
+  StringSource source_;
+  TextInput text_;
+  Reading reading_;
+};
+
 }  // namespace gputally

@@ -9,6 +9,8 @@ namespace {
 
 // An exporter goes on showing a job's label until its next collection.
 constexpr Duration kLabelLag = 2 * kMinute;
+// A card's readings may show a process for a moment longer than its list of processes does.
+constexpr Duration kProcessLag = 5 * kSecond;
 constexpr int kUsualMpsPerCard = 100;
 
 struct Spot {
@@ -48,7 +50,8 @@ class LabelIndex {
 
   [[nodiscard]] std::vector<Entry> naming(const Run& run) const {
     std::vector<Entry> found;
-    for (const std::string_view name : std::set<std::string_view>{run.holder.job, run.raw_id}) {
+    for (const std::string_view name :
+         std::set<std::string_view>{run.holder.job, run.raw_id, run.sluid}) {
       const auto entries = by_job_.find(name);
       if (entries == by_job_.end()) continue;
       for (const Entry& entry : entries->second) {
@@ -99,17 +102,20 @@ class SchedulerClaims {
   void add(const Run& run) {
     plan_.holders.push_back(run.holder);
     std::vector<Spot> labelled = labelled_spots(run);
+    // A label names the very card; Slurm's index may mean another.
+    const bool indexes_stand = labelled.empty() || indexes_add_to(labelled, run);
+    const std::vector<std::string> aliases = aliases_of(run);
     std::vector<std::pair<Holding, Share>> unpinned;
     for (const Claim& claim : run.claims) {
       Holding holding{.span = run.span,
                       .holder = plan_.holders.size() - 1,
                       .gpu_model = claim.mig_profile.empty() ? claim.gpu_model : "",
                       .basis = claim.even_split ? Basis::kEvenSplit : Basis::kScheduler,
-                      .grade = Grade::kApportioned};
+                      .grade = Grade::kApportioned,
+                      .aliases = aliases};
       const std::optional<Share> unit = size_up(claim, holding);
       if (!unit) continue;
-      // A label names the very card; Slurm's index may mean another.
-      const bool outranked = claim.slurm_index && !labelled.empty();
+      const bool outranked = claim.slurm_index && !indexes_stand;
       if (const auto spot = outranked ? std::nullopt : named_spot(claim)) {
         std::erase(labelled, *spot);
         pin(holding, *spot,
@@ -122,6 +128,25 @@ class SchedulerClaims {
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> aliases_of(const Run& run) const {
+    std::vector<std::string> names;
+    for (const auto& entry : labels_.naming(run)) names.push_back(entry.label->holder.job);
+    sort_unique(names);
+    std::erase(names, run.holder.job);
+    return names;
+  }
+
+  // Whether Slurm's indexes name every labelled card, and more: those that had no process.
+  [[nodiscard]] bool indexes_add_to(const std::vector<Spot>& labelled, const Run& run) const {
+    const auto is_named = [&](const Spot& spot) {
+      const Card& card = cards_[spot.card];
+      const std::optional<int> number =
+          slurm_index_ == SlurmIndex::kMinor ? card.minor : card.index;
+      return !spot.instance && number && std::ranges::count(run.claims, number, &Claim::gpu) > 0;
+    };
+    return labelled.size() < run.claims.size() && std::ranges::all_of(labelled, is_named);
+  }
+
   // Sets the holding's share, and returns that of one unit.
   std::optional<Share> size_up(const Claim& claim, Holding& holding) {
     const CardRecord& node = divisions_.at(holding.span.from);
@@ -283,7 +308,9 @@ void hold_by_label(Plan& plan, const NodeRecords& records) {
     if (!spot) continue;
     for (const Label& label : trace.labels) {
       Spans& known_to_scheduler = accounted[&label];
-      if (const auto& history = plan.inventory.facts.history)
+      // A SLUID that no record resolves is still a job of Slurm's.
+      const bool unresolved = known_to_scheduler.empty() && is_sluid(label.holder.job);
+      if (const auto& history = plan.inventory.facts.history; history && !unresolved)
         known_to_scheduler.push_back(*history);
       for (const Span span : subtract(label.spans, unite(known_to_scheduler))) {
         shown[{label.holder, *spot}].push_back(span);
@@ -293,12 +320,34 @@ void hold_by_label(Plan& plan, const NodeRecords& records) {
   hold_by_telemetry(plan, shown, Divisions(records.cards));
 }
 
-void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unscheduled) {
+void hold_by_process(Plan& plan, const NodeRecords& records, const Spans& unscheduled) {
   Shown shown;
   for (const Trace& trace : records.traces) {
     const auto spot = spot_of(plan.inventory.cards, trace.device);
     if (!spot) continue;
-    for (const Span span : intersect(trace.awake, unscheduled)) shown[{{}, *spot}].push_back(span);
+    for (const Label& process : trace.processes) {
+      for (const Span span : intersect(process.spans, unscheduled))
+        shown[{process.holder, *spot}].push_back(span);
+    }
+  }
+  hold_by_telemetry(plan, shown, Divisions({}));
+}
+
+void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unscheduled) {
+  // Another collector may name the card in its own way.
+  std::map<std::optional<Spot>, Spans> named;
+  for (const Trace& trace : records.traces) {
+    Spans& spans = named[spot_of(plan.inventory.cards, trace.device)];
+    for (const Label& process : trace.processes) {
+      for (const Span span : process.spans) spans.push_back(span.widened(kProcessLag));
+    }
+  }
+  Shown shown;
+  for (const Trace& trace : records.traces) {
+    const auto spot = spot_of(plan.inventory.cards, trace.device);
+    if (!spot) continue;
+    for (const Span span : subtract(intersect(trace.awake, unscheduled), unite(named[spot])))
+      shown[{{}, *spot}].push_back(span);
   }
   hold_by_telemetry(plan, shown, Divisions({}));
 }

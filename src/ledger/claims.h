@@ -11,7 +11,10 @@ void hold_by_scheduler(Plan& plan, const NodeRecords& records, const LedgerSetti
 // Adds holdings for the jobs that the exporter's labels name and no run accounts for.
 void hold_by_label(Plan& plan, const NodeRecords& records);
 
-// Adds nameless holdings wherever a card was awake within `unscheduled`.
+// Adds a holding for each process in no job, within `unscheduled`.
+void hold_by_process(Plan& plan, const NodeRecords& records, const Spans& unscheduled);
+
+// Adds nameless holdings wherever a card was awake with no known process, within `unscheduled`.
 void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unscheduled);
 
 // Ends each open run at the next run of its job, or carries it on while its label lasts.

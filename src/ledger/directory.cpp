@@ -124,7 +124,9 @@ HostFacts facts_of(const NodeRecords& records) {
     for (const Claim& claim : run.claims) facts.uuids.push_back(claim.uuid);
   }
   for (const CardRecord& card : records.cards) {
-    (card.observed ? facts.has_telemetry : facts.has_cards) = true;
+    (card.source == kBmcSource ? facts.has_bmc
+     : card.observed           ? facts.has_telemetry
+                               : facts.has_cards) = true;
     facts.listed |= card.listed;
     facts.uuids.push_back(uuid_key(card.uuid));
   }
@@ -146,7 +148,8 @@ Capacities capacities_of(const std::vector<Host>& hosts) {
 
 std::vector<Node> find_nodes(std::vector<Host> hosts, const LedgerSettings& settings) {
   std::erase_if(hosts, [](const Host& host) {
-    return !is_declared(host.facts) && !host.facts.has_telemetry && !host.facts.has_outages;
+    return !is_declared(host.facts) && !host.facts.has_telemetry && !host.facts.has_bmc &&
+           !host.facts.has_outages;
   });
   std::ranges::sort(hosts, {}, [](const Host& host) { return std::tie(host.name, host.cluster); });
   apply_aliases(hosts, settings);

@@ -19,13 +19,14 @@ struct HostFacts {
   bool has_cards = false;  // An inventory lists it.
   bool listed = false;
   bool has_telemetry = false;
+  bool has_bmc = false;
   bool has_outages = false;
   std::optional<Span> history;  // What its scheduler's history covers.
   std::vector<std::string> uuids;
   int cards = 0;  // That inventories and telemetry know of.
 
   static auto fields(auto& self) {
-    return std::tie(self.has_runs, self.has_cards, self.listed, self.has_telemetry,
+    return std::tie(self.has_runs, self.has_cards, self.listed, self.has_telemetry, self.has_bmc,
                     self.has_outages, self.history, self.uuids, self.cards);
   }
 };

@@ -26,11 +26,12 @@ struct Holding {
   std::string gpu_model;
   Basis basis = Basis::kScheduler;
   Grade grade = Grade::kExact;
+  std::vector<std::string> aliases;  // Other names under which the agent saw its job.
 
   auto operator<=>(const Holding&) const = default;
   static auto fields(auto& self) {
     return std::tie(self.span, self.holder, self.card, self.instance, self.share, self.slice,
-                    self.gpu_model, self.basis, self.grade);
+                    self.gpu_model, self.basis, self.grade, self.aliases);
   }
 };
 

@@ -15,18 +15,23 @@ struct Sighting {
   std::optional<int> minor;
   std::optional<Time> last_sample;
   bool declared = false;
+  bool by_bmc = false;
+  Time there_until;  // No retirement before this ends it.
   int index = 0;
 };
 
 Sighting sighting_of(const CardRecord& row, Address address) {
   const Time from = row.from.value_or(kDistantPast);
+  const bool by_bmc = row.source == kBmcSource;
   return {.address = std::move(address),
           .seen = row.from ? Span{from, row.to.value_or(from)} : Span{},
           .from = from,
           .to = row.to,
           .model = row.gpu_model,
           .minor = row.minor,
-          .declared = !row.observed};
+          .declared = !row.observed && !by_bmc,
+          .by_bmc = by_bmc,
+          .there_until = by_bmc ? row.seen.value_or(from) : from};
 }
 
 bool names_one_card(const CardRecord& row) { return row.gpu || !row.gpus || !row.uuid.empty(); }
@@ -141,7 +146,8 @@ Spans installed_spans(const std::vector<const Sighting*>& sightings) {
     const std::string& uuid = s->address.uuid;
     const auto retired = std::ranges::find_if(retirements, [&](const auto& retirement) {
       const auto& [time, whose] = retirement;
-      return time > s->from && (whose.empty() || uuid.empty() || whose == uuid);
+      return time > std::max(s->from, s->there_until) &&
+             (whose.empty() || uuid.empty() || whose == uuid);
     });
     spans.push_back(
         {s->from, s->to.value_or(retired == retirements.end() ? kDistantFuture : retired->first)});
@@ -149,12 +155,21 @@ Spans installed_spans(const std::vector<const Sighting*>& sightings) {
   return unite(std::move(spans));
 }
 
-// Telemetry has the driver's name for a card, which outranks a scheduler's "a100".
+Spans undeclared_spans(const std::vector<const Sighting*>& sightings) {
+  const auto installed_by = [&](bool Sighting::* kind) {
+    std::vector<const Sighting*> some = sightings;
+    std::erase_if(some, [&](const Sighting* s) { return !(s->*kind); });
+    return installed_spans(some);
+  };
+  return subtract(installed_by(&Sighting::by_bmc), installed_by(&Sighting::declared));
+}
+
+// Telemetry has the driver's name for a card, which outranks a BMC's and a scheduler's "a100".
 std::vector<ModelSince> models_over_time(const std::vector<const Sighting*>& sightings) {
   std::vector<ModelSince> models;
-  for (const bool declared : {false, true}) {
+  for (const auto& kind : {std::pair{false, false}, {true, false}, {false, true}}) {
     for (const Sighting* s : sightings) {
-      if (s->declared == declared && !s->model.empty())
+      if (std::pair{s->declared, s->by_bmc} == kind && !s->model.empty())
         models.push_back({floor_to(s->from, kQuarter), s->model});
     }
     if (!models.empty()) break;
@@ -205,7 +220,10 @@ std::vector<Card> find_cards(const NodeRecords& records) {
 
   std::vector<Card> cards;
   for (const auto& [index, all] : by_index) {
-    Card card{.index = index, .models = models_over_time(all), .installed = installed_spans(all)};
+    Card card{.index = index,
+              .models = models_over_time(all),
+              .installed = installed_spans(all),
+              .undeclared = undeclared_spans(all)};
     for (const Sighting* sighting : all) {
       if (sighting->address != Address{}) card.addresses.push_back(sighting->address);
       card.minor = std::max(card.minor, sighting->minor);

@@ -47,6 +47,7 @@ struct Card {
   std::vector<ModelSince> models;
   std::vector<MigInstance> instances;
   Spans installed;
+  Spans undeclared;  // Its BMC saw it, and no list of the node's cards had it.
   // By cause, as in kOutageCauses. They lie within `installed`, and do not overlap.
   std::array<Spans, kOutageCauses.size()> outages;
   std::optional<Time> last_sample;
@@ -57,7 +58,8 @@ struct Card {
 
   static auto fields(auto& self) {
     return std::tie(self.index, self.addresses, self.minor, self.models, self.instances,
-                    self.installed, self.outages, self.last_sample, self.faults, self.reservations);
+                    self.installed, self.undeclared, self.outages, self.last_sample, self.faults,
+                    self.reservations);
   }
 };
 

@@ -7,6 +7,11 @@ Meter read_meter(const SampleSet& samples, const std::vector<Time>& cuts, std::s
   Meter meter{.activity = read_activity(samples, cuts, model),
               .memory_bus = read_memory_bus(samples, cuts)};
   meter.measured = known(meter.activity.busy);
+  for (const Samples* one : samples) {
+    if (!one->of(Metric::kJobBusy).empty())
+      meter.uses.push_back({one->series.label(), one->series.project,
+                            read_signal({one}, Metric::kJobBusy, cuts).values});
+  }
   return meter;
 }
 

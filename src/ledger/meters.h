@@ -4,11 +4,19 @@
 
 namespace gputally {
 
+// The share of the time for which some processes of one holder kept a device busy.
+struct Use {
+  std::string label;
+  std::string project;
+  Timeline busy;
+};
+
 // What was measured of one card or MIG instance.
 struct Meter {
   Activity activity;
   Spans measured;
   Timeline memory_bus;
+  std::vector<Use> uses;
 };
 
 struct CardMeters {

@@ -1,16 +1,18 @@
 #include "ledger/outages.h"
 
+#include "core/catalogue.h"
 #include "core/xid.h"
 
 namespace gputally {
 namespace {
 
-// An outage with no end lasts until the scheduler shows the node back in service.
-Time end_of_open_outage(Time last_sight, const NodeRecords& records) {
+// An outage with no end lasts until the scheduler, or the BMC that told of it, shows the node back
+// in service.
+Time end_of_open_outage(Time last_sight, bool by_bmc, const NodeRecords& records) {
   const auto listed_later = [&](const CardRecord& row) {
-    return !row.observed && row.seen > last_sight;
+    return (by_bmc ? row.source == kBmcSource : !row.observed) && row.seen > last_sight;
   };
-  const auto started_later = [&](const Run& run) { return run.span.from > last_sight; };
+  const auto started_later = [&](const Run& run) { return !by_bmc && run.span.from > last_sight; };
   const bool back = std::ranges::any_of(records.cards, listed_later) ||
                     std::ranges::any_of(records.runs, started_later);
   return back ? last_sight : kDistantFuture;
@@ -42,13 +44,43 @@ std::vector<Span> spans_of_outages(const NodeRecords& records) {
   std::vector<Span> spans;
   for (const OutageRecord& record : records.outages) {
     const Ends& ends = ends_of(record);
-    const Time open_end =
-        ends.seen && !ends.to ? end_of_open_outage(*ends.seen, records) : kDistantFuture;
+    const Time open_end = ends.seen && !ends.to
+                              ? end_of_open_outage(*ends.seen, record.source == kBmcSource, records)
+                              : kDistantFuture;
     spans.push_back(
         {record.from.value_or(kDistantPast), record.to.value_or(ends.to.value_or(open_end))});
     if (record.to && record.seen) spans.back().to = planned.at({record.from, record.reason});
   }
   return spans;
+}
+
+// Cards that the BMC has stopped listing are faulty. The driver numbers the others from 0, so the
+// missing ones are the last.
+void add_lost_to_bmc(std::vector<Card>& cards, const std::vector<CardRecord>& rows) {
+  std::map<Time, std::map<std::string_view, int>> listings;
+  for (const CardRecord& row : rows) {
+    if (row.source == kBmcSource && row.from)
+      listings[*row.from][row.gpu_model] = row.gpus.value_or(1);
+  }
+  std::size_t most = 0;
+  for (auto listing = listings.begin(); listing != listings.end(); ++listing) {
+    std::size_t count = 0;
+    for (const auto& [model, some] : listing->second) count += static_cast<std::size_t>(some);
+    most = std::min(std::max(most, count), cards.size());
+    const auto next = std::next(listing);
+    for (std::size_t at = count; at < most; ++at)
+      cards[at].faults.push_back(
+          {{listing->first, next == listings.end() ? kDistantFuture : next->first}, {}});
+  }
+}
+
+bool is_of_card(const OutageRecord& outage, const Card& card, const std::vector<Card>& cards) {
+  const std::string uuid = uuid_key(outage.uuid);
+  const auto has_uuid = [&](const Card& one) {
+    return std::ranges::count(one.addresses, uuid, &Address::uuid) > 0;
+  };
+  if (uuid.empty()) return outage.gpu.value_or(card.index) == card.index;
+  return std::ranges::any_of(cards, has_uuid) ? has_uuid(card) : outage.gpu == card.index;
 }
 
 // The gauge keeps its last code until the exporter restarts, so a card that wakes again is back in
@@ -88,14 +120,17 @@ void add_faults(std::vector<Card>& cards, const std::vector<Trace>& traces) {
 
 void add_outages(Plan& plan, const NodeRecords& records, bool not_onboarded) {
   add_faults(plan.inventory.cards, records.traces);
+  add_lost_to_bmc(plan.inventory.cards, records.cards);
   const std::vector<Span> spans = spans_of_outages(records);
+  const bool listed = plan.inventory.scheduled && plan.inventory.facts.has_cards;
   for (Card& card : plan.inventory.cards) {
     std::map<std::string_view, Spans> by_state;
+    if (listed) by_state[kNotOnboarded] = card.undeclared;
     if (not_onboarded) by_state[kNotOnboarded].push_back(kAllTime);
     for (const Fault& fault : card.faults) by_state[kFaulty].push_back(fault.span);
     for (std::size_t i = 0; i < spans.size(); ++i) {
       const OutageRecord& record = records.outages[i];
-      if (record.gpu.value_or(card.index) != card.index) continue;
+      if (!is_of_card(record, card, plan.inventory.cards)) continue;
       by_state[record.state].push_back(spans[i]);
       if (record.state == kReservedState)
         card.reservations.push_back({spans[i], record.reason, record.owner});

@@ -70,9 +70,9 @@ bool has_labels(const NodeRecords& records) {
                              [](const Trace& trace) { return !trace.labels.empty(); });
 }
 
-// The time for which nothing but the cards themselves can say whether they were held.
-Spans unscheduled_time(const Node& node, const NodeRecords& records, const HostFacts& facts) {
-  if (has_labels(records) || (node.site.has_runs_without_node && !node.standalone)) return {};
+// The time for which no scheduler can say whether the cards were held.
+Spans unscheduled_time(const Node& node, const HostFacts& facts) {
+  if (node.site.has_runs_without_node && !node.standalone) return {};
   const bool scheduled =
       facts.has_runs || (facts.has_cards && node.site.has_runs && !node.standalone);
   if (!scheduled) return {kAllTime};
@@ -112,8 +112,8 @@ Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& sett
   const HostFacts& facts = inventory.facts;
   Caveats& caveats = inventory.caveats;
   caveats.unlisted = node.site.has_node_list && !node.standalone && node.name != kUnknownName &&
-                     facts.has_telemetry && !facts.has_cards && !facts.has_runs &&
-                     !has_labels(records);
+                     (facts.has_telemetry || facts.has_bmc) && !facts.has_cards &&
+                     !facts.has_runs && !has_labels(records);
   inventory.scheduled =
       !node.standalone && (facts.has_runs || facts.has_cards || node.site.has_runs_without_node);
   const bool not_onboarded = caveats.unlisted || node.burn_in;
@@ -122,7 +122,9 @@ Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& sett
   if (!node.name.empty()) install_for_demand(plan);
   hold_by_label(plan, records);
   match_cards(plan, records.traces);
-  if (!not_onboarded) hold_by_activity(plan, records, unscheduled_time(node, records, facts));
+  const Spans unscheduled = not_onboarded ? Spans{} : unscheduled_time(node, facts);
+  hold_by_process(plan, records, unscheduled);
+  if (!has_labels(records)) hold_by_activity(plan, records, unscheduled);
   add_outages(plan, records, not_onboarded);
   name_models(plan);
   settle_pools(plan);

@@ -141,6 +141,19 @@ class Poster {
     return part.instance ? meters_[part.card].instances[*part.instance] : meters_[part.card].whole;
   }
 
+  void add_uses(Part& part, Span moment) const {
+    for (const Holding* holding : active_) {
+      if (holding->card != part.card) continue;
+      const Holder& holder = plan_.holders[holding->holder];
+      for (const Use& use : meter_of(part).uses) {
+        const bool named =
+            use.label == holder.job || std::ranges::count(holding->aliases, use.label) > 0;
+        if (named && (use.project.empty() || use.project == holder.project))
+          part.uses[holding] += integrate(use.busy, moment).sum * as_double(part.capacity);
+      }
+    }
+  }
+
   void add_parts(std::size_t card, Span moment, std::vector<Part>& parts) const {
     Share left = kWholeCard;
     const auto add = [&](std::optional<std::size_t> instance, Share capacity) {
@@ -152,7 +165,8 @@ class Poster {
                 .in_outage = outage_at(card, moment.from).has_value()};
       part.measured = covers(meter_of(part).measured, moment.from);
       if (part.measured) part.work = work_of(meter_of(part), capacity, moment);
-      parts.push_back(part);
+      add_uses(part, moment);
+      parts.push_back(std::move(part));
       left -= capacity;
     };
     // Held instances come first: as a card is carved anew, old and new ones seem to overlap.

@@ -51,8 +51,10 @@ struct Track {
       return std::tuple{piece.span.from, is_blank(piece.value) ? 1 : -piece.value, piece.span.to};
     });
     if (interval > Duration{}) return;
-    interval =
-        instants.empty() && !means.empty() ? means.front().span.length() : usual_interval(instants);
+    interval = usual_interval(instants);
+if (!instants.empty()) return;
+// The agent ends a window early when the card changes hands.
+for (const Piece& mean : means) interval = std::max(interval, mean.span.length());
   }
 
   [[nodiscard]] Timeline pieces(const std::vector<Time>& cuts) const {
@@ -79,7 +81,7 @@ Signal reconcile(Tracks& tracks, Metric metric, const std::vector<Time>& cuts) {
   std::vector<std::tuple<bool, long, std::string_view>> order;
   for (auto& [source, track] : tracks) {
     track.settle(metric);
-    order.emplace_back(source != "agent", coarseness(track.interval), source);
+    order.emplace_back(source != kAgentSource, coarseness(track.interval), source);
   }
   std::ranges::sort(order);
 

@@ -47,6 +47,8 @@ void absorb(Group& group, const JobRecord& record) {
       },
       Holder::fields(holder));
   fill(group.run.raw_id, record.raw_id);
+  fill(group.run.sluid, record.sluid);
+  fill(group.run.slurm_node, record.slurm_node);
   fill(group.run.cluster, record.cluster);
   group.run.snapshot = group.run.snapshot && record.snapshot;
   group.run.queueing.absorb(record);

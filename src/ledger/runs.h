@@ -75,11 +75,13 @@ struct Run {
   bool open = false;      // No record has its end, so `span` ends at the last sight of it.
   bool snapshot = false;  // Known only from lists of what runs now.
   Queueing queueing;
+  std::string sluid;
+  std::string slurm_node;
 
   auto operator<=>(const Run&) const = default;
   static auto fields(auto& self) {
     return std::tie(self.span, self.holder, self.raw_id, self.cluster, self.node, self.claims,
-                    self.open, self.snapshot, self.queueing);
+                    self.open, self.snapshot, self.queueing, self.sluid, self.slurm_node);
   }
 };
 

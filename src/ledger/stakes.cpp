@@ -130,20 +130,59 @@ class Divider {
     }
   }
 
+  // The busy time of each stake in a part: what was traced to it, and the rest by share.
+  static std::vector<double> busy_of_each(const Part& part, const std::vector<Stake*>& stakes) {
+    std::vector<double> busy;
+    for (const Stake* stake : stakes) {
+      const auto use = part.uses.find(stake->holding);
+      busy.push_back(use == part.uses.end() ? 0 : use->second);
+    }
+    const double traced = std::accumulate(busy.begin(), busy.end(), 0.0);
+    const double rest = std::max(part.work.busy - traced, 0.0);
+    for (std::size_t i = 0; i < busy.size(); ++i) {
+      if (traced > part.work.busy) busy[i] *= part.work.busy / traced;
+      busy[i] += rest * static_cast<double>(stakes[i]->share) / static_cast<double>(part.held);
+    }
+    return busy;
+  }
+
+  // Where nothing states their shares, each holds what it used, and an equal part of the rest.
+  void share_by_use(const Part& part, const std::vector<Stake*>& stakes,
+                    const std::vector<double>& busy) const {
+    const auto unstated = [&](const Stake* stake) {
+      return stake->holding->basis == Basis::kTelemetry && stake->holding->share == part.capacity;
+    };
+    if (part.uses.empty() || part.held < part.capacity || !std::ranges::all_of(stakes, unstated))
+      return;
+    const double idle = std::max(static_cast<double>(part.held) * length_ - part.work.busy, 0.0);
+    std::vector<Share> weights;
+    for (const double own : busy)
+      weights.push_back(std::llround((own + idle / static_cast<double>(busy.size())) / length_));
+    const std::vector<Share> shares = apportion(part.held, weights);
+    for (std::size_t i = 0; i < stakes.size(); ++i) stakes[i]->share = shares[i];
+  }
+
   // A shared card's activity belongs to its holders, up to what they hold.
   void share_out_work() {
-    std::vector<double> given(parts_.size());
+    std::vector<std::vector<Stake*>> by_part(parts_.size());
     for (Stake& stake : division_.stakes) {
-      if (!stake.part) continue;
-      const Part& part = parts_[*stake.part];
-      const double held = static_cast<double>(part.held) * length_;
-      const double fraction =
-          static_cast<double>(stake.share) * length_ / std::max(held, part.work.busy);
-      stake.work.add(part.work, fraction);
-      given[*stake.part] += fraction;
+      if (stake.part) by_part[*stake.part].push_back(&stake);
     }
-    for (std::size_t at = 0; at < parts_.size(); ++at)
-      parts_[at].work.add(Work{parts_[at].work}, -given[at]);
+    for (std::size_t at = 0; at < parts_.size(); ++at) {
+      Part& part = parts_[at];
+      const std::vector<Stake*>& stakes = by_part[at];
+      if (part.work.busy <= 0) continue;
+      const std::vector<double> busy = busy_of_each(part, stakes);
+      share_by_use(part, stakes, busy);
+      double given = 0;
+      for (std::size_t i = 0; i < stakes.size(); ++i) {
+        const double fraction =
+            std::min(busy[i], static_cast<double>(stakes[i]->share) * length_) / part.work.busy;
+        stakes[i]->work.add(part.work, fraction);
+        given += fraction;
+      }
+      part.work.add(Work{part.work}, -given);
+    }
   }
 
   // Jobs on no certain card get the activity of the cards that no one else holds.

@@ -3,6 +3,8 @@
 // Divides a node's cards, and the work that they did, among its holdings, for a moment in which
 // neither changes.
 
+#include <map>
+
 #include "ledger/holding.h"
 
 namespace gputally {
@@ -30,6 +32,7 @@ struct Part {
   bool measured = false;
   Work work;  // After dividing: that which went to no holding.
   Share held = 0;
+  std::map<const Holding*, double> uses;  // The busy time that the agent traced to each.
 };
 
 // A holding's share of one part.

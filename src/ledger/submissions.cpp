@@ -48,6 +48,7 @@ Obstacle Submission::obstacle() const {
 std::vector<Submission> submissions_of(const std::vector<Run>& runs) {
   std::map<std::tuple<std::string, Holder, std::string>, Submission> jobs;
   for (const Run& run : runs) {
+    if (run.claims.empty()) continue;
     const Submission first{.holder = run.holder,
                            .cluster = run.cluster,
                            .raw_id = run.raw_id,

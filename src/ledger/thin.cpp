@@ -6,13 +6,15 @@
 namespace gputally {
 namespace {
 
+constexpr std::string_view kRetained = "retained";
+
 using Timelines = std::array<Timeline, kMetrics.size()>;
 
 Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts,
                    const Activity& activity) {
   Timelines timelines;
   for (const MetricInfo& metric : kMetrics) {
-    if (!is_reading(metric.metric)) continue;
+    if (!is_reading(metric.metric) || is_of_holder(metric.metric)) continue;
     timelines[index_of(metric.metric)] = read_signal(samples, metric.metric, cuts).values;
   }
   // A mean would hide the zeros of a faulty sensor, so those go now.
@@ -33,6 +35,7 @@ std::vector<Time> find_edges(std::vector<Time> edges, const Timelines& timelines
   for (Time quarter = day.from; quarter <= day.to; quarter += kQuarter) edges.push_back(quarter);
   for (const Timeline& timeline : timelines) add(known(timeline));
   for (const Label& label : trace.labels) add(label.spans);
+  for (const Label& process : trace.processes) add(process.spans);
   add(trace.awake);
   add_all(edges, trace.releases);
 
@@ -59,6 +62,11 @@ double summarize(const Timeline& timeline, const MetricInfo& metric, Span span) 
   const std::span<const Piece> pieces = touching(timeline, span);
   if (pieces.empty()) return kBlank;
   if (metric.quantity == Quantity::kCode) return pieces.back().value;
+  const auto [least, most] = std::ranges::minmax(pieces, {}, &Piece::value);
+  if (metric.metric == Metric::kBusyMin) return least.value;
+  if (metric.metric == Metric::kBusyMax || metric.metric == Metric::kPowerMax ||
+      metric.metric == Metric::kMemoryMax)
+    return most.value;
   const Integral integral = integrate(timeline, span);
   constexpr double kPrecision = 1e6;
   return std::round(integral.sum / static_cast<double>(integral.known.count()) * kPrecision) /
@@ -74,6 +82,21 @@ void add_row(Columns& columns, const Timelines& timelines, Span span, Duration i
     if (!timeline.empty())
       columns[index_of(metric.metric)].push_back({span.from, summarize(timeline, metric, span)});
   }
+}
+
+// The agent's rows of one job or process, which say who used the card and not how it fared.
+Samples thin_holder(const Samples& rows, const std::vector<Time>& edges, Duration interval) {
+  Timelines timelines;
+  for (const Metric metric : {Metric::kJobBusy, Metric::kJobMemory})
+    timelines[index_of(metric)] = read_signal({&rows}, metric, {}).values;
+  Samples thinned{rows.series};
+  thinned.series.source = kRetained;
+  const Spans covered = covered_by(rows);
+  for (std::size_t i = 0; i + 1 < edges.size(); ++i) {
+    for (const Span span : clip(covered, {edges[i], edges[i + 1]}))
+      add_row(thinned.columns, timelines, span, interval);
+  }
+  return thinned;
 }
 
 }  // namespace
@@ -115,8 +138,14 @@ std::vector<Samples> thin_samples(const Plan& plan, const std::vector<Samples>& 
       std::tie(series.job, series.project, series.user, series.pool) =
           std::tie(label.job, label.project, label.user, label.pool);
       series.gpu_model = trace.gpu_model;
-      series.source = "retained";
+      series.source = kRetained;
+      series.pid.reset();
+      series.command.clear();
       thinned.push_back({std::move(series), std::move(columns)});
+    }
+    for (const Samples* one : set) {
+      if (one->series.pid || !one->series.command.empty())
+        thinned.push_back(thin_holder(*one, edges, trace.interval));
     }
   }
   return thinned;

@@ -71,6 +71,26 @@ std::vector<Label> find_labels(const SampleSet& samples, Span window) {
   return labels;
 }
 
+std::vector<Label> find_processes(const SampleSet& samples, Span window) {
+  std::vector<Label> processes;
+  for (const Samples* one : samples) {
+    const Series& series = one->series;
+    if (!series.job.empty() || !series.pid) continue;
+    Spans spans = clip(covered_by(*one), window);
+    if (!spans.empty())
+      processes.push_back({{.job = series.label(), .user = series.user, .workload = series.command},
+                           std::move(spans)});
+  }
+  return processes;
+}
+
+void join_labels(std::vector<Label>& labels) {
+  std::map<Holder, Spans> joined;
+  for (const Label& label : labels) add_all(joined[label.holder], label.spans);
+  labels.clear();
+  for (auto& [holder, spans] : joined) labels.push_back({holder, unite(std::move(spans))});
+}
+
 void add_xid(std::vector<XidShown>& xids, XidShown shown) {
   if (!xids.empty() && xids.back().code == shown.code) {
     xids.back().span.to = std::max(xids.back().span.to, shown.span.to);
@@ -94,10 +114,8 @@ void tidy(Trace& trace) {
   trace.measured = unite(std::move(trace.measured));
   trace.awake = unite(std::move(trace.awake));
   sort_unique(trace.releases);
-  std::map<Holder, Spans> labels;
-  for (const Label& label : trace.labels) add_all(labels[label.holder], label.spans);
-  trace.labels.clear();
-  for (auto& [holder, spans] : labels) trace.labels.push_back({holder, unite(std::move(spans))});
+  join_labels(trace.labels);
+  join_labels(trace.processes);
 }
 
 }  // namespace
@@ -111,6 +129,13 @@ Address address_of(std::optional<int> gpu, std::string_view uuid) {
 Device device_of(const Series& series) {
   return {address_of(series.gpu, series.uuid), series.instance,
           series.instance ? mig_profile_in(series.mig_profile) : ""};
+}
+
+Spans covered_by(const Samples& rows) {
+  Spans spans;
+  for (const Point& row : rows.of(Metric::kSeconds))
+    append(spans, {row.time, row.time + to_reach(row.value)});
+  return spans;
 }
 
 std::map<Device, SampleSet> by_device(const std::vector<Samples>& samples) {
@@ -135,6 +160,7 @@ std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window
                 .awake = clip(find_awake(set, activity, memory, held_mib), window),
                 .releases = find_releases(memory.values, held_mib, window),
                 .labels = find_labels(set, window),
+                .processes = find_processes(set, window),
                 .xids = find_xids(set, window),
                 .unhealthy = clip(where(read_signal(set, Metric::kUnhealthy, {}).values,
                                         [](double flag) { return flag > 0; }),
@@ -158,6 +184,7 @@ std::vector<Trace> join_traces(std::vector<Trace> traces) {
     add_all(whole.awake, trace.awake);
     add_all(whole.releases, trace.releases);
     add_all(whole.labels, trace.labels);
+    add_all(whole.processes, trace.processes);
     add_all(whole.xids, trace.xids);
     add_all(whole.unhealthy, trace.unhealthy);
   }

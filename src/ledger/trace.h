@@ -34,6 +34,9 @@ Address address_of(std::optional<int> gpu, std::string_view uuid);
 Device device_of(const Series& series);
 std::map<Device, SampleSet> by_device(const std::vector<Samples>& samples);
 
+// The time that a series's rows say they cover.
+Spans covered_by(const Samples& rows);
+
 struct Label {
   Holder holder;
   Spans spans;
@@ -59,12 +62,14 @@ struct Trace {
   Spans awake;                 // Memory was held, or kernels ran.
   std::vector<Time> releases;  // Memory in use fell sharply, as it does when a process ends.
   std::vector<Label> labels;
+  std::vector<Label> processes;  // That are in no job.
   std::vector<XidShown> xids;
   Spans unhealthy;
 
   static auto fields(auto& self) {
     return std::tie(self.device, self.gpu_model, self.sighted, self.interval, self.measured,
-                    self.awake, self.releases, self.labels, self.xids, self.unhealthy);
+                    self.awake, self.releases, self.labels, self.processes, self.xids,
+                    self.unhealthy);
   }
 };
 

@@ -11,11 +11,6 @@ namespace {
 // A log's last line may be stamped just after the scheduler saw the job end.
 constexpr Duration kSignalMargin = kMinute;
 
-bool is_of_host(std::string_view name) {
-  return name == kCpuUtil || name == kCpuIowait || name == kDiskRead || name == kNetRx ||
-         name == kNetTx;
-}
-
 std::vector<std::string> nodes_of(const JobView& job) {
   std::vector<std::string> nodes;
   for (const JobCard& card : job.cards) nodes.push_back(card.device.node);
@@ -145,7 +140,7 @@ void JobReader::add_signals(JobView& job, const std::string& raw_id) {
          name != short_names_.end() && name->first == id; ++name) {
       for (const std::string& signal : db_.column<std::string>(
                "SELECT name FROM signal_series WHERE job = '' AND short_node = ?", name->second))
-        any |= !is_of_host(signal);
+        any |= !is_signal_of_host(signal);
     }
     if (!any ||
         db_.value<bool>(
@@ -153,7 +148,7 @@ void JobReader::add_signals(JobView& job, const std::string& raw_id) {
             id, job.span.from, job.span.to, job.holder.job))
       continue;
     for (SignalSeries& series : signals_of_node(job.cluster, node, job.span)) {
-      if (!is_of_host(series.name)) job.signals.push_back(std::move(series));
+      if (!is_signal_of_host(series.name)) job.signals.push_back(std::move(series));
     }
   }
 }

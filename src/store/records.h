@@ -9,6 +9,7 @@ namespace gputally {
 
 // Owns the means that retention keeps in place of samples.
 constexpr std::int64_t kRetentionImport = 0;
+constexpr std::int64_t kLiveImport = -1;
 
 // An import's rows are committed in batches, and count only once it is complete.
 constexpr std::string_view kOfCompleteImport =

@@ -19,6 +19,8 @@ void put_in_order(Columns& columns) {
 // An hour to each side then holds the ten gaps that set a sample's interval.
 bool is_dense(const Samples& samples) {
   constexpr Duration kDense = 5 * kMinute;
+  // The agent's row of a process says how long it covers, and may be the only one.
+  if (!samples.of(Metric::kJobBusy).empty()) return true;
   const std::vector<Point>& fullest =
       *std::ranges::max_element(samples.columns, {}, &std::vector<Point>::size);
   return fullest.size() > 1 && usual_interval(fullest) <= kDense;

@@ -143,8 +143,31 @@ CREATE TABLE usages (
 CREATE INDEX usages_by_subject ON usages (job, node);
 )sql";
 
-constexpr std::array kMigrations = {Migration{kVersion1},
-                                    Migration{kVersion2, move_signal_rows_to_blocks}};
+constexpr std::string_view kVersion3 = R"sql(
+ALTER TABLE jobs ADD COLUMN sluid TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN service_account TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN slurm_node TEXT NOT NULL DEFAULT '';
+CREATE INDEX jobs_that_host_slurm ON jobs (slurm_node) WHERE slurm_node != '';
+ALTER TABLE outages ADD COLUMN uuid TEXT NOT NULL DEFAULT '';
+ALTER TABLE series ADD COLUMN pid INTEGER;
+ALTER TABLE series ADD COLUMN command TEXT NOT NULL DEFAULT '';
+
+-- Live records belong to one import. Sights that differ only in their time share a key and a row.
+INSERT INTO imports (id, name, complete) VALUES (-1, 'collected live', 1);
+ALTER TABLE jobs ADD COLUMN live_key TEXT;
+ALTER TABLE cards ADD COLUMN live_key TEXT;
+ALTER TABLE outages ADD COLUMN live_key TEXT;
+CREATE UNIQUE INDEX jobs_by_live_key ON jobs (live_key) WHERE live_key NOTNULL;
+CREATE UNIQUE INDEX cards_by_live_key ON cards (live_key) WHERE live_key NOTNULL;
+CREATE UNIQUE INDEX outages_by_live_key ON outages (live_key) WHERE live_key NOTNULL;
+
+-- Derived: the pods that were Slurm's nodes.
+CREATE TABLE hostings (guest TEXT PRIMARY KEY, data BLOB NOT NULL);
+)sql";
+
+constexpr std::array kMigrations = {
+    Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks}, Migration{kVersion3}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);

@@ -8,6 +8,7 @@
 #include "ledger/post.h"
 #include "store/archive.h"
 #include "store/diagnoser.h"
+#include "store/hostings.h"
 #include "store/records.h"
 #include "store/rollup.h"
 #include "store/samples.h"
@@ -37,6 +38,7 @@ class Settler {
     update_facts();
     const Capacities capacities = capacities_of(load_hosts());
     mark_runs_on_resized_nodes(before, capacities);
+    hostings_ = update_hostings(db_);
     merge_stale_runs(capacities);
     update_facts();
     settle_nodes();
@@ -103,6 +105,7 @@ class Settler {
       }
       std::vector<Run> merged =
           merge_runs(start, read_records<JobRecord>(records.with(start)), capacities);
+      move_to_hosts(merged, hostings_, capacities);
       diagnoser_.replace_submissions(start, submissions_of(merged));
       std::map<std::int64_t, std::vector<Run>> by_host;
       for (Run& run : merged) {
@@ -166,7 +169,9 @@ class Settler {
   }
 
   void settle_nodes() {
-    const std::vector<Node> nodes = find_nodes(load_hosts(), settings_);
+    std::vector<Host> hosts = load_hosts();
+    std::erase_if(hosts, [&](const Host& host) { return is_guest(host.name, hostings_); });
+    const std::vector<Node> nodes = find_nodes(std::move(hosts), settings_);
     const auto ids = db_.column<std::int64_t>("SELECT id FROM nodes");
     std::set<std::int64_t> gone(ids.begin(), ids.end());
     std::size_t done = 0;
@@ -248,6 +253,7 @@ class Settler {
   const LedgerSettings& settings_;
   const std::function<void(double)>& progress_;
   Diagnoser diagnoser_;
+  Hostings hostings_;
   std::set<std::int64_t> stale_hosts_;
   std::set<Time> changed_days_;
 };

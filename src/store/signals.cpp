@@ -77,6 +77,7 @@ void SignalWriter::flush() {
   Statement earlier = database_.query(
       "SELECT data FROM signal_blocks WHERE series = ? AND hour = ? AND import = ?");
   Statement write = database_.query("INSERT OR REPLACE INTO signal_blocks VALUES (?, ?, ?, ?)");
+  Statement mark = database_.query("INSERT OR IGNORE INTO stale_signals VALUES (?, ?)");
   for (auto& [key, points] : points_) {
     const auto& [name, node, job, cluster, source] = key;
     std::int64_t series = 0;
@@ -90,6 +91,8 @@ void SignalWriter::flush() {
       block.front().insert(block.front().end(), next, end);
       put_in_order(block.front());
       write.with(series, hour, import_, Blob{encode_block(block)}).next();
+      // Live signals count at once. An import's are marked when it is complete.
+      if (import_ == kLiveImport) mark.with(series, floor_to(hour, kDay)).next();
       next = end;
     }
   }

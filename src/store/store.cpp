@@ -68,13 +68,7 @@ Store::Store(const std::filesystem::path& folder, IfAbsent if_absent)
   database_.script(
       "PRAGMA page_size = 32768; PRAGMA cache_size = -16384; PRAGMA synchronous = FULL");
   migrate(database_, migrations(), folder.string());
-  // The write-ahead log needs memory that all processes share, which machines do not.
-  struct statfs file_system{};
-  const bool shared =
-      statfs(folder.c_str(), &file_system) != 0 || is_network_file_system(file_system.f_type);
-  if (access(folder.c_str(), W_OK) == 0) {
-    database_.script(shared ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
-  }
+  choose_journal(database_, folder);
 }
 
 std::unique_ptr<WriteLock> Store::lock() { return take_lock(true); }
@@ -93,6 +87,15 @@ std::unique_ptr<WriteLock> Store::take_lock(bool wait) {
   }
   discard_unfinished_imports(database_);
   return lock;
+}
+
+void choose_journal(Database& database, const std::filesystem::path& folder) {
+  // The write-ahead log needs memory that all processes share, which machines do not.
+  struct statfs file_system{};
+  const bool shared =
+      statfs(folder.c_str(), &file_system) != 0 || is_network_file_system(file_system.f_type);
+  if (access(folder.c_str(), W_OK) == 0)
+    database.script(shared ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
 }
 
 }  // namespace gputally

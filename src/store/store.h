@@ -28,6 +28,8 @@ class Store {
   Store();
 
   Database& database() { return database_; }
+  // Empty for a store that vanishes.
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
   // Both clear away what a killed import left. `try_lock` gives null if another process has the
   // lock, or if this user may only read.
@@ -43,5 +45,8 @@ class Store {
 
 // Whether a file system of this statfs type is shared between machines.
 bool is_network_file_system(std::int64_t type);
+
+// Turns on the write-ahead log, where the folder's file system makes that safe.
+void choose_journal(Database& database, const std::filesystem::path& folder);
 
 }  // namespace gputally

@@ -22,6 +22,12 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
           "--format=csv`. On Slurm, ProctrackType=proctrack/cgroup and pam_slurm_adopt keep such "
           "processes away.",
           node.inventory.node)};
+  if (const std::string seen = processes_in(strays, marks); !seen.empty()) {
+    finding.evidence += " The agent saw " + seen + ".";
+    finding.next_step =
+        "Ask its user to submit it as a job. On Slurm, ProctrackType=proctrack/cgroup and "
+        "pam_slurm_adopt keep such processes away.";
+  }
   const bool one_episode = bridge(spans, kLongestPause).size() == 1;
   for (std::size_t at = 0; at < marks.size(); ++at) {
     if (marks[at].empty()) continue;

@@ -16,20 +16,20 @@ Episodes find_video_engine(const Inquiry& inquiry) {
   const double encoder = mean(job, marks, &Slice::encoder);
   const double decoder = mean(job, marks, &Slice::decoder);
   const double busiest = std::fmax(encoder, decoder);
-  const std::string& program = job.holder.workload;
-  return {
-      {.marks = marks,
-       .finding =
-           {.severity = Severity::kInfo,
-            .evidence =
-                fmt::format("The busiest engine was the video {}, at {} for {}, with the SMs {}.{}",
-                            busiest == encoder ? "encoder" : "decoder", format_percent(busiest),
-                            length_of(marks), readings(job, marks, {&Slice::busy}),
-                            program.empty() ? "" : " The work is " + program + "."),
-            .next_step =
-                "Judge it by that engine: its low utilization is not idleness. `nvidia-smi pmon -c "
-                "1` names the process. A card made for video, such as an L4, may do it for less."},
-       .cause = Cause::kVideoEngine}};
+  const std::string seen = processes_in(job, marks);
+  const std::string& program = seen.empty() ? job.holder.workload : seen;
+  return {{.marks = marks,
+           .finding = {.severity = Severity::kInfo,
+                       .evidence = fmt::format(
+                           "The busiest engine was the video {}, at {} for {}, with the SMs {}.{}",
+                           busiest == encoder ? "encoder" : "decoder", format_percent(busiest),
+                           length_of(marks), readings(job, marks, {&Slice::busy}),
+                           program.empty() ? "" : " The work is " + program + "."),
+                       .next_step = fmt::format(
+                           "Judge it by that engine: its low utilization is not idleness.{} A card "
+                           "made for video, such as an L4, may do it for less.",
+                           seen.empty() ? " `nvidia-smi pmon -c 1` names the process." : "")},
+           .cause = Cause::kVideoEngine}};
 }
 
 }  // namespace gputally

@@ -38,7 +38,9 @@ std::vector<Finding> find_xid(const NodeView& node, const Thresholds& /*limits*/
       const std::string name = finding.cards.front().text();
       finding.evidence = fault.xid
                              ? fmt::format("{} reported XID {}: {}.", name, *fault.xid, meaning)
-                             : name + " reported bad health, such as a failed row remapping.";
+                             : name +
+                                   " reported bad health, such as a failed row remapping, or was "
+                                   "lost to its driver or BMC.";
       if (!span.empty())
         finding.evidence +=
             fmt::format(" It was out of service for {}{}.", format_length(span.length()),

@@ -6,12 +6,16 @@
 #include "formats/format.h"
 #include "formats/kubernetes/resources.h"
 #include "formats/text/document.h"
+#include "formats/kubernetes/objects.h"
+#include "formats/kubernetes/claims.h"
 
 namespace gputally {
 namespace {
 
 // Run:ai holds a card with a pod of its own, on behalf of the pods that have fractions of it.
 constexpr std::string_view kReservationLabel = "app.runai.resource.reservation";
+
+constexpr std::string_view kSlinkyHostLabel = "nodeset.slinky.slurm.net/pod-hostname";
 
 constexpr std::array<std::string_view, 7> kGangKeys = {
     "scheduling.k8s.io/group-name",  "volcano.sh/job-name", "kueue.x-k8s.io/pod-group-name",
@@ -77,6 +81,24 @@ std::string gang_of(const Value& metadata) {
   return metadata["labels"]["job"].text();
 }
 
+// Slinky, SUNK and Soperator run each of Slurm's nodes as a pod.
+std::string slurm_node_of(const Value& pod) {
+  const Value& labels = pod["metadata"]["labels"];
+  const bool runs_slurmd = labels["app.kubernetes.io/name"].text() == "slurmd" ||
+      std::ranges::any_of(pod["spec"]["containers"].items, [](const Value& container) { return container["name"].text() == "slurmd"; });
+  if (!runs_slurmd) return {};
+  if (labels.has(kSlinkyHostLabel)) return labels[kSlinkyHostLabel].text();
+  if (pod["spec"]["hostNetwork"].is_true()) return pod["spec"]["nodeName"].text();
+  return (pod["spec"].has("hostname") ? pod["spec"]["hostname"] : pod["metadata"]["name"]).text();
+}
+
+std::string reason_of(const Value& pod) {
+  for (const Value& gate : pod["spec"]["schedulingGates"].items) {
+    if (gate["name"].text() == "kueue.x-k8s.io/admission") return "quota";
+  }
+  return condition(pod, "PodScheduled")["reason"].text();
+}
+
 std::string labels_of(const Value& labels) {
   std::vector<std::string> pairs;
   pairs.reserve(labels.keys.size());
@@ -90,10 +112,10 @@ class ObjectReader {
  public:
   explicit ObjectReader(Reading& reading) : reading_(reading) {}
 
-  void add(const Value& object, bool deleted = false) {
-    if (object["spec"].has("containers")) {
+  // `gone` is when it was deleted, or kDistantPast where only its own times can tell.
+void add(const Value& object, std::optional<Time> gone = {}) { if (claims_.add(object)) { ++objects_; } else if (object["spec"].has("containers")) {
       ++objects_;
-      add_pod_object(object, deleted);
+      add_pod_object(object, gone);
     } else if (object["status"].has("capacity") && is_one_of(object["kind"].text(), {"", "Node"})) {
       ++objects_;
       add_node(object);
@@ -105,19 +127,35 @@ class ObjectReader {
     if (!list)
       reading_.row([&] {
         add(document.has("object") ? document["object"] : document,
-            document["type"].text() == "DELETED");
+            document["type"].text() == "DELETED" ? std::optional{kDistantPast} : std::nullopt);
       });
     const bool partial = !document["metadata"]["continue"].text().empty();
     if (partial) reading_.warn("it is one page of a longer list; kubectl get fetches all pages");
-    for (CardRecord& node : std::exchange(nodes_, {})) {
-      node.listed = list && !partial;
-      reading_.row([&] { reading_.add(std::move(node)); });
-    }
-    if (list) reading_.end_listing();
-  }
+      add_nodes(list && !partial);
+  if (list) end_listing();
+}
 
-  void finish() {
-    if (objects_ == 0)
+void add_nodes(bool listed) {
+  for (CardRecord& node : std::exchange(nodes_, {})) {
+    node.listed = listed;
+    reading_.row([&] { reading_.add(std::move(node)); });
+  }
+  listed_ |= listed;
+}
+
+// Claims may come after the pods that have them.
+void end_listing() {
+  for (const auto& claimant : std::exchange(claimants_, {})) reading_.row([&] { claims_.add_pod_rows(reading_, claimant.first, claimant.second); });
+  for (CardRecord& card : claims_.cards()) {
+    const CardRecord& node = all_nodes_[card.node];
+    std::tie(card.from, card.pool, card.seen) = std::tuple{node.from, node.pool, reading_.last_sight()};
+    card.listed = listed_ && node.from;
+    reading_.row([&] { reading_.add(std::move(card)); });
+  }
+  reading_.end_listing();
+}
+
+  void finish() { end_listing(); if (objects_ == 0)
       throw NotData("it holds no Kubernetes pods or nodes",
                     "save kubectl get pods,nodes -A -o json");
     if (reading_.summary().jobs + reading_.summary().cards == 0)
@@ -160,7 +198,7 @@ class ObjectReader {
     return time;
   }
 
-  void add_pod_object(const Value& pod, bool deleted) {
+  void add_pod_object(const Value& pod, std::optional<Time> gone) {
     const Value& metadata = pod["metadata"];
     const Value& status = pod["status"];
     const Value& scheduled = condition(pod, "PodScheduled");
@@ -169,7 +207,7 @@ class ObjectReader {
                      .submit = sight(metadata["creationTimestamp"]),
                      .node = pod["spec"]["nodeName"].text(),
                      .state = status["phase"].text(),
-                     .reason = scheduled["reason"].text(),
+                     .reason = reason_of(pod),
                      .project = metadata["namespace"].text(),
                      .user = metadata["annotations"]["user"].text(),
                      .workload = owners.empty() ? metadata["name"].text()
@@ -177,10 +215,12 @@ class ObjectReader {
                                                               owners[0]["name"].text()),
                      .gang = gang_of(metadata),
                      .labels = labels_of(metadata["labels"]),
-                     .raw_id = metadata["uid"].text(),
+                     .raw_id = metadata["uid"].text(), .owner = owners.empty() ? "" : owners[0]["kind"].text() + "/" + owners[0]["name"].text(),
+.service_account = pod["spec"]["serviceAccountName"].text(), .slurm_node = slurm_node_of(pod),
                      .snapshot = true,
                      .source = "kubernetes"};
-    const auto [latest, finished] = last_changes(status);
+    if (record.user.empty() && record.service_account != "default") record.user = record.service_account;
+const auto [latest, finished] = last_changes(status);
     const std::optional<Time> deletion = deletion_asked(metadata);
     // A pod holds its cards from binding, through image pulls and restarts, until it is gone.
     if (!record.node.empty()) {
@@ -191,16 +231,12 @@ class ObjectReader {
     }
     if (is_one_of(record.state, {"Succeeded", "Failed"})) {
       record.end = std::max({finished ? finished : latest, record.start, record.submit});
-    } else if (deleted) {
-      record.end = std::max({latest, deletion, record.start, record.submit});
+    } else if (gone) { record.end = std::max({latest, deletion, record.start, record.submit, gone > kDistantPast ? gone : std::nullopt});
+if (gone > kDistantPast) record.state = "Deleted";
     }
 
     if (metadata["labels"].has(kReservationLabel)) return;
-    if (!pod["spec"]["resourceClaims"].items.empty()) {
-      reading_.warn(
-          "some pods have DRA claims, whose devices a pod list does not show; only the exporter's "
-          "pod labels count them");
-    }
+    if (auto names = DeviceClaims::claims_of(pod); !names.empty()) claimants_.emplace_back(record, std::move(names));
     record.gpus = metadata["annotations"]["gpu-fraction"].number();
     if (record.gpus) {
       reading_.add(std::move(record));
@@ -227,7 +263,10 @@ class ObjectReader {
                                    "karpenter_sh_nodepool", "kubernetes_azure_com_agentpool"}) {
       if (row.pool.empty()) row.pool = labels[name];
     }
-    if (!describe_node(row, gpu_quantities(node["status"]["capacity"]), labels)) return;
+    all_nodes_[row.node] = row;
+// A node whose cards only DRA offers has no capacity of them.
+const bool counted = describe_node(row, gpu_quantities(node["status"]["capacity"]), labels);
+if (!counted && !claims_.offers(row.node)) return;
 
     const Value& ready = condition(node, "Ready");
     if (is_one_of(ready["status"].text(), {"False", "Unknown"})) {
@@ -241,7 +280,7 @@ class ObjectReader {
       }
       add_outage(row, kDrained, since, "cordoned");
     }
-    nodes_.push_back(std::move(row));
+    if (counted) nodes_.push_back(std::move(row));
   }
 
   void add_outage(const CardRecord& node, std::string_view cause, std::optional<Time> since,
@@ -258,7 +297,11 @@ class ObjectReader {
 
   Reading& reading_;
   std::vector<CardRecord> nodes_;  // Until the end of the document says whether it lists them all.
-  std::int64_t objects_ = 0;
+  std::map<std::string, CardRecord> all_nodes_;
+bool listed_ = false;
+DeviceClaims claims_;
+std::vector<std::pair<JobRecord, std::vector<std::string>>> claimants_;
+std::int64_t objects_ = 0;
 };
 
 bool recognizes(const Head& head, const ReadOptions& /*options*/) {
@@ -282,5 +325,22 @@ void read(Reading& reading) {
 }  // namespace
 
 const Format kKubernetes{"Kubernetes", recognizes, read};
+
+void read_objects(Reading& reading, const std::vector<WatchedObject>& objects) {
+  ObjectReader reader(reading);
+  for (const WatchedObject& one : objects) reading.row([&] { reader.add(*one.object, one.deleted); });
+  reader.add_nodes(true);
+  reader.end_listing();
+}
+
+bool asks_for_gpus(const Value& pod) {
+  const Value& spec = pod["spec"];
+  if (!spec["resourceClaims"].items.empty() || pod["metadata"]["annotations"].has("gpu-fraction")) return true;
+  try {
+    return !effective_requests(spec).empty();
+  } catch (const BadValue&) {
+    return true;  // Reading it will say what is wrong.
+  }
+}
 
 }  // namespace gputally

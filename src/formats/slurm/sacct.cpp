@@ -28,7 +28,7 @@ struct Fields {
   explicit Fields(const Header& h)
       : id(h.find({"jobid", "jobidraw"})),
         raw_id(h.find({"jobidraw"})),
-        submit(h.find({"submit", "submit_time"})),
+        sluid(h.find({"sluid"})), submit(h.find({"submit", "submit_time"})),
         eligible(h.find({"eligible"})),
         start(h.find({"start", "start_time"})),
         end(h.find({"end", "end_time"})),
@@ -48,7 +48,7 @@ struct Fields {
         cluster(h.find({"cluster"})),
         from_squeue(h.has("tres_alloc")) {}
 
-  Column id, raw_id, submit, eligible, start, end, elapsed, elapsed_raw, suspended, nodes,
+  Column id, raw_id, sluid, submit, eligible, start, end, elapsed, elapsed_raw, suspended, nodes,
       allocated, old_gres, requested, state, reason, account, user, name, partition, cluster;
   bool from_squeue;
 };
@@ -163,7 +163,7 @@ class SacctReader {
                             .user = std::string(cell(cells, at_.user)),
                             .workload = std::string(cell(cells, at_.name)),
                             .pool = text(at_.partition),
-                            .raw_id = text(at_.raw_id),
+                            .raw_id = text(at_.raw_id), .sluid = text(at_.sluid),
                             .snapshot = at_.from_squeue,
                             .cluster = text(at_.cluster),
                             .source = "slurm"},

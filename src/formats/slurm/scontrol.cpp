@@ -81,7 +81,7 @@ void add_job(Reading& reading, const Pairs& pairs) {
                  .user = std::string(before(pairs["UserId"], "(")),
                  .workload = pairs["JobName"],
                  .pool = pairs["Partition"],
-                 .raw_id = pairs["JobId"],
+                 .raw_id = pairs["JobId"], .sluid = pairs["SLUID"],
                  .snapshot = true,
                  .source = "slurm"},
       .nodes = pairs["NodeList"],

@@ -180,10 +180,14 @@ void LabelledSeries::add(const Route& route, std::optional<Time> time, double va
     route.card->gpu = static_cast<int>(value);
 }
 
-bool LabelledSeries::finish() {
+void LabelledSeries::add_records() {
   for (const auto& [key, card] : cards_) reading_.add(card);
   state_.add_records(reading_);
   signals_.add_records(reading_);
+}
+
+bool LabelledSeries::finish() {
+  add_records();
   if (any_ || signals_.empty()) return any_;
   if (signals_.lacks_job(reading_)) {
     throw NotData("it has vLLM's metrics, and does not say which job they are of",

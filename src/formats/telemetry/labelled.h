@@ -35,7 +35,9 @@ class LabelledSeries {
   // A series with no name is of the metric that --metric gives.
   Route route(const Properties& labels);
   void add(const Route& route, std::optional<Time> time, double value);
-  // Returns false if no series was of use. Throws NotData if a flag would make some so.
+  // Adds what takes all of the series to work out.
+void add_records();
+// The same, for a whole input. Returns false if no series was of use. Throws NotData if a flag would make some so.
   bool finish();
 
  private:

@@ -5,11 +5,10 @@
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/telemetry/labelled.h"
+#include "formats/telemetry/prometheus_text.h"
 
 namespace gputally {
-namespace {
 
-// The length of the name and labels that start a sample's line; zero if it is no sample.
 std::size_t series_length(std::string_view line) {
   const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == ':'; };
   auto at = static_cast<std::size_t>(std::ranges::find_if_not(line, in_name) - line.begin());
@@ -22,6 +21,8 @@ std::size_t series_length(std::string_view line) {
   }
   return line.size();
 }
+
+namespace {
 
 std::string_view take_word(std::string_view& text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);

@@ -18,6 +18,10 @@ constexpr std::string_view kHostNameMetric = "node_uname_info";
 std::vector<std::string_view> signal_metric_names(std::string_view prefix);
 bool is_signal_metric(std::string_view name);
 
+// What passes through these is counted again on a real disk or port.
+bool is_virtual_disk(std::string_view device);
+bool is_virtual_port(std::string_view device);
+
 // The sum of like series at one scrape.
 struct ScrapeSum {
   Span span;  // From the scrape before. A gauge's is an instant.

@@ -39,4 +39,11 @@ bool looks_like_json(const Head& head);
 void read_json(Reading& reading, const DocumentVisitor& visitor);
 void read_yaml(Reading& reading, const DocumentVisitor& visitor);
 
+// For a small answer or settings file. These throw Error if it is not valid.
+Value parse_json(std::string text);
+Value parse_yaml(const std::string& text);
+
+// In quotation marks, as JSON writes it.
+std::string json_string(std::string_view text);
+
 }  // namespace gputally

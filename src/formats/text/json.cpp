@@ -170,4 +170,27 @@ void read_json(Reading& reading, const DocumentVisitor& visitor) {
   Splitter(reading, visitor).run();
 }
 
+Value parse_json(std::string text) {
+  if (!is_utf8(text)) text = to_utf8(text);
+  simdjson::dom::parser parser;
+  simdjson::dom::element root;
+  simdjson::error_code error = parser.allocate(text.size(), kDeepestNesting);
+  if (error == simdjson::SUCCESS) error = parser.parse(text).get(root);
+  if (error != simdjson::SUCCESS) throw Error(fmt::format("it is not valid JSON ({})", simdjson::error_message(error)));
+  return convert(root);
+}
+
+std::string json_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : is_utf8(text) ? std::string(text) : to_utf8(text)) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    if (static_cast<unsigned char>(c) < ' ') {
+      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      quoted += c;
+    }
+  }
+  return quoted + '"';
+}
+
 }  // namespace gputally

@@ -92,4 +92,13 @@ void read_yaml(Reading& reading, const DocumentVisitor& visitor) {
   document.parse(reading, visitor.document);
 }
 
+Value parse_yaml(const std::string& text) {
+  std::size_t budget = 10 * text.size() + 1000;
+  try {
+    return convert(YAML::Load(text), 0, budget);
+  } catch (const YAML::Exception& error) {
+    throw Error(fmt::format("line {} is not valid YAML", error.mark.line + 1));
+  }
+}
+
 }  // namespace gputally

@@ -1,0 +1,33 @@
+// Labelled samples that come a little at a time: from remote write, or from our own scrapes.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+#include "formats/kubernetes/resources.h"
+
+namespace gputally {
+
+struct PushedSeries {
+  Properties labels;
+  std::vector<Point> points;
+};
+
+enum class Pushed : std::uint8_t {
+  kUnwanted,
+  kOfCard,
+  kInContext,  // A counter, or the state of a pod or node: it takes its neighbours to read it.
+};
+
+Pushed kind_of_metric(std::string_view name);
+Pushed kind_of(const PushedSeries& series);
+
+// The series that we keep of one scrape. Samples with no time of their own get `now`.
+std::vector<PushedSeries> parse_scrape(std::string_view text, Time now);
+
+// A series that is damaged is left out, and named in what this returns.
+std::vector<std::string> add_pushed(const std::vector<PushedSeries>& all, const std::string& cluster, RecordSink& sink);
+
+}  // namespace gputally

@@ -1,0 +1,56 @@
+#include "ledger/hosting.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/hostlist.h"
+#include "core/spans.h"
+
+namespace gputally {
+
+Hostings find_hostings(const std::vector<JobRecord>& pods,
+                       const std::vector<std::string>& slurm_nodes) {
+  std::set<std::string> listed;
+  for (const std::string& node : slurm_nodes) listed.insert(short_host_name(node));
+  Hostings hostings;
+  for (const JobRecord& pod : pods) {
+    const std::string guest = short_host_name(pod.slurm_node);
+    if (pod.start && listed.contains(guest))
+      hostings[guest].push_back(
+          {*pod.start, pod.cluster, pod.node, to_share(pod.gpus.value_or(1))});
+  }
+  for (auto& [guest, list] : hostings) sort_unique(list);
+  return hostings;
+}
+
+bool is_guest(const std::string& name, const Hostings& hostings) {
+  const auto found = hostings.find(short_host_name(name));
+  return found != hostings.end() && std::ranges::none_of(found->second, [&](const Hosting& pod) {
+           return short_host_name(pod.node) == found->first;
+         });
+}
+
+void move_to_hosts(std::vector<Run>& runs, const Hostings& hostings, const Capacities& capacities) {
+  if (hostings.empty()) return;
+  for (Run& run : runs) {
+    // The pod's run stays, so that its label is accounted for.
+    if (hostings.contains(short_host_name(run.slurm_node))) run.claims.clear();
+    const auto found = hostings.find(short_host_name(run.node));
+    if (found == hostings.end() || run.queueing.scheduler != "slurm") continue;
+    const std::vector<Hosting>& pods = found->second;
+    const auto later = std::ranges::upper_bound(pods, run.span.from, {}, &Hosting::start);
+    const Hosting& pod = later == pods.begin() ? *later : *(later - 1);
+    run.cluster = pod.cluster;
+    run.node = pod.node;
+
+    // Slurm numbers only the cards that its pod has.
+    const auto cards = capacities.find(short_host_name(pod.node));
+    if (cards != capacities.end() && pod.cards == cards->second * kWholeCard) continue;
+    for (Claim& claim : run.claims) {
+      if (claim.slurm_index) claim.gpu.reset();
+      claim.slurm_index = false;
+    }
+  }
+}
+
+}  // namespace gputally

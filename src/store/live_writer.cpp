@@ -1,0 +1,101 @@
+#include "store/live_writer.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "core/batch.h"
+#include "core/hash.h"
+#include "store/records.h"
+#include "store/samples.h"
+
+namespace gputally {
+namespace {
+
+template <class Record>
+std::string upsert_sql(bool has_host) {
+  constexpr std::string_view kLater = "excluded.seen > ifnull(seen, 0)";
+  constexpr std::string_view kEarlier = R"(excluded."from" < "from")";
+  const bool cards = Record::kTable == CardRecord::kTable;
+  return fmt::format(
+      "INSERT INTO {0} (import, live_key, {1}{2}) VALUES (?, ?, {3}{4}) ON CONFLICT (live_key) "
+      "WHERE live_key NOTNULL DO UPDATE SET seen = iif({5}, excluded.seen, seen){6} WHERE {5} OR "
+      "{7} RETURNING 1",
+      Record::kTable, has_host ? "host, " : "", for_each_column<Record>("{}"),
+      has_host ? "?, " : "", for_each_column<Record>("?"), kLater,
+      cards ? fmt::format(R"(, "from" = iif({}, excluded."from", "from"))", kEarlier) : "",
+      cards ? kEarlier : "0");
+}
+
+}  // namespace
+
+LiveWriter::LiveWriter(Database& database) : database_(database), signals_(database, kLiveImport) {}
+
+// Returns whether anything changed.
+template <class Record>
+bool LiveWriter::upsert(const Record& record, Record identity, std::optional<std::int64_t> host) {
+  auto found = upserts_.find(Record::kTable);
+  if (found == upserts_.end())
+    found = upserts_.emplace(Record::kTable, database_.query(upsert_sql<Record>(host.has_value())))
+                .first;
+  identity.seen.reset();
+  Digest key;
+  key.add(bytes_of(identity));
+  Statement& statement = found->second.with(kLiveImport, key.hex());
+  if (host) statement.bind(*host);
+  bind_record(statement, record);
+  bool changed = false;
+  while (statement.next()) changed = true;
+  return changed;
+}
+
+void LiveWriter::add(const JobRecord& job) {
+  if (upsert(job, job, {}))
+    database_.run("INSERT OR IGNORE INTO stale_starts VALUES (?)",
+                  job.start.value_or(kDistantPast));
+}
+
+void LiveWriter::add(const CardRecord& card) {
+  // Such a row's `from` is only the first sight in its batch, and the earliest stands.
+  CardRecord identity = card;
+  if (card.from && !card.to && card.observed && card.source != kBmcSource)
+    identity.from = kDistantPast;
+  const std::int64_t host = host_id(database_, card.cluster, card.node);
+  if (upsert(card, identity, host))
+    database_.run("INSERT OR IGNORE INTO stale_hosts VALUES (?)", host);
+}
+
+void LiveWriter::add(const OutageRecord& outage) {
+  const std::int64_t host = host_id(database_, outage.cluster, outage.node);
+  if (upsert(outage, outage, host))
+    database_.run("INSERT OR IGNORE INTO stale_hosts VALUES (?)", host);
+}
+
+SeriesId LiveWriter::open(const Series& series) {
+  const auto [found, is_new] = ids_.emplace(series, static_cast<SeriesId>(columns_.size()));
+  if (is_new) columns_.emplace_back();
+  return found->second;
+}
+
+void LiveWriter::add(SeriesId series, Metric metric, Point point) {
+  columns_[static_cast<std::size_t>(series)][index_of(metric)].push_back(point);
+  ++buffered_;
+}
+
+void LiveWriter::flush() {
+  signals_.flush();
+  std::set<std::pair<std::int64_t, Time>> written;
+  for (const auto& [series, id] : ids_) {
+    const std::int64_t host = host_id(database_, series.cluster, series.node);
+    for (const Time hour :
+         write_blocks(database_, {host, series_id(database_, host, series), kLiveImport},
+                      columns_[static_cast<std::size_t>(id)], kDistantFuture))
+      written.emplace(host, hour);
+  }
+  for (const auto& [host, hour] : written) mark_hour_stale(database_, host, hour);
+  buffered_ = 0;
+}
+
+}  // namespace gputally

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "store/signals.h"
+#include "store/sqlite.h"
+
+namespace gputally {
+
+// Adds live records to the store. Adding the same again changes nothing, and a later sight of a
+// job, card or outage only moves its `seen`. The caller must hold the write lock, and a
+// transaction.
+class LiveWriter final : public RecordSink {
+ public:
+  explicit LiveWriter(Database& database);
+
+  void add(const JobRecord& job) override;
+  void add(const CardRecord& card) override;
+  void add(const OutageRecord& outage) override;
+  void add(const SignalRecord& signal) override { signals_.add(signal); }
+  SeriesId open(const Series& series) override;
+  void add(SeriesId series, Metric metric, Point point) override;
+
+  // Samples are held in memory until `flush`.
+  [[nodiscard]] std::size_t buffered() const { return buffered_; }
+  void flush();
+
+ private:
+  template <class Record>
+  bool upsert(const Record& record, Record identity, std::optional<std::int64_t> host);
+
+  Database& database_;
+  SignalWriter signals_;
+  std::map<std::string_view, Statement> upserts_;
+  std::map<Series, SeriesId> ids_;
+  std::vector<Columns> columns_;
+  std::size_t buffered_ = 0;
+};
+
+}  // namespace gputally
