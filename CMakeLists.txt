@@ -51,11 +51,19 @@ add_layer(diagnose ledger)
 add_layer(simulate formats)
 add_layer(store diagnose SQLite::SQLite3 PkgConfig::ZSTD)
 add_layer(connect formats CURL::libcurl PkgConfig::MICROHTTPD Threads::Threads ${CMAKE_DL_LIBS})
-add_layer(app connect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+add_layer(collect connect)
+add_layer(app collect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+add_layer(server app)
+
+# The program carries the API's description.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/server/openapi.json)
+file(READ src/server/openapi.json openapi)
+file(CONFIGURE OUTPUT generated/openapi.inc CONTENT "R\"json(@openapi@)json\"" @ONLY)
+target_include_directories(server PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(gputally ${cli_sources})
-target_link_libraries(gputally PRIVATE app CLI11::CLI11)
+target_link_libraries(gputally PRIVATE server CLI11::CLI11)
 target_compile_definitions(gputally PRIVATE GPUTALLY_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimize, and parses one command line.
 target_compile_options(gputally PRIVATE -O0)
@@ -66,4 +74,13 @@ if(GPUTALLY_TESTS)
   add_executable(unit_tests ${test_sources})
   target_link_libraries(unit_tests PRIVATE app GTest::gtest_main)
   target_compile_options(unit_tests PRIVATE -O0)
+
+  # NVML for machines with no GPU, as a new driver and an old one have it.
+  foreach(driver new old)
+    add_library(nvml_${driver} MODULE tests/stand_ins/nvml.cpp)
+    target_include_directories(nvml_${driver} PRIVATE src)
+    target_compile_definitions(nvml_${driver} PRIVATE NEW_DRIVER=$<STREQUAL:${driver},new>)
+    set_target_properties(nvml_${driver} PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+                          LIBRARY_OUTPUT_DIRECTORY stand_ins/${driver})
+  endforeach()
 endif()

@@ -1,8 +1,14 @@
 #include "app/config.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <set>
+#include <string>
+
+#include "app/live_config.h"
+#include "app/setting.h"
 #include "connect/files.h"
 #include "core/hostlist.h"
 #include "core/text.h"
@@ -11,8 +17,6 @@ namespace gputally {
 namespace {
 
 namespace fs = std::filesystem;
-
-
 
 fs::path xdg_folder(const char* variable, std::string_view under_home) {
   const fs::path set = from_environment(variable);
@@ -27,19 +31,6 @@ fs::path find_config() {
     if (fs::exists(folder / "config.toml", unreadable)) return folder / "config.toml";
   }
   return {};
-}
-
-std::string text_of(const toml::node& node) {
-  if (!node.is_string()) throw Error("expected text", "put it in quotation marks");
-  return node.value_or(std::string());
-}
-
-double number_of(const toml::node& node) {
-  constexpr double kGreatest = 1e12;
-  const double number = node.value_or(-1.0);
-  if (!(number >= 0 && number <= kGreatest))
-    throw Error("expected a number from 0", "write it without quotation marks");
-  return number;
 }
 
 std::vector<std::string> hosts_of(const toml::node& node) {
@@ -92,7 +83,7 @@ void read_threshold(const toml::node& node, double& ratio) {
 
 class ConfigReader {
  public:
-  ConfigReader(const fs::path& path, Config& config) : path_(path) {
+  ConfigReader(const fs::path& path, Config& config, LiveConfig& live) : path_(path) {
     using Node = const toml::node&;
     const auto beside_file = [folder = path.parent_path()](Node node) {
       return folder / text_of(node);
@@ -116,6 +107,7 @@ class ConfigReader {
         {"prometheus.tenant", [&](Node n) { config.prometheus.tenant = text_of(n); }},
         {"prometheus.selector", [&](Node n) { config.prometheus.selector = text_of(n); }},
     };
+    add_live_settings(settings_, live, path.parent_path());
     const std::vector<std::string_view> rules = split_words(Thresholds::kNames);
     auto name = rules.begin();
     const auto add_rule = [&](auto& threshold) {
@@ -148,7 +140,7 @@ class ConfigReader {
       }
       try {
         if (setting == settings_.end() || setting->first != name)
-          throw Error("there is no such setting", "the settings are " + names());
+          throw Error("there is no such setting", names_beside(prefix));
         setting->second(node);
       } catch (const Error& error) {
         throw Error(fmt::format("{}:{}: {}: {}", path_.string(), node.source().begin.line, name,
@@ -158,23 +150,27 @@ class ConfigReader {
     }
   }
 
-  [[nodiscard]] std::string names() const {
-    std::vector<std::string> all;
-    all.reserve(settings_.size());
-    for (const auto& setting : settings_) all.push_back(setting.first);
-    return join(all, ", ");
+  [[nodiscard]] std::string names_beside(const std::string& prefix) const {
+    std::set<std::string> all;
+    for (const auto& [name, reader] : settings_) {
+      if (name.starts_with(prefix))
+        all.insert(prefix.empty() && contains(name, ".") ? fmt::format("[{}]", before(name, "."))
+                                                         : name);
+    }
+    return "the settings are " + join({all.begin(), all.end()}, ", ");
   }
 
   fs::path path_;
-  std::map<std::string, std::function<void(const toml::node&)>> settings_;
+  Settings settings_;
 };
 
 }  // namespace
 
-Config load_config(const fs::path& given) {
+Config load_config(const fs::path& given, LiveConfig& live) {
+  live.spool = xdg_folder("XDG_STATE_HOME", ".local/state") / "spool";
   Config config{.store = xdg_folder("XDG_DATA_HOME", ".local/share")};
   if (const fs::path path = given.empty() ? find_config() : given; !path.empty())
-    ConfigReader(path, config).read();
+    ConfigReader(path, config, live).read();
   if (const std::string store = from_environment("GPUTALLY_STORE"); !store.empty())
     config.store = store;
   config.prometheus.token = from_environment("GPUTALLY_PROMETHEUS_TOKEN");

@@ -18,9 +18,12 @@ struct Config {
   Thresholds rules;
   PrometheusOptions prometheus;
   std::filesystem::path token_file;
+  bool settles = true;  // Off for a server's readers, since its keeper does that.
 };
 
+struct LiveConfig;
+
 // Reads the given file, or else the first of the usual ones that exists, and the environment.
-Config load_config(const std::filesystem::path& given);
+Config load_config(const std::filesystem::path& given, LiveConfig& live);
 
 }  // namespace gputally

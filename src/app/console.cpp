@@ -22,8 +22,8 @@ bool is_capable_terminal(int descriptor) {
   return isatty(descriptor) != 0 && (term == nullptr || std::string_view(term) != "dumb");
 }
 
-void write_aside(std::string_view text) {
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+bool takes_colour(int descriptor) {
+  return is_capable_terminal(descriptor) && from_environment("NO_COLOR").empty();
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ void print_result(std::string_view text) {
   }
 }
 
-void print_note(std::string_view message) { write_aside(printable(message) + "\n"); }
+void print_note(std::string_view message) { print_aside(printable(message) + "\n"); }
 
 void print_warning(std::string_view message) { print_note(fmt::format("warning: {}", message)); }
 
@@ -43,10 +43,13 @@ void print_error(const Error& error) {
   if (!error.remedy().empty()) print_note("  hint: " + error.remedy());
 }
 
-bool results_take_colour() {
-  const char* const no_colour = std::getenv("NO_COLOR");
-  return is_capable_terminal(STDOUT_FILENO) && (no_colour == nullptr || *no_colour == '\0');
+bool results_take_colour() { return takes_colour(STDOUT_FILENO); }
+
+void print_aside(std::string_view text) {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }
+
+bool asides_take_colour() { return takes_colour(STDERR_FILENO); }
 
 ProgressBar::ProgressBar(std::string_view label)
     : next_(std::chrono::steady_clock::now() + kRedrawEvery) {
@@ -56,7 +59,7 @@ ProgressBar::ProgressBar(std::string_view label)
 }
 
 ProgressBar::~ProgressBar() {
-  if (drawn_) write_aside(kEraseLine);
+  if (drawn_) print_aside(kEraseLine);
 }
 
 bool ProgressBar::due() {
@@ -70,12 +73,12 @@ bool ProgressBar::due() {
 void ProgressBar::show(double fraction) {
   constexpr int kWidth = 24;
   if (due())
-    write_aside(fmt::format("{}{} [{:{}}] {:3.0f}%", kEraseLine, label_, bar(fraction, kWidth),
+    print_aside(fmt::format("{}{} [{:{}}] {:3.0f}%", kEraseLine, label_, bar(fraction, kWidth),
                             kWidth, 100 * fraction));
 }
 
 void ProgressBar::show_bytes(std::uintmax_t bytes) {
-  if (due()) write_aside(fmt::format("{}{} {} MiB", kEraseLine, label_, bytes >> 20));
+  if (due()) print_aside(fmt::format("{}{} {} MiB", kEraseLine, label_, bytes >> 20));
 }
 
 std::string bar(double fraction, int width) {

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <string>
+#include <string_view>
 
 #include "core/error.h"
 
@@ -16,6 +17,10 @@ void print_warning(std::string_view message);
 void print_error(const Error& error);
 
 bool results_take_colour();
+
+// A result where standard output is another program's. It must be printable.
+void print_aside(std::string_view text);
+bool asides_take_colour();
 
 // Draws on a terminal, once the work has taken long enough to wonder about. Elsewhere it is silent.
 class ProgressBar {

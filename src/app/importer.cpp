@@ -1,11 +1,22 @@
 #include "app/importer.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
 #include <set>
+#include <string>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "app/console.h"
+#include "app/seal.h"
+#include "connect/bmc.h"
 #include "connect/slurm.h"
 #include "core/hash.h"
 #include "core/text.h"
@@ -24,6 +35,7 @@ constexpr Duration kUsualHistory = 30 * kDay;
 // A server may not yet have, or may withhold, its newest samples.
 constexpr Duration kIngestDelay = kMinute;
 constexpr std::string_view kSlurmPrefix = "slurm:";
+constexpr Duration kLockPatience = 5 * kSecond;
 
 // Digests what is read through it, and shows how far that is.
 class WatchedSource final : public ByteSource {
@@ -75,6 +87,17 @@ std::string describe(const ReadSummary& summary) {
   return fmt::format("{}, {}", summary.format, parts.empty() ? "no records" : join(parts, ", "));
 }
 
+// A server takes the lock often, and mostly not for long.
+std::unique_ptr<WriteLock> await_lock(Store& store) {
+  const auto deadline = std::chrono::steady_clock::now() + kLockPatience;
+  for (;; std::this_thread::sleep_for(Duration{50})) {
+    std::unique_ptr<WriteLock> lock = store.try_lock();
+    if (lock || access(store.folder().c_str(), W_OK) != 0 ||
+        std::chrono::steady_clock::now() > deadline)
+      return lock;
+  }
+}
+
 class Importer {
  public:
   Importer(Store& store, const Config& config, const ImportRequest& request)
@@ -113,6 +136,8 @@ class Importer {
       import_prometheus(input);
     } else if (input.starts_with(kSlurmPrefix)) {
       import_slurm(input.substr(kSlurmPrefix.size()));
+    } else if (is_saved_bmc(input)) {
+      import_bmc(input);
     } else if (fs::is_directory(input, absent)) {
       import_folder(input);
     } else {
@@ -120,9 +145,30 @@ class Importer {
     }
   }
 
+  void import_bmc(const fs::path& folder) {
+    Import import(database_, fs::weakly_canonical(folder).string());
+    Digest digest;
+    const ReadSummary summary = read_saved_bmc(folder, request_.options, import, digest);
+    const ImportOutcome outcome =
+        import.commit({summary.format, digest.hex(), describe(request_.options), request_.now},
+                      request_.replace ? Replace::kSameContentOrName : Replace::kNothing);
+    for (const std::string& warning : summary.warnings) warn(warning);
+    note(fmt::format("{}: {}", folder.string(),
+                     outcome.stored ? describe(summary) : "already imported"));
+  }
+
   void import_folder(const fs::path& folder) {
+    std::vector<fs::path> files = files_under(folder);
     bool any_data = false;
-    for (const fs::path& file : files_under(folder)) {
+    for (const fs::path& tree : entries_of(folder)) {
+      if (!is_saved_bmc(tree)) continue;
+      any_data = true;
+      attempt([&] { import_bmc(tree); });
+      std::erase_if(files, [&](const fs::path& file) {
+        return file.string().starts_with(tree.string() + "/");
+      });
+    }
+    for (const fs::path& file : files) {
       attempt([&] {
         const bool had_data = std::exchange(any_data, true);
         try {
@@ -195,7 +241,7 @@ class Importer {
     const Span span = span_until(request_.now);
     import_output(sacct_jobs(cluster, span));
     // Jobs alone still give a report, with fewer cards and no outages.
-    for (Command command : {scontrol_nodes(cluster), sacctmgr_events(cluster, span),
+    for (Command command : {scontrol_show("nodes", cluster), sacctmgr_events(cluster, span),
                             sacctmgr_reservations(cluster, span)}) {
       try {
         import_output(std::move(command));
@@ -297,11 +343,28 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
   return result;
 }
 
+std::optional<std::string> seal_live_records(Store& store) {
+  if (!Inbox::exists(store.folder())) return std::nullopt;
+  Inbox inbox(store.folder());
+  if (!has_unsealed(inbox)) return std::nullopt;
+  const auto lock = await_lock(store);
+  if (!lock)
+    return "the newest live records are missing, since the server is still entering them or you "
+           "may not write to the store";
+  seal(inbox, store, clock_now());
+  return std::nullopt;
+}
+
 std::optional<std::string> bring_up_to_date(Store& store, const Config& config) {
+  if (!config.settles) return std::nullopt;
+  if (auto missing = seal_live_records(store); missing && is_readable(store.database()))
+    return missing;
   if (is_settled(store.database(), config.ledger, config.rules)) return std::nullopt;
-  std::unique_ptr<WriteLock> lock = store.try_lock();
+  std::unique_ptr<WriteLock> lock =
+      Inbox::exists(store.folder()) ? await_lock(store) : store.try_lock();
   if (!lock && is_readable(store.database()))
-    return "the ledger lacks the newest records or settings, since an import is running or you may "
+    return "the ledger lacks the newest records or settings, since an import or a server is at "
+           "work, or you may "
            "not write to the store";
   if (!lock) lock = store.lock();
   settle_store(store, config);

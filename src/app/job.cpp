@@ -101,7 +101,7 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
                    {.place = {run.cluster}, .tenure = Tenure::kFloating, .holder = run.holder});
   });
   if (runs.empty())
-    throw Error(
+    throw NotFound(
         "there is no job " + quote(request.job),
         "`gputally report --by job --top 0` lists the jobs; check --from, --to and --where");
   std::ranges::stable_sort(runs, {}, &JobView::span);

@@ -137,7 +137,8 @@ void add_summary(Screen& screen, const JobReport& report) {
   add("Verdict", report.verdict + ": " + report.because, kBold);
   if (report.span.empty()) return;
   add("Throughput", describe_speed(report.speed));
-  const auto hours = [](Amount amount) { return with_separators(to_hours(amount), 2); };
+  const int decimals = to_hours(figures.allocated()) < 0.1 ? 4 : 2;
+  const auto hours = [&](Amount amount) { return with_separators(to_hours(amount), decimals); };
   if (figures.allocated() > 0) {
     const auto cost = cost_of(figures.allocated(), report.rate);
     add("GPU-hours", fmt::format("{} allocated: {} used, {} idle, {} unmeasured{}",

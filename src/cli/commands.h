@@ -14,4 +14,10 @@ int run_export(const Flags& flags);
 int run_simulate(const Flags& flags);
 int run_demo(const Flags& flags);
 
+int run_serve(const Flags& flags);
+int run_agent(const Flags& flags);
+int run_top(const Flags& flags);
+int run_run(const Flags& flags);
+int run_doctor(const Flags& flags);
+
 }  // namespace gputally

@@ -1,27 +1,25 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "app/findings.h"
 #include "app/importer.h"
 #include "app/job.h"
+#include "app/query_text.h"
 #include "ledger/books.h"
 #include "simulate/fleet.h"
 
 namespace gputally {
 
 // The command line as it was typed. Empty text is a flag that was not given.
-struct Flags {
+struct Flags : QueryText {
   std::vector<std::string> inputs;
   std::string store;
   std::string config;
   std::string tz;
 
-  std::string from;
-  std::string to;
-  std::string last;
-
-  std::string cluster;
   std::string node;
-  std::string job;
   std::string start;
   std::string interval;
   std::string columns;
@@ -37,14 +35,9 @@ struct Flags {
   std::string token_file;
   std::string ca_file;
 
-  std::vector<std::string> by;
-  std::vector<std::string> where;
   std::string format = "table";
   std::string rate;
   int top = -1;
-  std::vector<std::string> rules;
-  std::vector<std::string> severities;
-  std::string parameters;
 
   std::string folder;
   bool force = false;
@@ -57,14 +50,25 @@ struct Flags {
   bool no_compress = false;
   std::string counters;
   std::string clock_offset;
+
+  std::string listen;
+  std::string server;
+  std::string spool;
+  std::string window;
+  bool slurm = false;
+  bool kubernetes = false;
+  bool no_local = false;
+  bool once = false;
+  std::string prometheus;
+  std::vector<std::string> scrape;
+  std::vector<std::string> command;
+  std::string output;
 };
 
 // These throw UsageError for a value that is not valid.
 Config config_from(const Flags& flags);
+Config config_from(const Flags& flags, LiveConfig& live);
 ImportRequest import_request_from(const Flags& flags, const Config& config, Time now);
-Query query_from(const Flags& flags, const Config& config, Time now);
-FindingsQuery findings_query_from(const Flags& flags, const Config& config, Time now);
-JobQuery job_query_from(const Flags& flags, const Config& config, Time now);
 FleetOptions fleet_options_from(const Flags& flags, const Config& config);
 
 }  // namespace gputally

@@ -1,7 +1,11 @@
 // The command line. CLI11 is slow to compile, so it stays in this file.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
+#include <cstdlib>
+#include <string>
+#include <string_view>
 
 #include "app/console.h"
 #include "cli/commands.h"
@@ -244,6 +248,105 @@ void define_demo(CLI::App& command, Flags& flags) {
       "workload --rate 2.50");
 }
 
+void add_server_flags(CLI::App& command, Flags& flags, const std::string& help,
+                      const std::string& variable) {
+  FlagGroup group(command, "The server");
+  group.add("--server", "URL", flags.server, help);
+  group.add("--token-file", "FILE", flags.token_file, "Its token (else " + variable + ")");
+  group.add("--ca-file", "FILE", flags.ca_file, "The certificates to trust");
+}
+
+void add_source_flags(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Sources");
+  group.add_switch("--slurm", flags.slurm, "Follow Slurm, by its commands or by slurm.url");
+  group.add_switch("--kubernetes", flags.kubernetes,
+                   "Follow Kubernetes, from inside or by the kubeconfig");
+  group.add("--scrape", "URL", flags.scrape, "Scrape an exporter; repeat it for more");
+  group.add("--prometheus", "URL", flags.prometheus, "Follow a Prometheus");
+}
+
+void add_machine_flags(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "This machine");
+  group.add("--node", "NAME", flags.node, "Its name to the scheduler (default: its host name)");
+  group.add("--cluster", "NAME", flags.cluster, "Its cluster");
+  group.add("--window", "LENGTH", flags.window, "What each mean covers (default: 30s)");
+}
+
+void add_format_flag(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "Options")
+      .add("--format", "table|json", flags.format, "(default: table)")
+      ->check(one_of({"table", "json"}));
+}
+
+void define_serve(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Options");
+  group.add("--listen", "HOST:PORT", flags.listen,
+            "Any but loopback needs tokens (default: 127.0.0.1:9477)");
+  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_source_flags(command, flags);
+  FlagGroup(command, "Sources")
+      .add("--interval", "LENGTH", flags.interval, "The time between polls (default: 30s)");
+  add_machine_flags(command, flags);
+  FlagGroup(command, "This machine")
+      .add_switch("--no-local", flags.no_local, "Do not collect its cards");
+  command.footer(
+      R"(Tokens come from GPUTALLY_WRITE_TOKEN, GPUTALLY_READ_TOKEN and GPUTALLY_ADMIN_TOKEN, or the settings.
+
+Examples:
+  gputally serve
+  gputally serve --slurm --listen 0.0.0.0:9477)");
+}
+
+void define_agent(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "Options")
+      .add("--listen", "HOST:PORT", flags.listen,
+           "For /metrics, or none (default: 127.0.0.1:9478)");
+  add_server_flags(command, flags, "Where to send the readings", "GPUTALLY_WRITE_TOKEN");
+  FlagGroup(command, "The server")
+      .add("--spool", "PATH", flags.spool,
+           "Where they wait for it (default: ~/.local/state/gputally/spool)");
+  add_machine_flags(command, flags);
+  command.footer(
+      "Example:\n  gputally agent --server https://books:9477 --token-file "
+      "/etc/gputally/write.token");
+}
+
+void define_top(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Options");
+  group.add("--where", "KEY=VALUE", flags.where,
+            "Keep only this, as in user=ada; repeat it for more");
+  group.add_switch("--once", flags.once, "Print once and end, as it does into a pipe");
+  add_format_flag(command, flags);
+  add_server_flags(command, flags, "Show its fleet, and not this machine", "GPUTALLY_READ_TOKEN");
+  command.footer(
+      R"(The bar is solid as far as SM activity goes, and shaded on to busy. Arrows, space and b scroll; q leaves.
+
+Examples:
+  gputally top
+  gputally top --server https://books:9477 --where project=vision)");
+}
+
+void define_run(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Options");
+  group.add("-o,--output", "FILE", flags.output,
+            "Write the report there, and not to standard error");
+  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_format_flag(command, flags);
+  command.add_option("command", flags.command, "What to run")->type_name("");
+  command.footer(
+      "The command follows --. It keeps its input, output, signals and exit status.\n\nExample:\n  "
+      "gputally run -- python train.py --epochs 3");
+}
+
+void define_doctor(CLI::App& command, Flags& flags) {
+  add_format_flag(command, flags);
+  add_source_flags(command, flags);
+  add_server_flags(command, flags, "Try sending to it, as the agent does", "GPUTALLY_WRITE_TOKEN");
+  command.footer(
+      "It exits with 1 if a source that is there, or is turned on, fails.\n\nExample:\n  gputally "
+      "doctor --slurm");
+}
+
 struct Subcommand {
   const char* name;
   const char* summary;
@@ -259,6 +362,11 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"job", "Show one job: its timeline, throughput and verdict", define_job, run_job},
     {"quadrants", "Place jobs and workloads by how busy and how full", define_quadrants,
      run_quadrants},
+    {"top", "Watch the cards of this machine, or of a fleet", define_top, run_top},
+    {"run", "Run a command, and report on the cards that it used", define_run, run_run},
+    {"agent", "Collect this node's cards for a server", define_agent, run_agent},
+    {"serve", "Keep the books current, and serve them", define_serve, run_serve},
+    {"doctor", "Try each source, and say what is missing", define_doctor, run_doctor},
     {"export", "Write all of the store's records as CSV tables", define_export, run_export},
     {"demo", "Report on a simulated fleet", define_demo, run_demo},
     {"simulate", "Write a simulated fleet's files, with its true hours", define_simulate,
@@ -275,6 +383,12 @@ int run(int argc, char** argv) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary);
     add_common_flags(parser, flags);
     command.define(parser, flags);
+  }
+  // All that follows -- is the command's own, whatever it looks like.
+  if (argc > 1 && std::string_view(argv[1]) == "run") {
+    char** const mark = std::find(argv, argv + argc, std::string_view("--"));
+    flags.command.assign(std::min(mark + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(mark - argv);
   }
   try {
     app.parse(argc, argv);
@@ -299,15 +413,18 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A limit on file size is then a failed write, which is reported, rather than a sudden end.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  int status = EXIT_FAILURE;
   try {
-    return gputally::run(argc, argv);
+    status = gputally::run(argc, argv);
   } catch (const gputally::UsageError& error) {
     gputally::print_error(error);
-    return gputally::kWrongUsage;
+    status = gputally::kWrongUsage;
   } catch (const gputally::Error& error) {
     gputally::print_error(error);
   } catch (const std::exception& error) {
     gputally::print_error(gputally::Error(error.what()));
   }
-  return EXIT_FAILURE;
+  // The threads of live sources are still at work, and must not meet static destructors.
+  std::cout.flush();
+  std::_Exit(status);
 }

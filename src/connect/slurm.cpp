@@ -30,8 +30,11 @@ Command sacct_jobs(const std::string& cluster, Span span) {
                 cluster, "--clusters=");
 }
 
-Command scontrol_nodes(const std::string& cluster) {
-  return in_utc({"scontrol", "--all", "show", "nodes"}, cluster, "--clusters=");
+Command scontrol_show(const std::string& what, const std::string& cluster) {
+  Command command = in_utc({"scontrol", "--all", "show", what}, cluster, "--clusters=");
+  // Only the details say which cards a job has.
+  if (what == "jobs") command.arguments.insert(command.arguments.begin() + 1, "--details");
+  return command;
 }
 
 Command sacctmgr_events(const std::string& cluster, Span span) {

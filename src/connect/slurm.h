@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "connect/command.h"
 #include "core/time.h"
 
@@ -7,7 +9,8 @@ namespace gputally {
 
 // The commands that give Slurm's history, of the local cluster if `cluster` is empty.
 Command sacct_jobs(const std::string& cluster, Span span);
-Command scontrol_nodes(const std::string& cluster);
+// `what` is jobs, nodes, reservations or config.
+Command scontrol_show(const std::string& what, const std::string& cluster);
 Command sacctmgr_events(const std::string& cluster, Span span);
 
 Command sacctmgr_reservations(const std::string& cluster, Span span);

@@ -36,6 +36,12 @@ class StoreError : public Error {
   using Error::Error;
 };
 
+// What was asked for by name is not in the store.
+class NotFound : public Error {
+ public:
+  using Error::Error;
+};
+
 // A source that no one asked for is not on this machine.
 class Absent : public Error {
  public:

@@ -142,6 +142,9 @@ constexpr std::optional<Metric> metric_named(std::string_view column) {
   return std::nullopt;
 }
 
+// A card that is less busy than this is at rest. One that drives a display reads 1 or 2%.
+constexpr double kAtRest = 0.03;
+
 // The value of a sample that was taken but gave no reading. It is never zero, and poisons any sum.
 constexpr double kBlank = std::numeric_limits<double>::quiet_NaN();
 constexpr bool is_blank(double value) { return value != value; }

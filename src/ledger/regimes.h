@@ -3,12 +3,10 @@
 // Where a card passes from one way of working to another. A mean that is taken across such a point
 // hides what diagnosis looks for.
 
+#include "core/metric.h"
 #include "ledger/readings.h"
 
 namespace gputally {
-
-// A card that is less busy than this is at rest. One that drives a display reads 1 or 2%.
-constexpr double kAtRest = 0.03;
 
 // NVML's reasons for lowering the clock.
 constexpr int kPowerCapEvent = 0x4;

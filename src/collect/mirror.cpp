@@ -1,0 +1,119 @@
+#include "collect/mirror.h"
+
+#include <fmt/format.h>
+
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kListPatience = 20 * kSecond;
+
+// Drops the bulk that we never read. A container's environment may also hold secrets.
+void prune(Value& value) {
+  for (std::size_t at = value.keys.size(); at-- > 0;) {
+    const std::string_view key = value.keys[at];
+    if (is_one_of(key, {"managedFields", "images", "env", "args", "command", "volumes",
+                        "volumeMounts", "affinity", "tolerations", "securityContext",
+                        "kubectl.kubernetes.io/last-applied-configuration"})) {
+      value.keys.erase(value.keys.begin() + static_cast<std::ptrdiff_t>(at));
+      value.items.erase(value.items.begin() + static_cast<std::ptrdiff_t>(at));
+    }
+  }
+  for (std::size_t at = 0; at < value.items.size(); ++at) {
+    if (value.keys.empty() || value.keys[at] != "labels") prune(value.items[at]);
+  }
+}
+
+std::shared_ptr<const Value> pruned(Value object) {
+  prune(object);
+  return std::make_shared<const Value>(std::move(object));
+}
+
+}  // namespace
+
+void Mirror::list() {
+  std::map<std::string, Copy> objects;
+  for (const std::string& path : kind_.paths) {
+    try {
+      version_ = client_.list(path, [&](Value object) {
+        const std::string uid = object["metadata"]["uid"].text();
+        if (kind_.wanted == nullptr || kind_.wanted(object))
+          objects[uid] = {pruned(std::move(object))};
+      });
+      path_ = path;
+      break;
+    } catch (const KubernetesClient::Refusal& refusal) {
+      if (!refusal.not_found || &path == &kind_.paths.back()) throw;
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(objects_, [](const auto& entry) { return !entry.second.deleted; });
+  objects_.merge(objects);
+}
+
+void Mirror::change(Value object, bool deleted) {
+  const std::string uid = object["metadata"]["uid"].text();
+  const std::scoped_lock lock(mutex_);
+  if (kind_.wanted != nullptr && !kind_.wanted(object)) {
+    objects_.erase(uid);
+    return;
+  }
+  const Time now = clock_now();
+  // A claim loses its devices as its pod ends, and the pod's last record still needs them.
+  const auto known = objects_.find(uid);
+  if (known != objects_.end() && (*known->second.object)["status"].has("allocation") &&
+      !object["status"].has("allocation"))
+    objects_["released " + uid] = {known->second.object, now};
+  objects_[uid] = {pruned(std::move(object)), deleted ? std::optional{now} : std::nullopt};
+}
+
+void Mirror::set_current(bool current) {
+  const std::scoped_lock lock(mutex_);
+  current_ = current;
+  tried_.notify_all();
+}
+
+std::string Mirror::follow() {
+  try {
+    if (version_.empty()) {
+      list();
+      set_current(true);
+    } else {
+      version_ = client_.watch(path_, version_, [this](Value object, bool deleted) {
+        change(std::move(object), deleted);
+      });
+    }
+  } catch (const Error& error) {
+    // A change that comes late would be dated late, so a fresh list takes its place.
+    version_.clear();
+    const auto* const refusal = dynamic_cast<const KubernetesClient::Refusal*>(&error);
+    const bool dispensable = refusal != nullptr && !kind_.required && path_.empty();
+    set_current(dispensable);
+    if (dispensable && refusal->not_found) throw Absent("this cluster has no such kind");
+    throw;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (version_.empty()) current_.reset();
+  return count_of(std::ssize(objects_), "object");
+}
+
+std::vector<Mirror::Copy> Mirror::copies() {
+  std::unique_lock lock(mutex_);
+  tried_.wait_for(lock, kListPatience, [&] { return current_.has_value(); });
+  if (current_ != true)
+    throw Error(fmt::format("its {} cannot be read", kind_.name),
+                fmt::format("see the source \"kubernetes {}\"", kind_.name));
+  std::vector<Copy> all;
+  for (const auto& [uid, copy] : objects_) all.push_back(copy);
+  return all;
+}
+
+void Mirror::forget_deleted(Time until) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(objects_, [&](const auto& entry) {
+    return entry.second.deleted && entry.second.deleted < until;
+  });
+}
+
+}  // namespace gputally

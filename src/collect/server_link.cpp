@@ -1,0 +1,71 @@
+#include "collect/server_link.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <utility>
+
+#include "core/text.h"
+#include "formats/text/document.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kMostBatchesAtOnce = 64;
+
+// Sending it again would change nothing.
+bool is_refused_for_good(const HttpResponse& response) {
+  return response.status == 413 || response.status == 422;
+}
+
+}  // namespace
+
+HttpResponse ServerLink::send(const std::string& path, std::string body) const {
+  HttpOptions options{.ca_file = ca_file, .timeout = 30 * kSecond};
+  if (const std::string secret = token.read(); !secret.empty())
+    options.headers.emplace_back("Authorization", "Bearer " + secret);
+  const char* const method = body.empty() ? "GET" : "POST";
+  return HttpClient(options).send({.url = url + path,
+                                   .method = method,
+                                   .body = std::move(body),
+                                   .headers = {{"Content-Type", "application/x-ndjson"}}});
+}
+
+void ServerLink::check(const HttpResponse& response) const {
+  if (response.ok()) return;
+  Error error = response.failure("");
+  if (response.body.starts_with(R"({"error")")) {
+    const Value said = parse_json(response.body);
+    error = Error(said["error"].text(), said["hint"].text());
+  }
+  const bool unknown = response.status == 401 || response.status == 403;
+  throw Error(
+      without_credentials(url) + ": " + error.what(),
+      unknown ? "give a token in " + token.variable + ", or with --token-file" : error.remedy());
+}
+
+std::string send_spooled(Spool& spool, const ServerLink& server) {
+  std::optional<HttpResponse> refusal;
+  for (std::size_t most = kMostBatchesAtOnce; spool.size() > 0;) {
+    const Spool::Bundle bundle = spool.front(most);
+    const HttpResponse response = bundle.text.empty() ? HttpResponse{.status = 204}
+                                                      : server.send("/api/v1/batches", bundle.text);
+    if (!is_refused_for_good(response)) {
+      try {
+        server.check(response);
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}; {} in the spool", error.what(), spool.size()), error.remedy());
+      }
+      spool.remove(bundle);
+    } else if (bundle.names.size() > 1) {
+      most = 1;
+    } else {
+      spool.set_aside(bundle);
+      refusal = response;
+    }
+  }
+  if (refusal) server.check(*refusal);
+  return without_credentials(server.url) + " has everything";
+}
+
+}  // namespace gputally

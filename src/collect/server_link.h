@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "collect/spool.h"
+#include "connect/http.h"
+
+namespace gputally {
+
+// How to reach a gputally server.
+struct ServerLink {
+  std::string url;
+  Secret token;
+  std::string ca_file;
+
+  // Throws UsageError if it has no http:// or https://.
+  [[nodiscard]] HttpResponse send(const std::string& path, std::string body = {}) const;
+  // Throws what the server said, if it did not agree.
+  void check(const HttpResponse& response) const;
+};
+
+// Sends what is in a spool, oldest first. Returns how that went, in a few words.
+std::string send_spooled(Spool& spool, const ServerLink& server);
+
+}  // namespace gputally

@@ -1,0 +1,102 @@
+#include "connect/kubernetes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <exception>
+#include <string_view>
+
+namespace gputally {
+namespace {
+
+constexpr int kWatchSeconds = 50;
+constexpr Duration kCredentialsLast = 5 * kMinute;
+constexpr long kTooOld = 410;
+
+Value take(Value& object, std::string_view key) {
+  const auto found = std::ranges::find(object.keys, key);
+  return found == object.keys.end()
+             ? Value{}
+             : std::move(object.items[static_cast<std::size_t>(found - object.keys.begin())]);
+}
+
+void check(const HttpResponse& response) {
+  if (response.ok()) return;
+  const Error error =
+      response.failure("check the credentials, and give them the rights that docs/live.md lists");
+  if (response.status == 403 || response.status == 404)
+    throw KubernetesClient::Refusal(error, response.status == 404);
+  throw Error(error);
+}
+
+}  // namespace
+
+HttpResponse KubernetesClient::send(HttpRequest request) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!http_ || now > renew_at_) {
+    ApiServer server = find_api_server(options_);
+    server.http.timeout = (kWatchSeconds + 20) * kSecond;
+    url_ = server.url;
+    http_.emplace(std::move(server.http));
+    renew_at_ = now + kCredentialsLast;
+  }
+  request.url.insert(0, url_);
+  HttpResponse response = http_->send(request);
+  if (response.status == 0 || response.status == 401) http_.reset();
+  return response;
+}
+
+Value KubernetesClient::get(const std::string& path) {
+  HttpResponse response = send({.url = path});
+  check(response);
+  return parse_json(std::move(response.body));
+}
+
+std::string KubernetesClient::list(const std::string& path,
+                                   const std::function<void(Value)>& visit) {
+  for (std::string rest;;) {
+    Value page = get(path + "limit=250&continue=" + percent_encoded(rest));
+    Value objects = take(page, "items");
+    for (Value& object : objects.items) visit(std::move(object));
+    rest = page["metadata"]["continue"].text();
+    if (!rest.empty()) continue;
+    if (!page["metadata"].has("resourceVersion"))
+      throw Error("its answer is not a list", "check that this is Kubernetes's API server");
+    return page["metadata"]["resourceVersion"].text();
+  }
+}
+
+std::string KubernetesClient::watch(const std::string& path, std::string version,
+                                    const std::function<void(Value, bool)>& visit) {
+  std::string unread;
+  std::exception_ptr failure;  // It must not pass through libcurl.
+  const auto take_event = [&](Value event) {
+    const std::string type = event["type"].text();
+    version = type == "ERROR" ? "" : event["object"]["metadata"]["resourceVersion"].text();
+    if (type != "ERROR" && type != "BOOKMARK") visit(take(event, "object"), type == "DELETED");
+  };
+  const auto take_bytes = [&](std::string_view bytes) {
+    try {
+      unread += bytes;
+      for (std::size_t end = 0; !version.empty() && (end = unread.find('\n')) != std::string::npos;
+           unread.erase(0, end + 1))
+        take_event(parse_json(unread.substr(0, end)));
+      if (unread.size() > kLargestItem)
+        throw Error("one event is over the limit of 64 MiB",
+                    "check that this is Kubernetes's API server");
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    return !failure && !version.empty();
+  };
+  const HttpResponse response = send(
+      {.url = fmt::format("{}watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                          path, kWatchSeconds, percent_encoded(version)),
+       .stream = take_bytes});
+  if (failure) std::rethrow_exception(failure);
+  if (response.status == kTooOld) return {};
+  check(response);
+  return version;
+}
+
+}  // namespace gputally

@@ -1,0 +1,35 @@
+#include "connect/nvml_library.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "core/error.h"
+
+namespace gputally {
+
+NvmlLibrary::NvmlLibrary(const std::string& file)
+    : handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr)
+    throw Absent("there is no " + file,
+                 "for NVIDIA cards, install the driver; in a container, set "
+                 "NVIDIA_DRIVER_CAPABILITIES=utility");
+  const int status = (*this)(nvml::kInit);
+  if (status == nvml::kSuccess) return;
+  if (status == nvml::kDriverNotLoaded)
+    throw Error("NVIDIA's library is here, and its driver is not loaded",
+                "load it, as by running nvidia-smi as root");
+  if (status == nvml::kLibraryMismatch)
+    throw Error("NVIDIA's library and its driver are of different versions",
+                "restart the machine to finish the upgrade");
+  if (status == nvml::kNoPermission)
+    throw Error("this user may not open NVIDIA's driver", "let it read and write /dev/nvidia*");
+  throw Error(fmt::format("NVML did not start: status {}", status), "see whether nvidia-smi works");
+}
+
+void* NvmlLibrary::find(const char* name) {
+  const auto [symbol, is_new] = symbols_.try_emplace(name);
+  if (is_new) symbol->second = dlsym(handle_, name);
+  return symbol->second;
+}
+
+}  // namespace gputally

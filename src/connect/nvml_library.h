@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+
+#include "connect/nvml_api.h"
+
+namespace gputally {
+
+// The driver's library, loaded and started. It stays loaded: unloading it is not safe.
+class NvmlLibrary {
+ public:
+  // Throws Absent if there is no driver, and Error if there is one that does not work.
+  explicit NvmlLibrary(const std::string& file);
+
+  // A symbol that this driver lacks is one more status.
+  template <class... Arguments>
+  int operator()(nvml::Function<Arguments...> function,
+                 std::type_identity_t<Arguments>... arguments) {
+    void* const address = find(function.name);
+    return address == nullptr ? nvml::kNoSuchFunction
+                              : reinterpret_cast<int (*)(Arguments...)>(address)(arguments...);
+  }
+
+  // Empty if the call fails.
+  template <class... Arguments>
+  std::string text(nvml::Function<Arguments...> function, auto... device) {
+    std::array<char, nvml::kTextSize + 1> buffer{};
+    return (*this)(function, device..., buffer.data(), nvml::kTextSize) == nvml::kSuccess
+               ? buffer.data()
+               : "";
+  }
+
+ private:
+  void* find(const char* name);
+
+  void* handle_;
+  std::unordered_map<const char*, void*> symbols_;
+};
+
+}  // namespace gputally

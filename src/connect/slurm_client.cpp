@@ -1,0 +1,116 @@
+#include "connect/slurm_client.h"
+
+#include <fmt/format.h>
+
+#include <string_view>
+
+#include "connect/slurm.h"
+#include "core/text.h"
+#include "formats/read.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kPatience = 2 * kMinute;
+constexpr int kNewestApi = 48;
+constexpr int kOldestApi = 37;
+constexpr std::string_view kSocketPrefix = "unix:";
+
+std::string answer_of(Command command) {
+  const std::string program = command.arguments.front();
+  command.timeout = kPatience;
+  try {
+    return output_of(std::move(command));
+  } catch (const Error& error) {
+    if (!is_on_path(program)) throw;
+    throw Error(program + ": " + error.what(), "check that " + program + " works for this user");
+  }
+}
+
+void add_answer(const std::string& name, std::string text, const ReadOptions& options,
+                Batch& batch) {
+  // As in "No jobs in the system".
+  if (trim(text).empty() || text.starts_with("No ")) return;
+  StringSource source(std::move(text));
+  BatchSink sink(batch);
+  read_input(name, source, options, sink);
+}
+
+}  // namespace
+
+HttpResponse SlurmClient::get(const std::string& path) {
+  const bool by_socket = options_.url.starts_with(kSocketPrefix);
+  HttpOptions http{.ca_file = options_.ca_file,
+                   .unix_socket = by_socket ? options_.url.substr(kSocketPrefix.size()) : "",
+                   .timeout = kPatience};
+  if (const std::string token = options_.token.read(); !token.empty()) {
+    // `scontrol token` prints it as a variable.
+    http.headers.emplace_back("X-SLURM-USER-TOKEN", token.starts_with("SLURM_JWT=")
+                                                        ? std::string(after(token, "="))
+                                                        : token);
+    if (!options_.user.empty()) http.headers.emplace_back("X-SLURM-USER-NAME", options_.user);
+  }
+  return HttpClient(http).send({.url = (by_socket ? "http://localhost" : options_.url) + path});
+}
+
+std::string SlurmClient::ask(const std::string& service, const std::string& what) {
+  const std::string if_refused =
+      "give a token from `scontrol token` in slurm.token_file or SLURM_JWT, and its user in "
+      "slurm.user";
+  for (int minor = kNewestApi; version_.empty(); --minor) {
+    if (minor < kOldestApi)
+      throw Error("it has no version of Slurm's API that we know", "check that this is slurmrestd");
+    const std::string version = fmt::format("v0.0.{}", minor);
+    const HttpResponse response = get("/slurm/" + version + "/ping");
+    if (response.ok()) version_ = version;
+    if (!response.ok() && response.status != 404) throw response.failure(if_refused);
+  }
+  HttpResponse response = get(fmt::format("/{}/{}/{}", service, version_, what));
+  if (response.ok()) return std::move(response.body);
+  version_.clear();  // It may have been upgraded.
+  throw response.failure(if_refused);
+}
+
+// The controller's lists do not name their cluster, and accounting's do.
+const std::string& SlurmClient::cluster() {
+  if (!options_.cluster.empty() || !options_.url.empty()) return options_.cluster;
+  if (!cluster_)
+    cluster_ = trim(
+        after(before(after(answer_of(scontrol_show("config", "")), "\nClusterName"), "\n"), "="));
+  return *cluster_;
+}
+
+Batch SlurmClient::present(Time now) {
+  Batch batch;
+  const ReadOptions options{.cluster = cluster(), .start = now};
+  for (const std::string what : {"jobs", "nodes", "reservations"})
+    add_answer("Slurm's " + what,
+               options_.url.empty() ? answer_of(scontrol_show(what, options_.cluster))
+                                    : ask("slurm", what),
+               options, batch);
+  return batch;
+}
+
+Batch SlurmClient::past(Span span) {
+  Batch batch;
+  const ReadOptions options{.cluster = cluster()};
+  if (options_.url.empty()) {
+    for (const Command& command :
+         {sacct_jobs(options_.cluster, span), sacctmgr_events(cluster(), span),
+          sacctmgr_reservations(cluster(), span)})
+      add_answer(command.arguments.front(), answer_of(command), options, batch);
+  } else {
+    const auto seconds = [](Time time) {
+      return ceil_to(time, kSecond).time_since_epoch() / kSecond;
+    };
+    const std::string of_cluster =
+        cluster().empty() ? "" : "&cluster=" + percent_encoded(cluster());
+    add_answer("Slurm's accounting",
+               ask("slurmdb", fmt::format("jobs?start_time=uts{}&end_time=uts{}{}",
+                                          seconds(span.from), seconds(span.to), of_cluster)),
+               options, batch);
+  }
+  return batch;
+}
+
+}  // namespace gputally

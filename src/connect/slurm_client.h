@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "connect/files.h"
+#include "connect/http.h"
+#include "core/batch.h"
+
+namespace gputally {
+
+struct SlurmOptions {
+  bool follow = false;
+  std::string url;  // Of slurmrestd, or "unix:PATH". Empty for Slurm's commands.
+  Secret token{.variable = "SLURM_JWT"};
+  std::string user;
+  std::string ca_file;
+  std::string cluster;      // Another than the one that this machine is in.
+  Duration history = kDay;  // How far back the first start asks.
+};
+
+// Asks a running Slurm, by its commands or by slurmrestd. One thread may use it at a time.
+class SlurmClient {
+ public:
+  explicit SlurmClient(SlurmOptions options) : options_(std::move(options)) {}
+
+  // The jobs, nodes and reservations that the controller has now.
+  Batch present(Time now);
+  // What accounting has of a span.
+  Batch past(Span span);
+
+ private:
+  HttpResponse get(const std::string& path);
+  std::string ask(const std::string& service, const std::string& what);
+  const std::string& cluster();
+
+  SlurmOptions options_;
+  std::string version_;
+  std::optional<std::string> cluster_;
+};
+
+}  // namespace gputally

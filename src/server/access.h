@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "app/live_config.h"
+#include "ledger/books.h"
+
+namespace gputally {
+
+// A request is answered with this status.
+class Refused : public Error {
+ public:
+  Refused(unsigned code, const std::string& cause, std::string remedy)
+      : Error(cause, std::move(remedy)), status(code) {}
+  unsigned status;
+};
+
+// What a route takes.
+enum class Right : std::uint8_t { kNone, kWrite, kRead, kReadAll, kAdmin };
+
+// Who may do what. With no tokens, only this machine is served, and it may do anything.
+class Access {
+ public:
+  // Adds the tokens of the environment. Throws if a token is weak, or if the address needs one and
+  // there is none.
+  Access(std::vector<TokenSetting> tokens, const ListenOptions& listen,
+         std::initializer_list<Role> roles);
+
+  // Gives the caller's token. Throws Refused.
+  [[nodiscard]] TokenSetting admit(const Request& request, Right right) const;
+
+ private:
+  std::vector<TokenSetting> tokens_;
+};
+
+// Narrows a query to what a token may see. Throws Refused if it asks for more.
+void confine(std::vector<Filter>& where, const TokenSetting& token);
+
+}  // namespace gputally

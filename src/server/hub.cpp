@@ -1,0 +1,64 @@
+#include "server/hub.h"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "app/console.h"
+#include "store/settle.h"
+
+namespace gputally {
+namespace {
+
+// Each report may take a processor and much memory.
+constexpr std::ptrdiff_t kMostReaders = 4;
+constexpr Duration kLongestQueue = 30 * kSecond;
+
+}  // namespace
+
+Hub::Hub(const Config& settings, const LiveConfig& live, Store& store, Inbox& mail)
+    : InboxOutlet(mail),
+      config(settings),
+      largest_body(static_cast<std::size_t>(live.server.max_body_mib) << 20),
+      inbox(mail),
+      keeper(settings, store, mail, live.interval),
+      workers(log_change),
+      writers(mail, clock_now()),
+      view(settings),
+      readers_(kMostReaders) {
+  config.settles = false;
+}
+
+void Hub::deliver(const Batch& batch) {
+  InboxOutlet::deliver(batch);
+  view.add(batch, clock_now());
+}
+
+std::vector<SourceState> Hub::sources() {
+  std::vector<SourceState> all = {keeper.state()};
+  add_all(all, workers.states());
+  add_all(all, writers.states(clock_now()));
+  return all;
+}
+
+std::string Hub::with_store(const std::function<std::string(Store&)>& read) {
+  if (!readers_.try_acquire_for(kLongestQueue))
+    throw Refused(503, "too many reports are being made at once", "ask again soon");
+  const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> turn(
+      &readers_, [](std::counting_semaphore<>* readers) { readers->release(); });
+  Store store(config.store, Store::IfAbsent::kFail);
+  if (!is_readable(store.database()))
+    throw Refused(503, "the books are being derived again, as after an upgrade", "ask again soon");
+  return read(store);
+}
+
+void log_change(const SourceState& source) {
+  if (source.is_down()) {
+    print_warning(fmt::format("{}: {}{}", source.name, source.detail,
+                              source.remedy.empty() ? "" : "; " + source.remedy));
+  } else {
+    print_note(source.name + ": it works again");
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <semaphore>
+#include <string>
+#include <vector>
+
+#include "app/live_view.h"
+#include "app/seal.h"
+#include "server/access.h"
+#include "server/keeper.h"
+#include "server/writers.h"
+
+namespace gputally {
+
+// What a server's routes share. It lasts as long as the process.
+class Hub final : public InboxOutlet {
+ public:
+  Hub(const Config& settings, const LiveConfig& live, Store& store, Inbox& mail);
+
+  using InboxOutlet::deliver;
+  void deliver(const Batch& batch) override;
+
+  std::vector<SourceState> sources();
+
+  // Calls `read` with a connection of its own to the store. Throws Refused if too many wait.
+  std::string with_store(const std::function<std::string(Store&)>& read);
+
+  Config config;
+  std::size_t largest_body;
+  Inbox& inbox;
+  Keeper keeper;
+  Workers workers;
+  Writers writers;
+  LiveView view;
+
+ private:
+  std::counting_semaphore<> readers_;
+};
+
+// Logs a source that fails or recovers.
+void log_change(const SourceState& source);
+
+// A route's work. It may throw Refused, UsageError or Error.
+using Answer = Response (*)(Hub&, const Request&, const TokenSetting&);
+
+}  // namespace gputally

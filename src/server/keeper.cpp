@@ -1,0 +1,111 @@
+#include "server/keeper.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "app/console.h"
+#include "app/seal.h"
+#include "core/text.h"
+#include "store/retention.h"
+#include "store/settle.h"
+
+namespace gputally {
+namespace {
+
+// A report waits for a round only where rounds are this quick.
+constexpr Duration kQuickRound = 3 * kSecond;
+constexpr Duration kLongestWait = 10 * kSecond;
+
+}  // namespace
+
+Keeper::Keeper(Config config, Store& store, Inbox& inbox, Duration interval)
+    : config_(std::move(config)), store_(store), inbox_(inbox), interval_(interval) {
+  std::thread([this] { work(); }).detach();
+}
+
+// Returns whether there was anything to do.
+bool Keeper::enter(Time now) {
+  Database& database = store_.database();
+  const bool thins = config_.retain_samples && now - thinned_at_ >= kHour;
+  if (!thins && !has_unsealed(inbox_) && is_settled(database, config_.ledger, config_.rules))
+    return false;
+  const auto lock = store_.lock();
+  seal(inbox_, store_, now);
+  settle(database, config_.ledger, config_.rules);
+  if (thins) {
+    thinned_at_ = now;
+    apply_retention(database, config_.ledger, now - *config_.retain_samples);
+    settle(database, config_.ledger, config_.rules);
+  }
+  return true;
+}
+
+void Keeper::work() {
+  for (std::unique_lock lock(mutex_);;) {
+    // It rests for as long as it worked, so a large fleet makes the books later, and not the server
+    // slower.
+    changed_.wait_for(lock, std::max(interval_, cost_), [&] { return wanted_ > begun_; });
+    ++begun_;
+    SourceState state{state_.name, std::string(SourceState::kFailing), state_.last_success};
+    lock.unlock();
+
+    const Time now = clock_now();
+    const Clock::time_point start = Clock::now();
+    bool worked = false;
+    try {
+      worked = enter(now);
+      state.state = SourceState::kOk;
+      state.last_success = floor_to(now, kSecond);
+    } catch (const std::exception& error) {
+      state.detail = error.what();
+      state.remedy = "mend that; what was acknowledged waits in the inbox";
+    }
+
+    lock.lock();
+    if (worked) cost_ = std::chrono::duration_cast<Duration>(Clock::now() - start);
+    if (!state.is_down()) state.detail = fmt::format("a round takes {:.1f} s", to_seconds(cost_));
+    if (state.is_down() && !state_.is_down())
+      print_error(Error("the books cannot be kept: " + state.detail, state.remedy));
+    state_ = std::move(state);
+    finished_ = begun_;
+    changed_.notify_all();
+  }
+}
+
+std::string Keeper::shortfall() const {
+  const std::string since = state_.last_success
+                                ? "what came after " + format_time(*state_.last_success)
+                                : "the newest records";
+  return fmt::format("the books lack {}: {}", since,
+                     state_.is_down() ? state_.detail : "the server is still entering it");
+}
+
+std::optional<std::string> Keeper::await_round(std::unique_lock<std::mutex>& lock,
+                                               Duration longest) {
+  const std::int64_t round = wanted_ = begun_ + 1;
+  changed_.notify_all();
+  const bool done = changed_.wait_for(lock, longest, [&] { return finished_ >= round; });
+  return done && !state_.is_down() ? std::nullopt : std::optional{shortfall()};
+}
+
+std::optional<std::string> Keeper::catch_up() {
+  const bool waiting = has_unsealed(inbox_);
+  std::unique_lock lock(mutex_);
+  if (!waiting && finished_ == begun_ && state_.state == SourceState::kOk) return std::nullopt;
+  return cost_ > kQuickRound ? shortfall() : await_round(lock, kLongestWait);
+}
+
+std::optional<std::string> Keeper::finish_round() {
+  std::unique_lock lock(mutex_);
+  return await_round(lock, kHour);
+}
+
+SourceState Keeper::state() {
+  const std::scoped_lock lock(mutex_);
+  return state_;
+}
+
+}  // namespace gputally

@@ -1,0 +1,134 @@
+#include "server/metrics.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "app/findings.h"
+#include "app/report.h"
+#include "core/text.h"
+#include "diagnose/diagnose.h"
+#include "store/stored_ledger.h"
+
+namespace gputally {
+namespace {
+
+void add_books(Exposition& metrics, const Books& books) {
+  for (const Account& account : accounts()) {
+    const std::string name(account.name);
+    metrics.add("gputally_gpu_hours", "The books over all the data.", {{"account", name}},
+                to_hours(account.amount(books.totals)));
+    if (is_one_of(name,
+                  {"installed", "unavailable", "available", "unallocated", "used_outside_jobs"}))
+      continue;
+    for (const Group& group : books.groups)
+      metrics.add("gputally_project_gpu_hours", "Each project's part of the books.",
+                  {{"cluster", group.key[0]}, {"project", group.key[1]}, {"account", name}},
+                  to_hours(account.amount(group.totals)));
+  }
+  for (const LossCauses& loss : losses_of(books.totals)) {
+    for (const auto& [cause, amount] : loss.causes)
+      metrics.add("gputally_lost_gpu_hours", "Each loss by its cause.",
+                  {{"loss", std::string(loss.name)}, {"cause", std::string(cause)}},
+                  to_hours(amount));
+  }
+  metrics.add("gputally_energy_kwh", "The energy of all the data.", {},
+              energy_kwh(books.totals).value_or(kBlank));
+}
+
+void add_findings(Exposition& metrics, const std::vector<Finding>& findings) {
+  std::map<std::pair<std::string, Severity>, std::pair<int, Amount>> sums;
+  for (const Finding& finding : findings) {
+    auto& [count, lost] = sums[{finding.rule, finding.severity}];
+    ++count;
+    lost += finding.lost;
+  }
+  for (const auto& [kind, sum] : sums) {
+    const Exposition::Labels labels = {{"rule", kind.first},
+                                       {"severity", std::string(name_of(kind.second))}};
+    metrics.add("gputally_findings", "The findings that reach into the last hour.", labels,
+                sum.first);
+    metrics.add("gputally_findings_gpu_hours", "What those findings have lost.", labels,
+                to_hours(sum.second));
+  }
+}
+
+}  // namespace
+
+void add_sources(Exposition& metrics, const std::vector<SourceState>& sources) {
+  for (const SourceState& source : sources) {
+    if (source.state == SourceState::kAbsent || source.state == SourceState::kStarting) continue;
+    metrics.add("gputally_source_up", "Whether a source works.", {{"source", source.name}},
+                source.is_down() ? 0 : 1);
+    if (source.last_success)
+      metrics.add("gputally_source_last_success_timestamp_seconds", "When it last did.",
+                  {{"source", source.name}}, to_seconds(source.last_success->time_since_epoch()));
+  }
+}
+
+void add_cards(Exposition& metrics, const std::vector<CardNow>& cards) {
+  const auto text = [](std::optional<int> number) { return number ? std::to_string(*number) : ""; };
+  for (const CardNow& card : cards) {
+    const Series& series = card.series;
+    const Exposition::Labels labels = {{"node", series.node},
+                                       {"gpu", text(series.gpu)},
+                                       {"uuid", series.uuid},
+                                       {"gpu_model", series.gpu_model},
+                                       {"mig_instance", text(series.instance)},
+                                       {"mig_profile", series.mig_profile}};
+    for (const MetricInfo& metric : kMetrics)
+      metrics.add(fmt::format("gputally_card_{}", metric.column),
+                  "That column of the samples table, over the last window.", labels,
+                  card.values[metric.metric]);
+    for (const HolderNow& one : card.holders) {
+      Exposition::Labels own = labels;
+      own.insert(
+          own.end(),
+          {{"holder", one.holder.job}, {"project", one.holder.project}, {"user", one.holder.user}});
+      metrics.add("gputally_holder_info", "A job, pod or process that has the card.", own, 1);
+      metrics.add("gputally_holder_busy", "The share of time that it kept the card busy.", own,
+                  one.busy);
+      metrics.add("gputally_holder_memory_mib", "The memory that it has there.", own,
+                  one.memory_mib);
+    }
+  }
+}
+
+Response as_response(const Exposition& metrics) {
+  return {.body = metrics.text(), .type = std::string(Exposition::kContentType)};
+}
+
+Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
+  const Time now = clock_now();
+  Exposition metrics;
+  hub.with_store([&](Store& store) {
+    StoredLedger ledger(store.database());
+    add_books(metrics, make_books(ledger, {.by = {&key_named("cluster"), &key_named("project")}}));
+    // Whole quarter-hours are read with no look at the samples.
+    const Time quarter = floor_to(now, kQuarter);
+    const Totals day = make_books(ledger, {.from = quarter - kDay, .to = quarter}).totals;
+    metrics.add("gputally_idle_rate", "Over the day up to the last quarter-hour.", {},
+                idle_rate(day).value_or(kBlank));
+    metrics.add("gputally_coverage", "Over the day up to the last quarter-hour.", {},
+                coverage(day).value_or(kBlank));
+    add_findings(metrics, select_findings(store.database(), {{.from = now - kHour}}));
+    return "";
+  });
+  std::map<std::string_view, int> verdicts;
+  for (const CardNow& card : hub.view.cards({}, now)) ++verdicts[card.verdict];
+  for (const auto& [verdict, count] : verdicts)
+    metrics.add("gputally_cards", "Cards and MIG instances, by what they do now.",
+                {{"verdict", std::string(verdict)}}, count);
+  add_sources(metrics, hub.sources());
+  metrics.add("gputally_inbox_batches", "Batches that are acknowledged and not yet in the books.",
+              {}, static_cast<double>(hub.inbox.count(Inbox::Kind::kBatch)));
+  metrics.add("gputally_inbox_damaged", "Entries of the inbox that could not be read.", {},
+              static_cast<double>(hub.inbox.count(Inbox::Kind::kDamaged)));
+  return as_response(metrics);
+}
+
+}  // namespace gputally

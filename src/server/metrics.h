@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "formats/telemetry/exposition.h"
+#include "server/hub.h"
+
+namespace gputally {
+
+// What /metrics gives. Its names are a promise.
+
+Response get_metrics(Hub& hub, const Request& request, const TokenSetting& token);
+
+void add_sources(Exposition& metrics, const std::vector<SourceState>& sources);
+void add_cards(Exposition& metrics, const std::vector<CardNow>& cards);
+Response as_response(const Exposition& metrics);
+
+}  // namespace gputally

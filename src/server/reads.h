@@ -1,0 +1,14 @@
+#pragma once
+
+#include "server/hub.h"
+
+namespace gputally {
+
+// The routes that give the books, and the present.
+Response get_report(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_findings(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_job(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_quadrants(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_cards(Hub& hub, const Request& request, const TokenSetting& token);
+
+}  // namespace gputally

@@ -1,0 +1,88 @@
+#include "server/router.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+const Endpoint& endpoint_of(const std::vector<Endpoint>& endpoints, const Request& request) {
+  std::vector<std::string> methods;
+  for (const Endpoint& endpoint : endpoints) {
+    if (endpoint.path != request.path) continue;
+    if (endpoint.method == (request.method == "HEAD" ? "GET" : request.method)) return endpoint;
+    methods.emplace_back(endpoint.method);
+  }
+  if (!methods.empty())
+    throw Refused(405, "this route does not take " + quote(request.method),
+                  "use " + join(methods, " or "));
+  std::vector<std::string> paths;
+  for (const Endpoint& endpoint : endpoints) paths.emplace_back(endpoint.path);
+  sort_unique(paths);
+  throw Refused(404, "there is no " + quote(request.path), "the routes are " + join(paths, ", "));
+}
+
+// A filter that is misspelt must not give the whole fleet's figures.
+void check_parameters(const Endpoint& endpoint, const Request& request) {
+  const std::vector<std::string_view> known = split_words(endpoint.parameters);
+  for (const auto& [name, value] : request.arguments) {
+    if (!name.empty() && std::ranges::count(known, name) == 0)
+      throw Refused(400, "there is no parameter " + quote(name),
+                    known.empty() ? "this route takes none"
+                                  : "this route takes " + join({known.begin(), known.end()}, ", "));
+  }
+}
+
+// Messages name a parameter by its flag.
+std::string without_dashes(std::string text) {
+  for (std::size_t at = 0; (at = text.find("--", at)) != std::string::npos;) {
+    const bool starts_flag = (at == 0 || text[at - 1] == ' ') && !contains(text.substr(0, at), "`");
+    if (starts_flag) text.erase(at, 2);
+    at += starts_flag ? 0 : 2;
+  }
+  return text;
+}
+
+std::optional<Response> catching(auto&& work) {
+  try {
+    return work();
+  } catch (const Refused& refusal) {
+    Response response = error_response(refusal.status, refusal);
+    if (refusal.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+    return response;
+  } catch (const StoreError& error) {
+    return error_response(503, error);  // Writers try again.
+  } catch (const NotFound& error) {
+    return error_response(404, Error(error.what(), "/api/v1/report?by=job lists the jobs"));
+  } catch (const Error& error) {
+    return error_response(400, Error(without_dashes(error.what()), without_dashes(error.remedy())));
+  }
+}
+
+}  // namespace
+
+HttpServer::Handler route(std::vector<Endpoint> endpoints, const Access& access) {
+  const auto all = std::make_shared<const std::vector<Endpoint>>(std::move(endpoints));
+  const auto admit = [all, &access](const Request& request) {
+    return catching([&]() -> std::optional<Response> {
+      const Endpoint& endpoint = endpoint_of(*all, request);
+      static_cast<void>(access.admit(request, endpoint.right));
+      check_parameters(endpoint, request);
+      return std::nullopt;
+    });
+  };
+  const auto answer = [all, &access](const Request& request) {
+    return *catching([&] {
+      const Endpoint& endpoint = endpoint_of(*all, request);
+      return endpoint.answer(request, access.admit(request, endpoint.right));
+    });
+  };
+  return {admit, answer};
+}
+
+}  // namespace gputally

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "server/access.h"
+
+namespace gputally {
+
+struct Endpoint {
+  std::string_view method;
+  std::string_view path;
+  Right right;
+  std::string_view parameters;  // The names that it takes, between spaces.
+  // It may throw Refused, or any Error.
+  std::function<Response(const Request&, const TokenSetting&)> answer;
+};
+
+// Checks a request's route, token and parameters before its body is read, and turns errors into
+// answers.
+HttpServer::Handler route(std::vector<Endpoint> endpoints, const Access& access);
+
+}  // namespace gputally

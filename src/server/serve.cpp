@@ -1,0 +1,124 @@
+#include "server/serve.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/console.h"
+#include "app/live_output.h"
+#include "connect/signals.h"
+#include "core/text.h"
+#include "server/metrics.h"
+#include "server/reads.h"
+#include "server/router.h"
+#include "server/writes.h"
+
+namespace gputally {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::string_view kDescription =
+#include "openapi.inc"
+    ;
+
+Response get_description(Hub& /*hub*/, const Request& /*request*/, const TokenSetting& /*token*/) {
+  return {.body = std::string(kDescription)};
+}
+
+Response get_health(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
+  if (hub.keeper.state().is_down())
+    throw Refused(503, "the books cannot be kept", "see the server's log, or /api/v1/sources");
+  return {.body = "{\"status\": \"ok\"}\n"};
+}
+
+Response get_sources(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
+  return {.body = render_json(hub.sources())};
+}
+
+Response delete_source(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
+  if (!hub.writers.forget(request.argument("name")))
+    throw Refused(404, "no writer is called " + quote(request.argument("name")),
+                  "give its whole name, as in name=agent+gpu01");
+  return {204};
+}
+
+Response post_settle(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
+  if (const auto shortfall = hub.keeper.finish_round())
+    throw Refused(503, *shortfall, "see /api/v1/sources");
+  return {204};
+}
+
+std::vector<Endpoint> endpoints_of(Hub& hub) {
+  const auto by = [&hub](Answer answer) { return std::bind_front(answer, std::ref(hub)); };
+  return {
+      {"GET", "/healthz", Right::kNone, "", by(get_health)},
+      {"GET", "/metrics", Right::kReadAll, "", by(get_metrics)},
+      {"GET", "/api/v1/openapi.json", Right::kNone, "", by(get_description)},
+      {"GET", "/api/v1/report", Right::kRead, "by from to last tz where rate top format",
+       by(get_report)},
+      {"GET", "/api/v1/findings", Right::kRead,
+       "rule severity from to last tz where rate top format", by(get_findings)},
+      {"GET", "/api/v1/job", Right::kRead, "id cluster parameters from to last tz where rate",
+       by(get_job)},
+      {"GET", "/api/v1/quadrants", Right::kRead, "by from to last tz where rate top format",
+       by(get_quadrants)},
+      {"GET", "/api/v1/cards", Right::kRead, "where", by(get_cards)},
+      {"GET", "/api/v1/sources", Right::kReadAll, "", by(get_sources)},
+      {"DELETE", "/api/v1/sources", Right::kAdmin, "name", by(delete_source)},
+      {"POST", "/api/v1/settle", Right::kAdmin, "", by(post_settle)},
+      {"POST", "/api/v1/batches", Right::kWrite, "", by(post_batches)},
+      {"POST", "/api/v1/write", Right::kWrite, "cluster", by(post_remote_write)},
+      {"POST", "/api/v1/signals", Right::kWrite, "", by(post_signals)},
+  };
+}
+
+// Two servers would each take the other's lists for their own last one.
+void take_store(const fs::path& folder) {
+  const int lock = open((folder / "serve.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (lock < 0)
+    throw StoreError(folder.string() + ": " + system_reason(),
+                     "choose a folder that you may write to, with --store PATH");
+  if (flock(lock, LOCK_EX | LOCK_NB) != 0)
+    throw StoreError(folder.string() + ": another server has this store",
+                     "stop it, or choose another with --store PATH");
+}
+
+}  // namespace
+
+void serve(const Config& config, const LiveConfig& live) {
+  const HeldSignals stop({SIGINT, SIGTERM});
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  const auto& access = for_life<Access>(
+      live.tokens, live.server, std::initializer_list{Role::kWrite, Role::kRead, Role::kAdmin});
+  auto& server = for_life<HttpServer>(live.server);
+  auto& store = for_life<Store>(config.store, Store::IfAbsent::kCreate);
+  take_store(config.store);
+  auto& hub = for_life<Hub>(config, live, store, for_life<Inbox>(config.store));
+
+  Collector* const collector =
+      live.local ? &for_life<Collector>(live.collector, hub.workers) : nullptr;
+  if (collector != nullptr) {
+    hub.workers.start(collector->as_source("this machine", [&hub, collector](const Batch& batch) {
+      hub.deliver(batch);
+      return collector->has_cards() ? collector->node() : "it shows no GPU";
+    }));
+  }
+  follow_all(hub.workers, hub, config, live);
+  server.start(route(endpoints_of(hub), access));
+  print_note(fmt::format("serving {} at {}", config.store.string(), server.url()));
+  if (collector != nullptr && collector->has_cards())
+    print_note("collecting this machine's cards, as " + collector->node());
+
+  stop.await_any();
+  if (collector != nullptr) hub.deliver(collector->take(true));
+}
+
+}  // namespace gputally
