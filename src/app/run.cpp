@@ -32,6 +32,7 @@ constexpr Duration kTick{250};
 constexpr Duration kWindow = 2 * kSecond;
 constexpr std::size_t kRowsInMemory = 20'000;
 constexpr int kDeepestTree = 256;
+constexpr Duration kShortestFinding = 15 * kSecond;
 
 // Tells the command's processes from the others.
 class Tree {
@@ -139,6 +140,14 @@ class Recording {
   std::set<Series> used_by_others_;
 };
 
+// The rules' usual lengths suit jobs of hours. Here, what fills half of the run is worth a word.
+Thresholds fitted(Thresholds limits, Duration run) {
+  for (Duration* length : {&limits.sustained, &limits.shortest, &limits.slow_start_after,
+                           &limits.hoarding_after, &limits.unused_cards_after, &limits.hang_after})
+    *length = std::min(*length, std::max(run / 2, kShortestFinding));
+  return limits;
+}
+
 std::string render_books(const Totals& totals) {
   TextTable table("lrr");
   table.add({"", "GPU time", "share"});
@@ -211,6 +220,7 @@ void run_and_report(Config config, CollectorOptions options, const RunRequest& r
     const Time end = clock_now();
     if (collector.has_cards()) std::this_thread::sleep_until(ceil_to(end, kTick) + kTick / 4);
     recording.add(collector.take(true));
+    config.rules = fitted(config.rules, end - start);
     if (std::optional<JobReport> report =
             recording.report(config, {start, end}, *status == 0 ? "COMPLETED" : "FAILED")) {
       if (tree.guessed)

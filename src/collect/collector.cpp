@@ -96,6 +96,9 @@ void Collector::watch_cards(std::string_view name, Workers& workers,
     const Time now = floor_to(clock_now(), options_.tick);
     std::vector<CardReading> cards = read(now);
     if (!cards.empty()) has_cards_ = true;
+    // A driver that took this long has not told of that tick.
+    if (last && clock_now() - now > std::max(kMostTicksCovered * options_.tick, kSecond))
+      return describe(cards);
     // The first reading only starts the counters. After a clock steps back, so does the next.
     const Time before = std::exchange(last, now).value_or(now);
     add({now - before > kMostTicksCovered * options_.tick ? now - options_.tick : before, now},

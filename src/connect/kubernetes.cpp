@@ -22,8 +22,8 @@ Value take(Value& object, std::string_view key) {
 
 void check(const HttpResponse& response) {
   if (response.ok()) return;
-  const Error error =
-      response.failure("check the credentials, and give them the rights that docs/live.md lists");
+  const Error error = response.failure(
+      "check the credentials, and give them the rights of deploy/kubernetes-rights.yml");
   if (response.status == 403 || response.status == 404)
     throw KubernetesClient::Refusal(error, response.status == 404);
   throw Error(error);

@@ -92,10 +92,15 @@ std::optional<std::string> Keeper::await_round(std::unique_lock<std::mutex>& loc
 }
 
 std::optional<std::string> Keeper::catch_up() {
-  const bool waiting = has_unsealed(inbox_);
   std::unique_lock lock(mutex_);
-  if (!waiting && finished_ == begun_ && state_.state == SourceState::kOk) return std::nullopt;
-  return cost_ > kQuickRound ? shortfall() : await_round(lock, kLongestWait);
+  if (cost_ <= kQuickRound) return await_round(lock, kLongestWait);
+  lock.unlock();
+  // In this order, since records pass from the inbox to the store to the ledger.
+  if (!has_unsealed(inbox_) && is_settled(Store(config_.store, Store::IfAbsent::kFail).database(),
+                                          config_.ledger, config_.rules))
+    return std::nullopt;
+  lock.lock();
+  return shortfall();
 }
 
 std::optional<std::string> Keeper::finish_round() {

@@ -40,6 +40,19 @@ void add_books(Exposition& metrics, const Books& books) {
               energy_kwh(books.totals).value_or(kBlank));
 }
 
+// Prometheus spells units out.
+std::string name_of(const MetricInfo& metric) {
+  for (const auto& [ours, theirs] :
+       {std::pair<std::string_view, std::string_view>{"_s", "_per_second"},
+        {"_w", "_watts"},
+        {"_c", "_celsius"}}) {
+    if (metric.column.ends_with(ours))
+      return fmt::format("gputally_card_{}{}",
+                         metric.column.substr(0, metric.column.size() - ours.size()), theirs);
+  }
+  return fmt::format("gputally_card_{}", metric.column);
+}
+
 void add_findings(Exposition& metrics, const std::vector<Finding>& findings) {
   std::map<std::pair<std::string, Severity>, std::pair<int, Amount>> sums;
   for (const Finding& finding : findings) {
@@ -81,9 +94,8 @@ void add_cards(Exposition& metrics, const std::vector<CardNow>& cards) {
                                        {"mig_instance", text(series.instance)},
                                        {"mig_profile", series.mig_profile}};
     for (const MetricInfo& metric : kMetrics)
-      metrics.add(fmt::format("gputally_card_{}", metric.column),
-                  "That column of the samples table, over the last window.", labels,
-                  card.values[metric.metric]);
+      metrics.add(name_of(metric), "That column of the samples table, over the last window.",
+                  labels, card.values[metric.metric]);
     for (const HolderNow& one : card.holders) {
       Exposition::Labels own = labels;
       own.insert(

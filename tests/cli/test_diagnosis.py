@@ -201,11 +201,23 @@ def test_a_store_of_format_1_opens_whole():
     assert [row["value"] for row in signals] == ["0.5", "1.5", "2.5", "3.5", "4.5", "5.5", ""]
 
 
+def test_a_store_of_format_2_opens_whole():
+    Path("old").mkdir()
+    fixture = ROOT / "tests" / "fixtures" / "stores" / "format-2.db.zst"
+    subprocess.run(["zstd", "-dq", fixture, "-o", "old/gputally.db"], check=True)
+    causes = report("--store", "old")["causes"]
+    assert causes["idle"] == {"hoarding": 3}
+    assert causes["unallocated"] == {"reserved": 1, "no_demand": 2}
+    run("export", "tables", "--store", "old")
+    signals = csv.DictReader(Path("tables/signals.csv").read_text().splitlines())
+    assert [row["value"] for row in signals] == ["0.5", "1.5", "2.5"]
+
+
 def test_the_manual_has_every_rule_and_threshold():
     manual = (ROOT / "docs" / "rules.md").read_text()
     rules = run("findings", "--rule", "x", status=2).stderr.split("give one of ")[1]
-    Path("wrong.toml").write_text("x = 1\n")
-    settings = run("report", "--config", "wrong.toml", status=1).stderr.split(", ")
+    Path("wrong.toml").write_text("[rules]\nx = 1\n")
+    settings = run("report", "--config", "wrong.toml", status=1).stderr.replace(",", "").split()
     thresholds = [name.removeprefix("rules.") for name in settings if name.startswith("rules.")]
     assert len(thresholds) > 10
     for name in rules.strip().split(", ") + thresholds:

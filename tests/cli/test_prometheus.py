@@ -1,7 +1,6 @@
 """Pulls from a real Prometheus and a real VictoriaMetrics, which these tests start."""
 
 import csv
-import socket
 import subprocess
 import threading
 import time
@@ -9,17 +8,17 @@ import urllib.error
 import urllib.parse
 import urllib.request
 from collections import Counter
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+from live import DIRECT, server, wait_until
 from support import figures, groups, report, run
 
 START = (int(time.time()) // 3600 - 12) * 3600
 END = START + 4 * 3600
 RANGE = ("--from", START, "--to", END)
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 
 
 def at(minutes):
@@ -80,28 +79,7 @@ def exposition(ticks_in_second):
     )
 
 
-@contextmanager
-def server(arguments, ready_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    with subprocess.Popen([str(one).format(address) for one in arguments]) as process:
-        try:
-            wait_until(lambda: DIRECT.open(f"http://{address}{ready_path}"))
-            yield f"http://{address}"
-        finally:
-            process.kill()
 
-
-def wait_until(condition):
-    for _ in range(600):
-        try:
-            if condition():
-                return
-        except OSError:
-            pass
-        time.sleep(0.1)
-    pytest.fail("the server did not come up")
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,10 @@
 """`import slurm:`, against a real Slurm and against stand-ins for its commands."""
 
-import os
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, TEN, command, groups, report, run
+from support import TEN, command, groups, report, run
 
 
 @pytest.fixture
@@ -55,24 +52,7 @@ def test_output_of_a_failed_sacct_is_not_stored(stand_in):
     assert report()["gpu_hours"]["allocated"] == 0
 
 
-@pytest.fixture
-def slurm():
-    """Runs a command against a real cluster: gpu01 and gpu02 have four cards, and gpu03 two."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can start the Slurm test bed")
-    bed = ROOT / "tests" / "beds" / "slurm.sh"
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
 
-        def client(*arguments):
-            line = [bed, "exec", folder, *arguments]
-            return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-        try:
-            subprocess.run([bed, "up", folder], check=True)
-            yield client
-        finally:
-            subprocess.run([bed, "down", folder], check=True)
 
 
 def test_a_real_cluster(slurm):

@@ -1,5 +1,7 @@
 #include "core/xid.h"
 
+#include <algorithm>
+
 #include "diagnose/node_rules.h"
 #include "diagnose/wording.h"
 
@@ -28,6 +30,11 @@ std::vector<Finding> find_xid(const NodeView& node, const Thresholds& /*limits*/
   std::vector<Finding> findings;
   for (const Card& card : node.inventory.cards) {
     for (const Fault& fault : card.faults) {
+      // Where an error says why the card is out, its bad health is no second finding.
+      const auto explains = [&](const Fault& other) {
+        return other.xid && other.span.overlaps(fault.span);
+      };
+      if (!fault.xid && std::ranges::any_of(card.faults, explains)) continue;
       const Span span{fault.span.from, std::max(std::min(fault.span.to, last), fault.span.from)};
       const XidClass kind = fault.xid ? class_of_xid(*fault.xid) : XidClass::kTriage;
       const auto& [meaning, remedy] = kMeanings[static_cast<std::size_t>(kind)];

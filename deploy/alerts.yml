@@ -1,0 +1,46 @@
+# Example rules for a Prometheus that scrapes the server's /metrics, and the agents' for the last.
+groups:
+  - name: gputally
+    rules:
+      - alert: GputallySourceDown
+        expr: gputally_source_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} is down, so the books have a gap"
+          description: /api/v1/sources gives the cause and a remedy.
+      - alert: GputallyBooksBehind
+        expr: time() - gputally_source_last_success_timestamp_seconds{source="books"} > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: The books are over half an hour behind
+      - alert: GputallyLowCoverage
+        expr: gputally_coverage < 0.9
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of allocated time was measured"
+      - alert: GpuFaulty
+        expr: gputally_cards{verdict="faulty"} > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Cards out of service: {{ $value }}"
+          description: Run `gputally findings --rule xid --last 1h`.
+      - alert: GpuFleetMostlyIdle
+        expr: gputally_idle_rate > 0.5 and gputally_coverage >= 0.9
+        for: 6h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the last day's allocated time was idle"
+      - alert: GpuHoursWasted
+        expr: gputally_findings_gpu_hours{severity="waste"} > 100
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.rule }} has cost {{ $value | humanize }} GPU-hours"
+          description: Run `gputally findings --rule {{ $labels.rule }} --last 1h`.
+      - alert: GputallySpoolLosesData
+        expr: increase(gputally_spool_dropped_batches_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The agent on {{ $labels.instance }} cannot reach the server, and its spool is full"

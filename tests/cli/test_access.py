@@ -1,0 +1,172 @@
+"""Tokens, TLS and limits."""
+
+import http.client
+import json
+import socket
+import ssl
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from live import mock, wait_until
+from support import TEN, groups, run
+
+TOKENS = {name: f"{name}-0123456789abcdef" for name in ("write", "read", "admin", "acme", "nlp")}
+SETTINGS = """
+[[tokens]]
+role = "read"
+file = "acme.token"
+tenant = "acme"
+
+[[tokens]]
+role = "read"
+file = "nlp.token"
+projects = ["nlp"]
+"""
+
+
+@pytest.fixture
+def hub(machine, start, monkeypatch):
+    for name, token in TOKENS.items():
+        Path(f"{name}.token").write_text(token + "\n")
+    for role in ("write", "read", "admin"):
+        monkeypatch.setenv(f"GPUTALLY_{role.upper()}_TOKEN", TOKENS[role])
+    machine.configure(SETTINGS)
+    hub = start.server()
+    hub.token = TOKENS["admin"]
+    return hub
+
+
+def test_each_token_has_its_own_rights(hub):
+    hub.token = None
+    routes = [("GET", "/healthz"), ("GET", "/api/v1/report"), ("GET", "/metrics"), ("GET", "/api/v1/sources"), ("POST", "/api/v1/signals"), ("POST", "/api/v1/settle")]
+    for token, statuses in (
+        (None, [200, 401, 401, 401, 401, 401]),
+        (TOKENS["read"][:-1], [200, 401, 401, 401, 401, 401]),
+        (TOKENS["write"], [200, 403, 403, 403, 204, 403]),
+        (TOKENS["read"], [200, 200, 200, 200, 403, 403]),
+        (TOKENS["acme"], [200, 200, 403, 403, 403, 403]),
+        (TOKENS["admin"], [200, 200, 200, 200, 204, 204]),
+    ):
+        bodies = {"GET": None, "POST": "job=1&step_seconds=1"}
+        assert [hub.call(path, bodies[verb], token=token)[0] for verb, path in routes] == statuses
+    paths = hub.get("openapi.json")["paths"]
+    for path, methods in paths.items():
+        for method, operation in methods.items():
+            assert (hub.call(path, method=method.upper())[0] == 401) == ("security" not in operation)
+
+    Path("acme.token").unlink()
+    assert hub.call("/api/v1/report", token=TOKENS["acme"])[0] == 401
+    assert hub.call("/api/v1/report", headers={"Authorization": "Bearer "})[0] == 401
+
+
+def test_a_confined_token_sees_nothing_of_other_tenants(hub):
+    now = int(time.time())
+    for name, tenant, project in (("ours", "acme", "vision"), ("secret", "secret-co", "nlp")):
+        rows = [dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400) for age in range(180, 0, -1)]
+        job = dict(job=name, node=name, gpu=0, start=now - 3 * 3600, seen=now, tenant=tenant, project=project, workload="same", user=name)
+        hub.post(jobs=[job], samples=[dict(node=name, gpu=0, rows=rows)])
+    hub.post(cards=[dict(node="secret-spare", gpus=8, gpu_model="secret-model")])
+
+    hub.token = TOKENS["acme"]
+    for route in ("report?by=job,node", "report?by=node&format=csv", "findings", "quadrants?by=job", "job?id=ours", "cards"):
+        status, text = hub.call("/api/v1/" + route)
+        assert status == 200 and "ours" in text and "secret" not in text and "nlp" not in text
+    assert hub.report()["gpu_hours"]["installed"] == 3
+    assert hub.report("where=project%3Dnlp")["gpu_hours"]["installed"] == 0
+    for key in ("tenant", "TENANT"):
+        assert hub.call(f"/api/v1/report?where={key}%3Dsecret-co")[0] == 403
+    assert hub.call("/api/v1/job?id=secret")[0] == 404
+    assert list(groups(hub.report("by=job", token=TOKENS["nlp"]))) == ["secret"]
+
+
+def test_with_no_tokens_only_this_machine_is_served(start):
+    for program in ("serve", "agent"):
+        assert "no tokens" in run(program, "--listen", "0.0.0.0:0", status=2).stderr
+    hub = start.server()
+    for headers in ({"Host": "rebound.example"}, {"Origin": "https://other.example"}):
+        assert hub.call("/api/v1/signals", "job=1&step_seconds=1", headers=headers)[0] == 403
+    assert hub.call("/api/v1/report", headers={"Origin": hub.url})[0] == 200
+
+
+@pytest.mark.parametrize(
+    "token, words",
+    [
+        ('role = "read"\nvariable = "SHORT"', "under 16 characters"),
+        ('role = "read"\nvariable = "UNSET"', "under 16 characters"),
+        ('role = "read"\ntoken = "hunter2"', "does not belong in this file"),
+        ('role = "write"\nvariable = "SHORT"\ntenant = "a"', "only a read token"),
+        ('role = "read"\nvariable = "SHORT"\nprojects = []', "is empty"),
+        ('role = "root"\nvariable = "SHORT"', "give write, read or admin"),
+    ],
+)
+def test_a_token_that_is_set_wrongly_stops_the_start(machine, monkeypatch, token, words):
+    monkeypatch.setenv("SHORT", "hunter2")
+    machine.configure("[[tokens]]\n" + token)
+    said = run("serve", "--listen", "127.0.0.1:0", status=1).stderr
+    assert words in said and "hunter2" not in said
+
+
+def test_tls_is_verified_and_no_secret_reaches_a_log(machine, start, monkeypatch):
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=books -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+    subprocess.run(request.split(), check=True, capture_output=True)
+    for role in ("write", "read"):
+        monkeypatch.setenv(f"GPUTALLY_{role.upper()}_TOKEN", TOKENS[role])
+    monkeypatch.setenv("GPUTALLY_SCRAPE_TOKEN", TOKENS["acme"])
+    machine.configure('[server]\ntls_certificate = "certificate.pem"\ntls_key = "key.pem"')
+    machine.cards("card uuid=GPU-a util=50")
+    with mock(lambda request: (401, request.headers["Authorization"])) as echo:
+        hub = start.server("--scrape", echo)
+        context = ssl.create_default_context(cafile="certificate.pem")
+        hub.opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=context))
+        hub.token = TOKENS["read"]
+        said = json.dumps(hub.await_source(f"scrape {echo}", "failing"))
+
+    doubting = start("agent", "--server", hub.url)
+    doubting.token = TOKENS["read"]
+    assert "certificate" in doubting.await_source("server", "failing")["detail"]
+    doubting.kill()
+    assert hub.get("cards")["cards"] == []
+
+    Path("wrong.token").write_text(TOKENS["nlp"])
+    flags = ("--server", hub.url, "--ca-file", "certificate.pem", "--token-file", "wrong.token")
+    agent = start("agent", *flags)
+    wait_until(lambda: "not known" in agent.log.read_text())
+    Path("wrong.token").write_text(TOKENS["write"])
+    hub.await_cards()
+    said += "".join(program.log.read_text() for program in start.all)
+    said += run("agent", "--server", f"https://u:{TOKENS['nlp']}@127.0.0.1", status=2).stderr
+    assert "0123456789abcdef" not in said
+
+
+def test_bodies_and_connections_have_limits(machine, start):
+    machine.configure("[server]\nmax_body_mib = 1\nmax_connections = 4")
+    hub = start.server()
+    host, port = hub.url.removeprefix("http://").split(":")
+
+    def post(**request):
+        connection = http.client.HTTPConnection(host, port, timeout=30)
+        connection.request("POST", "/api/v1/batches", **request)
+        return connection.getresponse().status
+
+    assert post(headers={"Content-Length": str(2**20 + 1)}) == 413
+    assert post(body=iter([b" " * 2**19] * 3)) == 413
+    assert hub.call("/api/v1/write", b"\xff\xff\xff\xff\x07")[0] == 413
+
+    def served():
+        with socket.create_connection((host, port), timeout=1) as probe:
+            try:
+                probe.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+                return b"200" in probe.recv(99)
+            except OSError:
+                return False
+
+    idle = [socket.create_connection((host, port)) for _ in range(4)]
+    assert not served()
+    for connection in idle:
+        connection.close()
+    wait_until(served)
+    hub.post(cards=[dict(node="n1", gpus=2, seen=TEN)])
+    assert hub.report()["fleet"]["cards"] == 2

@@ -1,0 +1,228 @@
+"""A server that follows a real Kubernetes control plane. It has no kubelet, so the tests play it."""
+
+import base64
+import json
+import os
+import re
+import subprocess
+import time
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+from live import TOOLS, exported, lacking, seconds_of, wait_until
+from pytest import approx
+from support import ROOT, groups, run
+
+pytestmark = pytest.mark.xdist_group("kubernetes")
+
+
+@pytest.fixture(scope="module")
+def bed(tmp_path_factory):
+    if not (TOOLS / "bin" / "kube-apiserver").exists():
+        lacking("Kubernetes is not installed, for lack of micromamba")
+    folder = tmp_path_factory.mktemp("kubernetes")
+    environment = dict(os.environ, PATH=f"{TOOLS / 'bin'}:{os.environ['PATH']}", no_proxy="127.0.0.1")
+    try:
+        subprocess.run([ROOT / "tests/beds/kube.sh", "up", folder], check=True, env=environment)
+        yield folder
+    finally:
+        subprocess.run([ROOT / "tests/beds/kube.sh", "down", folder], check=True)
+
+
+class Cluster:
+    """A namespace of its own, on nodes gpu01 and gpu02 of four cards each."""
+
+    def __init__(self, bed, name):
+        self.line = [TOOLS / "bin/kubectl", f"--kubeconfig={bed}/kubeconfig", f"--cache-dir={bed}/cache", "-n", name]
+        self.name = name
+        self("create", "namespace", name)
+        wait_until(lambda: "default" in self("get", "serviceaccounts"))
+
+    def __call__(self, *arguments, text=None):
+        return subprocess.run([*self.line, *arguments], input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def create(self, version, kind, name, labels=None, **fields):
+        metadata = dict(name=name, labels=labels)
+        self("create", "-f-", text=json.dumps(dict(apiVersion=version, kind=kind, metadata=metadata, **fields)))
+
+    def node(self, name, capacity, **labels):
+        resources = dict(cpu="8", pods="10", **capacity)
+        labels = {f"nvidia.com/{key.replace('_', '.')}": value for key, value in labels.items()}
+        status = dict(capacity=resources, allocatable=resources, conditions=[dict(type="Ready", status="True")])
+        self.create("v1", "Node", name, dict(labels, test=self.name, **{"kubernetes.io/hostname": name}), status=status)
+
+    def pod(self, name, spec, labels=None):
+        self.create("v1", "Pod", name, labels, spec=spec)
+
+    def bound_at(self, name):
+        path = '{.status.conditions[?(@.status=="True")].lastTransitionTime}'
+        return seconds_of(wait_until(lambda: self("get", "pod", name, f"-ojsonpath={path}")))
+
+    def finish(self, name):
+        now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        ended = dict(name="main", image="x", imageID="", ready=False, restartCount=0, state=dict(terminated=dict(exitCode=0, finishedAt=now)))
+        patch = dict(status=dict(phase="Succeeded", containerStatuses=[ended]))
+        self("patch", "pod", name, "--subresource=status", "-p", json.dumps(patch))
+        return seconds_of(now)
+
+    def delete(self, *what):
+        self("delete", "--force", "--grace-period=0", "--wait=false", *what)
+
+
+@pytest.fixture
+def cluster(bed, request, monkeypatch):
+    """The server gets only the rights that the manual lists."""
+    made = Cluster(bed, re.sub("[^a-z]+", "-", request.node.name[5:40]).strip("-"))
+    made("apply", "-f", ROOT / "deploy" / "kubernetes-rights.yml")
+    made("create", "serviceaccount", "gputally")
+    made("create", "clusterrolebinding", made.name, "--clusterrole=gputally", f"--serviceaccount={made.name}:gputally")
+    token = made("create", "token", "gputally").strip()
+    Path("kubeconfig").write_text(re.sub('token: ".*"', f'token: "{token}"', (bed / "kubeconfig").read_text()).replace("ca.crt", str(bed / "ca.crt")))
+    monkeypatch.setenv("KUBECONFIG", "kubeconfig")
+    yield made
+    made.delete("deployments,cronjobs,jobs,pods", "--all")
+    made.delete("nodes,resourceslices", "-l", f"test={made.name}")
+
+
+def spec(gpus=1, resource="nvidia.com/gpu", on=None, container="main", **more):
+    containers = [dict(name=container, image="x", resources=dict(limits={resource: gpus}))]
+    return dict(containers=containers, nodeSelector=on and {"kubernetes.io/hostname": on}, **more)
+
+
+def follow(start):
+    hub = start.server("--kubernetes")
+    hub.await_source("kubernetes")
+    return hub
+
+
+def held(hub, cluster, key="job", query=""):
+    books = hub.report(f"by={key}&where=project%3D{cluster.name}&{query}")
+    return {name: hours["allocated"] * 3600 for name, hours in groups(books).items()}
+
+
+def shares(hub, cluster, count, key="job"):
+    """What each holds through one second, once so many do."""
+    wait_until(lambda: len(held(hub, cluster, key)) >= count)
+    second = int(time.time()) + 1
+    wait_until(lambda: seconds_of(hub.report()["to"]) > second + 1)
+    return held(hub, cluster, key, f"from={second}&to={second + 1}")
+
+
+def test_pods_have_their_hours_across_a_restart(cluster, start):
+    hub = follow(start)
+    for name, gpus in (("ends", 2), ("deleted", 1), ("vanishes", 1), ("lasts", 3)):
+        cluster.pod(name, spec(gpus))
+    cluster.pod("plain", spec(1, "cpu"))
+    began = {name: cluster.bound_at(name) for name in ("ends", "deleted", "vanishes", "lasts")}
+    assert shares(hub, cluster, 4) == approx(dict(ends=2, deleted=1, vanishes=1, lasts=3))
+    asked = time.time()
+    cluster.delete("pod", "deleted")
+    answered = time.time()
+    wait_until(lambda: "deleted,Deleted" in held(hub, cluster, "job,state"))
+    assert asked - 1 <= began["deleted"] + held(hub, cluster)["deleted"] <= answered + 2
+
+    hub.kill()
+    killed = time.time()
+    time.sleep(2)
+    finished = cluster.finish("ends")
+    cluster.delete("pod", "vanishes")
+    hub.start()
+    hub.await_source("kubernetes")
+    last = cluster.finish("lasts")
+    wait_until(lambda: "lasts,Succeeded" in held(hub, cluster, "job,state"))
+    seconds = held(hub, cluster)
+    assert seconds["ends"] == approx(2 * (finished - began["ends"]))
+    assert seconds["lasts"] == approx(3 * (last - began["lasts"]))
+    assert asked - 1 <= began["vanishes"] + seconds["vanishes"] <= killed
+    assert hub.report()["fleet"]["cards"] == 8
+    assert {source["state"] for source in hub.sources().values()} == {"ok"}
+
+
+def test_owners_accounts_gangs_and_quotas(cluster, start):
+    hub = follow(start)
+    cluster("create", "serviceaccount", "trainer")
+    cluster("create", "quota", "gpus", "--hard=requests.nvidia.com/gpu=3")
+    wait_until(lambda: "used" in cluster("get", "quota", "gpus", "-ojson"))
+    labels = {"app": "web", "volcano.sh/job-name": "all-together"}
+    template = dict(metadata=dict(labels=labels), spec=spec(2, serviceAccountName="trainer"))
+    cluster.create("apps/v1", "Deployment", "web", spec=dict(replicas=2, selector=dict(matchLabels=labels), template=template))
+    nightly = dict(spec=dict(template=dict(spec=spec(restartPolicy="Never"))))
+    cluster.create("batch/v1", "CronJob", "nightly", spec=dict(schedule="0 0 29 2 *", jobTemplate=nightly))
+    cluster("create", "job", "by-hand", "--from=cronjob/nightly")
+
+    assert shares(hub, cluster, 2, "workload,user") == approx({"web,trainer": 2, "nightly,unknown": 1})
+    rows = [row for row in exported("jobs") if row["project"] == cluster.name]
+    assert {row["owner"] for row in rows} == {"Deployment/web", "CronJob/nightly"}
+    assert {(row["gang"], row["service_account"]) for row in rows if "gang" in row} == {("all-together", "trainer")}
+    assert {(row["gpus"], row["workload"]) for row in rows if row.get("reason") == "quota"} == {("2", "web")}
+    assert hub.report()["causes"]["unallocated"]["quota"] > 0
+
+
+def test_mig_replicas_and_dra_claims_are_shares_of_cards(cluster, start):
+    cluster.node("carved", {"nvidia.com/mig-3g.40gb": "2"}, gpu_count="1")
+    cluster.node("sliced", {"nvidia.com/gpu": "4"}, gpu_count="1", gpu_replicas="4")
+    cluster.node("dynamic", {})
+    devices = [dict(name=f"gpu-{n}", attributes=dict(uuid=dict(string=f"GPU-d{n}"))) for n in (0, 1)]
+    pool = dict(name="dynamic", generation=1, resourceSliceCount=1)
+    dra = "resource.k8s.io/v1"
+    cluster.create(dra, "ResourceSlice", "dynamic", dict(test=cluster.name), spec=dict(driver="gpu.nvidia.com", nodeName="dynamic", pool=pool, devices=devices))
+    cluster.create(dra, "DeviceClass", "gpu.nvidia.com", spec={})
+    request = dict(name="gpu", exactly=dict(deviceClassName="gpu.nvidia.com"))
+    cluster.create(dra, "ResourceClaim", "one", spec=dict(devices=dict(requests=[request])))
+
+    hub = follow(start)
+    cluster.pod("instance", spec(1, "nvidia.com/mig-3g.40gb"))
+    cluster.pod("replica", spec(on="sliced"))
+    cluster.pod("claimant", spec(1, "cpu", resourceClaims=[dict(name="gpu", resourceClaimName="one")]))
+    assert shares(hub, cluster, 3) == approx(dict(instance=3 / 7, replica=0.25, claimant=1))
+    assert "claimant,dynamic:0,exact" in held(hub, cluster, "job,card,match")
+    assert hub.report()["fleet"]["cards"] == 12
+
+
+def test_nodes_are_cordoned_and_retired(cluster, start):
+    cluster.node("spot", {"nvidia.com/gpu": "2"})
+    hub = follow(start)
+
+    def next_hour(account):
+        soon = int(time.time()) + 60
+        return hub.report(f"from={soon}&to={soon + 3600}")["gpu_hours"][account]
+
+    for change, account, hours in (
+        (("cordon", "spot"), "unavailable", 2),
+        (("uncordon", "spot"), "unavailable", 0),
+        (("delete", "node", "spot"), "installed", 8),
+    ):
+        cluster(*change)
+        wait_until(lambda: next_hour(account) == hours)
+        time.sleep(1.5)
+    assert hub.report()["causes"]["unavailable"]["drained"] > 0 and len(exported("outages")) == 1
+
+
+def test_slurm_inside_kubernetes_counts_once(cluster, start):
+    hub = follow(start)
+    cluster.pod("worker-0", spec(4, on="gpu01", container="slurmd"))
+    began = cluster.bound_at("worker-0")
+    wait_until(lambda: seconds_of(hub.report()["to"]) > began + 2)
+    slurm = dict(node="worker-0", source="slurm")
+    hub.post(cards=[dict(slurm, gpus=4, seen=began)], jobs=[dict(slurm, job="41", gpus=3, start=began, end=began + 2)])
+    books = hub.report(f"by=job,node&from={began}&to={began + 2}")
+    assert books["fleet"]["cards"] == 8
+    assert {key: h["allocated"] * 3600 for key, h in groups(books).items()} == approx({"41,gpu01": 6})
+
+
+def test_certificates_and_plugins_let_it_in_and_a_refusal_is_explained(bed, machine):
+    def doctor(user, status=0, trusted=True):
+        authority = base64.b64encode((bed / "ca.crt").read_bytes()).decode() if trusted else ""
+        server = {"server": "https://127.0.0.1:18043", "certificate-authority-data": authority}
+        Path("config").write_text(json.dumps(dict(clusters=[dict(name="c", cluster=server)], users=[dict(name="u", user=user)], contexts=[dict(name="x", context=dict(cluster="c", user="u"))])))
+        return " ".join(run("doctor", status=status).stdout.split())
+
+    machine.configure('[kubernetes]\nfollow = true\nkubeconfig = "config"\ncontext = "x"')
+    sign = f"openssl req -x509 -newkey rsa:2048 -nodes -keyout u.key -out u.crt -subj /O=system:masters/CN=u -CA {bed}/ca.crt -CAkey {bed}/server.key"
+    subprocess.run(sign.split(), check=True, capture_output=True)
+    assert "ok kubernetes 2 nodes" in doctor({"client-certificate": "u.crt", "client-key": "u.key"})
+    credential = json.dumps(dict(status=dict(token=(bed / "token").read_text())))
+    assert "ok kubernetes 2 nodes" in doctor(dict(exec=dict(command="echo", args=[credential])))
+    assert "401" in doctor(dict(token="wrong"), status=1)
+    assert "certificate" in doctor(dict(tokenFile=str(bed / "token")), status=1, trusted=False)
