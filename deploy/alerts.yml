@@ -34,7 +34,7 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the last day's allocated time was idle"
       - alert: GpuHoursWasted
-        expr: gputally_findings_gpu_hours{severity="waste"} > 100
+        expr: gputally_findings_gpu_seconds{severity="waste"} / 3600 > 100
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.rule }} has cost {{ $value | humanize }} GPU-hours"

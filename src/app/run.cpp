@@ -29,7 +29,7 @@ namespace {
 
 // Short enough to see a process that lives for a second.
 constexpr Duration kTick{250};
-constexpr Duration kWindow = 2 * kSecond;
+constexpr Duration kWindow = kSecond;
 constexpr std::size_t kRowsInMemory = 20'000;
 constexpr int kDeepestTree = 256;
 constexpr Duration kShortestFinding = 15 * kSecond;
@@ -142,8 +142,8 @@ class Recording {
 
 // The rules' usual lengths suit jobs of hours. Here, what fills half of the run is worth a word.
 Thresholds fitted(Thresholds limits, Duration run) {
-  for (Duration* length : {&limits.sustained, &limits.shortest, &limits.slow_start_after,
-                           &limits.hoarding_after, &limits.unused_cards_after, &limits.hang_after})
+  for (Duration* length : {&limits.shortest, &limits.slow_start_after, &limits.hoarding_after,
+                           &limits.unused_cards_after, &limits.hang_after})
     *length = std::min(*length, std::max(run / 2, kShortestFinding));
   return limits;
 }

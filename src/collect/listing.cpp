@@ -125,6 +125,7 @@ void Listing::add(Batch batch, Time now, const std::set<std::string>& nodes) {
   const Time since = watched_since_.value_or(now);
   // Of the time since we began to watch, these lists are the whole history.
   for (JobRecord& job : batch.jobs) job.snapshot = job.snapshot && !(job.start >= since);
+  for (CardRecord& card : batch.cards) card.watched = since;
   const std::vector<CardRecord> retired =
       follow_cards(batch.cards, last_.cards, !watched_since_, now, nodes);
   follow_outages(batch.outages, last_.outages, now);

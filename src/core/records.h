@@ -116,6 +116,7 @@ struct CardRecord {
   std::optional<Time> from;
   std::optional<Time> to;
   std::optional<Time> seen;
+  std::optional<Time> watched;  // A server has followed its list from then until `seen`.
   std::optional<int> minor;
   std::optional<int> replicas;  // These three are for each card.
   std::optional<int> shards;
@@ -146,6 +147,7 @@ struct CardRecord {
     visit("observed", self.observed);
     visit("cluster", self.cluster);
     visit("source", self.source);
+    visit("watched", self.watched);
   }
 };
 

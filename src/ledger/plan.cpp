@@ -1,5 +1,6 @@
 #include "ledger/plan.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/hostlist.h"
@@ -44,6 +45,7 @@ std::optional<Span> extent_of(const NodeRecords& records, bool has_cards) {
   for (const CardRecord& row : records.cards) {
     if (!row.seen) reach(row.from);
     if (!row.seen) reach(row.to);
+    if (row.watched) extend(extent, {*row.watched, std::max(row.watched, row.seen).value()});
   }
   for (const OutageRecord& row : records.outages) {
     // A reservation may be made for months ahead.

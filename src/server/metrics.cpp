@@ -17,27 +17,29 @@
 namespace gputally {
 namespace {
 
+double seconds_of(Amount amount) { return to_hours(amount) * to_seconds(kHour); }
+
 void add_books(Exposition& metrics, const Books& books) {
   for (const Account& account : accounts()) {
     const std::string name(account.name);
-    metrics.add("gputally_gpu_hours", "The books over all the data.", {{"account", name}},
-                to_hours(account.amount(books.totals)));
+    metrics.add("gputally_gpu_seconds", "The books over all the data.", {{"account", name}},
+                seconds_of(account.amount(books.totals)));
     if (is_one_of(name,
                   {"installed", "unavailable", "available", "unallocated", "used_outside_jobs"}))
       continue;
     for (const Group& group : books.groups)
-      metrics.add("gputally_project_gpu_hours", "Each project's part of the books.",
+      metrics.add("gputally_project_gpu_seconds", "Each project's part of the books.",
                   {{"cluster", group.key[0]}, {"project", group.key[1]}, {"account", name}},
-                  to_hours(account.amount(group.totals)));
+                  seconds_of(account.amount(group.totals)));
   }
   for (const LossCauses& loss : losses_of(books.totals)) {
     for (const auto& [cause, amount] : loss.causes)
-      metrics.add("gputally_lost_gpu_hours", "Each loss by its cause.",
+      metrics.add("gputally_lost_gpu_seconds", "Each loss by its cause.",
                   {{"loss", std::string(loss.name)}, {"cause", std::string(cause)}},
-                  to_hours(amount));
+                  seconds_of(amount));
   }
-  metrics.add("gputally_energy_kwh", "The energy of all the data.", {},
-              energy_kwh(books.totals).value_or(kBlank));
+  metrics.add("gputally_energy_joules", "The energy of all the data.", {},
+              energy_kwh(books.totals).value_or(kBlank) * 3.6e6);
 }
 
 // Prometheus spells units out.
@@ -65,8 +67,8 @@ void add_findings(Exposition& metrics, const std::vector<Finding>& findings) {
                                        {"severity", std::string(name_of(kind.second))}};
     metrics.add("gputally_findings", "The findings that reach into the last hour.", labels,
                 sum.first);
-    metrics.add("gputally_findings_gpu_hours", "What those findings have lost.", labels,
-                to_hours(sum.second));
+    metrics.add("gputally_findings_gpu_seconds", "What those findings have lost.", labels,
+                seconds_of(sum.second));
   }
 }
 

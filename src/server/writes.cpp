@@ -29,7 +29,7 @@ void check_time(std::optional<Time> time, Time now) {
 void check_times(const Batch& batch, Time now) {
   for (const JobRecord& job : batch.jobs)
     check_time(std::max({job.submit, job.start, job.end, job.seen}), now);
-  for (const CardRecord& card : batch.cards) check_time(card.seen, now);
+  for (const CardRecord& card : batch.cards) check_time(std::max(card.seen, card.watched), now);
   for (const OutageRecord& outage : batch.outages) check_time(outage.seen, now);
   for (const SignalRecord& signal : batch.signals) check_time(signal.time, now);
   for (const Samples& samples : batch.samples) {

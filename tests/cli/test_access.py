@@ -41,7 +41,14 @@ def hub(machine, start, monkeypatch):
 
 def test_each_token_has_its_own_rights(hub):
     hub.token = None
-    routes = [("GET", "/healthz"), ("GET", "/api/v1/report"), ("GET", "/metrics"), ("GET", "/api/v1/sources"), ("POST", "/api/v1/signals"), ("POST", "/api/v1/settle")]
+    routes = [
+        ("GET", "/healthz"),
+        ("GET", "/api/v1/report"),
+        ("GET", "/metrics"),
+        ("GET", "/api/v1/sources"),
+        ("POST", "/api/v1/signals"),
+        ("POST", "/api/v1/settle"),
+    ]
     for token, statuses in (
         (None, [200, 401, 401, 401, 401, 401]),
         (TOKENS["read"][:-1], [200, 401, 401, 401, 401, 401]),
@@ -55,7 +62,9 @@ def test_each_token_has_its_own_rights(hub):
     paths = hub.get("openapi.json")["paths"]
     for path, methods in paths.items():
         for method, operation in methods.items():
-            assert (hub.call(path, method=method.upper())[0] == 401) == ("security" not in operation)
+            assert (hub.call(path, method=method.upper())[0] == 401) == (
+                "security" not in operation
+            )
 
     Path("acme.token").unlink()
     assert hub.call("/api/v1/report", token=TOKENS["acme"])[0] == 401
@@ -65,13 +74,33 @@ def test_each_token_has_its_own_rights(hub):
 def test_a_confined_token_sees_nothing_of_other_tenants(hub):
     now = int(time.time())
     for name, tenant, project in (("ours", "acme", "vision"), ("secret", "secret-co", "nlp")):
-        rows = [dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400) for age in range(180, 0, -1)]
-        job = dict(job=name, node=name, gpu=0, start=now - 3 * 3600, seen=now, tenant=tenant, project=project, workload="same", user=name)
+        rows = [
+            dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400)
+            for age in range(180, 0, -1)
+        ]
+        job = dict(
+            job=name,
+            node=name,
+            gpu=0,
+            start=now - 3 * 3600,
+            seen=now,
+            tenant=tenant,
+            project=project,
+            workload="same",
+            user=name,
+        )
         hub.post(jobs=[job], samples=[dict(node=name, gpu=0, rows=rows)])
     hub.post(cards=[dict(node="secret-spare", gpus=8, gpu_model="secret-model")])
 
     hub.token = TOKENS["acme"]
-    for route in ("report?by=job,node", "report?by=node&format=csv", "findings", "quadrants?by=job", "job?id=ours", "cards"):
+    for route in (
+        "report?by=job,node",
+        "report?by=node&format=csv",
+        "findings",
+        "quadrants?by=job",
+        "job?id=ours",
+        "cards",
+    ):
         status, text = hub.call("/api/v1/" + route)
         assert status == 200 and "ours" in text and "secret" not in text and "nlp" not in text
     assert hub.report()["gpu_hours"]["installed"] == 3

@@ -44,12 +44,33 @@ def test_every_column_reaches_the_store(machine, start):
     hub.await_more_readings(1)
     row = exported("samples")[-1]
     expected = dict(
-        util=80, memory_util=30, encoder_util=4, decoder_util=5, memory_used_mib=1000,
-        memory_total_mib=81559, power_w=512.5, power_limit_w=700, temp_c=61, sm_clock_mhz=1980,
-        clock_events=4, ecc_corrected=7, ecc_uncorrected=1, graphics_active=0.81, sm_active=0.7,
-        sm_occupancy=0.25, tensor_active=0.4, dram_active=0.33, fp64_active=0.01, fp32_active=0.02,
-        fp16_active=0.03, pcie_tx_bytes_s=2**20, pcie_rx_bytes_s=2**21,
-        nvlink_rx_bytes_s=3 * 2**20, nvlink_tx_bytes_s=2**22, xid=0, unhealthy=0,
+        util=80,
+        memory_util=30,
+        encoder_util=4,
+        decoder_util=5,
+        memory_used_mib=1000,
+        memory_total_mib=81559,
+        power_w=512.5,
+        power_limit_w=700,
+        temp_c=61,
+        sm_clock_mhz=1980,
+        clock_events=4,
+        ecc_corrected=7,
+        ecc_uncorrected=1,
+        graphics_active=0.81,
+        sm_active=0.7,
+        sm_occupancy=0.25,
+        tensor_active=0.4,
+        dram_active=0.33,
+        fp64_active=0.01,
+        fp32_active=0.02,
+        fp16_active=0.03,
+        pcie_tx_bytes_s=2**20,
+        pcie_rx_bytes_s=2**21,
+        nvlink_rx_bytes_s=3 * 2**20,
+        nvlink_tx_bytes_s=2**22,
+        xid=0,
+        unhealthy=0,
     )
     assert {name: float(row[name]) for name in expected} == expected
     assert (row["node"], row["uuid"], row["gpu_model"]) == ("n1", "GPU-a", "NVIDIA H100 80GB HBM3")
@@ -83,7 +104,10 @@ def test_an_old_driver_loses_only_what_it_lacks(machine, start):
     assert (readings["memory_used_mib"], readings["pcie_tx_bytes_s"]) == (900, 2048)
     assert not {"power_w", "sm_active", "xid", "temp_c"} & set(readings)
     assert (card["verdict"], card["clock_events"]) == ("throttled", ["thermal"])
-    assert [(one["memory_mib"], one["busy"]) for one in card["holders"]] == [(400, None), (None,) * 2]
+    assert [(one["memory_mib"], one["busy"]) for one in card["holders"]] == [
+        (400, None),
+        (None,) * 2,
+    ]
     assert busy_by(hub, "workload") == approx({"python": 0.6, "trainer": 0.6})
 
 
@@ -132,7 +156,9 @@ def test_mig_instances_are_shares_of_their_card(machine, start):
     hub, _ = start.fleet()
     cards = hub.await_more_readings(1)
     assert [(card["mig_profile"], card["verdict"]) for card in cards] == [
-        (None, "mig"), ("3g.40gb", "productive"), ("1g.10gb", "intermittent")
+        (None, "mig"),
+        ("3g.40gb", "productive"),
+        ("1g.10gb", "intermittent"),
     ]
     books = hub.report("by=job")
     installed = books["gpu_hours"]["installed"]
@@ -211,7 +237,9 @@ def test_the_kubelet_names_the_holder_of_a_card_with_no_process(machine, start):
     kubelet.add_insecure_port("unix:root/var/lib/kubelet/pod-resources/kubelet.sock")
     kubelet.start()
     # A socket's path may not be long.
-    machine.settings.write_text(machine.settings.read_text().replace('"root"', '"/proc/self/cwd/root"'))
+    machine.settings.write_text(
+        machine.settings.read_text().replace('"root"', '"/proc/self/cwd/root"')
+    )
     try:
         hub, _ = start.fleet()
         cards = hub.await_more_readings(2)
@@ -239,10 +267,16 @@ def test_amd_cards_come_from_sysfs(machine, start):
     machine.configure(driver="none")
     for card, address, mib in ((1, "0000:c1:00.0", 196608), (2, "0000:05:00.0", 512)):
         files = {
-            "vendor": "0x1002", "product_name": "AMD Instinct MI300X", "unique_id": f"5f3a{card}",
-            "gpu_busy_percent": 75, "mem_info_vram_total": mib << 20, "mem_info_vram_used": 1 << 30,
-            "hwmon/hwmon4/power1_input": 410_000_000, "hwmon/hwmon4/temp2_input": 58_000,
-            "hwmon/hwmon4/freq1_input": 2_100_000_000, f"drm/renderD{127 + card}/dev": "",
+            "vendor": "0x1002",
+            "product_name": "AMD Instinct MI300X",
+            "unique_id": f"5f3a{card}",
+            "gpu_busy_percent": 75,
+            "mem_info_vram_total": mib << 20,
+            "mem_info_vram_used": 1 << 30,
+            "hwmon/hwmon4/power1_input": 410_000_000,
+            "hwmon/hwmon4/temp2_input": 58_000,
+            "hwmon/hwmon4/freq1_input": 2_100_000_000,
+            f"drm/renderD{127 + card}/dev": "",
         }
         for name, value in files.items():
             machine.write(f"sys/devices/{address}/{name}", f"{value}\n")
@@ -285,9 +319,18 @@ def test_the_hosts_counters_become_rates(machine, start):
     agent.process.send_signal(19)  # Stopped, it cannot read the files half-way.
     count(2)
     agent.process.send_signal(18)
-    rates = wait_until(lambda: {r["name"]: float(r["value"]) for r in exported("signals") if r["value"] != "0"})
+    rates = wait_until(
+        lambda: {r["name"]: float(r["value"]) for r in exported("signals") if r["value"] != "0"}
+    )
     assert (rates.pop("cpu_util"), rates.pop("cpu_iowait")) == (40, 15)
-    grown = dict(disk_read=518_000, nfs_read=2000, lustre_read=4000, net_rx=20_600, net_tx=80, infiniband_rx=20_000)
+    grown = dict(
+        disk_read=518_000,
+        nfs_read=2000,
+        lustre_read=4000,
+        net_rx=20_600,
+        net_tx=80,
+        infiniband_rx=20_000,
+    )
     seconds = grown["disk_read"] / rates["disk_read_bytes_s"]
     assert 1 < seconds < 10
     assert rates == approx({f"{name}_bytes_s": n / seconds for name, n in grown.items()}, rel=0.05)
@@ -326,7 +369,9 @@ def test_the_spool_outlasts_the_server_and_the_agent(machine, start):
     assert "another agent" in run("agent", "--server", hub.url, "--listen", "none", status=1).stderr
     agent.kill()
     files = sorted(spool.glob("batch-*"))
-    spooled = {row["time"] for f in files for row in json.loads(f.read_text())["samples"][0]["rows"]}
+    spooled = {
+        row["time"] for f in files for row in json.loads(f.read_text())["samples"][0]["rows"]
+    }
     # One that was sent just before a kill, and one that is damaged.
     (spool / "batch-00000000000002.json").write_text(files[0].read_text())
     (spool / "batch-00000000000001.json").write_text('{"gputally_batch":1,"samp')

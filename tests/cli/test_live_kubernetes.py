@@ -22,7 +22,9 @@ def bed(tmp_path_factory):
     if not (TOOLS / "bin" / "kube-apiserver").exists():
         lacking("Kubernetes is not installed, for lack of micromamba")
     folder = tmp_path_factory.mktemp("kubernetes")
-    environment = dict(os.environ, PATH=f"{TOOLS / 'bin'}:{os.environ['PATH']}", no_proxy="127.0.0.1")
+    environment = dict(
+        os.environ, PATH=f"{TOOLS / 'bin'}:{os.environ['PATH']}", no_proxy="127.0.0.1"
+    )
     try:
         subprocess.run([ROOT / "tests/beds/kube.sh", "up", folder], check=True, env=environment)
         yield folder
@@ -34,23 +36,45 @@ class Cluster:
     """A namespace of its own, on nodes gpu01 and gpu02 of four cards each."""
 
     def __init__(self, bed, name):
-        self.line = [TOOLS / "bin/kubectl", f"--kubeconfig={bed}/kubeconfig", f"--cache-dir={bed}/cache", "-n", name]
+        self.line = [
+            TOOLS / "bin/kubectl",
+            f"--kubeconfig={bed}/kubeconfig",
+            f"--cache-dir={bed}/cache",
+            "-n",
+            name,
+        ]
         self.name = name
         self("create", "namespace", name)
         wait_until(lambda: "default" in self("get", "serviceaccounts"))
 
     def __call__(self, *arguments, text=None):
-        return subprocess.run([*self.line, *arguments], input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run(
+            [*self.line, *arguments], input=text, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
 
     def create(self, version, kind, name, labels=None, **fields):
         metadata = dict(name=name, labels=labels)
-        self("create", "-f-", text=json.dumps(dict(apiVersion=version, kind=kind, metadata=metadata, **fields)))
+        self(
+            "create",
+            "-f-",
+            text=json.dumps(dict(apiVersion=version, kind=kind, metadata=metadata, **fields)),
+        )
 
     def node(self, name, capacity, **labels):
         resources = dict(cpu="8", pods="10", **capacity)
         labels = {f"nvidia.com/{key.replace('_', '.')}": value for key, value in labels.items()}
-        status = dict(capacity=resources, allocatable=resources, conditions=[dict(type="Ready", status="True")])
-        self.create("v1", "Node", name, dict(labels, test=self.name, **{"kubernetes.io/hostname": name}), status=status)
+        status = dict(
+            capacity=resources,
+            allocatable=resources,
+            conditions=[dict(type="Ready", status="True")],
+        )
+        self.create(
+            "v1",
+            "Node",
+            name,
+            dict(labels, test=self.name, **{"kubernetes.io/hostname": name}),
+            status=status,
+        )
 
     def pod(self, name, spec, labels=None):
         self.create("v1", "Pod", name, labels, spec=spec)
@@ -61,7 +85,14 @@ class Cluster:
 
     def finish(self, name):
         now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-        ended = dict(name="main", image="x", imageID="", ready=False, restartCount=0, state=dict(terminated=dict(exitCode=0, finishedAt=now)))
+        ended = dict(
+            name="main",
+            image="x",
+            imageID="",
+            ready=False,
+            restartCount=0,
+            state=dict(terminated=dict(exitCode=0, finishedAt=now)),
+        )
         patch = dict(status=dict(phase="Succeeded", containerStatuses=[ended]))
         self("patch", "pod", name, "--subresource=status", "-p", json.dumps(patch))
         return seconds_of(now)
@@ -76,9 +107,19 @@ def cluster(bed, request, monkeypatch):
     made = Cluster(bed, re.sub("[^a-z]+", "-", request.node.name[5:40]).strip("-"))
     made("apply", "-f", ROOT / "deploy" / "kubernetes-rights.yml")
     made("create", "serviceaccount", "gputally")
-    made("create", "clusterrolebinding", made.name, "--clusterrole=gputally", f"--serviceaccount={made.name}:gputally")
+    made(
+        "create",
+        "clusterrolebinding",
+        made.name,
+        "--clusterrole=gputally",
+        f"--serviceaccount={made.name}:gputally",
+    )
     token = made("create", "token", "gputally").strip()
-    Path("kubeconfig").write_text(re.sub('token: ".*"', f'token: "{token}"', (bed / "kubeconfig").read_text()).replace("ca.crt", str(bed / "ca.crt")))
+    Path("kubeconfig").write_text(
+        re.sub('token: ".*"', f'token: "{token}"', (bed / "kubeconfig").read_text()).replace(
+            "ca.crt", str(bed / "ca.crt")
+        )
+    )
     monkeypatch.setenv("KUBECONFIG", "kubeconfig")
     yield made
     made.delete("deployments,cronjobs,jobs,pods", "--all")
@@ -112,7 +153,7 @@ def shares(hub, cluster, count, key="job"):
 def test_pods_have_their_hours_across_a_restart(cluster, start):
     hub = follow(start)
     for name, gpus in (("ends", 2), ("deleted", 1), ("vanishes", 1), ("lasts", 3)):
-        cluster.pod(name, spec(gpus))
+        cluster.pod(name, spec(gpus, on="gpu01" if name in ("ends", "deleted") else "gpu02"))
     cluster.pod("plain", spec(1, "cpu"))
     began = {name: cluster.bound_at(name) for name in ("ends", "deleted", "vanishes", "lasts")}
     assert shares(hub, cluster, 4) == approx(dict(ends=2, deleted=1, vanishes=1, lasts=3))
@@ -146,16 +187,29 @@ def test_owners_accounts_gangs_and_quotas(cluster, start):
     wait_until(lambda: "used" in cluster("get", "quota", "gpus", "-ojson"))
     labels = {"app": "web", "volcano.sh/job-name": "all-together"}
     template = dict(metadata=dict(labels=labels), spec=spec(2, serviceAccountName="trainer"))
-    cluster.create("apps/v1", "Deployment", "web", spec=dict(replicas=2, selector=dict(matchLabels=labels), template=template))
+    cluster.create(
+        "apps/v1",
+        "Deployment",
+        "web",
+        spec=dict(replicas=2, selector=dict(matchLabels=labels), template=template),
+    )
     nightly = dict(spec=dict(template=dict(spec=spec(restartPolicy="Never"))))
-    cluster.create("batch/v1", "CronJob", "nightly", spec=dict(schedule="0 0 29 2 *", jobTemplate=nightly))
+    cluster.create(
+        "batch/v1", "CronJob", "nightly", spec=dict(schedule="0 0 29 2 *", jobTemplate=nightly)
+    )
     cluster("create", "job", "by-hand", "--from=cronjob/nightly")
 
-    assert shares(hub, cluster, 2, "workload,user") == approx({"web,trainer": 2, "nightly,unknown": 1})
+    assert shares(hub, cluster, 2, "workload,user") == approx(
+        {"web,trainer": 2, "nightly,unknown": 1}
+    )
     rows = [row for row in exported("jobs") if row["project"] == cluster.name]
     assert {row["owner"] for row in rows} == {"Deployment/web", "CronJob/nightly"}
-    assert {(row["gang"], row["service_account"]) for row in rows if "gang" in row} == {("all-together", "trainer")}
-    assert {(row["gpus"], row["workload"]) for row in rows if row.get("reason") == "quota"} == {("2", "web")}
+    assert {(row["gang"], row["service_account"]) for row in rows if "gang" in row} == {
+        ("all-together", "trainer")
+    }
+    assert {(row["gpus"], row["workload"]) for row in rows if row.get("reason") == "quota"} == {
+        ("2", "web")
+    }
     assert hub.report()["causes"]["unallocated"]["quota"] > 0
 
 
@@ -163,10 +217,18 @@ def test_mig_replicas_and_dra_claims_are_shares_of_cards(cluster, start):
     cluster.node("carved", {"nvidia.com/mig-3g.40gb": "2"}, gpu_count="1")
     cluster.node("sliced", {"nvidia.com/gpu": "4"}, gpu_count="1", gpu_replicas="4")
     cluster.node("dynamic", {})
-    devices = [dict(name=f"gpu-{n}", attributes=dict(uuid=dict(string=f"GPU-d{n}"))) for n in (0, 1)]
+    devices = [
+        dict(name=f"gpu-{n}", attributes=dict(uuid=dict(string=f"GPU-d{n}"))) for n in (0, 1)
+    ]
     pool = dict(name="dynamic", generation=1, resourceSliceCount=1)
     dra = "resource.k8s.io/v1"
-    cluster.create(dra, "ResourceSlice", "dynamic", dict(test=cluster.name), spec=dict(driver="gpu.nvidia.com", nodeName="dynamic", pool=pool, devices=devices))
+    cluster.create(
+        dra,
+        "ResourceSlice",
+        "dynamic",
+        dict(test=cluster.name),
+        spec=dict(driver="gpu.nvidia.com", nodeName="dynamic", pool=pool, devices=devices),
+    )
     cluster.create(dra, "DeviceClass", "gpu.nvidia.com", spec={})
     request = dict(name="gpu", exactly=dict(deviceClassName="gpu.nvidia.com"))
     cluster.create(dra, "ResourceClaim", "one", spec=dict(devices=dict(requests=[request])))
@@ -174,7 +236,9 @@ def test_mig_replicas_and_dra_claims_are_shares_of_cards(cluster, start):
     hub = follow(start)
     cluster.pod("instance", spec(1, "nvidia.com/mig-3g.40gb"))
     cluster.pod("replica", spec(on="sliced"))
-    cluster.pod("claimant", spec(1, "cpu", resourceClaims=[dict(name="gpu", resourceClaimName="one")]))
+    cluster.pod(
+        "claimant", spec(1, "cpu", resourceClaims=[dict(name="gpu", resourceClaimName="one")])
+    )
     assert shares(hub, cluster, 3) == approx(dict(instance=3 / 7, replica=0.25, claimant=1))
     assert "claimant,dynamic:0,exact" in held(hub, cluster, "job,card,match")
     assert hub.report()["fleet"]["cards"] == 12
@@ -205,17 +269,30 @@ def test_slurm_inside_kubernetes_counts_once(cluster, start):
     began = cluster.bound_at("worker-0")
     wait_until(lambda: seconds_of(hub.report()["to"]) > began + 2)
     slurm = dict(node="worker-0", source="slurm")
-    hub.post(cards=[dict(slurm, gpus=4, seen=began)], jobs=[dict(slurm, job="41", gpus=3, start=began, end=began + 2)])
+    hub.post(
+        cards=[dict(slurm, gpus=4, seen=began)],
+        jobs=[dict(slurm, job="41", gpus=3, start=began, end=began + 2)],
+    )
     books = hub.report(f"by=job,node&from={began}&to={began + 2}")
     assert books["fleet"]["cards"] == 8
-    assert {key: h["allocated"] * 3600 for key, h in groups(books).items()} == approx({"41,gpu01": 6})
+    assert {key: h["allocated"] * 3600 for key, h in groups(books).items()} == approx(
+        {"41,gpu01": 6}
+    )
 
 
 def test_certificates_and_plugins_let_it_in_and_a_refusal_is_explained(bed, machine):
     def doctor(user, status=0, trusted=True):
         authority = base64.b64encode((bed / "ca.crt").read_bytes()).decode() if trusted else ""
         server = {"server": "https://127.0.0.1:18043", "certificate-authority-data": authority}
-        Path("config").write_text(json.dumps(dict(clusters=[dict(name="c", cluster=server)], users=[dict(name="u", user=user)], contexts=[dict(name="x", context=dict(cluster="c", user="u"))])))
+        Path("config").write_text(
+            json.dumps(
+                dict(
+                    clusters=[dict(name="c", cluster=server)],
+                    users=[dict(name="u", user=user)],
+                    contexts=[dict(name="x", context=dict(cluster="c", user="u"))],
+                )
+            )
+        )
         return " ".join(run("doctor", status=status).stdout.split())
 
     machine.configure('[kubernetes]\nfollow = true\nkubeconfig = "config"\ncontext = "x"')

@@ -42,11 +42,15 @@ def held(key):
 def test_jobs_have_their_cards_and_hours_across_a_restart(slurm, machine, through):
     if through == "slurmrestd":
         Path("jwt").write_text(slurm("scontrol", "token"))
-        machine.configure('[slurm]\nurl = "http://127.0.0.1:18020"\ntoken_file = "jwt"\nuser = "root"')
+        machine.configure(
+            '[slurm]\nurl = "http://127.0.0.1:18020"\ntoken_file = "jwt"\nuser = "root"'
+        )
 
     def submit(name, seconds, *flags):
         script = f"--wrap=sleep {seconds}"
-        return slurm("sbatch", "--parsable", "--output=/dev/null", f"--job-name={name}", script, *flags).strip()
+        return slurm(
+            "sbatch", "--parsable", "--output=/dev/null", f"--job-name={name}", script, *flags
+        ).strip()
 
     def accounted():
         rows = slurm("sacct", "-aXnP", "-Snow-1hour", "-oJobName,State,ElapsedRaw").splitlines()
@@ -54,7 +58,16 @@ def test_jobs_have_their_cards_and_hours_across_a_restart(slurm, machine, throug
         return {name: int(time) for name, state, time in cells if state.startswith(("COM", "CAN"))}
 
     server = Server(slurm)
-    slurm("scontrol", "create", "reservation", "reservationname=demo", "starttime=now", "duration=60", "nodes=gpu03", "users=daemon")
+    slurm(
+        "scontrol",
+        "create",
+        "reservation",
+        "reservationname=demo",
+        "starttime=now",
+        "duration=60",
+        "nodes=gpu03",
+        "users=daemon",
+    )
     first = submit("first", 600, "-wgpu01", "--gres=gpu:1")
     wait_until(lambda: held("workload"))
     second = submit("second", 600, "-wgpu01", "--gres=gpu:2")
@@ -63,7 +76,9 @@ def test_jobs_have_their_cards_and_hours_across_a_restart(slurm, machine, throug
     wait_until(lambda: any(row.get("reason") == "Resources" for row in exported("jobs")))
     slurm("scontrol", "update", "nodename=gpu01", "state=drain", "reason=fan")
     wait_until(lambda: report()["causes"]["unavailable"].get("drained"))
-    assert report()["causes"]["unallocated"]["reserved"] > 0 and report()["queue"]["peak_depth"] >= 1
+    assert (
+        report()["causes"]["unallocated"]["reserved"] > 0 and report()["queue"]["peak_depth"] >= 1
+    )
 
     # While the server is down, one job ends and another comes and goes. Slurm then forgets both.
     server.kill()
@@ -82,7 +97,9 @@ def test_jobs_have_their_cards_and_hours_across_a_restart(slurm, machine, throug
     slurm("scontrol", "update", "nodename=gpu01", "state=resume")
     resumed_at = int(time.time()) + 1
     seconds = wait_until(lambda: "second" in accounted() and accounted())
-    expected = dict(first=seconds["first"], second=2 * seconds["second"], missed=3 * seconds["missed"])
+    expected = dict(
+        first=seconds["first"], second=2 * seconds["second"], missed=3 * seconds["missed"]
+    )
     wait_until(lambda: held("workload") == approx(expected), 30)
     cards = {key for key in held("workload,card,match") if not key.startswith("missed")}
     assert cards == {"first,gpu01:0,exact", "second,gpu01:1,exact", "second,gpu01:2,exact"}

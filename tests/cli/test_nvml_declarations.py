@@ -114,6 +114,8 @@ def test_the_real_stub_has_every_symbol_and_says_that_there_is_no_driver(machine
     stub = find("libnvidia-ml.so")
     symbols = subprocess.run(["nm", "-D", stub], capture_output=True, text=True).stdout.split()
     assert set(re.findall(r'"(nvml\w+)"', OURS.read_text())) <= set(symbols)
-    settings = re.sub('nvml_library = ".*"', f'nvml_library = "{stub}"', machine.settings.read_text())
+    settings = re.sub(
+        'nvml_library = ".*"', f'nvml_library = "{stub}"', machine.settings.read_text()
+    )
     machine.settings.write_text(settings)
     assert "its driver is not loaded" in run("top", status=1).stderr

@@ -98,7 +98,7 @@ def workstation(machine):
         "#!/bin/sh\ncp scenario.txt before.txt\n"
         "(sed '/GPU-b name/s/util=0/util=100 gpm2=10 watts=200/' before.txt\n"
         ' echo "process on=GPU-b pid=${1:-$$} sm=75") > next.txt\n'
-        "mv next.txt scenario.txt; sleep 2; mv before.txt scenario.txt; touch done\n"
+        "mv next.txt scenario.txt; sleep ${2:-2}; mv before.txt scenario.txt; touch done\n"
     )
     Path("work").chmod(0o755)
     return machine
@@ -118,8 +118,8 @@ def test_run_reports_on_the_cards_of_its_tree_alone(workstation):
 
 
 def test_run_prints_books_quadrant_and_findings(workstation):
-    workstation.configure('[rules]\nsustained = "1s"\nshortest = "1s"')
-    assert run("run", "-o", "report.txt", "./work").stderr == ""
+    workstation.configure('[rules]\nshortest = "1s"')
+    assert run("run", "-o", "report.txt", "--", "./work", "", 6).stderr == ""
     text = Path("report.txt").read_text()
     assert all(word in text for word in ("busy_but_inefficient", "light_kernels", "underfilled"))
 

@@ -20,7 +20,6 @@ END = START + 4 * 3600
 RANGE = ("--from", START, "--to", END)
 
 
-
 def at(minutes):
     return START + 60 * minutes
 
@@ -77,9 +76,6 @@ def exposition(ticks_in_second):
         for minute in range(240)
         for name, labels, value in signals(minute)
     )
-
-
-
 
 
 @pytest.fixture(scope="module")

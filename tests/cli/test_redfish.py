@@ -9,7 +9,16 @@ import pytest
 from live import exported, mock, wait_until
 from support import SHARED, TEN, groups, needs_shared, report, run
 
-TREES = dict(cray_ex235a=8, dell=1, dmtf_public_tower=2, hpe_dl380a_gen12=4, lambda_gb300=4, lenovo=8, nvidia_gb200=4, nvidia_viking=8)
+TREES = dict(
+    cray_ex235a=8,
+    dell=1,
+    dmtf_public_tower=2,
+    hpe_dl380a_gen12=4,
+    lambda_gb300=4,
+    lenovo=8,
+    nvidia_gb200=4,
+    nvidia_viking=8,
+)
 PROCESSORS = "/redfish/v1/Systems/1/Processors"
 
 
@@ -52,7 +61,9 @@ def tree_of(*healths):
         PROCESSORS + "/more": dict(Members=[*links[1:], {"@odata.id": "/redfish/v1/../../x"}]),
     }
     for slot, health in enumerate(healths):
-        tree[f"{PROCESSORS}/{slot}"] = dict(Id=f"GPU{slot}", ProcessorType="GPU", Model="NVIDIA H100", Status=dict(Health=health))
+        tree[f"{PROCESSORS}/{slot}"] = dict(
+            Id=f"GPU{slot}", ProcessorType="GPU", Model="NVIDIA H100", Status=dict(Health=health)
+        )
     return tree
 
 
@@ -66,10 +77,14 @@ def test_a_card_that_no_scheduler_knows_is_not_onboarded():
     save(tree_of("OK", "OK", "OK"), "bmcs/n1")
     save(tree_of("OK", "OK"), "bmcs/new")
     Path("nodes.txt").write_text("".join(f"NodeName=n{n} Gres=gpu:2 State=IDLE\n" for n in (1, 2)))
-    Path("jobs.txt").write_text(f"JobID|NodeList|AllocTRES|Start|End\n1|n1|gres/gpu=1|{TEN}|{TEN + 3600}\n")
+    Path("jobs.txt").write_text(
+        f"JobID|NodeList|AllocTRES|Start|End\n1|n1|gres/gpu=1|{TEN}|{TEN + 3600}\n"
+    )
     books = report("bmcs", "nodes.txt", "jobs.txt", "--by", "node")
     assert books["causes"]["unavailable"] == {"not_onboarded": 3}
-    assert {node: hours["available"] for node, hours in groups(books).items()} == dict(n1=2, n2=2, new=0)
+    assert {node: hours["available"] for node, hours in groups(books).items()} == dict(
+        n1=2, n2=2, new=0
+    )
 
 
 def test_a_damaged_tree_names_its_file_and_stores_nothing():
@@ -87,7 +102,11 @@ def test_a_card_that_fails_or_drops_off_stays_installed(machine, start, monkeypa
             return 401, ""
         if bmc["tree"] is None:
             return 503, "busy"
-        return (200, json.dumps(bmc["tree"][request.path])) if request.path in bmc["tree"] else (404, "")
+        return (
+            (200, json.dumps(bmc["tree"][request.path]))
+            if request.path in bmc["tree"]
+            else (404, "")
+        )
 
     def faulty_cards():
         since = int(time.time()) + 1
@@ -101,7 +120,11 @@ def test_a_card_that_fails_or_drops_off_stays_installed(machine, start, monkeypa
         follow(machine, dict(n1=url), 'user = "ops"')
         hub = start.server()
         hub.await_source("redfish n1")
-        for tree, faulty in ((tree_of("OK", "Critical", "OK"), 1), (tree_of("OK"), 2), (tree_of("OK", "OK", "OK"), 0)):
+        for tree, faulty in (
+            (tree_of("OK", "Critical", "OK"), 1),
+            (tree_of("OK"), 2),
+            (tree_of("OK", "OK", "OK"), 0),
+        ):
             bmc["tree"] = tree
             wait_until(lambda: faulty_cards() == faulty)
         bmc["tree"] = None
@@ -116,7 +139,12 @@ def test_a_bmc_that_wants_a_session_gets_it_back(machine):
     def answer(request):
         if request.command == "POST" and json.loads(request.body)["UserName"] == "ops":
             sessions.append("open")
-            return 201, "{}", ("X-Auth-Token", "t"), ("Location", "/redfish/v1/SessionService/Sessions/7")
+            return (
+                201,
+                "{}",
+                ("X-Auth-Token", "t"),
+                ("Location", "/redfish/v1/SessionService/Sessions/7"),
+            )
         if request.headers["X-Auth-Token"] != "t":
             return 401, ""
         if request.command == "DELETE":

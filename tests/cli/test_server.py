@@ -20,7 +20,10 @@ from support import ROOT, TEN, groups, report, run
 
 
 def hour_of(node, util, start=TEN):
-    rows = [dict(time=start + 60 * minute, seconds=60, util=util, sm_active=util / 200) for minute in range(60)]
+    rows = [
+        dict(time=start + 60 * minute, seconds=60, util=util, sm_active=util / 200)
+        for minute in range(60)
+    ]
     return dict(node=node, gpu=0, source="agent", rows=rows)
 
 
@@ -53,7 +56,10 @@ def test_the_description_has_every_route_parameter_and_field(hub):
     def fields(schema):
         if "$ref" in schema:
             return fields(described["components"]["schemas"][schema["$ref"].split("/")[-1]])
-        return {*schema.get("properties", ()), *(f for s in schema.get("allOf", ()) for f in fields(s))}
+        return {
+            *schema.get("properties", ()),
+            *(f for s in schema.get("allOf", ()) for f in fields(s)),
+        }
 
     for path, methods in described["paths"].items():
         for method, operation in methods.items():
@@ -78,7 +84,12 @@ def test_the_description_has_every_route_parameter_and_field(hub):
         ("report", "x", 405, "use GET"),
         ("batches", "<xml>", 422, "not a batch"),
         ("batches", '{"gputally_batch":2}', 422, "upgrade"),
-        ("batches", '{"gputally_batch":1,"jobs":[{"job":"1","start":"2090-01-01"}]}', 422, "future"),
+        (
+            "batches",
+            '{"gputally_batch":1,"jobs":[{"job":"1","start":"2090-01-01"}]}',
+            422,
+            "future",
+        ),
         ("write", "not snappy", 400, "nappy"),
         ("signals", "job=41&step_secs=1", 400, "step_seconds"),
         ("signals", "job=41&step_seconds=nan", 400, "give a number"),
@@ -94,7 +105,10 @@ def test_a_wrong_request_gets_its_cause_and_changes_nothing(hub, path, body, sta
 
 def test_one_curl_gives_a_job_its_step_time(hub):
     fields = ("job=41", "step_seconds=0.5", "tokens_s=1e+4", f"time={TEN + 60}")
-    subprocess.run(["curl", "-fsS", *(f"-d{field}" for field in fields), hub.url + "/api/v1/signals"], check=True)
+    subprocess.run(
+        ["curl", "-fsS", *(f"-d{field}" for field in fields), hub.url + "/api/v1/signals"],
+        check=True,
+    )
     later = [dict(job=41, step_seconds=0.5, time=TEN + 60 * minute) for minute in range(2, 9)]
     assert hub.call("/api/v1/signals", json.dumps(later))[0] == 204
     shown = hub.get("job?id=41")
@@ -108,8 +122,8 @@ def test_the_metrics_hold_the_books_and_the_alert_rules_use_them(hub, machine, s
     hub.report()
     metrics = hub.call("/metrics")[1]
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
-    assert 'gputally_gpu_hours{account="idle"} 6\n' in metrics
-    assert 'gputally_project_gpu_hours{project="a\\"b",account="allocated"} 3\n' in metrics
+    assert 'gputally_gpu_seconds{account="idle"} 21600\n' in metrics
+    assert 'gputally_project_gpu_seconds{project="a\\"b",account="allocated"} 10800\n' in metrics
     assert 'gputally_findings{rule="hoarding",severity="waste"} 1\n' in metrics
 
     rules = ROOT / "deploy" / "alerts.yml"
@@ -181,7 +195,9 @@ def test_a_damaged_entry_of_the_inbox_stops_no_other(hub):
 
 
 def test_a_store_has_one_server_and_takes_imports_beside_it(hub):
-    assert "another server" in run("serve", "--no-local", "--listen", "127.0.0.1:0", status=1).stderr
+    assert (
+        "another server" in run("serve", "--no-local", "--listen", "127.0.0.1:0", status=1).stderr
+    )
     Path("jobs.csv").write_text(f"job,start,end,node,gpu\n9,{TEN},{TEN + 3600},n2,0\n")
     run("import", "jobs.csv")
     assert hub.report()["gpu_hours"]["allocated"] == 4
@@ -215,7 +231,9 @@ def test_a_hung_or_failing_exporter_stops_no_other(start):
     with (
         mock(lambda _: (200, SCRAPE)) as sound,
         mock(lambda _: (500, "broken")) as failing,
-        mock(lambda _: release.wait() and (200, SCRAPE.replace("k1", "k2").replace("-a", "-b"))) as slow,
+        mock(
+            lambda _: release.wait() and (200, SCRAPE.replace("k1", "k2").replace("-a", "-b"))
+        ) as slow,
     ):
         hub = start.server("--scrape", sound, "--scrape", failing, "--scrape", slow)
         assert "broken" in hub.await_source(f"scrape {failing}", "failing")["detail"]
@@ -240,8 +258,18 @@ def exporter():
 
 def prometheus_of(exporter, **more):
     scrapes = [dict(job_name="gpus", static_configs=[dict(targets=[exporter])])]
-    Path("p.yml").write_text(json.dumps({"global": dict(scrape_interval="1s"), "scrape_configs": scrapes, **more}))
-    return server(["prometheus", "--config.file=p.yml", "--web.listen-address={}"], "/-/ready")
+    Path("p.yml").write_text(
+        json.dumps({"global": dict(scrape_interval="1s"), "scrape_configs": scrapes, **more})
+    )
+    return server(
+        [
+            "prometheus",
+            "--config.file=p.yml",
+            "--storage.tsdb.path=data",
+            "--web.listen-address={}",
+        ],
+        "/-/ready",
+    )
 
 
 def test_a_real_prometheus_writes_to_the_server_across_a_restart(start, exporter, monkeypatch):
@@ -249,7 +277,11 @@ def test_a_real_prometheus_writes_to_the_server_across_a_restart(start, exporter
     monkeypatch.setenv("GPUTALLY_WRITE_TOKEN", "w" * 20)
     hub = start.server()
     hub.token = "a" * 20
-    write = dict(url=hub.url + "/api/v1/write?cluster=east", authorization=dict(credentials="w" * 20), queue_config=dict(batch_send_deadline="200ms", max_backoff="500ms"))
+    write = dict(
+        url=hub.url + "/api/v1/write?cluster=east",
+        authorization=dict(credentials="w" * 20),
+        queue_config=dict(batch_send_deadline="200ms", max_backoff="500ms"),
+    )
     with prometheus_of(exporter, remote_write=[write]):
         hub.await_cards()
         hub.kill()
@@ -269,9 +301,19 @@ def test_following_a_prometheus_goes_on_from_where_it_was(start):
     now = int(time.time())
     lines = [f"{SCRAPE.strip()} {now - age}\n" for age in range(1500, 59, -30)]
     Path("data.txt").write_text("".join(lines) + "# EOF\n")
-    subprocess.run("promtool tsdb create-blocks-from openmetrics -q data.txt data".split(), check=True)
+    subprocess.run(
+        "promtool tsdb create-blocks-from openmetrics -q data.txt data".split(), check=True
+    )
     Path("p.yml").write_text("")
-    with server(["prometheus", "--config.file=p.yml", "--web.listen-address={}"], "/-/ready") as url:
+    with server(
+        [
+            "prometheus",
+            "--config.file=p.yml",
+            "--storage.tsdb.path=data",
+            "--web.listen-address={}",
+        ],
+        "/-/ready",
+    ) as url:
         hub = start.server("--prometheus", url)
         hub.await_source("prometheus")
         recent = hub.report()
@@ -296,7 +338,10 @@ def field(number, payload):
 
 def write_v2(hub, *series):
     """Each series is its labels, and its points as pairs of seconds and value."""
-    symbols = ["", *sorted({text for labels, _ in series for pair in labels.items() for text in pair})]
+    symbols = [
+        "",
+        *sorted({text for labels, _ in series for pair in labels.items() for text in pair}),
+    ]
     message = b"".join(field(4, symbol.encode()) for symbol in symbols)
     for labels, points in series:
         numbers = b"".join(varint(symbols.index(text)) for pair in labels.items() for text in pair)
@@ -317,14 +362,18 @@ def test_pods_and_nodes_come_by_remote_write_a_little_at_a_time(start):
             (dict(node="k1", __name__="kube_node_spec_unschedulable"), [(at, 6 <= minute < 10)]),
         ]
         if 1 <= minute <= 5:
-            series.append((dict(gpus, **pod, __name__="kube_pod_container_resource_requests"), [(at, 2)]))
+            series.append(
+                (dict(gpus, **pod, __name__="kube_pod_container_resource_requests"), [(at, 2)])
+            )
         write_v2(hub, *series)
         hub.report()
         # The context moves on: what is over four minutes old is gone.
         with sqlite3.connect(".store/inbox.db") as inbox:
             inbox.execute("DELETE FROM entries WHERE kind = 1 AND id <= ?", (minute - 3,))
-    books = hub.report("by=job,state")
-    minutes = {name: books["gpu_hours"][name] * 60 for name in ("installed", "allocated", "unavailable")}
+    books = hub.report(f"by=job,state&from={TEN}&to={TEN + 660}")
+    minutes = {
+        name: books["gpu_hours"][name] * 60 for name in ("installed", "allocated", "unavailable")
+    }
     assert minutes == approx(dict(installed=44, allocated=8, unavailable=16))
     assert list(groups(books)) == ["train,Deleted"] and len(exported("cards")) == 1
 

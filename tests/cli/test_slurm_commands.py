@@ -52,9 +52,6 @@ def test_output_of_a_failed_sacct_is_not_stored(stand_in):
     assert report()["gpu_hours"]["allocated"] == 0
 
 
-
-
-
 def test_a_real_cluster(slurm):
     slurm("scontrol", "update", "nodename=gpu03", "state=drain", "reason=bad x=y")
     reservation = (

@@ -96,7 +96,8 @@ void add_job(Reading& reading, const Value& value) {
   job.record.workload = value["name"].text();
   job.record.pool = value["partition"].text();
   job.record.raw_id = value["job_id"].text();
-  job.record.sluid = (value.has("sluid") ? value : value["step_id"])["sluid"].text(); job.record.cluster = value["cluster"].text();
+  job.record.sluid = (value.has("sluid") ? value : value["step_id"])["sluid"].text();
+  job.record.cluster = value["cluster"].text();
   job.record.source = "slurm";
   add_slurm_job(reading, std::move(job));
 }
@@ -127,11 +128,16 @@ void add_grouped_nodes(const Value& group, std::vector<SlurmNode>& nodes) {
 }
 
 SlurmReservation reservation_of(const Value& reservation) {
-  std::vector<std::string> owners = {reservation["accounts"].text(), reservation["groups"].text(), reservation["users"].text()};
+  std::vector<std::string> owners = {reservation["accounts"].text(), reservation["groups"].text(),
+                                     reservation["users"].text()};
   std::erase(owners, "");
   const Value& cores = reservation["core_specializations"];
-  return {.record = {.from = time_of(reservation["start_time"]), .to = time_of(reservation["end_time"]), .reason = reservation["name"].text(), .owner = join(owners, ",")},
-          .nodes = reservation["node_list"].text(), .flags = joined(reservation["flags"], ","),
+  return {.record = {.from = time_of(reservation["start_time"]),
+                     .to = time_of(reservation["end_time"]),
+                     .reason = reservation["name"].text(),
+                     .owner = join(owners, ",")},
+          .nodes = reservation["node_list"].text(),
+          .flags = joined(reservation["flags"], ","),
           .partial = !cores.items.empty() || reservation["core_spec_cnt"].number() > 0};
 }
 
@@ -139,7 +145,8 @@ void check_errors(const Value& document) {
   for (const Value& error : document["errors"].items) {
     const std::string what =
         (error["description"].text().empty() ? error["error"] : error["description"]).text();
-    if (!what.empty())
+    // Before 23.02, an empty list comes with this.
+    if (!what.empty() && what != "Nothing found")
       throw Error("Slurm answered with an error: " + quote(what),
                   "mend that, and save its output again");
   }
@@ -150,8 +157,9 @@ bool recognizes(const Head& head, const ReadOptions& /*options*/) {
     return contains(head.text, fmt::format("\"{}\"", key));
   };
   const bool signed_by_slurm = has("Slurm") || has("slurm");
-  return looks_like_json(head) && ((has("jobs") && (has("job_id") || signed_by_slurm)) ||
-                                   has("sinfo") || (has("reservations") && signed_by_slurm) || (has("nodes") && has("gres")));
+  return looks_like_json(head) &&
+         ((has("jobs") && (has("job_id") || signed_by_slurm)) || has("sinfo") ||
+          (has("reservations") && signed_by_slurm) || (has("nodes") && has("gres")));
 }
 
 void read(Reading& reading) {
@@ -165,8 +173,9 @@ void read(Reading& reading) {
     check_errors(value);
     lists_jobs |= value.has("jobs");
     reading.saw(time_of(value["last_update"]));
-    for (const Value& reservation : value["reservations"].items) reading.row([&] { add_slurm_reservation(reading, reservation_of(reservation)); });
-for (const Value& group : value["sinfo"].items) add_grouped_nodes(group, nodes);
+    for (const Value& reservation : value["reservations"].items)
+      reading.row([&] { add_slurm_reservation(reading, reservation_of(reservation)); });
+    for (const Value& group : value["sinfo"].items) add_grouped_nodes(group, nodes);
     for (SlurmNode& node : nodes) {
       if (node.cluster.empty()) node.cluster = value["meta"]["slurm"]["cluster"].text();
     }
