@@ -71,9 +71,9 @@ def started(folder: Path, *arguments: str) -> Iterator[Program]:
 def measure_agent(folder: Path, seconds: int) -> None:
     """The stand-in's own work is in the figures, and a real driver's is not."""
     fields = (
-        "name=NVIDIA_H100_80GB_HBM3 util=97,99,91 memory_util=40 encoder=0 decoder=0 used_mib=70000 "
-        "total_mib=81559 watts=650,690 limit=700 celsius=66 mhz=1980 events=4 corrected=0 "
-        "uncorrected=0 gpm=1 "
+        "name=NVIDIA_H100_80GB_HBM3 util=97,99,91 memory_util=40 encoder=0 decoder=0 "
+        "used_mib=70000 total_mib=81559 watts=650,690 limit=700 celsius=66 mhz=1980 "
+        "events=4 corrected=0 uncorrected=0 gpm=1 "
         + " ".join(f"gpm{n}=40,45" for n in (1, 2, 3, 5, 10, 11, 12, 13, 20, 21, 60, 61))
     )
     lines = [f"card uuid=GPU-{n} minor={n} {fields}\n" for n in range(CARDS)]
@@ -242,12 +242,10 @@ def measure_server(folder: Path, agents: int, seconds: int, hours: float) -> Non
         measured = books["gpu_hours"]["used"] + books["gpu_hours"]["idle"]
         sent = (len(past) + len(fleet.windows)) * agents * CARDS * WINDOW / 3600
 
-        print(
-            f"server, {agents} agents, {books['fleet']['cards']} cards, {hours:g} h of samples before"
-        )
-        print(
-            f"  {cores:.2f} cores, {server.peak_mib():.0f} MiB at most; {json.loads(server.call('sources'))['sources'][0]['detail']}"
-        )
+        cards = books["fleet"]["cards"]
+        keeper = json.loads(server.call("sources"))["sources"][0]
+        print(f"server, {agents} agents, {cards} cards, {hours:g} h of samples before")
+        print(f"  {cores:.2f} cores, {server.peak_mib():.0f} MiB at most; {keeper['detail']}")
         print(f"  GPU-hours sent {sent:.3f}, in the books {measured:.3f}")
         print(f"  {len(fleet.writes)} writes acknowledged: {spread(fleet.writes)}")
         for query, waits in fleet.reads.items():

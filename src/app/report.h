@@ -22,6 +22,7 @@ struct Report {
   Time made_at;
   Books books;
   FleetSize fleet;
+  bool hides_fleet = false;  // From a reader who may see only their own part.
   std::optional<QueueSummary> queue;
   std::optional<double> rate;  // For a card-hour.
   bool installed_is_lower_bound = false;

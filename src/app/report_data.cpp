@@ -56,6 +56,7 @@ std::string render_json(const Report& report) {
   json["fleet"] = {{"cards", report.fleet.cards},
                    {"nodes", report.fleet.nodes},
                    {"cards_by_model", report.fleet.cards_by_model}};
+  if (report.hides_fleet) json["fleet"] = nullptr;
   json["installed_is_lower_bound"] = report.installed_is_lower_bound;
   json["queue"] = queue_json(report.queue);
   json["groups"] = Json::array();

@@ -82,8 +82,10 @@ class Section {
       : settings_(settings), name_(std::move(name)), folder_(std::move(folder)) {}
 
   template <class Target>
-  Section& add(const char* key, Target& target, auto read) {
-    settings_[name_ + "." + key] = [&target, read](Node node) { target = read(node); };
+  Section& add(const char* key, Target& target, const auto& read) {
+    settings_[name_ + "." + key] = [&target, read = std::function(read)](Node node) {
+      target = read(node);
+    };
     return *this;
   }
   Section& text(const char* key, std::string& target) { return add(key, target, text_of); }

@@ -5,9 +5,7 @@
 
 #include <array>
 
-namespace gputally {
-
-namespace nvml {
+namespace gputally::nvml {
 
 using Device = struct OpaqueDevice*;
 using EventSet = struct OpaqueEventSet*;
@@ -205,6 +203,4 @@ constexpr Function<Device, GpmSample> kTakeGpmSample{"nvmlGpmSampleGet"};
 constexpr Function<Device, unsigned, GpmSample> kTakeMigSample{"nvmlGpmMigSampleGet"};
 constexpr Function<GpmMetrics*> kGpmMetrics{"nvmlGpmMetricsGet"};
 
-}  // namespace nvml
-
-}  // namespace gputally
+}  // namespace gputally::nvml

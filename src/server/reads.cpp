@@ -97,7 +97,7 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
       hub, question, token,
       [&](Store& store) { return make_report(store, question.config, query, question.now); },
       [&](Report& report) {
-        if (token.is_confined()) report.fleet = {};
+        report.hides_fleet = token.is_confined();
         report.books.groups.resize(std::min(question.most, report.books.groups.size()));
         return question.csv ? render_csv(report) : render_json(report);
       });

@@ -103,7 +103,7 @@ def test_a_confined_token_sees_nothing_of_other_tenants(hub):
     ):
         status, text = hub.call("/api/v1/" + route)
         assert status == 200 and "ours" in text and "secret" not in text and "nlp" not in text
-    assert hub.report()["gpu_hours"]["installed"] == 3
+    assert hub.report()["gpu_hours"]["installed"] == 3 and hub.report()["fleet"] is None
     assert hub.report("where=project%3Dnlp")["gpu_hours"]["installed"] == 0
     for key in ("tenant", "TENANT"):
         assert hub.call(f"/api/v1/report?where={key}%3Dsecret-co")[0] == 403
@@ -139,7 +139,9 @@ def test_a_token_that_is_set_wrongly_stops_the_start(machine, monkeypatch, token
 
 
 def test_tls_is_verified_and_no_secret_reaches_a_log(machine, start, monkeypatch):
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=books -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    request += " -subj /CN=books -addext subjectAltName=IP:127.0.0.1"
+    request += " -keyout key.pem -out certificate.pem"
     subprocess.run(request.split(), check=True, capture_output=True)
     for role in ("write", "read"):
         monkeypatch.setenv(f"GPUTALLY_{role.upper()}_TOKEN", TOKENS[role])

@@ -217,7 +217,12 @@ def test_the_manual_has_every_rule_and_threshold():
     manual = (ROOT / "docs" / "rules.md").read_text()
     rules = run("findings", "--rule", "x", status=2).stderr.split("give one of ")[1]
     Path("wrong.toml").write_text("[rules]\nx = 1\n")
-    settings = run("report", "--config", "wrong.toml", status=1).stderr.replace(",", "").split()
+    settings = (
+        run("report", "--config", "wrong.toml", status=1)
+        .stderr.split("settings are")[1]
+        .replace(",", "")
+        .split()
+    )
     thresholds = [name.removeprefix("rules.") for name in settings if name.startswith("rules.")]
     assert len(thresholds) > 10
     for name in rules.strip().split(", ") + thresholds:

@@ -1,16 +1,17 @@
-"""A server that follows a real Kubernetes control plane. It has no kubelet, so the tests play it."""
+"""A server that follows a real Kubernetes control plane. The tests play its kubelet."""
 
 import base64
 import json
 import os
 import re
 import subprocess
+import threading
 import time
 from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
-from live import TOOLS, exported, lacking, seconds_of, wait_until
+from live import TOOLS, exported, lacking, mock, seconds_of, wait_until
 from pytest import approx
 from support import ROOT, groups, run
 
@@ -296,10 +297,50 @@ def test_certificates_and_plugins_let_it_in_and_a_refusal_is_explained(bed, mach
         return " ".join(run("doctor", status=status).stdout.split())
 
     machine.configure('[kubernetes]\nfollow = true\nkubeconfig = "config"\ncontext = "x"')
-    sign = f"openssl req -x509 -newkey rsa:2048 -nodes -keyout u.key -out u.crt -subj /O=system:masters/CN=u -CA {bed}/ca.crt -CAkey {bed}/server.key"
+    sign = "openssl req -x509 -newkey rsa:2048 -nodes -keyout u.key -out u.crt"
+    sign += f" -subj /O=system:masters/CN=u -CA {bed}/ca.crt -CAkey {bed}/server.key"
     subprocess.run(sign.split(), check=True, capture_output=True)
     assert "ok kubernetes 2 nodes" in doctor({"client-certificate": "u.crt", "client-key": "u.key"})
     credential = json.dumps(dict(status=dict(token=(bed / "token").read_text())))
     assert "ok kubernetes 2 nodes" in doctor(dict(exec=dict(command="echo", args=[credential])))
     assert "401" in doctor(dict(token="wrong"), status=1)
     assert "certificate" in doctor(dict(tokenFile=str(bed / "token")), status=1, trusted=False)
+
+
+def test_pages_are_joined_and_a_watch_that_is_too_old_leads_to_a_new_list(machine, start):
+    """A real server cannot be made to forget its history at a chosen moment."""
+
+    def pod(name):
+        metadata = dict(name=name, uid=name, creationTimestamp="2026-03-02T10:00:00Z")
+        return dict(metadata=metadata, spec=spec(nodeName="k1"), status=dict(phase="Running"))
+
+    expired = threading.Event()
+
+    def answer(request):
+        of_pods = request.path.startswith("/api/v1/pods")
+        if "resource.k8s.io" in request.path:
+            return 404, ""
+        if "quotas" in request.path:
+            return 403, ""
+        if "watch=1" in request.path:
+            gone = json.dumps(dict(type="ERROR", object=dict(code=410))) + "\n"
+            return 200, gone if of_pods and expired.is_set() else ""
+        page = dict(metadata=dict(resourceVersion="1"), items=[])
+        if of_pods and request.path.endswith("continue="):
+            page = dict(metadata={"continue": "next"}, items=[pod("first")])
+        elif of_pods and not expired.is_set():
+            page["items"] = [pod("second")]
+        return 200, json.dumps(page)
+
+    with mock(answer) as url:
+        clusters = [dict(name="c", cluster=dict(server=url))]
+        contexts = [dict(name="x", context=dict(cluster="c"))]
+        Path("config").write_text(json.dumps(dict(clusters=clusters, contexts=contexts)))
+        machine.configure('[kubernetes]\nkubeconfig = "config"\ncontext = "x"')
+        hub = follow(start)
+        assert set(groups(hub.report("by=job,state"))) == {"first,Running", "second,Running"}
+        expired.set()
+        after = {"first,Running", "second,Deleted"}
+        wait_until(lambda: set(groups(hub.report("by=job,state"))) == after)
+        states = [hub.sources()[f"kubernetes {kind}"]["state"] for kind in ("claims", "quotas")]
+        assert states == ["absent", "failing"]

@@ -11,7 +11,8 @@ from support import ROOT, run
 OURS = ROOT / "src" / "connect" / "nvml_api.h"
 
 CONSTANTS = """
-kSuccess NVML_SUCCESS  kNotSupported NVML_ERROR_NOT_SUPPORTED  kNoPermission NVML_ERROR_NO_PERMISSION
+kSuccess NVML_SUCCESS  kNotSupported NVML_ERROR_NOT_SUPPORTED
+kNoPermission NVML_ERROR_NO_PERMISSION
 kNotFound NVML_ERROR_NOT_FOUND  kInsufficientSize NVML_ERROR_INSUFFICIENT_SIZE
 kDriverNotLoaded NVML_ERROR_DRIVER_NOT_LOADED  kTimeout NVML_ERROR_TIMEOUT
 kNoSuchFunction NVML_ERROR_FUNCTION_NOT_FOUND  kGpuIsLost NVML_ERROR_GPU_IS_LOST
@@ -21,7 +22,8 @@ kMigEnabled NVML_DEVICE_MIG_ENABLE  kCoreSensor NVML_TEMPERATURE_GPU  kSmClock N
 kPcieTxKb NVML_PCIE_UTIL_TX_BYTES  kPcieRxKb NVML_PCIE_UTIL_RX_BYTES
 kCorrected NVML_MEMORY_ERROR_TYPE_CORRECTED  kUncorrected NVML_MEMORY_ERROR_TYPE_UNCORRECTED
 kSinceDriverLoad NVML_VOLATILE_ECC  kNvlinkTxKib NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX
-kNvlinkRxKib NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX  kValueIsCount64 NVML_VALUE_TYPE_UNSIGNED_LONG_LONG
+kNvlinkRxKib NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX
+kValueIsCount64 NVML_VALUE_TYPE_UNSIGNED_LONG_LONG
 kXidEvent nvmlEventTypeXidCriticalError  kNotAvailable Count64(NVML_VALUE_NOT_AVAILABLE)
 kGpmGraphics NVML_GPM_METRIC_GRAPHICS_UTIL  kGpmSm NVML_GPM_METRIC_SM_UTIL
 kGpmOccupancy NVML_GPM_METRIC_SM_OCCUPANCY  kGpmTensor NVML_GPM_METRIC_ANY_TENSOR_UTIL
@@ -43,7 +45,7 @@ ProcessV1 nvmlProcessInfo_v1_t  pid pid  bytes usedGpuMemory
 Process nvmlProcessInfo_t  pid pid  bytes usedGpuMemory  gpu_instance gpuInstanceId
 ProcessUse nvmlProcessUtilizationSample_t  pid pid  microseconds timeStamp  sm smUtil
 Attributes nvmlDeviceAttributes_t  gpu_slices gpuInstanceSliceCount  memory_mib memorySizeMB
-FieldValue nvmlFieldValue_t  id fieldId  scope scopeId  type valueType  status nvmlReturn value value
+FieldValue nvmlFieldValue_t  id fieldId  scope scopeId type valueType status nvmlReturn value value
 Event nvmlEventData_t  device device  type eventType  data eventData  gpu_instance gpuInstanceId
 GpmSupport nvmlGpmSupport_t  version version  supported isSupportedDevice
 GpmMetric nvmlGpmMetric_t  id metricId  status nvmlReturn  value value

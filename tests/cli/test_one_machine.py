@@ -12,7 +12,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from live import free_address, mock, wait_until
+from live import free_address, lacking, mock, wait_until
 from pytest import approx
 from support import check_balance, command, run
 
@@ -130,6 +130,18 @@ def test_run_gives_its_command_only_its_part_of_a_shared_card(workstation):
     shown = json.loads(run("run", "--format", "json", "--", "./work").stderr)
     assert "others used its cards" in shown["warnings"][0]
     assert shown["busy"] == approx(1) and 1 < shown["gpu_hours"]["used"] * 3600 < 1.95
+
+
+def test_run_in_a_container_takes_new_processes_for_its_own(workstation):
+    if os.geteuid() != 0:
+        lacking("only root can make a PID namespace")
+    with workstation.scenario.open("a") as scenario:
+        scenario.write("process on=GPU-a pid=70001\n")
+    inside = ["unshare", "--pid", "--fork", "--mount-proc"]
+    line = [*inside, *command("run", "--format", "json", "--", "./work", 70002)]
+    shown = json.loads(subprocess.run(line, capture_output=True, check=True).stderr)
+    assert [card["card"] for card in shown["cards"]] == ["n1:1"]
+    assert "container" in shown["warnings"][0]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])

@@ -123,7 +123,10 @@ def test_the_metrics_hold_the_books_and_the_alert_rules_use_them(hub, machine, s
     metrics = hub.call("/metrics")[1]
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
     assert 'gputally_gpu_seconds{account="idle"} 21600\n' in metrics
-    assert 'gputally_project_gpu_seconds{project="a\\"b",account="allocated"} 10800\n' in metrics
+    assert (
+        'project_gpu_seconds{cluster="unknown",project="a\\"b",account="allocated"} 10800\n'
+        in metrics
+    )
     assert 'gputally_findings{rule="hoarding",severity="waste"} 1\n' in metrics
 
     rules = ROOT / "deploy" / "alerts.yml"
@@ -320,7 +323,9 @@ def test_following_a_prometheus_goes_on_from_where_it_was(start):
         assert 9 < recent["gpu_hours"]["allocated"] * 60 < 13 and recent["idle_rate"] == 0.25
         hub.kill()
         # As if it had been down for half an hour.
-        mark = subprocess.run(["zstd"], input=b"%d000" % (now - 1800), capture_output=True).stdout
+        mark = subprocess.run(
+            ["zstd", "--stream-size=13"], input=b"%d000" % (now - 1800), capture_output=True
+        ).stdout
         with sqlite3.connect(".store/inbox.db") as inbox:
             inbox.execute("UPDATE memories SET data = ? WHERE source = ?", (mark, url))
         hub.start()
