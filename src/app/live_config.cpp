@@ -6,13 +6,16 @@
 
 namespace gputally {
 
-std::string checked_url(std::string url) {
+std::string checked_url(std::string url, bool with_query) {
   // It is not quoted, since it may hold a password.
   if (!url.empty() && !url.starts_with("http://") && !url.starts_with("https://"))
     throw UsageError("an address does not start with http:// or https://",
                      "write it as in https://host:9477");
   if (contains(before(after(url, "://"), "/"), "@"))
     throw UsageError("an address has a user or password in it",
+                     "give secrets in a file, or in the environment");
+  if (contains(url, "?") && !with_query)
+    throw UsageError("an address has a query in it",
                      "give secrets in a file, or in the environment");
   while (url.ends_with('/')) url.pop_back();
   return url;

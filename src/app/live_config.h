@@ -52,7 +52,7 @@ struct LiveConfig {
 };
 
 // These throw UsageError. An empty URL stays empty.
-std::string checked_url(std::string url);
+std::string checked_url(std::string url, bool with_query = false);
 Duration checked_length(const std::string& text, Duration longest);
 
 // Starts every source that is asked over the network and is turned on.

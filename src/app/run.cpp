@@ -111,7 +111,8 @@ class Recording {
                               .state = state,
                               .user = ours_.user,
                               .snapshot = true,
-                              .cluster = device.cluster});
+                              .cluster = device.cluster,
+                              .source = std::string(kAgentSource)});
     waiting_.push_back(std::move(records));
     write();
     JobReport report = make_job_report(store_, config, {ours_.job, {.zone = config.zone}});
@@ -175,12 +176,15 @@ std::string render_books(const Totals& totals) {
 
 void print_report(const JobReport& report, const RunRequest& request,
                   std::optional<FileWriter>& file) {
-  const std::string text = request.json ? render_json(report)
-                                        : render_table(report, !file && asides_take_colour()) +
-                                              render_books(report.placed.totals);
+  const std::string text =
+      request.json ? render_json(report)
+                   : render_table(report, request.output.empty() && asides_take_colour()) +
+                         render_books(report.placed.totals);
   if (file) {
     file->write(text);
     file->finish();
+  } else if (request.output == "-") {
+    print_result(text);
   } else {
     print_aside(request.json ? text : "\n" + text);
   }
@@ -194,21 +198,22 @@ void run_and_report(Config config, CollectorOptions options, const RunRequest& r
   config.ledger = {};
   Child child;
   std::optional<FileWriter> file;
-  if (!request.output.empty()) file.emplace(request.output);
+  if (!request.output.empty() && request.output != "-") file.emplace(request.output);
   auto& tree = for_life<Tree>(options.host_root,
                               to_utf8(fs::path(request.command.front()).filename().string()));
   Recording recording(tree.occupant());
   options.tick = kTick;
   options.window = kWindow;
   options.claim = [&tree](int pid) { return tree.claim(pid); };
-  auto& collector = for_life<Collector>(options, for_life<Workers>());
+  auto& workers = for_life<Workers>();
+  auto& collector = for_life<Collector>(options, workers);
 
   tree.started = true;
   const Time start = clock_now();
   if (const int error = child.start(request.command); error != 0) {
     print_error(Error(fmt::format("cannot run {}: {}", quote(request.command.front()),
                                   std::generic_category().message(error)),
-                      "give the command after --"));
+                      "check its name, and that it may be run"));
     file.reset();
     std::_Exit(error == ENOENT ? 127 : 126);
   }
@@ -221,17 +226,21 @@ void run_and_report(Config config, CollectorOptions options, const RunRequest& r
     if (collector.has_cards()) std::this_thread::sleep_until(ceil_to(end, kTick) + kTick / 4);
     recording.add(collector.take(true));
     config.rules = fitted(config.rules, end - start);
-    if (std::optional<JobReport> report =
-            recording.report(config, {start, end}, *status == 0 ? "COMPLETED" : "FAILED")) {
+    if (std::optional<JobReport> report = recording.report(config, {start, end},
+                                                           *status == 0           ? "COMPLETED"
+                                                           : WIFSIGNALED(*status) ? "CANCELLED"
+                                                                                  : "FAILED")) {
       if (tree.guessed)
         report->warnings.emplace_back(
             "this container hides which process is whose, so each that started on a card meanwhile "
             "is taken for the command's");
       print_report(*report, request, file);
     } else {
-      print_note(collector.has_cards()
-                     ? "gputally: none of its processes was seen on a card"
-                     : "gputally: this machine shows no GPU; `gputally doctor` says why");
+      print_note(fmt::format("gputally: {}", collector.has_cards()
+                                                 ? "none of its processes was seen on a card"
+                                                 : Collector::why_no_cards(workers).what()));
+      // An earlier run's report must not pass for this one's.
+      if (file) file->finish();
     }
   } catch (const std::exception& error) {
     print_warning(fmt::format("there is no report: {}", error.what()));

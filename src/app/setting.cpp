@@ -1,5 +1,7 @@
 #include "app/setting.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
@@ -170,7 +172,7 @@ void add_live_settings(Settings& settings, LiveConfig& live, const fs::path& fol
       .path("ca_file", live.scrape.ca_file)
       .add("urls", live.scrape.urls, [](Node node) {
         std::vector<std::string> urls = texts_of(node);
-        for (std::string& url : urls) url = checked_url(url);
+        for (std::string& url : urls) url = checked_url(url, true);
         return urls;
       });
   section("redfish")
@@ -182,7 +184,14 @@ void add_live_settings(Settings& settings, LiveConfig& live, const fs::path& fol
       .length("interval", live.redfish.interval, kDay);
   settings["tokens"] = [&live, folder](Node node) {
     if (!node.is_array()) throw Error("expected tables", "start each with [[tokens]]");
-    for (Node item : *node.as_array()) live.tokens.push_back(token_of(item, folder));
+    for (Node item : *node.as_array()) {
+      try {
+        live.tokens.push_back(token_of(item, folder));
+      } catch (const Error& error) {
+        throw Error(fmt::format("the one at line {}: {}", item.source().begin.line, error.what()),
+                    error.remedy());
+      }
+    }
   };
 }
 

@@ -89,7 +89,7 @@ Look look_at_fleet(ServerLink server, const QueryText& query) {
   for (const std::string& filter : query.where) path += "where=" + percent_encoded(filter) + "&";
   return [server = std::move(server), path] {
     const HttpResponse response = server.send(path);
-    server.check(response);
+    server.check(response, 200);
     return response.body;
   };
 }
@@ -98,14 +98,7 @@ Look look_at_machine(const Config& config, CollectorOptions options, std::vector
   options.window = options.tick;
   auto& workers = for_life<Workers>();
   auto& collector = for_life<Collector>(options, workers);
-  if (!collector.has_cards()) {
-    for (const SourceState& source : workers.states()) {
-      if (source.name == Collector::kNvidia && source.is_down())
-        throw Error(source.detail, source.remedy);
-    }
-    throw Error("this machine shows no GPU",
-                "`gputally doctor` says why; for a fleet, give --server URL");
-  }
+  if (!collector.has_cards()) throw Collector::why_no_cards(workers);
   // The first window ends on the next tick.
   std::this_thread::sleep_for(options.tick + 2 * kKeyWait);
   return [&collector, &view = for_life<LiveView>(config), where = std::move(where)] {
@@ -157,7 +150,7 @@ void show_top(const Config& config, LiveConfig live, const TopRequest& request) 
                     from_environment("TERM") == "dumb";
   std::optional<HeldSignals> signals;
   if (!once) signals = HeldSignals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH});
-  std::vector<Filter> where = query_from(request.query, config, clock_now()).where;
+  std::vector<Filter> where = findings_query_from(request.query, config, clock_now()).query.where;
   const Look look = request.of_fleet
                         ? look_at_fleet(live.link, request.query)
                         : look_at_machine(config, std::move(live.collector), std::move(where));
@@ -167,11 +160,17 @@ void show_top(const Config& config, LiveConfig live, const TopRequest& request) 
                                      : render_top(look(), {}, first, results_take_colour()));
 
   auto& watch = for_life<Watch>(look, request.of_fleet ? 5 * kSecond : kSecond);
-  const FullScreen screen;
+  std::optional<FullScreen> screen(std::in_place);
   for (std::string drawn;;) {
     const auto signal = signals->next(kKeyWait);
-    const std::string key = screen.keys();
-    if (contains(key, "q") || (signal && signal->si_signo != SIGWINCH)) return;
+    const std::string key = screen->keys();
+    if (signal && signal->si_signo == SIGTSTP) {
+      screen.reset();
+      static_cast<void>(raise(SIGSTOP));
+      screen.emplace();
+    } else if (contains(key, "q") || (signal && signal->si_signo != SIGWINCH)) {
+      return;
+    }
     scroll(key, FullScreen::size().rows / 2, first);
     const std::string mark = watch.mark();
     if (std::exchange(drawn, mark) != mark || signal || !key.empty())

@@ -80,12 +80,10 @@ std::string gauge(const Value& busy, const Value& sm) {
   return cells;
 }
 
-std::string job_of(const Value& holder, const Value& card) {
+std::string job_of(const Value& holder) {
   const std::string job = holder["job"].text();
   const std::string workload = holder["workload"].text();
-  const std::string brief =
-      job.starts_with(card["node"].text() + ":") ? std::string(after(job, ":")) : job;
-  return name(workload.empty() || job.starts_with(workload) ? brief : brief + " " + workload);
+  return name(workload.empty() || job.starts_with(workload) ? job : job + " " + workload);
 }
 
 std::vector<Row> rows_of(const Value& card) {
@@ -106,7 +104,7 @@ std::vector<Row> rows_of(const Value& card) {
       {name(card["node"].text()) + ":" + whole(card["gpu"]) +
            (instance ? "/" + whole(card["instance"]) : ""),
        name(model.starts_with("NVIDIA ") ? std::string(after(model, " ")) : model),
-       alone             ? job_of(holders[0], card)
+       alone             ? job_of(holders[0])
        : holders.empty() ? ""
                          : "shared",
        alone ? name(holders[0]["owner"].text()) : "", ratio(card["busy"]),
@@ -116,9 +114,8 @@ std::vector<Row> rows_of(const Value& card) {
        join(events, ","), verdict}};
   for (std::size_t at = 0; !alone && at < holders.size(); ++at) {
     const Value& holder = holders[at];
-    rows.push_back({"", "", job_of(holder, card), name(holder["owner"].text()),
-                    ratio(holder["busy"]), "", "", whole(holder["memory_mib"], 1024), "", "", "",
-                    ""});
+    rows.push_back({"", "", job_of(holder), name(holder["owner"].text()), ratio(holder["busy"]), "",
+                    "", whole(holder["memory_mib"], 1024), "", "", "", ""});
   }
   return rows;
 }
@@ -142,7 +139,7 @@ std::string summary_of(const std::vector<Value>& cards) {
   std::vector<std::string> parts;
   for (const auto& [verdict, count] : verdicts)
     parts.push_back(fmt::format("{} {}", count, verdict));
-  if (cards.empty()) return "No card has reported.";
+  if (cards.empty()) return "No card matches, or none has reported.";
   return fmt::format("{}{}: {}", count_of(std::ssize(places), "card"),
                      watts > 0 ? ", " + with_prefix(watts, "W") : "", join(parts, ", "));
 }

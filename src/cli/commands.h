@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/flags.h"
+#include "core/error.h"
 
 namespace gputally {
 
@@ -19,5 +20,7 @@ int run_agent(const Flags& flags);
 int run_top(const Flags& flags);
 int run_run(const Flags& flags);
 int run_doctor(const Flags& flags);
+
+UsageError no_command_error();
 
 }  // namespace gputally

@@ -32,6 +32,8 @@ struct Settings {
     override_with(live.link.url, checked_url(flags.server));
     override_with(live.link.token.file, token_file);
     override_with(live.link.ca_file, ca_file);
+    if (contains(flags.listen, "/"))
+      throw UsageError("--listen takes no URL", "write it as HOST:PORT, as in 127.0.0.1:9477");
     override_with(live.server.address, flags.listen);
     override_with(live.agent.address, flags.listen);
     override_with(live.spool, flags.spool);
@@ -41,7 +43,7 @@ struct Settings {
     if (!flags.window.empty())
       live.collector.window = checked_length(flags.window, kLongestInterval);
     if (!flags.interval.empty()) live.interval = checked_length(flags.interval, kLongestInterval);
-    for (const std::string& url : flags.scrape) live.scrape.urls.push_back(checked_url(url));
+    for (const std::string& url : flags.scrape) live.scrape.urls.push_back(checked_url(url, true));
     sort_unique(live.scrape.urls);
     live.slurm.follow |= flags.slurm;
     live.kubernetes.follow |= flags.kubernetes;
@@ -71,10 +73,13 @@ int run_top(const Flags& flags) {
   return EXIT_SUCCESS;
 }
 
+UsageError no_command_error() {
+  return UsageError("there is no command to run",
+                    "give it after --, as in `gputally run -- python train.py`");
+}
+
 int run_run(const Flags& flags) {
-  if (flags.command.empty())
-    throw UsageError("there is no command to run",
-                     "give it after --, as in `gputally run -- python train.py`");
+  if (flags.command.empty()) throw no_command_error();
   const Settings settings(flags);
   run_and_report(settings.config, settings.live.collector,
                  {flags.command, flags.format == "json", flags.output});
@@ -82,7 +87,8 @@ int run_run(const Flags& flags) {
 
 int run_doctor(const Flags& flags) {
   const Settings settings(flags);
-  const std::vector<SourceState> sources = examine(settings.config, settings.live);
+  std::vector<SourceState> sources = examine(settings.config, settings.live);
+  sources.insert(sources.begin(), check_serving(settings.live));
   print_result(flags.format == "json" ? render_json(sources)
                                       : render_table(sources, results_take_colour()));
   return std::ranges::any_of(sources, &SourceState::is_down) ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -278,7 +278,7 @@ void add_format_flag(CLI::App& command, Flags& flags) {
       ->check(one_of({"table", "json"}));
 }
 
-void define_serve(CLI::App& command, Flags& flags) {
+void add_serving_flags(CLI::App& command, Flags& flags) {
   FlagGroup group(command, "Options");
   group.add("--listen", "HOST:PORT", flags.listen,
             "Any but loopback needs tokens (default: 127.0.0.1:9477)");
@@ -289,6 +289,10 @@ void define_serve(CLI::App& command, Flags& flags) {
   add_machine_flags(command, flags);
   FlagGroup(command, "This machine")
       .add_switch("--no-local", flags.no_local, "Do not collect its cards");
+}
+
+void define_serve(CLI::App& command, Flags& flags) {
+  add_serving_flags(command, flags);
   command.footer(
       R"(Tokens come from GPUTALLY_WRITE_TOKEN, GPUTALLY_READ_TOKEN and GPUTALLY_ADMIN_TOKEN, or the settings.
 
@@ -329,10 +333,10 @@ Examples:
 void define_run(CLI::App& command, Flags& flags) {
   FlagGroup group(command, "Options");
   group.add("-o,--output", "FILE", flags.output,
-            "Write the report there, and not to standard error");
+            "Write the report there, or to standard output for -, and not to standard error");
   group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
   add_format_flag(command, flags);
-  command.add_option("command", flags.command, "What to run")->type_name("");
+
   command.footer(
       "The command follows --. It keeps its input, output, signals and exit status.\n\nExample:\n  "
       "gputally run -- python train.py --epochs 3");
@@ -340,7 +344,7 @@ void define_run(CLI::App& command, Flags& flags) {
 
 void define_doctor(CLI::App& command, Flags& flags) {
   add_format_flag(command, flags);
-  add_source_flags(command, flags);
+  add_serving_flags(command, flags);
   add_server_flags(command, flags, "Try sending to it, as the agent does", "GPUTALLY_WRITE_TOKEN");
   command.footer(
       "It exits with 1 if a source that is there, or is turned on, fails.\n\nExample:\n  gputally "
@@ -387,6 +391,10 @@ int run(int argc, char** argv) {
   // All that follows -- is the command's own, whatever it looks like.
   if (argc > 1 && std::string_view(argv[1]) == "run") {
     char** const mark = std::find(argv, argv + argc, std::string_view("--"));
+    if (mark == argv + argc && !std::any_of(argv, mark, [](std::string_view word) {
+          return word == "-h" || word == "--help";
+        }))
+      throw no_command_error();
     flags.command.assign(std::min(mark + 1, argv + argc), argv + argc);
     argc = static_cast<int>(mark - argv);
   }

@@ -187,4 +187,14 @@ Source Collector::as_source(std::string name, std::function<std::string(Batch)> 
           .lag = lag};
 }
 
+Error Collector::why_no_cards(const Workers& workers) {
+  for (const SourceState& source : workers.states()) {
+    if (source.name != kNvidia) continue;
+    if (source.state == SourceState::kFailing) return Error(source.detail, source.remedy);
+    if (source.is_down() || source.state == SourceState::kStarting)
+      return Error("NVIDIA's driver does not answer", "see whether nvidia-smi does");
+  }
+  return Error("this machine shows no GPU", "`gputally doctor` says why");
+}
+
 }  // namespace gputally

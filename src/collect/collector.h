@@ -47,6 +47,9 @@ class Collector {
   // Whether some source has seen a card.
   [[nodiscard]] bool has_cards() const { return has_cards_; }
 
+  // For when it has none.
+  [[nodiscard]] static Error why_no_cards(const Workers& workers);
+
  private:
   // What the driver does not give before Hopper.
   struct Borrowed {

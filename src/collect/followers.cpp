@@ -93,8 +93,11 @@ void follow_exporters(const Following& following, const ScrapeOptions& options) 
       outlet.deliver(std::move(series), "");
       return found;
     };
-    following.workers.start(
-        {"scrape " + without_credentials(url), following.interval, std::move(scrape)});
+    // A query may hold a secret.
+    const std::string shown =
+        contains(url, "?") ? fmt::format("{} #{}", before(url, "?"), &url - options.urls.data() + 1)
+                           : url;
+    following.workers.start({"scrape " + shown, following.interval, std::move(scrape)});
   }
 }
 

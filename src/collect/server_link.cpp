@@ -15,7 +15,8 @@ constexpr std::size_t kMostBatchesAtOnce = 64;
 
 // Sending it again would change nothing.
 bool is_refused_for_good(const HttpResponse& response) {
-  return response.status == 413 || response.status == 422;
+  return response.status == 413 ||
+         (response.status == 422 && response.body.starts_with(R"({"error")"));
 }
 
 }  // namespace
@@ -31,17 +32,21 @@ HttpResponse ServerLink::send(const std::string& path, std::string body) const {
                                    .headers = {{"Content-Type", "application/x-ndjson"}}});
 }
 
-void ServerLink::check(const HttpResponse& response) const {
-  if (response.ok()) return;
+void ServerLink::check(const HttpResponse& response, long expected) const {
+  if (response.status == expected && (expected != 200 || response.body.starts_with('{'))) return;
+  if (response.ok())
+    throw Error(url + ": its answer is not a gputally server's",
+                "check the address, and any proxy on the way");
   Error error = response.failure("");
   if (response.body.starts_with(R"({"error")")) {
     const Value said = parse_json(response.body);
     error = Error(said["error"].text(), said["hint"].text());
   }
   const bool unknown = response.status == 401 || response.status == 403;
-  throw Error(
-      without_credentials(url) + ": " + error.what(),
-      unknown ? "give a token in " + token.variable + ", or with --token-file" : error.remedy());
+  throw Error(without_credentials(url) + ": " + error.what(),
+              unknown ? fmt::format("give a {} token in {}, or with --token-file",
+                                    expected == 200 ? "read" : "write", token.variable)
+                      : error.remedy());
 }
 
 std::string send_spooled(Spool& spool, const ServerLink& server) {

@@ -13,10 +13,10 @@ struct ServerLink {
   Secret token;
   std::string ca_file;
 
-  // Throws UsageError if it has no http:// or https://.
+  // A GET, or with a body a POST.
   [[nodiscard]] HttpResponse send(const std::string& path, std::string body = {}) const;
-  // Throws what the server said, if it did not agree.
-  void check(const HttpResponse& response) const;
+  // Throws what the server said, if its status is another. A proxy's sign-in page says 200 too.
+  void check(const HttpResponse& response, long expected = 204) const;
 };
 
 // Sends what is in a spool, oldest first. Returns how that went, in a few words.

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <thread>
 #include <utility>
 
 #include "core/error.h"
@@ -29,8 +30,12 @@ Spool::Spool(fs::path folder, std::uintmax_t most_bytes)
   const std::string remedy = "choose another folder with --spool PATH";
   if (lock_.number() < 0)
     throw Error(folder_.string() + ": " + (error ? error.message() : system_reason()), remedy);
-  if (flock(lock_.number(), LOCK_EX | LOCK_NB) != 0)
-    throw Error(folder_.string() + ": another agent spools there", "stop it, or " + remedy);
+  // The agent before us may still be sending its last window.
+  for (Duration waited{}; flock(lock_.number(), LOCK_EX | LOCK_NB) != 0; waited += kSecond / 10) {
+    if (waited > 4 * kSecond)
+      throw Error(folder_.string() + ": another agent spools there", "stop it, or " + remedy);
+    std::this_thread::sleep_for(kSecond / 10);
+  }
   for (const fs::path& file : entries_of(folder_)) {
     const std::uintmax_t bytes = fs::file_size(file, error);
     if (file.extension() == ".partial") {

@@ -45,7 +45,7 @@ bool Workers::poll(Worker& worker) {
   lock.lock();
   worker.polling_since.reset();
   worker.state = state;
-  polled_.notify_all();
+
   return state.state == SourceState::kOk;
 }
 
@@ -82,12 +82,10 @@ std::vector<SourceState> Workers::states() const {
 }
 
 void Workers::await_first_polls(Duration longest) const {
-  std::unique_lock lock(mutex_);
-  polled_.wait_for(lock, longest, [&] {
-    return std::ranges::none_of(workers_, [](const Worker& worker) {
-      return worker.state.state == SourceState::kStarting;
-    });
-  });
+  const Clock::time_point deadline = Clock::now() + longest;
+  while (Clock::now() < deadline &&
+         std::ranges::count(states(), SourceState::kStarting, &SourceState::state) > 0)
+    std::this_thread::sleep_for(Duration{10});
 }
 
 }  // namespace gputally

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -37,7 +36,7 @@ class Workers {
   void start(Source source);
   [[nodiscard]] std::vector<SourceState> states() const;
 
-  // Returns once every source has answered or failed, or the time is up.
+  // Returns once every source has answered, failed or hung, or the time is up.
   void await_first_polls(Duration longest) const;
 
  private:
@@ -53,7 +52,7 @@ class Workers {
 
   std::function<void(const SourceState&)> changed_;
   mutable std::mutex mutex_;
-  mutable std::condition_variable polled_;
+
   std::list<Worker> workers_;
 };
 

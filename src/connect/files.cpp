@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <cstdlib>
 
 #include "core/error.h"
 #include "core/text.h"
-#include <array>
-#include <cstdlib>
 
 namespace gputally {
 
@@ -60,16 +60,22 @@ std::string read_if_there(const fs::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
   std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; file.number() >= 0 && (count = ::read(file.number(), buffer.data(), buffer.size())) > 0;) text.append(buffer.data(), static_cast<std::size_t>(count));
+  for (ssize_t count = 0;
+       file.number() >= 0 && (count = ::read(file.number(), buffer.data(), buffer.size())) > 0;)
+    text.append(buffer.data(), static_cast<std::size_t>(count));
   return text;
 }
 
-std::optional<double> number_in_file(const fs::path& path) { return to_number(trim(read_if_there(path))); }
+std::optional<double> number_in_file(const fs::path& path) {
+  return to_number(trim(read_if_there(path)));
+}
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry); entry.increment(error)) entries.push_back(entry->path());
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
+       entry.increment(error))
+    entries.push_back(entry->path());
   std::ranges::sort(entries);
   return entries;
 }
@@ -79,8 +85,23 @@ std::string from_environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+std::string Secret::place() const {
+  constexpr std::size_t kShortestSecret = 16;
+  const std::string name = file.filename();
+  // The secret itself may have been given in place of its file.
+  const bool suspect =
+      name.size() >= kShortestSecret &&
+      (!file.has_extension() || file.extension().string().size() >= kShortestSecret);
+  return file.empty() ? variable : suspect ? "a secret's file" : file.string();
+}
+
 std::string Secret::read() const {
-  return std::string(trim(file.empty() ? from_environment(variable.c_str()) : read_small_file(file)));
+  if (file.empty()) return std::string(trim(from_environment(variable.c_str())));
+  if (access(file.c_str(), R_OK) != 0) {
+    const std::string reason = system_reason();
+    throw Error(place() + ": " + reason, "give the name of a file that holds the secret");
+  }
+  return std::string(trim(read_small_file(file)));
 }
 
 std::vector<fs::path> files_under(const fs::path& folder) {
@@ -144,9 +165,9 @@ void FileWriter::flush() {
 void FileWriter::finish() {
   flush();
   if (fsync(file_.number()) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) fail();
-// The new name is safe only once its folder is.
-const Descriptor folder(open((path_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC));
-fsync(folder.number());
+  // The new name is safe only once its folder is.
+  const Descriptor folder(open((path_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC));
+  fsync(folder.number());
 }
 
 TemporaryFolder::TemporaryFolder() {

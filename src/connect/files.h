@@ -1,10 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "formats/text/bytes.h"
-#include <optional>
 
 namespace gputally {
 
@@ -54,6 +55,8 @@ struct Secret {
   std::string variable;  // Of the environment, if there is no file.
 
   [[nodiscard]] std::string read() const;
+  // For messages.
+  [[nodiscard]] std::string place() const;
 };
 
 // The files in and under a folder, in order of name, without hidden ones.

@@ -1,9 +1,12 @@
 #include "connect/http.h"
 
-#include <algorithm>
 #include <arpa/inet.h>
 #include <curl/curl.h>
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
 #include "core/text.h"
 
 namespace gputally {
@@ -37,7 +40,8 @@ std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, void* s
 
 std::size_t receive_header(char* bytes, std::size_t /*one*/, std::size_t count, void* state) {
   const std::string_view line(bytes, count);
-  static_cast<Transfer*>(state)->response.headers[lowercase(before(line, ":"))] = trim(after(line, ":"));
+  static_cast<Transfer*>(state)->response.headers[lowercase(before(line, ":"))] =
+      trim(after(line, ":"));
   return count;
 }
 
@@ -48,7 +52,9 @@ void set_pem(CURL* curl, CURLoption option, std::string& pem) {
 
 void check_headers(const HttpHeaders& headers) {
   for (const auto& [name, value] : headers) {
-    if (printable(value) != value) throw Error("the value for the header " + name + " has a control character", "give it on one line");
+    if (printable(value) != value)
+      throw Error("the value for the header " + name + " has a control character",
+                  "give it on one line");
   }
 }
 
@@ -58,7 +64,9 @@ void hide_secrets(std::string& text, const HttpHeaders& headers) {
   for (const auto& [name, value] : headers) {
     if (name != "Authorization" && !lowercase(name).ends_with("token")) continue;
     const std::string_view secret = contains(value, " ") ? after(value, " ") : value;
-    for (std::size_t at = 0; secret.size() >= kShortestSecret && (at = text.find(secret, at)) != std::string::npos;) text.replace(at, secret.size(), "***");
+    for (std::size_t at = 0;
+         secret.size() >= kShortestSecret && (at = text.find(secret, at)) != std::string::npos;)
+      text.replace(at, secret.size(), "***");
   }
 }
 
@@ -66,11 +74,18 @@ void hide_secrets(std::string& text, const HttpHeaders& headers) {
 
 Error HttpResponse::failure(const std::string& if_refused) const {
   constexpr std::size_t kLongestShown = 300;
-  if (status == 0) return Error(body, "check the address, and that the server is up; for a private certificate, give its ca_file");
-  return Error(fmt::format("it answered {}: {}", status, trim(to_utf8(body.substr(0, kLongestShown)))), status == 401 || status == 403 ? if_refused : "check the address");
+  if (status == 0)
+    return Error(body,
+                 contains(body, "certificate")
+                     ? "give the name that its certificate has, and for a private one its ca_file"
+                     : "check the address, its http or https, and that the server is up");
+  return Error(
+      fmt::format("it answered {}: {}", status, trim(to_utf8(body.substr(0, kLongestShown)))),
+      status == 401 || status == 403 ? if_refused : "check the address");
 }
 
-HttpClient::HttpClient(HttpOptions options) : options_(std::move(options)), handle_(curl_easy_init(), curl_easy_cleanup) {
+HttpClient::HttpClient(HttpOptions options)
+    : options_(std::move(options)), handle_(curl_easy_init(), curl_easy_cleanup) {
   check_headers(options_.headers);
   CURL* const curl = handle_.get();
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
@@ -93,8 +108,10 @@ HttpClient::HttpClient(HttpOptions options) : options_(std::move(options)), hand
     curl_easy_setopt(curl, CURLOPT_USERNAME, options_.user.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, options_.password.c_str());
   }
-  if (!options_.unix_socket.empty()) curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, options_.unix_socket.c_str());
-  if (options_.http2) curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+  if (!options_.unix_socket.empty())
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, options_.unix_socket.c_str());
+  if (options_.http2)
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
 }
 
 HttpResponse HttpClient::send(const HttpRequest& request) {
@@ -102,8 +119,10 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   HttpHeaders headers = options_.headers;
   headers.insert(headers.end(), request.headers.begin(), request.headers.end());
   curl_slist* lines = curl_slist_append(nullptr, "Expect:");
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> owned(lines, curl_slist_free_all);
-  for (const auto& [name, value] : headers) lines = curl_slist_append(lines, fmt::format("{}: {}", name, value).c_str());
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> owned(lines,
+                                                                          curl_slist_free_all);
+  for (const auto& [name, value] : headers)
+    lines = curl_slist_append(lines, fmt::format("{}: {}", name, value).c_str());
 
   CURL* const curl = handle_.get();
   // A query's answer can be asked for in smaller parts.
@@ -119,28 +138,40 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
   curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
 
+  std::array<char, CURL_ERROR_SIZE> reason{};
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
   const CURLcode result = curl_easy_perform(curl);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
   if (result != CURLE_OK && !transfer.hung_up) {
     curl_off_t asked_after = 0;
     curl_easy_getinfo(curl, CURLINFO_PRETRANSFER_TIME_T, &asked_after);
     const bool slow = result == CURLE_OPERATION_TIMEDOUT && asked_after > 0;
-    return {.body = curl_easy_strerror(result), .overwhelmed = slow || result == CURLE_WRITE_ERROR};
+    return {.body = result == CURLE_PEER_FAILED_VERIFICATION ? reason.data()
+                                                             : curl_easy_strerror(result),
+            .overwhelmed = slow || result == CURLE_WRITE_ERROR};
   }
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
   if (!transfer.response.ok()) hide_secrets(transfer.response.body, headers);
   return std::move(transfer.response);
 }
 
-HttpResponse HttpClient::post_form(const std::string& url, const std::vector<std::pair<std::string, std::string>>& fields) {
+HttpResponse HttpClient::post_form(const std::string& url,
+                                   const std::vector<std::pair<std::string, std::string>>& fields) {
   std::string form;
-  for (const auto& [name, value] : fields) form += fmt::format("{}{}={}", form.empty() ? "" : "&", name, percent_encoded(value));
-  return send({.url = url, .method = "POST", .body = std::move(form), .headers = {{"Content-Type", std::string(kFormType)}}});
+  for (const auto& [name, value] : fields)
+    form += fmt::format("{}{}={}", form.empty() ? "" : "&", name, percent_encoded(value));
+  return send({.url = url,
+               .method = "POST",
+               .body = std::move(form),
+               .headers = {{"Content-Type", std::string(kFormType)}}});
 }
 
 std::string percent_encoded(std::string_view text) {
   std::string encoded;
   for (const char c : text) {
-    encoded += is_letter(c) || is_digit(c) || c == '_' ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    encoded += is_letter(c) || is_digit(c) || c == '_'
+                   ? std::string(1, c)
+                   : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return encoded;
 }
@@ -148,15 +179,21 @@ std::string percent_encoded(std::string_view text) {
 std::string without_credentials(const std::string& url) {
   const std::string_view rest = after(url, "://");
   const std::size_t mark = rest.rfind('@');
-  return mark == std::string_view::npos ? url : fmt::format("{}://{}", before(url, "://"), rest.substr(mark + 1));
+  return mark == std::string_view::npos
+             ? url
+             : fmt::format("{}://{}", before(url, "://"), rest.substr(mark + 1));
 }
 
-std::string authority_of(const std::string& url) { return std::string(before(after(without_credentials(url), "://"), "/")); }
+std::string authority_of(const std::string& url) {
+  return std::string(before(after(without_credentials(url), "://"), "/"));
+}
 
 bool is_loopback(std::string_view authority) {
-  const std::string host(authority.starts_with('[') ? before(authority.substr(1), "]") : before(authority, ":"));
+  const std::string host(authority.starts_with('[') ? before(authority.substr(1), "]")
+                                                    : before(authority, ":"));
   in_addr address{};
-  return lowercase(host) == "localhost" || host == "::1" || (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+  return lowercase(host) == "localhost" || host == "::1" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
 }
 
 }  // namespace gputally

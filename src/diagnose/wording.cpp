@@ -1,5 +1,10 @@
 #include "diagnose/wording.h"
 
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+
 namespace gputally {
 namespace {
 
@@ -71,6 +76,11 @@ std::string how_to_end(const JobView& job) {
   const Holder& holder = job.holder;
   if (holder.job.empty())
     return "`nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv` names the process";
+  if (job.queueing.scheduler == kAgentSource) return "end the command, or have it free the card";
+  // A plain process is called "node:pid".
+  const std::string node = job.cards.empty() ? "" : job.cards.front().device.node;
+  if (const std::string_view pid = after(holder.job, node + ":"); !job.scheduled && all_digits(pid))
+    return fmt::format("`kill {}` on {}", pid, node);
   const std::string name = (holder.job.starts_with('-') ? "-- " : "") + shell_word(holder.job);
   const std::string place =
       holder.project.empty() ? "" : "--namespace=" + shell_word(holder.project) + " ";

@@ -1,6 +1,7 @@
 #include "ledger/claims.h"
 
 #include <set>
+#include <utility>
 
 #include "core/catalogue.h"
 
@@ -326,7 +327,13 @@ void hold_by_process(Plan& plan, const NodeRecords& records, const Spans& unsche
     const auto spot = spot_of(plan.inventory.cards, trace.device);
     if (!spot) continue;
     for (const Label& process : trace.processes) {
-      for (const Span span : intersect(process.spans, unscheduled))
+      // One that is there before and after a gap in the readings was there throughout.
+      Spans lived = process.spans;
+      for (std::size_t at = 1; at < process.spans.size(); ++at) {
+        const Span gap{process.spans[at - 1].to, process.spans[at].from};
+        if (touching(trace.measured, gap).empty()) lived.push_back(gap);
+      }
+      for (const Span span : intersect(unite(std::move(lived)), unscheduled))
         shown[{process.holder, *spot}].push_back(span);
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <string_view>
 
@@ -62,10 +63,15 @@ Access::Access(std::vector<TokenSetting> tokens, const ListenOptions& listen,
 
   std::set<std::string> secrets;
   for (const TokenSetting& token : tokens_) {
-    const std::string place =
-        token.secret.file.empty() ? token.secret.variable : token.secret.file.string();
+    const std::string place = token.secret.place();
     const std::string remedy = "make one with `openssl rand -hex 24`";
+    if (std::error_code unknown; !token.secret.file.empty() &&
+                                 !std::filesystem::exists(token.secret.file, unknown) && !unknown) {
+      print_warning(place + " is not there, so its token opens nothing");
+      continue;
+    }
     const std::string secret = token.secret.read();
+    if (secret.empty()) throw Error(place + ": it is empty or not set", remedy);
     if (secret.size() < kShortestToken)
       throw Error(fmt::format("{}: the token has under {} characters", place, kShortestToken),
                   remedy);

@@ -98,7 +98,7 @@ class Agent {
 }  // namespace
 
 void run_agent(const Config& config, const LiveConfig& live) {
-  const HeldSignals stop({SIGINT, SIGTERM});
+  const HeldSignals stop({SIGINT, SIGTERM, SIGHUP});
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const bool listens = live.agent.address != "none";
   if (!listens && live.link.url.empty())

@@ -150,7 +150,8 @@ Response get_quadrants(Hub& hub, const Request& request, const TokenSetting& tok
 
 Response get_cards(Hub& hub, const Request& request, const TokenSetting& token) {
   const Question question(hub, request);
-  std::vector<Filter> where = query_from(question.text, question.config, question.now).where;
+  std::vector<Filter> where =
+      findings_query_from(question.text, question.config, question.now).query.where;
   confine(where, token);
   return {.body = render_json(hub.view.cards(where, question.now), question.now)};
 }

@@ -94,7 +94,7 @@ void take_store(const fs::path& folder) {
 }  // namespace
 
 void serve(const Config& config, const LiveConfig& live) {
-  const HeldSignals stop({SIGINT, SIGTERM});
+  const HeldSignals stop({SIGINT, SIGTERM, SIGHUP});
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const auto& access = for_life<Access>(
       live.tokens, live.server, std::initializer_list{Role::kWrite, Role::kRead, Role::kAdmin});
@@ -119,6 +119,22 @@ void serve(const Config& config, const LiveConfig& live) {
 
   stop.await_any();
   if (collector != nullptr) hub.deliver(collector->take(true));
+}
+
+SourceState check_serving(const LiveConfig& live) {
+  try {
+    const Access access(live.tokens, live.server, {Role::kWrite, Role::kRead, Role::kAdmin});
+    // The real address may be in use by the server itself.
+    ListenOptions anywhere = live.server;
+    anywhere.address = "127.0.0.1:0";
+    HttpServer(anywhere).start(route({}, access));
+    return {"serving",
+            std::string(SourceState::kOk),
+            {},
+            live.server.address + (live.server.tls_key.empty() ? "" : ", with TLS")};
+  } catch (const Error& error) {
+    return {"serving", std::string(SourceState::kFailing), {}, error.what(), error.remedy()};
+  }
 }
 
 }  // namespace gputally

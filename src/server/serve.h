@@ -11,4 +11,7 @@ namespace gputally {
 void serve(const Config& config, const LiveConfig& live);
 void run_agent(const Config& config, const LiveConfig& live);
 
+// Whether a server would start with these tokens and this certificate.
+SourceState check_serving(const LiveConfig& live);
+
 }  // namespace gputally

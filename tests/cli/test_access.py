@@ -68,6 +68,9 @@ def test_each_token_has_its_own_rights(hub):
 
     Path("acme.token").unlink()
     assert hub.call("/api/v1/report", token=TOKENS["acme"])[0] == 401
+    hub.stop()
+    hub.start()
+    assert hub.call("/api/v1/report", token=TOKENS["acme"])[0] == 401
     assert hub.call("/api/v1/report", headers={"Authorization": "Bearer "})[0] == 401
 
 
@@ -124,7 +127,7 @@ def test_with_no_tokens_only_this_machine_is_served(start):
     "token, words",
     [
         ('role = "read"\nvariable = "SHORT"', "under 16 characters"),
-        ('role = "read"\nvariable = "UNSET"', "under 16 characters"),
+        ('role = "read"\nvariable = "UNSET"', "empty or not set"),
         ('role = "read"\ntoken = "hunter2"', "does not belong in this file"),
         ('role = "write"\nvariable = "SHORT"\ntenant = "a"', "only a read token"),
         ('role = "read"\nvariable = "SHORT"\nprojects = []', "is empty"),
@@ -149,11 +152,11 @@ def test_tls_is_verified_and_no_secret_reaches_a_log(machine, start, monkeypatch
     machine.configure('[server]\ntls_certificate = "certificate.pem"\ntls_key = "key.pem"')
     machine.cards("card uuid=GPU-a util=50")
     with mock(lambda request: (401, request.headers["Authorization"])) as echo:
-        hub = start.server("--scrape", echo)
+        hub = start.server("--scrape", f"{echo}/m?key={TOKENS['admin']}")
         context = ssl.create_default_context(cafile="certificate.pem")
         hub.opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=context))
         hub.token = TOKENS["read"]
-        said = json.dumps(hub.await_source(f"scrape {echo}", "failing"))
+        said = json.dumps(hub.await_source(f"scrape {echo}/m #1", "failing"))
 
     doubting = start("agent", "--server", hub.url)
     doubting.token = TOKENS["read"]
@@ -169,6 +172,7 @@ def test_tls_is_verified_and_no_secret_reaches_a_log(machine, start, monkeypatch
     hub.await_cards()
     said += "".join(program.log.read_text() for program in start.all)
     said += run("agent", "--server", f"https://u:{TOKENS['nlp']}@127.0.0.1", status=2).stderr
+    said += run("top", "--server", hub.url, "--token-file", TOKENS["read"], status=1).stderr
     assert "0123456789abcdef" not in said
 
 

@@ -349,10 +349,8 @@ def test_a_hung_driver_is_shown_and_stops_nothing_else(machine, start):
 
     machine.cards("card uuid=GPU-a util=100", "process on=GPU-a pid=50")
     hub.await_more_readings(1)
-    assert sum(float(row["seconds"]) for row in exported("samples") if row["util"] == "100") < (
-        hub.report()["gpu_hours"]["installed"] * 3600 - 8
-    )
-    assert hub.report()["gpu_hours"]["idle"] == 0
+    hours = hub.report()["gpu_hours"]
+    assert hours["unmeasured"] * 3600 > 8 and hours["idle"] == hours["unallocated"] == 0
     machine.cards("card uuid=GPU-a hang=1")
     time.sleep(1.2)
     agent.stop()
@@ -399,6 +397,15 @@ def test_a_full_spool_drops_its_oldest_and_says_so(machine, start):
         agent = start("agent", "--server", url, "--spool", "spool")
         wait_until(lambda: "gputally_spool_dropped_batches_total 1" in agent.call("/metrics")[1])
     assert sorted(Path("spool").glob("batch-*"))[0].name == "batch-00000000000002.json"
+
+
+def test_a_page_that_says_ok_is_no_acknowledgement(machine, start):
+    machine.cards("card uuid=GPU-a util=50")
+    with mock(lambda _: (200, "<html>Please sign in</html>")) as url:
+        agent = start("agent", "--server", url, "--spool", "spool")
+        assert "not a gputally server" in agent.await_source("server", "failing")["detail"]
+        assert list(Path("spool").glob("batch-*"))
+        assert "not a gputally server" in run("top", "--server", url, status=1).stderr
 
 
 @pytest.mark.parametrize("status, words", [(9, "not loaded"), (18, "different versions")])

@@ -41,7 +41,7 @@ def test_top_prints_once_into_a_pipe(four_cards):
     assert lines[3] == (
         "n1:0 H100 80GB HBM3 41 root 98% 91% █████████░ 68/80 690/700 71 power_cap productive"
     )
-    assert "51 evil" in lines[4] and "\x1b" not in text and not Path(".store").exists()
+    assert "n1:51 evil" in lines[4] and "\x1b" not in text and not Path(".store").exists()
     cards = json.loads(run("top", "--format", "json", "--where", "job=41").stdout)["cards"]
     assert [card["gpu"] for card in cards] == [0, 2]
 
@@ -156,7 +156,9 @@ def test_run_passes_on_signals(workstation, number):
 def test_run_ends_as_its_command_does(workstation):
     assert "none of its" in run("run", "--", "sh", "-c", "kill $$", status=-signal.SIGTERM).stderr
     assert "cannot run" in run("run", "--", "./absent", status=127).stderr
-    assert "after --" in run("run", status=2).stderr
+    Path("model.pt").write_text("weights")
+    assert "after --" in run("run", "./work", "--output", "model.pt", status=2).stderr
+    assert Path("model.pt").read_text() == "weights"
     workstation.cards()
     done = run("run", "--", "echo", "--help", "--", "[a,b]", "")
     assert done.stdout == "--help -- [a,b] \n" and "no GPU" in done.stderr
@@ -185,3 +187,9 @@ def test_doctor_fails_if_a_source_does(machine, start):
     names = (f"scrape {alive}", f"scrape {dead}", "server", "store")
     assert [sources[name]["state"] for name in names] == ["ok", "failing", "ok", "ok"]
     assert hub.report()["fleet"]["cards"] == 0
+
+
+def test_doctor_fails_on_a_lost_card_and_on_settings_that_would_stop_a_server(machine):
+    machine.cards("card uuid=GPU-a util=50", "card uuid=GPU-b all=!15")
+    sources = doctor("--listen", "0.0.0.0:9477", "--no-local", status=1)
+    assert (sources["health"]["state"], sources["serving"]["state"]) == ("failing", "failing")

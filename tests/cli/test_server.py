@@ -90,6 +90,8 @@ def test_the_description_has_every_route_parameter_and_field(hub):
             422,
             "future",
         ),
+        ("batches", '{"gputally_batch":1,"job":[]}', 422, "its lists are"),
+        ("batches", '{"gputally_batch":1,"samples":[{"rows":[{"time":1e9,"utl":5}]}]}', 422, "utl"),
         ("write", "not snappy", 400, "nappy"),
         ("signals", "job=41&step_secs=1", 400, "step_seconds"),
         ("signals", "job=41&step_seconds=nan", 400, "give a number"),
@@ -101,6 +103,13 @@ def test_a_wrong_request_gets_its_cause_and_changes_nothing(hub, path, body, sta
     answer = hub.call("/api/v1/" + path, body)
     assert answer[0] == status and words in answer[1] and json.loads(answer[1])["hint"]
     assert hub.report() == before and exported("signals") == []
+
+
+def test_a_plain_process_is_ended_by_its_id(hub):
+    hours = [hour_of("lab", 0, TEN + 3600 * hour) for hour in range(3)]
+    hub.post(samples=[dict(hour, cluster="desk", pid=77, command="python") for hour in hours])
+    (finding,) = hub.get("findings?where=node%3Dlab")["findings"]
+    assert "`kill 77` on lab" in finding["next_step"]
 
 
 def test_one_curl_gives_a_job_its_step_time(hub):

@@ -1,12 +1,14 @@
 #include "formats/tables/batch_json.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-#include <fmt/core.h>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
+
 #include "core/spans.h"
 #include "core/text.h"
 #include "formats/format.h"
@@ -21,7 +23,9 @@ constexpr std::string_view kMark = "gputally_batch";
 constexpr int kVersion = 1;
 constexpr std::size_t kLongLine = std::size_t{1} << 18;
 
-std::string number_text(double value) { return std::isfinite(value) ? fmt::format("{}", value) : "null"; }
+std::string number_text(double value) {
+  return std::isfinite(value) ? fmt::format("{}", value) : "null";
+}
 std::string time_text(Time time) { return number_text(to_seconds(time.time_since_epoch())); }
 
 // These give nothing for a field that is not set.
@@ -35,23 +39,28 @@ template <class Record>
 std::vector<std::string> members_of(const Record& record) {
   std::vector<std::string> members;
   Record::columns(record, [&](std::string_view column, const auto& field) {
-    if (const std::string text = field_text(field); !text.empty()) members.push_back(fmt::format("\"{}\":{}", column, text));
+    if (const std::string text = field_text(field); !text.empty())
+      members.push_back(fmt::format("\"{}\":{}", column, text));
   });
   return members;
 }
 
 template <class Record>
-std::string object_of(const Record& record) { return "{" + join(members_of(record), ",") + "}"; }
+std::string object_of(const Record& record) {
+  return "{" + join(members_of(record), ",") + "}";
+}
 
 std::string object_of(const Samples& samples) {
   std::map<Time, std::string> rows;
   for (const MetricInfo& metric : kMetrics) {
     std::vector<Point> points = samples.of(metric.metric);
     keep_one_per_time(points, metric.metric);
-    for (const Point& point : points) rows[point.time] += fmt::format(",\"{}\":{}", metric.column, number_text(point.value));
+    for (const Point& point : points)
+      rows[point.time] += fmt::format(",\"{}\":{}", metric.column, number_text(point.value));
   }
   std::vector<std::string> texts;
-  for (const auto& [time, values] : rows) texts.push_back("{\"time\":" + time_text(time) + values + "}");
+  for (const auto& [time, values] : rows)
+    texts.push_back("{\"time\":" + time_text(time) + values + "}");
   std::vector<std::string> members = members_of(samples.series);
   members.push_back("\"rows\":[" + join(texts, ",") + "]");
   return "{" + join(members, ",") + "}";
@@ -61,7 +70,9 @@ class LineWriter {
  public:
   LineWriter() { open_line(); }
 
-  void add_member(std::string_view name, const std::string& text) { text_ += fmt::format(",\"{}\":{}", name, text); }
+  void add_member(std::string_view name, const std::string& text) {
+    text_ += fmt::format(",\"{}\":{}", name, text);
+  }
 
   void add_list(std::string_view name, const auto& items) {
     for (auto item = items.begin(); item != items.end();) {
@@ -106,24 +117,31 @@ Record record_of(Reading& reading, const Value& object) {
   return record;
 }
 
-void add_samples(Reading& reading, const Value& samples) {
+// A later agent may send more than we keep. From anyone else, a name that we do not know is a slip.
+void add_samples(Reading& reading, const Value& samples, bool from_agent) {
   const SeriesId series = reading.open(record_of<Series>(reading, samples));
   for (const Value& row : samples["rows"].items) {
     const Value& stamp = row["time"];
-    const Time time = stamp.scalar_number ? from_epoch(*stamp.scalar_number) : reading.times.parse(stamp.scalar_text);
+    const Time time = stamp.scalar_number ? from_epoch(*stamp.scalar_number)
+                                          : reading.times.parse(stamp.scalar_text);
     for (std::size_t at = 0; at < row.keys.size(); ++at) {
-      // A later agent may read more than we keep.
       const std::optional<Metric> metric = metric_named(row.keys[at]);
+      if (!metric && !from_agent && row.keys[at] != "time")
+        throw BadValue("there is no reading " + quote(row.keys[at]),
+                       "give the columns of the samples table");
       if (!metric) continue;
       const Value& value = row.items[at];
-      if (!value.scalar_text.empty()) throw BadValue(row.keys[at] + " is " + quote(value.scalar_text), "give a number, or null for no reading");
+      if (!value.scalar_text.empty())
+        throw BadValue(row.keys[at] + " is " + quote(value.scalar_text),
+                       "give a number, or null for no reading");
       reading.add(series, *metric, time, value.scalar_number.value_or(kBlank));
     }
   }
 }
 
 void add_signal(Reading& reading, SignalRecord signal) {
-  if (!signal.time || signal.name.empty()) throw BadValue("a signal has no time or no name", "give each both");
+  if (!signal.time || signal.name.empty())
+    throw BadValue("a signal has no time or no name", "give each both");
   reading.add(std::move(signal));
 }
 
@@ -133,24 +151,38 @@ void read_batches(Reading& reading, Batch& sender) {
   };
   const auto rest = [&](const Value& batch) {
     if (batch[kMark].number() != kVersion) {
-      throw Error(fmt::format("it is not a batch of version {}", kVersion), fmt::format("start each with \"{}\":{}, or upgrade gputally here", kMark, kVersion));
+      throw Error(
+          fmt::format("it is not a batch of version {}", kVersion),
+          fmt::format("start each with \"{}\":{}, or upgrade gputally here", kMark, kVersion));
+    }
+    for (const std::string& key : batch.keys) {
+      if (!batch.has("agent") &&
+          !is_one_of(key, {kMark, "jobs", "cards", "outages", "signals", "samples", "sources"}))
+        throw Error("a batch has no " + quote(key),
+                    "its lists are jobs, cards, outages, signals and samples");
     }
     const auto each = [&](std::string_view list, auto&& add) {
       for (const Value& item : batch[list].items) reading.row([&] { add(item); });
     };
-    each(CardRecord::kTable, [&](const Value& item) { reading.add(record_of<CardRecord>(reading, item)); });
+    each(CardRecord::kTable,
+         [&](const Value& item) { reading.add(record_of<CardRecord>(reading, item)); });
     each(OutageRecord::kTable, [&](const Value& item) {
       const auto outage = record_of<OutageRecord>(reading, item);
-      if (!outage.from || (std::ranges::count(kOutageCauses, outage.state) == 0 && outage.state != kReservedState))
-        throw BadValue("an outage has no start, or the state " + quote(outage.state), "give from, and faulty, drained, not_onboarded or reserved");
+      if (!outage.from ||
+          (std::ranges::count(kOutageCauses, outage.state) == 0 && outage.state != kReservedState))
+        throw BadValue("an outage has no start, or the state " + quote(outage.state),
+                       "give from, and faulty, drained, not_onboarded or reserved");
       reading.add(outage);
     });
-    each(SignalRecord::kTable, [&](const Value& item) { add_signal(reading, record_of<SignalRecord>(reading, item)); });
-    each("samples", [&](const Value& item) { add_samples(reading, item); });
+    each(SignalRecord::kTable,
+         [&](const Value& item) { add_signal(reading, record_of<SignalRecord>(reading, item)); });
+    each("samples", [&](const Value& item) { add_samples(reading, item, batch.has("agent")); });
     if (!batch.has("agent")) return;
     sender.agent = batch["agent"].text();
     sender.sources.clear();
-    each("sources", [&](const Value& item) { sender.sources.push_back(record_of<SourceState>(reading, item)); });
+    each("sources", [&](const Value& item) {
+      sender.sources.push_back(record_of<SourceState>(reading, item));
+    });
   };
   read_json(reading, {job, rest});
 }
@@ -181,10 +213,12 @@ std::string encode_batch(const Batch& batch) {
 }
 
 Batch decode_batches(std::string text) {
-  if (!trim(text).starts_with('{')) throw Error("it is not a batch", "send JSON objects, one to a line");
+  if (!trim(text).starts_with('{'))
+    throw Error("it is not a batch", "send JSON objects, one to a line");
   Batch batch;
   BatchSink sink(batch);
-  MemoryReading memory("the batch", {.decimal_mark = DecimalMark::kPoint, .strict = true}, sink, std::move(text));
+  MemoryReading memory("the batch", {.decimal_mark = DecimalMark::kPoint, .strict = true}, sink,
+                       std::move(text));
   read_batches(memory.reading(), batch);
   memory.finish();
   return batch;
