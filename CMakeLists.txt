@@ -61,6 +61,22 @@ file(READ src/server/openapi.json openapi)
 file(CONFIGURE OUTPUT generated/openapi.inc CONTENT "R\"json(@openapi@)json\"" @ONLY)
 target_include_directories(server PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
+# And the web pages, which esbuild bundles.
+find_program(NPM npm REQUIRED)
+set(web ${CMAKE_SOURCE_DIR}/web)
+set(bundle ${CMAKE_BINARY_DIR}/web)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
+add_custom_command(OUTPUT ${web}/node_modules/.package-lock.json DEPENDS ${web}/package-lock.json
+                   COMMAND ${NPM} ci --silent --ignore-scripts --no-audit --no-fund
+                   WORKING_DIRECTORY ${web})
+add_custom_command(OUTPUT ${bundle}/app.js ${bundle}/app.css
+                   DEPENDS ${web_sources} ${web}/node_modules/.package-lock.json
+                   COMMAND ${NPM} run --silent bundle -- --outdir=${bundle}
+                   WORKING_DIRECTORY ${web})
+set_source_files_properties(src/server/pages.cpp PROPERTIES
+                            COMPILE_DEFINITIONS WEB_BUNDLE="${bundle}"
+                            OBJECT_DEPENDS "${bundle}/app.js;${bundle}/app.css")
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(gputally ${cli_sources})
 target_link_libraries(gputally PRIVATE server CLI11::CLI11)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/config.h"
+#include "app/paging.h"
 #include "app/screen.h"
 #include "diagnose/finding.h"
 #include "ledger/books.h"
@@ -40,7 +41,7 @@ void add_details(Screen& screen, const Finding& finding);
 std::string_view colour_of(Severity severity);
 
 std::string render_table(const FindingsReport& report, std::size_t most, bool colour);
-std::string render_json(const FindingsReport& report, std::size_t most);
-std::string render_csv(const FindingsReport& report, std::size_t most);
+std::string render_json(const FindingsReport& report, Paging paging);
+std::string render_csv(const FindingsReport& report, Paging paging);
 
 }  // namespace gputally

@@ -6,22 +6,23 @@
 namespace gputally {
 namespace {
 
-std::vector<Json> rows_of(const FindingsReport& report, std::size_t most) {
+std::vector<Json> rows_of(const FindingsReport& report, Paging paging) {
   std::vector<Json> rows;
-  for (const Finding& finding :
-       std::span(report.findings).first(std::min(most, report.findings.size())))
+  for (const Finding& finding : paging.of(report.findings))
     rows.push_back(to_json(finding, report.rate));
   return rows;
 }
 
 }  // namespace
 
-std::string render_json(const FindingsReport& report, std::size_t most) {
-  return to_text({{"findings", rows_of(report, most)}, {"warnings", report.warnings}});
+std::string render_json(const FindingsReport& report, Paging paging) {
+  return to_text({{"count", report.findings.size()},
+                  {"findings", rows_of(report, paging)},
+                  {"warnings", report.warnings}});
 }
 
-std::string render_csv(const FindingsReport& report, std::size_t most) {
-  return to_csv(to_json(Finding{}, {}), rows_of(report, most));
+std::string render_csv(const FindingsReport& report, Paging paging) {
+  return to_csv(to_json(Finding{}, {}), rows_of(report, paging));
 }
 
 }  // namespace gputally

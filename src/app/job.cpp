@@ -131,6 +131,7 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
                                    {"job", job.holder.job},
                                    {"project", job.holder.project}})
     own.where.push_back({&key_named(key), value.empty() ? std::string(kUnknownName) : value});
+  if (!job.cards.empty()) ledger.keep_to_job(job.holder.job);
   report.placed.totals = make_books(ledger, own).totals;
   // Some are of the time just before or after its run: its wait, its leftovers, the error that
   // ended it.
@@ -150,8 +151,11 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
   if (report.speed.mfu > 1)
     report.warnings.emplace_back(
         "its MFU is over 100%: it may use FP8, or its log or --parameters may be of another job");
-  report.timeline =
-      make_timeline(database, reader, ledger.inventories(), job, cards_to_show(report));
+  report.frame = {
+      request.frame.span.overlaps(job.span) ? request.frame.span.within(job.span) : job.span,
+      request.frame.columns};
+  report.timeline = make_timeline(database, reader, ledger.inventories(), job,
+                                  cards_to_show(report), report.frame);
   std::tie(report.verdict, report.because) = verdict_of(report, job);
   return report;
 }

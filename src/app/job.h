@@ -2,6 +2,8 @@
 
 // One run of a job, for the engineer who asks why it was slow or flagged.
 
+#include <string>
+
 #include "app/job_timeline.h"
 #include "app/quadrants.h"
 #include "diagnose/finding.h"
@@ -13,6 +15,7 @@ struct JobQuery {
   std::string job;
   Query query;  // Picks among its runs. The latest is shown.
   std::optional<double> parameters;
+  Frame frame{kAllTime};  // Of the timeline, which keeps within the run.
 };
 
 // A card's means over the run.
@@ -35,6 +38,7 @@ struct JobReport {
   std::vector<CardSummary> cards;
   std::optional<std::size_t> odd_card;
   Speed speed;
+  Frame frame;
   std::vector<Track> timeline;
   std::vector<Finding> findings;
   std::string verdict;  // A rule's name, "healthy" or "unknown".
@@ -50,5 +54,7 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
 
 std::string render_table(const JobReport& report, bool colour);
 std::string render_json(const JobReport& report);
+
+std::string render_html(const JobReport& report);
 
 }  // namespace gputally

@@ -1,5 +1,7 @@
 // A job for programs.
 
+#include <vector>
+
 #include "app/job.h"
 #include "app/json.h"
 
@@ -20,9 +22,16 @@ Json to_json(const CardSummary& card) {
 }
 
 Json to_json(const Track& track) {
-  Json values = Json::array();
-  for (const double value : track.values) values.push_back(or_null(value));
-  return {{"name", track.name}, {"card", or_null(track.card)}, {"values", values}};
+  const auto list = [](const std::vector<double>& values) {
+    Json json = Json::array();
+    for (const double value : values) json.push_back(or_null(value));
+    return json;
+  };
+  return {{"name", track.name},
+          {"card", or_null(track.card)},
+          {"values", list(track.values)},
+          {"min", list(track.least)},
+          {"max", list(track.most)}};
 }
 
 }  // namespace
@@ -52,6 +61,8 @@ std::string render_json(const JobReport& report) {
   json["mfu_basis"] =
       is_blank(speed.mfu) ? Json() : Json(kMfuBasisNames[static_cast<std::size_t>(speed.basis)]);
   json["odd_card"] = report.odd_card ? Json(report.cards[*report.odd_card].device.text()) : Json();
+  json["timeline_from"] = !report.started ? Json() : Json(format_time(report.frame.span.from));
+  json["timeline_to"] = !report.started ? Json() : Json(format_time(report.frame.span.to));
   for (const char* list : {"cards", "timeline", "findings", "other_runs"})
     json[list] = Json::array();
   for (const CardSummary& card : report.cards) json["cards"].push_back(to_json(card));

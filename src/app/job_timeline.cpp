@@ -1,5 +1,12 @@
 #include "app/job_timeline.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
 #include "core/statistics.h"
 #include "ledger/meters.h"
 #include "store/samples.h"
@@ -9,39 +16,70 @@ namespace {
 
 class Plotter {
  public:
-  explicit Plotter(Span run) : run_(run) {}
+  explicit Plotter(Frame frame) : frame_(frame) {}
 
   void add(std::string_view name, const std::string& card, const Timeline& timeline,
            const Spans& within) {
-    std::vector<Mean>& means =
-        means_.try_emplace({std::string(name), card}, kTimelineColumns).first->second;
-    for (std::size_t at = 0; at < kTimelineColumns; ++at) {
-      for (const Span span : clip(within, column_of(run_, at))) {
-        for (const Piece& piece : touching(timeline, span))
-          means[at].add(piece.value, to_seconds(piece.span.within(span).length()));
-      }
-    }
+    for_each_piece(name, card, timeline, within, [](Cell& cell, double value, Duration length) {
+      cell.mean.add(value, to_seconds(length));
+      cell.reach(value);
+    });
+  }
+
+  // For the extremes that the agent saw within its windows.
+  void add_extremes(std::string_view name, const std::string& card, const Timeline& timeline,
+                    const Spans& within) {
+    for_each_piece(name, card, timeline, within,
+                   [](Cell& cell, double value, Duration) { cell.reach(value); });
   }
 
   void add_signal(std::string_view name, const std::vector<Point>& points) {
     Timeline timeline = spread_samples(points, {});
     // A lone point speaks for no time, and is still worth showing.
-    if (points.size() == 1) {
-      const Time time = std::clamp(points.front().time, run_.from, run_.to - Duration{1});
+    if (points.size() == 1 && frame_.span.widened(kMinute).contains(points.front().time)) {
+      const Time time =
+          std::clamp(points.front().time, frame_.span.from, frame_.span.to - Duration{1});
       timeline = {{{time, time + Duration{1}}, points.front().value}};
     }
-    add(name, "", timeline, {run_});
+    add(name, "", timeline, {frame_.span});
   }
 
   void take(std::vector<Track>& tracks, std::string_view name, const std::string& card = {}) {
     Track track{std::string(name), card};
-    for (const Mean& mean : means_[{track.name, card}]) track.values.push_back(mean.value());
+    for (const Cell& cell : cells_[{track.name, card}]) {
+      const double mean = track.values.emplace_back(cell.mean.value());
+      track.least.push_back(is_blank(mean) ? mean : cell.least);
+      track.most.push_back(is_blank(mean) ? mean : cell.most);
+    }
     if (!std::ranges::all_of(track.values, is_blank)) tracks.push_back(std::move(track));
   }
 
  private:
-  Span run_;
-  std::map<std::pair<std::string, std::string>, std::vector<Mean>> means_;
+  struct Cell {
+    Mean mean;
+    double least = kBlank;
+    double most = kBlank;
+
+    void reach(double value) {
+      least = std::fmin(least, value);
+      most = std::fmax(most, value);
+    }
+  };
+
+  void for_each_piece(std::string_view name, const std::string& card, const Timeline& timeline,
+                      const Spans& within, auto&& visit) {
+    std::vector<Cell>& cells =
+        cells_.try_emplace({std::string(name), card}, frame_.columns).first->second;
+    for (std::size_t at = 0; at < frame_.columns; ++at) {
+      for (const Span span : clip(within, frame_.column(at))) {
+        for (const Piece& piece : touching(timeline, span))
+          visit(cells[at], piece.value, piece.span.within(span).length());
+      }
+    }
+  }
+
+  Frame frame_;
+  std::map<std::pair<std::string, std::string>, std::vector<Cell>> cells_;
 };
 
 constexpr std::array kCardMetrics = {Metric::kSmActive, Metric::kPower, Metric::kMemoryUsed,
@@ -64,38 +102,47 @@ void plot_card(Plotter& plotter, const JobCard& card, const Inventory& node,
                 held);
     for (const Metric metric : kCardMetrics)
       plotter.add(info(metric).column, "", read_signal(set, metric, cuts).values, held);
+    const auto add_extremes = [&](std::string_view name, const std::string& of_card,
+                                  Metric metric) {
+      plotter.add_extremes(name, of_card, read_signal(set, metric, cuts).values, held);
+    };
+    add_extremes("busy", card.device.text(), Metric::kBusyMin);
+    add_extremes("busy", card.device.text(), Metric::kBusyMax);
+    add_extremes(info(Metric::kPower).column, "", Metric::kPowerMax);
+    add_extremes(info(Metric::kMemoryUsed).column, "", Metric::kMemoryMax);
   }
 }
 
 }  // namespace
 
-Span column_of(Span run, std::size_t at) {
-  const auto edge = [&](std::size_t column) {
-    return run.from + run.length() * static_cast<std::int64_t>(column) /
-                          static_cast<std::int64_t>(kTimelineColumns);
+Span Frame::column(std::size_t at) const {
+  const auto edge = [&](std::size_t number) {
+    return span.from +
+           span.length() * static_cast<std::int64_t>(number) / static_cast<std::int64_t>(columns);
   };
   return {edge(at), edge(at + 1)};
 }
 
 std::vector<Track> make_timeline(Database& database, const JobReader& reader,
                                  const std::vector<Inventory>& nodes, const JobView& job,
-                                 const std::vector<std::size_t>& shown) {
-  if (job.span.empty()) return {};
-  Plotter plotter(job.span);
+                                 const std::vector<std::size_t>& shown, Frame frame) {
+  if (frame.span.empty()) return {};
+  Plotter plotter(frame);
   for (const Inventory& node : nodes) {
     const auto is_here = [&](std::size_t at) { return job.cards[at].device.node == node.node; };
     if (node.cluster != job.cluster || std::ranges::none_of(shown, is_here)) continue;
     const std::vector<std::int64_t>& hosts =
         reader.nodes().at(reader.node_id(node.cluster, node.node)).hosts;
-    for (Time from = job.span.from; from < job.span.to; from += kDay) {
-      const Span day = job.span.within({from, from + kDay});
+    for (Time from = frame.span.from; from < frame.span.to; from += kDay) {
+      const Span day = frame.span.within({from, from + kDay});
       const std::vector<Samples> samples = load_samples_around(database, hosts, day);
       const std::vector<CardSamples> sets = samples_by_card(node.cards, samples);
       for (const std::size_t at : shown) {
         if (is_here(at)) plot_card(plotter, job.cards[at], node, sets, day);
       }
     }
-    for (const SignalSeries& series : job.host_signals(node.node, job.span)) {
+    for (const SignalSeries& series :
+         job.host_signals(node.node, frame.span.widened(kHour).within(job.span))) {
       if (std::ranges::count(kHostSignals, series.name) > 0)
         plotter.add_signal(series.name, series.points);
     }

@@ -36,6 +36,7 @@ struct LiveConfig {
   ListenOptions server{.address = "127.0.0.1:9477"};
   Duration interval = 30 * kSecond;
   bool local = true;
+  bool simulated = false;  // The store is the demo's.
   std::vector<TokenSetting> tokens;
 
   SlurmOptions slurm;

@@ -2,7 +2,11 @@
 
 // Jobs and workloads by how often their cards were busy, and how full they were then.
 
+#include <string>
+#include <string_view>
+
 #include "app/config.h"
+#include "app/paging.h"
 #include "diagnose/usage.h"
 #include "ledger/books.h"
 #include "store/store.h"
@@ -49,7 +53,8 @@ class Comparer {
 };
 
 std::string render_table(const Quadrants& quadrants, std::size_t most, bool colour);
-std::string render_json(const Quadrants& quadrants, std::size_t most);
-std::string render_csv(const Quadrants& quadrants, std::size_t most);
+// The lists have just the members of one quadrant, if it is named.
+std::string render_json(const Quadrants& quadrants, Paging paging, std::string_view quadrant = {});
+std::string render_csv(const Quadrants& quadrants, Paging paging, std::string_view quadrant = {});
 
 }  // namespace gputally

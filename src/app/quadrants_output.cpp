@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <string_view>
+#include <vector>
+
 #include "app/json.h"
 #include "app/quadrants.h"
 #include "app/report.h"
@@ -31,8 +34,15 @@ std::array<Sum, kQuadrantNames.size()> sums_of(const std::vector<Placed>& all) {
   return sums;
 }
 
-std::span<const Placed> first_of(const std::vector<Placed>& all, std::size_t most) {
-  return std::span(all).first(std::min(most, all.size()));
+std::vector<const Placed*> page_of(const std::vector<Placed>& all, Paging paging,
+                                   std::string_view quadrant) {
+  std::vector<const Placed*> members;
+  for (const Placed& placed : all) {
+    if (quadrant.empty() || name_of(quadrant_of(placed.totals.figures)) == quadrant)
+      members.push_back(&placed);
+  }
+  const auto page = paging.of(members);
+  return {page.begin(), page.end()};
 }
 
 const std::vector<Placed>& listed(const Quadrants& quadrants) {
@@ -97,7 +107,7 @@ std::string render_table(const Quadrants& quadrants, std::size_t most, bool colo
   TextTable table("lllrrrrr");
   table.add({quadrants.lists_jobs ? "job" : "workload", "quadrant", "bound", "GPU-hours", "busy/SM",
              "latest", "earlier", "class"});
-  for (const Placed& placed : first_of(listed(quadrants), most)) {
+  for (const Placed& placed : Paging{most}.of(listed(quadrants))) {
     const Figures& figures = placed.totals.figures;
     const Norm own{figures.measured() > 0 ? 1 : 0, busy_share(figures).value_or(kBlank),
                    sm_while_busy(figures).value_or(kBlank)};
@@ -118,7 +128,7 @@ std::string render_table(const Quadrants& quadrants, std::size_t most, bool colo
   return screen.text();
 }
 
-std::string render_json(const Quadrants& quadrants, std::size_t most) {
+std::string render_json(const Quadrants& quadrants, Paging paging, std::string_view quadrant) {
   Json json;
   for (const auto& [name, list] :
        {std::pair{"jobs", &quadrants.jobs}, {"workloads", &quadrants.workloads}}) {
@@ -130,17 +140,17 @@ std::string render_json(const Quadrants& quadrants, std::size_t most) {
           {"cost", or_null(cost_of(sums[at].allocated, quadrants.rate))}};
     }
     json[name] = Json::array();
-    for (const Placed& placed : first_of(*list, most))
-      json[name].push_back(to_json(placed, quadrants.rate, list == &quadrants.jobs));
+    for (const Placed* placed : page_of(*list, paging, quadrant))
+      json[name].push_back(to_json(*placed, quadrants.rate, list == &quadrants.jobs));
   }
   json["warnings"] = quadrants.warnings;
   return to_text(json);
 }
 
-std::string render_csv(const Quadrants& quadrants, std::size_t most) {
+std::string render_csv(const Quadrants& quadrants, Paging paging, std::string_view quadrant) {
   std::vector<Json> rows;
-  for (const Placed& placed : first_of(listed(quadrants), most))
-    rows.push_back(to_json(placed, quadrants.rate, quadrants.lists_jobs));
+  for (const Placed* placed : page_of(listed(quadrants), paging, quadrant))
+    rows.push_back(to_json(*placed, quadrants.rate, quadrants.lists_jobs));
   return to_csv(to_json(Placed{}, {}, quadrants.lists_jobs), rows);
 }
 

@@ -59,6 +59,7 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
   StoredLedger ledger(store.database());
   Report report{
       .query = query, .made_at = now, .books = make_books(ledger, query), .rate = config.rate};
+  report.group_count = report.books.groups.size();
   const Span range = report.books.range.value_or(Span{});
   report.fleet = size_of(ledger.inventories(), range.empty() ? kAllTime : range);
   std::vector<Submission> jobs = submissions_waiting_in(store.database(), range);
@@ -136,14 +137,14 @@ std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
           {"idle_cost", cost_of(totals.figures[Figure::kIdle], measured ? rate : std::nullopt)}};
 }
 
-bool holds_much_uses_little(const Group& group, const Books& books) {
+bool holds_much_uses_little(const Group& group, const Report& report) {
   constexpr double kMostlyIdle = 0.5;
   constexpr Amount kLeastEvidence = card_time(kWholeCard, kHour);
   // Much is a twentieth of the whole, or twice an even share where there are many groups.
-  const Amount parts = std::max<Amount>(20, std::ssize(books.groups) / 2);
+  const Amount parts = std::max<Amount>(20, report.group_count / 2);
   const Figures& figures = group.totals.figures;
   return idle_rate(group.totals) > kMostlyIdle && figures.measured() >= kLeastEvidence &&
-         figures.allocated() * parts >= books.totals.figures.allocated();
+         figures.allocated() * parts >= report.books.totals.figures.allocated();
 }
 
 std::vector<LossCauses> losses_of(const Totals& totals) {

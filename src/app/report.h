@@ -1,6 +1,11 @@
 #pragma once
 
+#include <span>
+#include <string>
+#include <string_view>
+
 #include "app/config.h"
+#include "app/paging.h"
 #include "app/queue_summary.h"
 #include "ledger/books.h"
 #include "store/store.h"
@@ -21,6 +26,7 @@ struct Report {
   Query query;
   Time made_at;
   Books books;
+  std::size_t group_count = 0;  // Of which `books` may have only a page.
   FleetSize fleet;
   bool hides_fleet = false;  // From a reader who may see only their own part.
   std::optional<QueueSummary> queue;
@@ -30,6 +36,10 @@ struct Report {
 };
 
 Report make_report(Store& store, const Config& config, const Query& query, Time now);
+
+// The report with only some of its groups. `sort` names a column of the CSV, and with a minus puts
+// the greatest first. Throws UsageError for any other name.
+Report page_of(const Report& report, std::string_view sort, Paging paging);
 
 // Figures worked out from the totals. Each is absent where it is unknown.
 std::optional<double> idle_rate(const Totals& totals);
@@ -45,7 +55,7 @@ std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
     const Totals& totals, std::optional<double> rate);
 
 // Whether a group holds much of the allocated time and is idle for most of it.
-bool holds_much_uses_little(const Group& group, const Books& books);
+bool holds_much_uses_little(const Group& group, const Report& report);
 
 // A loss, and its causes that are not zero. They sum to it.
 struct LossCauses {
@@ -64,8 +74,11 @@ struct Account {
 // The tree from the top down, then used_outside_jobs.
 std::span<const Account> accounts();
 
-std::string render_table(const Report& report, std::size_t most_groups, bool colour);
+std::string render_table(const Report& report, bool colour);
 std::string render_json(const Report& report);
 std::string render_csv(const Report& report);
+
+struct Finding;
+std::string render_html(const Report& report, std::span<const Finding> costliest);
 
 }  // namespace gputally

@@ -59,13 +59,14 @@ std::string render_json(const Report& report) {
   if (report.hides_fleet) json["fleet"] = nullptr;
   json["installed_is_lower_bound"] = report.installed_is_lower_bound;
   json["queue"] = queue_json(report.queue);
+  json["group_count"] = report.group_count;
   json["groups"] = Json::array();
   for (const Group& group : books.groups) {
     Json entry;
     for (std::size_t i = 0; i < group.key.size(); ++i)
       entry["key"][std::string(report.query.by[i]->name)] = group.key[i];
     add_figures(entry, group.totals, report.rate);
-    entry["high_allocation_low_use"] = holds_much_uses_little(group, books);
+    entry["high_allocation_low_use"] = holds_much_uses_little(group, report);
     json["groups"].push_back(std::move(entry));
   }
   json["warnings"] = report.warnings;
@@ -93,7 +94,7 @@ std::string render_csv(const Report& report) {
       row.push_back(format_field(measure.second));
     for (const Amount amount : group.totals.allocated_by_grade)
       row.push_back(fmt::format("{}", to_hours(amount)));
-    row.emplace_back(holds_much_uses_little(group, report.books) ? "true" : "false");
+    row.emplace_back(holds_much_uses_little(group, report) ? "true" : "false");
     row.emplace_back(name_of(quadrant_of(group.totals.figures)));
     add_causes(row, group.totals, causes);
     text += join(row, ",") + "\n";

@@ -52,7 +52,7 @@ class TableRenderer {
     decimals_ = installed >= 100 ? 1 : installed >= 1 ? 2 : 4;
   }
 
-  std::string render(std::size_t most_groups) && {
+  std::string render() && {
     add_heading();
     if (totals_.installed == 0) {
       add_inventory();
@@ -60,7 +60,7 @@ class TableRenderer {
       add_funnel();
       add_causes();
       add_summary();
-      add_groups(most_groups);
+      add_groups();
     }
     return screen_.text();
   }
@@ -213,15 +213,14 @@ class TableRenderer {
                   measured ? hours(totals.figures[Figure::kIdle]) : "-", percent(idle_rate(totals)),
                   percent(coverage(totals))});
     if (report_.rate) row.push_back(money(totals.figures.allocated()));
-    row.emplace_back(holds_much_uses_little(group, report_.books) ? "!" : "");
+    row.emplace_back(holds_much_uses_little(group, report_) ? "!" : "");
     return row;
   }
 
-  void add_groups(std::size_t most) {
+  void add_groups() {
     const std::vector<Group>& all = report_.books.groups;
     const std::vector<const Key*>& keys = report_.query.by;
     if (all.empty()) return;
-    const auto shown = std::span(all).first(std::min(most, all.size()));
     const bool with_installed = std::ranges::none_of(keys, &Key::of_holder);
     std::vector<std::string> header;
     header.reserve(keys.size());
@@ -233,13 +232,13 @@ class TableRenderer {
     TextTable table(std::string(keys.size(), 'l') +
                     std::string(header.size() - keys.size() + 1, 'r'));
     table.add(header);
-    for (const Group& group : shown) table.add(row_of(group, with_installed));
+    for (const Group& group : all) table.add(row_of(group, with_installed));
     add("");
     const std::vector<std::string> lines = table.lines();
     for (const std::string& line : lines)
       add(line, &line == lines.data() ? kFaint : line.ends_with('!') ? kLoss : kPlain);
-    if (shown.size() < all.size())
-      add(fmt::format("and {} more; --top 0 shows all", all.size() - shown.size()), kFaint);
+    if (all.size() < report_.group_count)
+      add(fmt::format("and {} more; --top 0 shows all", report_.group_count - all.size()), kFaint);
     if (std::ranges::any_of(lines, [](const std::string& line) { return line.ends_with('!'); })) {
       add("! high allocation with low use: idle for over half of its measured time", kFaint);
     }
@@ -253,8 +252,8 @@ class TableRenderer {
 
 }  // namespace
 
-std::string render_table(const Report& report, std::size_t most_groups, bool colour) {
-  return TableRenderer(report, colour).render(most_groups);
+std::string render_table(const Report& report, bool colour) {
+  return TableRenderer(report, colour).render();
 }
 
 }  // namespace gputally

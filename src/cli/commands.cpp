@@ -1,13 +1,21 @@
 #include "cli/commands.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <vector>
 
 #include "app/console.h"
 #include "app/export.h"
+#include "app/live_config.h"
 #include "app/report.h"
 #include "app/simulation.h"
 #include "connect/files.h"
 #include "core/text.h"
+#include "server/serve.h"
 
 namespace gputally {
 namespace {
@@ -15,12 +23,14 @@ namespace {
 constexpr std::size_t kAllRows = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t kUsualRows = 25;
 constexpr std::size_t kUsualFindings = 10;
+constexpr std::size_t kFindingsInHtml = 5;
+constexpr std::size_t kColumnsInHtml = 240;
 
 Time now() { return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()); }
 
 std::size_t rows_to_show(const Flags& flags, std::size_t usual) {
   if (flags.top > 0) return static_cast<std::size_t>(flags.top);
-  return flags.top == 0 || flags.format != "table" ? kAllRows : usual;
+  return flags.top == 0 || !is_one_of(flags.format, {"table", "html"}) ? kAllRows : usual;
 }
 
 // `earlier` are warnings that have been printed, and belong in the result too.
@@ -38,7 +48,7 @@ void print_list(auto list, const Flags& flags, std::size_t usual, const Warnings
   const std::size_t most = rows_to_show(flags, usual);
   print_with_warnings(std::move(list), earlier, [&](const auto& result) {
     if (flags.format == "table") return render_table(result, most, results_take_colour());
-    return flags.format == "json" ? render_json(result, most) : render_csv(result, most);
+    return flags.format == "json" ? render_json(result, {most}) : render_csv(result, {most});
   });
 }
 
@@ -47,10 +57,17 @@ void print_report(Store& store, const Config& config, const Query& query, const 
   const bool by_time =
       std::ranges::all_of(query.by, [](const Key* key) { return key->period.has_value(); });
   const std::size_t most = rows_to_show(flags, by_time ? kAllRows : kUsualRows);
-  print_with_warnings(make_report(store, config, query, now()), earlier, [&](Report& report) {
-    if (flags.format == "table") return render_table(report, most, results_take_colour());
-    report.books.groups.resize(std::min(most, report.books.groups.size()));
-    return flags.format == "json" ? render_json(report) : render_csv(report);
+  print_with_warnings(make_report(store, config, query, now()), earlier, [&](const Report& whole) {
+    const Report report = page_of(whole, flags.sort, {most});
+    if (flags.format == "table") return render_table(report, results_take_colour());
+    if (flags.format != "html")
+      return flags.format == "json" ? render_json(report) : render_csv(report);
+    // A finding is a whole episode, which no filter on a period can hold.
+    const bool by_period = std::ranges::any_of(
+        query.where, [](const Filter& filter) { return filter.key->period.has_value(); });
+    const std::vector<Finding> findings =
+        by_period ? std::vector<Finding>{} : select_findings(store.database(), {query});
+    return render_html(report, Paging{kFindingsInHtml}.of(findings));
   });
 }
 
@@ -80,6 +97,19 @@ std::string describe(const Fleet& fleet) {
                      count_of(std::ssize(fleet.jobs), "job"), options.seed);
 }
 
+// It takes no source and no setting of the site's.
+void serve_demo(Config config, const std::filesystem::path& store, const std::string& address) {
+  config.store = store;
+  LiveConfig live{.local = false, .simulated = true};
+  if (!address.empty()) live.server.address = address;
+  try {
+    if (address.empty()) HttpServer{live.server};
+  } catch (const Error&) {
+    live.server.address = "127.0.0.1:0";  // A real server has the usual one.
+  }
+  serve(config, live);
+}
+
 }  // namespace
 
 int run_import(const Flags& flags) {
@@ -107,10 +137,12 @@ int run_findings(const Flags& flags) {
 
 int run_job(const Flags& flags) {
   const Config config = config_from(flags);
-  const JobQuery request = job_query_from(flags, config, now());
+  JobQuery request = job_query_from(flags, config, now());
+  if (flags.format == "html") request.frame.columns = kColumnsInHtml;
   return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
     print_with_warnings(
         make_job_report(store, config, request), earlier, [&](const JobReport& report) {
+          if (flags.format == "html") return render_html(report);
           return flags.format == "json" ? render_json(report)
                                         : render_table(report, results_take_colour());
         });
@@ -163,15 +195,23 @@ int run_demo(const Flags& flags) {
     throw Error(flags.store + ": the folder is not empty",
                 "the demo's data must not mix with real data; name a new folder");
   }
-  return with_inputs(flags.store.empty() ? Store() : Store(flags.store, Store::IfAbsent::kCreate),
-                     config, request, [&](Store& store, Warnings earlier) {
-                       earlier.insert(earlier.begin(), notice);
-                       print_report(store, config, query, flags, earlier);
-                       if (flags.format != "table") return;
-                       print_result("\n");
-                       const FindingsReport findings = make_findings(store, config, {query}, now());
-                       print_result(render_table(findings, 3, results_take_colour()));
-                     });
+  const bool serves =
+      flags.serve || (!flags.no_serve && flags.format == "table" && isatty(STDOUT_FILENO) != 0);
+  const std::filesystem::path kept = !flags.store.empty() ? std::filesystem::path(flags.store)
+                                     : serves             ? folder.path() / "store"
+                                                          : "";
+  const int status = with_inputs(kept.empty() ? Store() : Store(kept, Store::IfAbsent::kCreate),
+                                 config, request, [&](Store& store, Warnings earlier) {
+                                   earlier.insert(earlier.begin(), notice);
+                                   print_report(store, config, query, flags, earlier);
+                                   if (flags.format != "table") return;
+                                   print_result("\n");
+                                   const FindingsReport findings =
+                                       make_findings(store, config, {query}, now());
+                                   print_result(render_table(findings, 3, results_take_colour()));
+                                 });
+  if (serves && status == EXIT_SUCCESS) serve_demo(config, kept, flags.listen);
+  return status;
 }
 
 }  // namespace gputally

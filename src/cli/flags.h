@@ -59,6 +59,9 @@ struct Flags : QueryText {
   bool kubernetes = false;
   bool no_local = false;
   bool once = false;
+  bool serve = false;
+  bool no_serve = false;
+  std::string sort;
   std::string prometheus;
   std::vector<std::string> scrape;
   std::vector<std::string> command;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "app/console.h"
 #include "cli/commands.h"
@@ -113,11 +114,12 @@ void add_result_flags(CLI::App& command, Flags& flags, const std::vector<std::st
   add_range_flags(command, flags, "Range (default: all the data)");
 }
 
-void add_list_flags(CLI::App& command, Flags& flags, const std::string& top_help) {
+void add_list_flags(CLI::App& command, Flags& flags, const std::string& top_help,
+                    const std::vector<std::string>& formats = {"table", "json", "csv"}) {
   FlagGroup(command, "What to show")
       .add("--top", "N", flags.top, top_help)
       ->check(CLI::Range(0, INT_MAX).description(""));
-  add_result_flags(command, flags, {"table", "json", "csv"});
+  add_result_flags(command, flags, formats);
 }
 
 void add_report_flags(CLI::App& command, Flags& flags) {
@@ -125,7 +127,12 @@ void add_report_flags(CLI::App& command, Flags& flags) {
   for (const Key& key : all_keys()) keys.emplace_back(key.name);
   FlagGroup(command, "What to show")
       .add("--by", "KEY,...", flags.by, "Group by " + join(keys, ", ") + " (default: project)");
-  add_list_flags(command, flags, "Show the N worst groups, or all for 0 (default: 25 in a table)");
+  FlagGroup(command, "What to show")
+      .add("--sort", "FIGURE", flags.sort,
+           "A key or a figure; --sort=-cost puts the greatest first (default: most idle first)");
+  add_list_flags(command, flags,
+                 "Show the first N groups, or all for 0 (default: 25 in a table or HTML)",
+                 {"table", "json", "csv", "html"});
 }
 
 void add_inputs(CLI::App& command, Flags& flags) {
@@ -192,7 +199,7 @@ void define_job(CLI::App& command, Flags& flags) {
   FlagGroup(command, "What to show")
       .add("--parameters", "N", flags.parameters,
            "The model's size, such as 7e9, for MFU from tokens");
-  add_result_flags(command, flags, {"table", "json"});
+  add_result_flags(command, flags, {"table", "json", "html"});
   add_inputs(command, flags);
   command.footer(R"(Examples:
   gputally job 41
@@ -243,6 +250,10 @@ void define_simulate(CLI::App& command, Flags& flags) {
 void define_demo(CLI::App& command, Flags& flags) {
   add_report_flags(command, flags);
   add_fleet_flags(command, flags);
+  FlagGroup pages(command, "The pages, which it goes on to serve on a terminal");
+  pages.add_switch("--serve", flags.serve, "Serve them in any case");
+  pages.add_switch("--no-serve", flags.no_serve, "End after the report");
+  pages.add("--listen", "HOST:PORT", flags.listen, "(default: 127.0.0.1:9477, or any free port)");
   command.footer(
       "It keeps nothing, unless --store names a new folder.\n\nExample:\n  gputally demo --by "
       "workload --rate 2.50");

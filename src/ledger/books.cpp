@@ -1,6 +1,8 @@
 #include "ledger/books.h"
 
+#include <algorithm>
 #include <set>
+#include <vector>
 
 #include "core/error.h"
 #include "core/hostlist.h"
@@ -150,7 +152,13 @@ Books make_books(Ledger& ledger, const Query& query) {
   std::vector<const Key*> keys = query.by;
   for (const Filter& filter : query.where) keys.push_back(filter.key);
   const std::vector<Time> edges = bucket_edges(range, keys, query.zone);
-  Tally cells = tally(ledger, edges, keys);
+  // Time with no holder passes no filter on one, so its causes are not needed.
+  std::vector<Filter> on_holders = query.where;
+  std::erase_if(on_holders, [](const Filter& filter) { return !filter.key->of_holder; });
+  if (std::ranges::count(on_holders, "", &Filter::value) > 0) on_holders.clear();
+  const auto unwanted = [&](const Line& line) { return !passes(on_holders, line); };
+  Tally cells = on_holders.empty() ? tally(ledger, edges, keys)
+                                   : tally(ledger, edges, keys, Vacant::kWithoutCauses, unwanted);
   books.raised = settle_floating(ledger, edges, keys, cells);
 
   const bool by_holder = std::ranges::any_of(query.by, &Key::of_holder);

@@ -12,11 +12,12 @@ using Buckets = std::map<std::size_t, Totals>;
 class Tallier {
  public:
   Tallier(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-          Vacant vacant)
+          Vacant vacant, const Unwanted& unwanted)
       : ledger_(ledger),
         edges_(edges),
         keys_(keys),
         vacant_(vacant),
+        unwanted_(unwanted),
         range_{edges.front(), edges.back()} {}
 
   Tally run() && {
@@ -35,9 +36,9 @@ class Tallier {
  private:
   Buckets& cell_of(const Line& line) {
     Cell cell{line.place.cluster, line.tenure, {}};
+    const bool nameless = line.tenure == Tenure::kUnheld || (unwanted_ && unwanted_(line));
     for (const Key* key : keys_) {
-      const bool has_value =
-          key->value != nullptr && (!key->of_holder || line.tenure != Tenure::kUnheld);
+      const bool has_value = key->value != nullptr && !(key->of_holder && nameless);
       std::string& value = cell.values.emplace_back(has_value ? key->value(line) : "");
       if (has_value && value.empty()) value = kUnknownName;
     }
@@ -143,6 +144,7 @@ class Tallier {
   const std::vector<Time>& edges_;
   const std::vector<const Key*>& keys_;
   Vacant vacant_;
+  const Unwanted& unwanted_;
   Span range_;
   Tally tally_;
 };
@@ -192,8 +194,8 @@ std::vector<std::pair<std::string_view, Amount>> Totals::causes_of(Loss loss) co
 }
 
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-            Vacant vacant) {
-  return Tallier(ledger, edges, keys, vacant).run();
+            Vacant vacant, const Unwanted& unwanted) {
+  return Tallier(ledger, edges, keys, vacant, unwanted).run();
 }
 
 }  // namespace gputally

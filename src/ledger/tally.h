@@ -63,9 +63,12 @@ using Tally = std::map<Cell, std::map<std::size_t, Totals>>;
 
 enum class Vacant : std::uint8_t { kWithCauses, kWithoutCauses };
 
+// Says of a line that no one will look at it, so that its holder need not be told from others.
+using Unwanted = std::function<bool(const Line&)>;
+
 // Bucket i is from edges[i] to edges[i + 1]. All but the outer two edges are on quarter-hours.
 // Held time carries its installed time into its own cell, so every cell balances.
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-            Vacant vacant = Vacant::kWithCauses);
+            Vacant vacant = Vacant::kWithCauses, const Unwanted& unwanted = {});
 
 }  // namespace gputally

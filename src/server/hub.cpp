@@ -25,6 +25,8 @@ Hub::Hub(const Config& settings, const LiveConfig& live, Store& store, Inbox& ma
       workers(log_change),
       writers(mail, clock_now()),
       view(settings),
+      cache(settings.store),
+      simulated(live.simulated),
       readers_(kMostReaders) {
   config.settles = false;
 }

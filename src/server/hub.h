@@ -8,6 +8,7 @@
 #include "app/live_view.h"
 #include "app/seal.h"
 #include "server/access.h"
+#include "server/cache.h"
 #include "server/keeper.h"
 #include "server/writers.h"
 
@@ -33,6 +34,8 @@ class Hub final : public InboxOutlet {
   Workers workers;
   Writers writers;
   LiveView view;
+  Cache cache;
+  bool simulated;
 
  private:
   std::counting_semaphore<> readers_;

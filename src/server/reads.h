@@ -11,4 +11,8 @@ Response get_job(Hub& hub, const Request& request, const TokenSetting& token);
 Response get_quadrants(Hub& hub, const Request& request, const TokenSetting& token);
 Response get_cards(Hub& hub, const Request& request, const TokenSetting& token);
 
+Response get_fleet(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_card(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_about(Hub& hub, const Request& request, const TokenSetting& token);
+
 }  // namespace gputally

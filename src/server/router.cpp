@@ -22,13 +22,16 @@ const Endpoint& endpoint_of(const std::vector<Endpoint>& endpoints, const Reques
     throw Refused(405, "this route does not take " + quote(request.method),
                   "use " + join(methods, " or "));
   std::vector<std::string> paths;
-  for (const Endpoint& endpoint : endpoints) paths.emplace_back(endpoint.path);
+  for (const Endpoint& endpoint : endpoints) {
+    if (endpoint.parameters != "*") paths.emplace_back(endpoint.path);
+  }
   sort_unique(paths);
   throw Refused(404, "there is no " + quote(request.path), "the routes are " + join(paths, ", "));
 }
 
 // A filter that is misspelt must not give the whole fleet's figures.
 void check_parameters(const Endpoint& endpoint, const Request& request) {
+  if (endpoint.parameters == "*") return;
   const std::vector<std::string_view> known = split_words(endpoint.parameters);
   for (const auto& [name, value] : request.arguments) {
     if (!name.empty() && std::ranges::count(known, name) == 0)
@@ -58,7 +61,9 @@ std::optional<Response> catching(auto&& work) {
   } catch (const StoreError& error) {
     return error_response(503, error);  // Writers try again.
   } catch (const NotFound& error) {
-    return error_response(404, Error(error.what(), "/api/v1/report?by=job lists the jobs"));
+    return error_response(404, contains(error.remedy(), "`")
+                                   ? Error(error.what(), "/api/v1/report?by=job lists the jobs")
+                                   : Error(error));
   } catch (const Error& error) {
     return error_response(400, Error(without_dashes(error.what()), without_dashes(error.remedy())));
   }

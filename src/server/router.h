@@ -12,7 +12,7 @@ struct Endpoint {
   std::string_view method;
   std::string_view path;
   Right right;
-  std::string_view parameters;  // The names that it takes, between spaces.
+  std::string_view parameters;  // The names that it takes, between spaces. A page takes any: "*".
   // It may throw Refused, or any Error.
   std::function<Response(const Request&, const TokenSetting&)> answer;
 };

@@ -15,6 +15,7 @@
 #include "connect/signals.h"
 #include "core/text.h"
 #include "server/metrics.h"
+#include "server/pages.h"
 #include "server/reads.h"
 #include "server/router.h"
 #include "server/writes.h"
@@ -26,6 +27,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kDescription =
+#include <utility>
+
 #include "openapi.inc"
     ;
 
@@ -62,14 +65,18 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
       {"GET", "/healthz", Right::kNone, "", by(get_health)},
       {"GET", "/metrics", Right::kReadAll, "", by(get_metrics)},
       {"GET", "/api/v1/openapi.json", Right::kNone, "", by(get_description)},
-      {"GET", "/api/v1/report", Right::kRead, "by from to last tz where rate top format",
-       by(get_report)},
+      {"GET", "/api/v1/report", Right::kRead,
+       "by sort from to last tz where rate top offset format", by(get_report)},
       {"GET", "/api/v1/findings", Right::kRead,
-       "rule severity from to last tz where rate top format", by(get_findings)},
-      {"GET", "/api/v1/job", Right::kRead, "id cluster parameters from to last tz where rate",
-       by(get_job)},
-      {"GET", "/api/v1/quadrants", Right::kRead, "by from to last tz where rate top format",
-       by(get_quadrants)},
+       "rule severity from to last tz where rate top offset format", by(get_findings)},
+      {"GET", "/api/v1/job", Right::kRead,
+       "id cluster parameters points zoom_from zoom_to from to last tz where rate", by(get_job)},
+      {"GET", "/api/v1/quadrants", Right::kRead,
+       "by quadrant from to last tz where rate top offset format", by(get_quadrants)},
+      {"GET", "/api/v1/fleet", Right::kRead, "at tz where top offset", by(get_fleet)},
+      {"GET", "/api/v1/card", Right::kRead, "node gpu from to last tz where top offset",
+       by(get_card)},
+      {"GET", "/api/v1/about", Right::kRead, "", by(get_about)},
       {"GET", "/api/v1/cards", Right::kRead, "where", by(get_cards)},
       {"GET", "/api/v1/sources", Right::kReadAll, "", by(get_sources)},
       {"DELETE", "/api/v1/sources", Right::kAdmin, "name", by(delete_source)},
@@ -112,8 +119,12 @@ void serve(const Config& config, const LiveConfig& live) {
     }));
   }
   follow_all(hub.workers, hub, config, live);
-  server.start(route(endpoints_of(hub), access));
-  print_note(fmt::format("serving {} at {}", config.store.string(), server.url()));
+  std::vector<Endpoint> endpoints = endpoints_of(hub);
+  add_all(endpoints, page_endpoints());
+  server.start(route(std::move(endpoints), access));
+  print_note(fmt::format("serving {} at {}",
+                         live.simulated ? "the demo's pages, until Ctrl-C," : config.store.string(),
+                         server.url()));
   if (collector != nullptr && collector->has_cards())
     print_note("collecting this machine's cards, as " + collector->node());
 

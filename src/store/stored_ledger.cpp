@@ -20,9 +20,13 @@ void StoredLedger::read(Span span, Detail detail, const std::function<void(const
   constexpr std::array<std::string_view, 4> kSources = {
       "data FROM rollup", "totals FROM node_days", "entries FROM node_days",
       "plan, identity, id FROM node_days JOIN nodes ON id = node"};
+  const bool narrow = !job_.empty() && detail != Detail::kRollup;
   const std::string sql = "SELECT " + std::string(kSources[static_cast<std::size_t>(detail)]) +
-                          " WHERE day >= ? AND day < ?";
-  for (Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to); rows.next();) {
+                          " WHERE day >= ? AND day < ?" +
+                          (narrow ? " AND node IN (SELECT node FROM stays WHERE job = ?)" : "");
+  Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to);
+  if (narrow) rows.bind(job_);
+  while (rows.next()) {
     const std::string_view blob = rows.get<Blob>(0).bytes;
     if (detail == Detail::kExact) {
       const auto node = unpack<Node>(rows.get<Blob>(1).bytes);

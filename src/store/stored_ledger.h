@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "ledger/tally.h"
 #include "store/sqlite.h"
 
@@ -15,9 +17,14 @@ class StoredLedger final : public Ledger {
   void read_vacancies(Span span, Detail detail,
                       const std::function<void(const Page&)>& visit) override;
 
+  // From now on it reads the entries of just the nodes that this job has been on, which is enough
+  // for a query with a filter on that job.
+  void keep_to_job(const std::string& job) { job_ = job; }
+
  private:
   Database& database_;
   Transaction snapshot_;
+  std::string job_;
   std::vector<Inventory> inventories_;
 };
 

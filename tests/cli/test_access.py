@@ -102,6 +102,8 @@ def test_a_confined_token_sees_nothing_of_other_tenants(hub):
         "findings",
         "quadrants?by=job",
         "job?id=ours",
+        "fleet",
+        "card?node=ours&gpu=0",
         "cards",
     ):
         status, text = hub.call("/api/v1/" + route)
@@ -111,6 +113,8 @@ def test_a_confined_token_sees_nothing_of_other_tenants(hub):
     for key in ("tenant", "TENANT"):
         assert hub.call(f"/api/v1/report?where={key}%3Dsecret-co")[0] == 403
     assert hub.call("/api/v1/job?id=secret")[0] == 404
+    assert hub.call("/api/v1/card?node=secret&gpu=0")[0] == 404
+    assert list(groups(hub.report("by=job"))) == ["ours"]
     assert list(groups(hub.report("by=job", token=TOKENS["nlp"]))) == ["secret"]
 
 

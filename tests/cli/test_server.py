@@ -16,7 +16,7 @@ import pytest
 import snappy
 from live import exported, mock, server, wait_until
 from pytest import approx
-from support import ROOT, TEN, groups, report, run
+from support import ROOT, TEN, groups, report, run, write_table
 
 
 def hour_of(node, util, start=TEN):
@@ -68,7 +68,12 @@ def test_the_description_has_every_route_parameter_and_field(hub):
             assert hint == "this route takes " + (", ".join(names) or "none")
             content = operation["responses"].get("200", {}).get("content", {})
             if "$ref" in (schema := content.get("application/json", {}).get("schema", {})):
-                answer = json.loads(hub.call(path + ("?id=41" if "id" in names else ""))[1])
+                answer = json.loads(
+                    hub.call(
+                        path
+                        + {"job": "?id=41", "card": "?node=n1&gpu=0"}.get(path.split("/")[-1], "")
+                    )[1]
+                )
                 jsonschema.validate(answer, dict(schema, components=described["components"]))
                 assert set(answer) == fields(schema)
 
@@ -103,6 +108,52 @@ def test_a_wrong_request_gets_its_cause_and_changes_nothing(hub, path, body, sta
     answer = hub.call("/api/v1/" + path, body)
     assert answer[0] == status and words in answer[1] and json.loads(answer[1])["hint"]
     assert hub.report() == before and exported("signals") == []
+
+
+def test_lists_are_sorted_and_paged_and_never_stale(hub):
+    def jobs(query):
+        books = hub.report("by=job&" + query)
+        return books["group_count"], list(groups(books))
+
+    held = dict(node="n2", start=TEN)
+    hub.post(jobs=[dict(held, job=str(n), gpu=n - 8, end=TEN + 600 * n) for n in (9, 10)])
+    assert jobs("sort=job") == (3, ["9", "10", "41"])
+    assert jobs("sort=-allocated&top=1&offset=1") == (3, ["10"])
+    assert jobs("sort=idle_rate&top=1") == jobs("sort=-idle_hoarding&top=1") == (3, ["41"])
+    assert jobs("offset=7") == (3, [])
+    assert hub.call("/api/v1/report?sort=idle_quota")[0] == 400
+    assert list(groups(report("--by", "job", "--sort=-job"))) == ["41", "10", "9"]
+    run("import", write_table("more.csv", "job,start,end,node,gpu", [[8, TEN, TEN + 1, "n3", 0]]))
+    assert jobs("sort=job") == (4, ["8", "9", "10", "41"])
+
+
+def test_a_thinned_timeline_keeps_its_peaks_and_its_gaps(hub):
+    samples = hour_of("n2", 10)
+    samples["rows"][7].update(util=90)
+    samples["rows"][20].update(busy_max=0.6, busy_min=0)
+    del samples["rows"][30:45]
+    hub.post(jobs=[dict(job="7", node="n2", gpu=0, start=TEN, end=TEN + 3600)], samples=[samples])
+    busy = hub.get("job?id=7&points=4")["timeline"][0]
+    assert busy["values"] == approx([(14 * 0.1 + 0.9) / 15, 0.1, None, 0.1])
+    assert (busy["max"], busy["min"]) == ([0.9, 0.6, None, 0.1], [0.1, 0, None, 0.1])
+    zoomed = hub.get(f"job?id=7&points=2&zoom_from={TEN + 360}&zoom_to={TEN + 480}")
+    assert zoomed["timeline"][0]["values"] == [0.1, 0.9] and zoomed["gpu_hours"]["allocated"] == 1
+
+
+def test_the_fleet_at_a_past_time_and_a_cards_history(hub):
+    fault = {"node": "n1", "gpu": 1, "from": TEN, "to": TEN + 3600, "state": "faulty"}
+    hub.post(cards=[dict(node="n1", gpus=3)], outages=[fault])
+
+    def cards_at(time):
+        (node,) = hub.get(f"fleet?at={time}")["nodes"]
+        return [(c["state"], c["busy"], [h["job"] for h in c["holders"]]) for c in node["cards"]]
+
+    free = ("unallocated", None, [])
+    assert cards_at(TEN + 60) == [("allocated", 0, ["41"]), ("faulty", None, []), free]
+    assert cards_at(TEN + 4 * 3600) == [free] * 3
+    assert hub.get("fleet?where=project%3Dvision")["states"] == {"allocated": 1}
+    assert [stay["job"] for stay in hub.get("card?node=n1&gpu=0")["jobs"]] == ["41"]
+    assert [event["kind"] for event in hub.get("card?node=n1&gpu=1")["events"]] == ["faulty"]
 
 
 def test_a_plain_process_is_ended_by_its_id(hub):

@@ -1,0 +1,239 @@
+#include "app/fleet.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "app/json.h"
+#include "core/hostlist.h"
+#include "core/text.h"
+#include "store/job_reader.h"
+#include "store/node_reader.h"
+#include "store/stored_ledger.h"
+
+namespace gputally {
+namespace {
+
+// Nodes report at different moments, so the very end of the data lacks some.
+constexpr Duration kSettlingTime = 90 * kSecond;
+constexpr std::size_t kMostEvents = 200;
+
+Place place_of(const Inventory& node, const Card& card, Time time) {
+  return {node.cluster, node.node, card.index, card.model_at(time), node.pool};
+}
+
+Json to_json(const Stay& stay, const std::string& cluster) {
+  Json json;
+  add_holder(json, cluster, stay.holder);
+  json["from"] = format_time(stay.span.from);
+  json["to"] = format_time(stay.span.to);
+  json["share"] = static_cast<double>(stay.share) / kWholeCard;
+  json["match"] = kGradeNames[static_cast<std::size_t>(stay.grade)];
+  return json;
+}
+
+struct CardThen {
+  const Card* card;
+  std::string_view state;
+  std::vector<Stay> stays;
+};
+
+struct NodeThen {
+  const Inventory* node;
+  std::int64_t id;
+  std::vector<CardThen> cards;
+  std::vector<Stay> unplaced;  // On one of its cards, and it is not known which.
+};
+
+std::string_view state_of(const CardThen& then, bool may_be_held, Time at) {
+  if (!then.stays.empty()) return "allocated";
+  for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+    if (covers(then.card->outages[cause], at)) return kOutageCauses[cause];
+  }
+  if (may_be_held) return kUnknownName;
+  return std::ranges::any_of(then.card->reservations,
+                             [&](const Reservation& one) { return one.span.contains(at); })
+             ? kReservedState
+             : "unallocated";
+}
+
+NodeThen look_at(Database& database, const Inventory& node, std::int64_t id, Time at,
+                 const std::vector<Filter>& where) {
+  const std::vector<Stay> stays = load_stays(database, id, {at, at + Duration{1}});
+  const bool may_be_held =
+      std::ranges::any_of(stays, [](const Stay& stay) { return !stay.device.gpu; });
+  NodeThen then{&node, id};
+  for (const Card& card : node.cards) {
+    if (!covers(card.installed, at)) continue;
+    const Place place = place_of(node, card, at);
+    CardThen one{&card};
+    std::vector<Stay> unplaced;
+    for (const Stay& stay : stays) {
+      if (stay.device.gpu.value_or(card.index) == card.index &&
+          passes(where, {place, Tenure::kHeld, stay.holder, stay.grade}))
+        (stay.device.gpu ? one.stays : unplaced).push_back(stay);
+    }
+    add_all(then.unplaced, unplaced);
+    const bool held_by_others =
+        one.stays.empty() &&
+        std::ranges::any_of(stays, [&](const Stay& stay) { return stay.device.gpu == card.index; });
+    one.state = state_of(one, may_be_held, at);
+    if (!one.stays.empty() || (!held_by_others && passes(where, {place})))
+      then.cards.push_back(std::move(one));
+  }
+  sort_unique(then.unplaced);
+  return then;
+}
+
+// The means of a few minutes around that time. A carved card's activity is that of its instances,
+// by their shares.
+void add_readings(Json& json, const Profile& profile, int gpu, Time at) {
+  Slice whole;
+  Slice carved;
+  for (const DeviceProfile& device : profile) {
+    const std::span<const Slice> slices = touching(device.slices, {at, at + Duration{1}});
+    if (device.gpu != gpu || slices.empty()) continue;
+    if (!device.instance) whole = slices.front();
+    for (const Gauge gauge : {&Slice::busy, &Slice::sm}) {
+      const double part = slices.front().*gauge * static_cast<double>(device.capacity) / kWholeCard;
+      if (device.instance && !is_blank(part)) carved.*gauge = std::fmax(carved.*gauge, 0) + part;
+    }
+    for (const Gauge gauge : {&Slice::celsius, &Slice::thermal, &Slice::brake, &Slice::power_cap})
+      carved.*gauge = std::fmax(carved.*gauge, slices.front().*gauge);
+  }
+  const Slice& slice = is_blank(whole.busy) ? carved : whole;
+  json.update({{"busy", or_null(slice.busy)},
+               {"sm_active", or_null(slice.sm)},
+               {"power_w", or_null(slice.watts)},
+               {"temp_c", or_null(slice.celsius)},
+               {"throttled", or_null(std::fmax(slice.thermal, slice.brake))},
+               {"power_capped", or_null(slice.power_cap)}});
+}
+
+Json to_json(Database& database, const NodeThen& then, Time at) {
+  const Inventory& node = *then.node;
+  const auto holders = [&](const std::vector<Stay>& stays) {
+    Json list = Json::array();
+    for (const Stay& stay : stays) list.push_back(to_json(stay, node.cluster));
+    return list;
+  };
+  const Profile profile = load_profile(database, then.id, floor_to(at, kDay));
+  Json cards = Json::array();
+  for (const CardThen& one : then.cards) {
+    Json card = {{"gpu", one.card->index},
+                 {"gpu_model", or_null(one.card->model_at(at))},
+                 {"state", one.state},
+                 {"holders", holders(one.stays)}};
+    add_readings(card, profile, one.card->index, at);
+    cards.push_back(std::move(card));
+  }
+  return {{"cluster", or_null(node.cluster)},
+          {"node", node.node},
+          {"pool", or_null(node.pool)},
+          {"cards", std::move(cards)},
+          {"unplaced", holders(then.unplaced)}};
+}
+
+// Its faults, outages and reservations, latest first.
+Json events_of(const Card& card, Span range) {
+  std::multimap<Time, Json, std::greater<>> events;
+  const auto add = [&](Span span, std::string_view kind, const std::string& detail) {
+    if (!span.overlaps(range) && !range.contains(span.from)) return;
+    const auto edge = [](Time time) {
+      return time == kDistantPast || time == kDistantFuture ? Json() : Json(format_time(time));
+    };
+    events.emplace(span.from, Json{{"from", edge(span.from)},
+                                   {"to", edge(span.to)},
+                                   {"kind", kind},
+                                   {"detail", or_null(detail)}});
+  };
+  for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+    for (const Span span : card.outages[cause]) add(span, kOutageCauses[cause], "");
+  }
+  for (const Fault& fault : card.faults) {
+    if (fault.xid) add(fault.span, "xid", std::to_string(*fault.xid));
+  }
+  for (const Reservation& reservation : card.reservations)
+    add(reservation.span, kReservedState, reservation.name);
+  Json list = Json::array();
+  for (auto event = events.begin(); event != events.end() && list.size() < kMostEvents; ++event)
+    list.push_back(event->second);
+  return list;
+}
+
+}  // namespace
+
+std::string describe_fleet(Store& store, const Config& config, const FleetQuery& request) {
+  Database& database = store.database();
+  StoredLedger ledger(database);
+  const JobReader reader(database, config.ledger);
+  std::optional<Span> data;
+  for (const Inventory& node : ledger.inventories()) {
+    if (node.data) extend(data, *node.data);
+  }
+  const Time at = request.at.value_or(data ? data->to - std::min(kSettlingTime, data->length() / 2)
+                                           : clock_now());
+
+  std::vector<NodeThen> nodes;
+  std::map<std::string_view, std::int64_t> states;
+  for (const Inventory& node : ledger.inventories()) {
+    NodeThen then =
+        look_at(database, node, reader.node_id(node.cluster, node.node), at, request.where);
+    for (const CardThen& card : then.cards) ++states[card.state];
+    if (!then.cards.empty() || !then.unplaced.empty()) nodes.push_back(std::move(then));
+  }
+  Json list = Json::array();
+  for (const NodeThen& node : request.paging.of(nodes)) list.push_back(to_json(database, node, at));
+  return to_text({{"at", format_time(at)},
+                  {"states", states},
+                  {"count", nodes.size()},
+                  {"nodes", std::move(list)}});
+}
+
+std::string describe_card(Store& store, const Config& config, const CardQuery& request) {
+  StoredLedger ledger(store.database());
+  const JobReader reader(store.database(), config.ledger);
+  const Span range{request.query.from.value_or(kDistantPast),
+                   request.query.to.value_or(kDistantFuture)};
+  std::vector<Filter> of_place = request.query.where;
+  std::erase_if(of_place, [](const Filter& filter) { return filter.key->of_holder; });
+
+  for (const Inventory& node : ledger.inventories()) {
+    const auto card = std::ranges::find(node.cards, request.gpu, &Card::index);
+    if (node.node != request.node || card == node.cards.end()) continue;
+    const Place place = place_of(node, *card, range.to);
+    if (!passes(of_place, {place})) continue;
+
+    std::vector<Stay> stays =
+        load_stays(store.database(), reader.node_id(node.cluster, node.node), range);
+    std::erase_if(stays, [&](const Stay& stay) {
+      return stay.device.gpu != request.gpu ||
+             !passes(request.query.where, {place, Tenure::kHeld, stay.holder, stay.grade});
+    });
+    if (request.only_jobs && stays.empty()) continue;
+    std::ranges::reverse(stays);
+    Json jobs = Json::array();
+    for (const Stay& stay : request.paging.of(stays)) jobs.push_back(to_json(stay, node.cluster));
+    std::vector<std::string> uuids;
+    for (const Address& address : card->addresses) uuids.push_back(address.uuid);
+    sort_unique(uuids);
+    std::erase(uuids, "");
+    return to_text({{"cluster", or_null(node.cluster)},
+                    {"node", node.node},
+                    {"gpu", card->index},
+                    {"gpu_model", or_null(place.gpu_model)},
+                    {"uuids", uuids},
+                    {"events", request.only_jobs ? Json() : events_of(*card, range)},
+                    {"count", stays.size()},
+                    {"jobs", std::move(jobs)}});
+  }
+  throw NotFound(fmt::format("there is no card {} on {}", request.gpu, quote(request.node)),
+                 "/api/v1/fleet lists the cards");
+}
+
+}  // namespace gputally

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/config.h"
+#include "app/paging.h"
+#include "ledger/books.h"
+#include "store/store.h"
+
+namespace gputally {
+
+// Where the cards were, and what each did. Both give JSON.
+
+struct FleetQuery {
+  std::optional<Time> at;  // Else just before the end of the data.
+  std::vector<Filter> where;
+  Paging paging;  // Of nodes.
+};
+
+std::string describe_fleet(Store& store, const Config& config, const FleetQuery& request);
+
+struct CardQuery {
+  std::string node;
+  int gpu = 0;
+  Query query;
+  Paging paging;  // Of jobs.
+  bool only_jobs = false;
+};
+
+// Throws NotFound if there is no such card, or with `only_jobs` if no job passes the filters.
+std::string describe_card(Store& store, const Config& config, const CardQuery& request);
+
+}  // namespace gputally

@@ -1,0 +1,268 @@
+"""The web pages and the HTML files, in a real Chromium."""
+
+import csv
+import io
+import os
+import pty
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from live import DIRECT, wait_until
+from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.support.select import Select
+from support import TEN, command, findings, groups, job, report, run
+
+pytestmark = pytest.mark.xdist_group("pages")
+
+SCRIPT = "<script>alert(1)</script>"
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+--disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server""".split()
+
+
+class Browser:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def settle(self):
+        """Waits until the page has what it asked for, and fails on any error of its own."""
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => setTimeout(arguments[0], 50))"
+        )
+        wait_until(lambda: self.all("main > *") and not self.all("[aria-busy=true]"))
+        errors = [one for one in self.driver.get_log("browser") if one["source"] != "network"]
+        assert errors == []
+
+    def open(self, address):
+        self.driver.get(address)
+        self.settle()
+
+    def text(self, selector="main"):
+        return self.all(selector)[0].text
+
+    def link(self, text, within="main"):
+        return next(one for one in self.all(f"{within} :is(a, button)") if text in one.text)
+
+    def click(self, text, within="main"):
+        element = self.link(text, within)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+        element.click()
+        self.settle()
+
+    def choose(self, label, value):
+        field = next(one for one in self.all("label") if one.text.startswith(label))
+        Select(field.find_element("css selector", "select")).select_by_value(value)
+        self.settle()
+
+    def figures(self, within="main"):
+        cells = self.all(f"{within} [data-figure]")
+        return {cell.get_attribute("data-figure"): cell.text for cell in cells}
+
+    def await_that(self, condition):
+        def holds():
+            try:
+                return condition()
+            except (StaleElementReferenceException, IndexError):
+                return False
+
+        wait_until(holds)
+
+
+@pytest.fixture(scope="module")
+def driver():
+    options = webdriver.ChromeOptions()
+    # Chromium does not start as root with its sandbox.
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        patch.setenv("no_proxy", "localhost,127.0.0.1")
+        with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as chrome:
+            yield chrome
+
+
+@pytest.fixture
+def browser(driver):
+    driver.get("about:blank")
+    driver.get_log("browser")
+    driver.set_window_size(1280, 900)
+    return Browser(driver)
+
+
+@pytest.fixture
+def demo(start):
+    return start("demo", "--nodes", 6, "--rate", 2, "--store", ".store", "--serve").url
+
+
+def as_hours(value):
+    return f"{value:,.3f}" if 0 < value < 1 else f"{value:,.1f}"
+
+
+def test_from_the_overview_to_a_hoarding_jobs_timeline(browser, demo):
+    browser.open(demo)
+    books = report("--rate", 2)
+    expected = {name: as_hours(hours) for name, hours in books["gpu_hours"].items()}
+    for loss, causes in books["causes"].items():
+        expected |= {f"{loss}_{cause}": as_hours(hours) for cause, hours in causes.items()}
+    shown = browser.figures(".funnel")
+    assert len(shown) > 15 and shown.items() <= expected.items()
+    tiles = browser.figures(".tiles")
+    assert tiles["Idle rate"] == f"{books['idle_rate']:.1%}"
+    assert tiles["Cost of idle time"] == f"{books['idle_cost']:,.2f}"
+    for card, finding in zip(browser.all(".finding"), findings()[:5], strict=True):
+        assert finding["evidence"] in card.text and as_hours(finding["gpu_hours"]) in card.text
+    assert "simulated" in browser.text(".banner") and len(browser.all(".trend canvas")) == 3
+
+    browser.click("hoarding", ".funnel")
+    worst = max(
+        report("--by", "job")["groups"], key=lambda g: g["causes"]["idle"].get("hoarding", 0)
+    )
+    name = worst["key"]["job"]
+    row = browser.figures("tbody tr:first-child")
+    assert row["idle_hoarding"] == as_hours(worst["causes"]["idle"]["hoarding"])
+    browser.click(name, "tbody tr:first-child")
+
+    theirs = job(name)
+    assert browser.text(".verdict").startswith("Hoarding") and theirs["verdict"] == "hoarding"
+    assert browser.figures()["Allocated GPU-hours"] == as_hours(theirs["gpu_hours"]["allocated"])
+    assert len(browser.all(".track canvas")) == len(theirs["timeline"]) and browser.all(".lane i")
+    assert f"scancel {name}" in browser.text(".copyable")
+
+    plots = browser.all(".u-over")
+    ActionChains(browser.driver).move_to_element(plots[0]).perform()
+    cursors = {line.get_attribute("style") for line in browser.all(".u-cursor-x")}
+    assert len(cursors) == 1 and "2026-03-0" in browser.text("output")
+    ActionChains(browser.driver).drag_and_drop_by_offset(plots[0], 120, 0).perform()
+    browser.settle()
+    assert "zoom_from" in browser.driver.current_url
+    browser.driver.back()
+    assert "zoom_from" not in browser.driver.current_url
+
+    loaded = browser.driver.execute_script("return performance.getEntriesByType('resource')")
+    assert all(one["name"].startswith(demo + "/") for one in loaded)
+
+
+def test_usage_groups_filters_sorts_pages_and_downloads(browser, demo, tmp_path):
+    browser.open(demo + "/usage")
+    browser.choose("Group by", "job")
+    browser.click("Allocated", "thead")
+    by_size = list(groups(report("--by", "job", "--sort=-allocated")))
+    browser.click("Next")
+    browser.open(browser.driver.current_url)
+    assert browser.text("tbody td a") == by_size[50] and f"of {len(by_size):,}" in browser.text()
+
+    project = next(iter(groups(report())))
+    browser.all(".filter input")[0].send_keys(project, Keys.ENTER)
+    browser.settle()
+    wish = dict(behavior="allow", downloadPath=str(tmp_path))
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", wish)
+    browser.click("Download CSV")
+    saved = wait_until(Path("gputally-report.csv").read_text)
+    flags = ("--by", "job", "--sort=-allocated", "--where", f"project={project}", "--rate", 2)
+    assert saved == run("report", *flags, "--format", "csv").stdout
+    first = next(csv.DictReader(io.StringIO(saved)))
+    assert browser.figures("tbody tr:first-child")["idle"] == as_hours(float(first["idle"]))
+
+
+def test_the_map_quadrants_and_findings_work_by_keyboard_and_at_phone_width(browser, demo):
+    browser.open(demo + "/fleet?at=2026-03-02T12:00:00Z&colour=temperature")
+    assert len(browser.all(".map .cell")) == report()["fleet"]["cards"]
+    browser.all(".map .cell")[0].send_keys(Keys.ARROW_RIGHT)
+    card = browser.text(".readout").split()[0]
+    browser.driver.switch_to.active_element.send_keys(Keys.ENTER)
+    browser.settle()
+    assert browser.text("h1") == f"Card {card}" and card.endswith(":1")
+    held = set(groups(report("--by", "job", "--where", f"card={card}")))
+    assert {one.text for one in browser.all("td a")} & held
+
+    browser.open(demo + "/quadrants?by=job")
+    browser.click("Underused", ".quadrants")
+    assert {cell.text for cell in browser.all("tbody td:nth-child(3)")} == {"Underused"}
+    assert len(browser.all("circle")) == len(browser.all("tbody tr"))
+
+    browser.open(demo + "/findings?rule=hoarding")
+    assert len(browser.all(".finding")) == min(len(findings("--rule", "hoarding")), 20)
+    browser.click("Copy")
+    browser.await_that(lambda: "Copied" in browser.text(".copyable"))
+    browser.click("◐", "header")
+    assert browser.all("html[data-theme=dark]")
+    browser.click("◐", "header")
+
+    size = dict(width=360, height=740, deviceScaleFactor=1, mobile=False)
+    browser.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    name = findings("--rule", "hoarding")[0]["job"]
+    for page in ("", "usage", "quadrants", "fleet", "findings", "sources", f"job?id={name}"):
+        browser.open(f"{demo}/{page}")
+        assert browser.driver.execute_script("return document.body.scrollWidth") <= 360, page
+    browser.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_a_jobs_name_is_only_ever_text(browser, start):
+    hub = start.server()
+    row = dict(seconds=60, util=0, sm_active=0, power_w=50, power_limit_w=400)
+    rows = [dict(row, time=TEN + 60 * minute) for minute in range(180)]
+    names = {name: SCRIPT for name in ("job", "project", "user", "workload", "gpu_model")}
+    hub.post(
+        jobs=[dict(names, node="n1", gpu=0, start=TEN, end=TEN + 3 * 3600)],
+        samples=[dict(node="n1", gpu=0, rows=rows)],
+    )
+    for page in ("", "usage", "quadrants", "findings", "card?node=n1&gpu=0"):
+        browser.open(f"{hub.url}/{page}")
+        assert SCRIPT in browser.text() and len(browser.all("script")) == 1
+    browser.click(SCRIPT, "tbody")
+    assert browser.text("h1") == f"Job {SCRIPT} {SCRIPT}" and browser.all(".track canvas")
+
+    for arguments in (("report", "--by", "job"), ("job", SCRIPT)):
+        page = run(*arguments, "--format", "html").stdout
+        assert not re.search(r"<script|src=|href=|url\(", page)
+        Path("page.html").write_text(page)
+        browser.driver.get(Path("page.html").absolute().as_uri())
+        text = browser.text("body")
+        assert SCRIPT in text and "hoarding (waste): 3.00 GPU-hours" in text
+    assert browser.all("svg polyline")
+
+
+def test_signing_in_an_empty_store_and_a_server_that_is_gone(browser, start, monkeypatch):
+    monkeypatch.setenv("GPUTALLY_ADMIN_TOKEN", "a" * 20)
+    hub = start.server()
+    hub.token = "a" * 20
+    browser.open(hub.url + "/usage?by=node")
+    for token, words in (("wrong", "The token is not known"), (hub.token, "still empty")):
+        browser.all("input[type=password]")[0].send_keys(token, Keys.ENTER)
+        browser.await_that(lambda: words in browser.text())
+    hub.post(jobs=[dict(job="1", node="n1", gpu=0, start=TEN, end=TEN + 3600)])
+    browser.await_that(lambda: browser.figures("tbody").get("allocated") == "1.0")
+    assert browser.figures("tbody")["idle"] == "–" and hub.token not in browser.driver.current_url
+
+    browser.all("[role=search] input")[0].send_keys("2", Keys.ENTER)
+    browser.await_that(lambda: "There is no job" in browser.text())
+    hub.kill()
+    browser.click("Sources", "header")
+    browser.await_that(lambda: "does not answer" in browser.text())
+    hub.start()
+    browser.click("Try again")
+    browser.await_that(lambda: "books" in browser.text("tbody"))
+
+
+def test_on_a_terminal_the_demo_goes_on_to_serve(tmp_path):
+    ours, theirs = pty.openpty()
+    line = command("demo", "--nodes", 1, "--listen", "127.0.0.1:0")
+    Path("temporary").mkdir()
+    environment = dict(os.environ, TMPDIR=str(tmp_path / "temporary"))
+    with subprocess.Popen(line, stdout=theirs, stderr=theirs, env=environment) as process:
+        try:
+            shown = b""
+            while not (address := re.search(rb"at (http://\S+)\r", shown)):
+                shown += os.read(ours, 2**16)
+            assert b"installed" in shown and b"app.js" in DIRECT.open(address[1].decode()).read()
+        finally:
+            process.terminate()
+    assert process.returncode == 0 and os.listdir("temporary") == []

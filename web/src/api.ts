@@ -1,0 +1,97 @@
+import { useEffect, useState } from "preact/hooks";
+import { queryOf, type Parameters } from "./address";
+
+const TOKEN = "gputally token";
+
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    cause: string,
+    readonly hint: string,
+  ) {
+    super(cause);
+  }
+}
+
+export function hasToken(): boolean {
+  return sessionStorage.getItem(TOKEN) !== null;
+}
+
+/** It lasts as long as this tab, and never goes into an address. */
+export function setToken(token: string | null): void {
+  if (token === null) sessionStorage.removeItem(TOKEN);
+  else sessionStorage.setItem(TOKEN, token);
+  location.reload();
+}
+
+async function call(path: string, signal?: AbortSignal): Promise<Response> {
+  const token = sessionStorage.getItem(TOKEN);
+  const headers: HeadersInit = token === null ? {} : { Authorization: `Bearer ${token}` };
+  const response = await fetch(`api/v1/${path}`, { headers, signal }).catch(() => {
+    throw new Refusal(0, "the server does not answer", "check that gputally serve is running");
+  });
+  if (response.ok) return response;
+  const said = (await response.json().catch(() => ({}))) as { error?: string; hint?: string };
+  throw new Refusal(
+    response.status,
+    said.error ?? `the server answered ${response.status}`,
+    said.hint ?? "",
+  );
+}
+
+export async function download(route: string, parameters: Parameters): Promise<void> {
+  const response = await call(route + queryOf({ ...parameters, format: "csv" }));
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = `gputally-${route}.csv`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+export interface Answer<T> {
+  data?: T;
+  refusal?: Refusal;
+  /** `data` is of the question before. */
+  stale: boolean;
+  retry: () => void;
+}
+
+export function useApi<T>(
+  route: string,
+  parameters: Parameters = {},
+  refreshSeconds = 0,
+): Answer<T> {
+  const path = route + queryOf(parameters);
+  const [attempt, setAttempt] = useState(0);
+  const [got, setGot] = useState<{ path?: string; data?: T; refusal?: Refusal }>({});
+  const retry = () => setAttempt((count) => count + 1);
+
+  useEffect(() => {
+    const asking = new AbortController();
+    let timer = 0;
+    const settle = (outcome: typeof got) => {
+      if (asking.signal.aborted) return;
+      setGot({ path, ...outcome });
+      if (refreshSeconds > 0) timer = setTimeout(retry, 1000 * refreshSeconds);
+    };
+    call(path, asking.signal)
+      .then(async (response) => settle({ data: (await response.json()) as T }))
+      .catch((error: unknown) =>
+        settle({
+          refusal:
+            error instanceof Refusal ? error : new Refusal(0, "the answer was cut short", ""),
+        }),
+      );
+    return () => {
+      asking.abort();
+      clearTimeout(timer);
+    };
+  }, [path, attempt, refreshSeconds]);
+
+  return {
+    data: got.data,
+    refusal: got.path === path ? got.refusal : undefined,
+    stale: got.path !== path,
+    retry,
+  };
+}

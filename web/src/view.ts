@@ -1,0 +1,65 @@
+// What every page is given, and the links between pages.
+
+import { queryOf, type Address } from "./address";
+import { secondsOf, timeOf } from "./format";
+import type { About, Holder } from "./types";
+
+export interface View {
+  address: Address;
+  about: About;
+}
+
+export const LATEST: Record<string, number> = {
+  "1h": 3600,
+  "24h": 86400,
+  "7d": 7 * 86400,
+  "30d": 30 * 86400,
+};
+
+const PERIOD = /^(hour|day|month)=/;
+
+/** The range and filters, as the API takes them. */
+export function scopeOf({ address, about }: View): { from?: string; to?: string; where: string[] } {
+  const length = LATEST[address.get("latest") ?? ""];
+  if (!length || !about.to || !about.from)
+    return { from: address.get("from"), to: address.get("to"), where: address.where };
+  // Whole quarter-hours are summed without a look at the samples.
+  const to = Math.floor(secondsOf(about.to) / 900) * 900;
+  return to - length < secondsOf(about.from)
+    ? { where: address.where }
+    : { from: timeOf(to - length), to: timeOf(to), where: address.where };
+}
+
+/** Only reports take a filter on a period. */
+export function withoutPeriods(where: string[]): string[] {
+  return where.filter((filter) => !PERIOD.test(filter));
+}
+
+/** More filters. Those on one key are alternatives, so each takes the place of any on its key. */
+export function narrowed(where: string[], key: Record<string, string>): string[] {
+  return [
+    ...where.filter((filter) => !((filter.split("=")[0] ?? "") in key)),
+    ...Object.entries(key).map(([name, value]) => `${name}=${value}`),
+  ];
+}
+
+/** The jobs behind a figure, or the nodes where no job had the time. */
+export function behind(
+  { address }: View,
+  figure: string,
+  key: Record<string, string> = {},
+): string {
+  const by = /^(installed|available|unavailable|unallocated)/.test(figure)
+    ? "node"
+    : "job,project,user";
+  return address.to("usage", { by, sort: `-${figure}`, where: narrowed(address.where, key) });
+}
+
+/** `at` picks among its runs. */
+export function jobAddress(holder: Partial<Holder>, at?: string): string {
+  return `./job${queryOf({ id: holder.job, cluster: holder.cluster, project: holder.project, at })}`;
+}
+
+export function cardAddress(cluster: string | null, node: string, gpu: number): string {
+  return `./card${queryOf({ node, gpu, cluster })}`;
+}
