@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "app/json.h"
@@ -187,6 +188,12 @@ std::string describe_fleet(Store& store, const Config& config, const FleetQuery&
     for (const CardThen& card : then.cards) ++states[card.state];
     if (!then.cards.empty() || !then.unplaced.empty()) nodes.push_back(std::move(then));
   }
+  // So that m9 comes before m10.
+  std::ranges::stable_sort(nodes, {}, [](const NodeThen& then) {
+    const std::string_view name = then.node->node;
+    return std::tuple{std::string_view(then.node->cluster),
+                      name.substr(0, name.find_last_not_of("0123456789") + 1), name.size()};
+  });
   Json list = Json::array();
   for (const NodeThen& node : request.paging.of(nodes)) list.push_back(to_json(database, node, at));
   return to_text({{"at", format_time(at)},

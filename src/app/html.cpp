@@ -17,7 +17,7 @@ body{font:15px/1.45 system-ui,sans-serif;color:#1b2430;background:#fff;max-width
 h1{font-size:1.6em;margin:0}h2{font-size:1.15em;margin:1.8em 0 .4em;break-after:avoid}h3{font-size:1em;margin:0}
 table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums}tr,article{break-inside:avoid}
 td,th{padding:.25em .6em .25em 0;border-bottom:1px solid #e3e7ec;text-align:left;vertical-align:middle}
-td:first-child{white-space:pre-wrap;min-width:7em}th,.note{color:#566271;font-weight:400}p{margin:.3em 0}
+td:first-child{white-space:pre-wrap;min-width:9em}th,.note{color:#566271;font-weight:400}p{margin:.3em 0}
 .r{text-align:right;white-space:nowrap}.m{width:45%}
 .bar{display:block;height:.8em;background:#7b8794;print-color-adjust:exact}
 .work{background:#0072b2}.loss{background:#e69f00}.vague{background:#c3cad3}

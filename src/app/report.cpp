@@ -54,7 +54,8 @@ FleetSize size_of(const std::vector<Inventory>& nodes, Span range) {
 
 }  // namespace
 
-Report make_report(Store& store, const Config& config, const Query& query, Time now) {
+Report make_report(Store& store, const Config& config, const Query& query, Time now,
+                   bool with_queue) {
   const std::optional<std::string> outdated = bring_up_to_date(store, config);
   StoredLedger ledger(store.database());
   Report report{
@@ -62,10 +63,12 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
   report.group_count = report.books.groups.size();
   const Span range = report.books.range.value_or(Span{});
   report.fleet = size_of(ledger.inventories(), range.empty() ? kAllTime : range);
-  std::vector<Submission> jobs = submissions_waiting_in(store.database(), range);
-  const JobReader reader(store.database(), config.ledger);
-  for (Submission& job : jobs) job.cluster = reader.cluster_called(job.cluster);
-  report.queue = summarize_queue(jobs, range, query.where);
+  if (with_queue) {
+    std::vector<Submission> jobs = submissions_waiting_in(store.database(), range);
+    const JobReader reader(store.database(), config.ledger);
+    for (Submission& job : jobs) job.cluster = reader.cluster_called(job.cluster);
+    report.queue = summarize_queue(jobs, range, query.where);
+  }
   report.installed_is_lower_bound =
       report.books.raised > 0 ||
       std::ranges::any_of(ledger.inventories(),

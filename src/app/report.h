@@ -35,7 +35,9 @@ struct Report {
   std::vector<std::string> warnings;
 };
 
-Report make_report(Store& store, const Config& config, const Query& query, Time now);
+// The queue's figures take a look at every job of the range.
+Report make_report(Store& store, const Config& config, const Query& query, Time now,
+                   bool with_queue = true);
 
 // The report with only some of its groups. `sort` names a column of the CSV, and with a minus puts
 // the greatest first. Throws UsageError for any other name.

@@ -1,6 +1,8 @@
 #include "diagnose/queue.h"
 
+#include <algorithm>
 #include <numeric>
+#include <vector>
 
 #include "core/catalogue.h"
 #include "core/text.h"
@@ -35,9 +37,10 @@ class Dealer {
 
   // Returns how many there were.
   Share deal(const Kinds& kinds, Share wanted, std::size_t part) {
+    wanted = std::min(wanted, left(kinds));
+    if (wanted == 0) return 0;  // As it is for most of a long queue.
     std::vector<Share> offered;
     for (const std::size_t kind : kinds) offered.push_back(left_[kind]);
-    wanted = std::min(wanted, left(kinds));
     const std::vector<Share> dealt = apportion(wanted, offered);
     for (std::size_t i = 0; i < kinds.size(); ++i) {
       left_[kinds[i]] -= dealt[i];

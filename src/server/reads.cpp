@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
@@ -140,7 +141,10 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
   confine(query.where, token);
   return answer(
       hub, question, token,
-      [&](Store& store) { return make_report(store, question.config, query, question.now); },
+      [&](Store& store) {
+        return make_report(store, question.config, query, question.now,
+                           request.argument("queue") != "false");
+      },
       [&](const Report& report) {
         const Report page = page_of(report, request.argument("sort"), question.paging);
         return question.csv ? render_csv(page) : render_json(page);
@@ -230,8 +234,10 @@ Response get_card(Hub& hub, const Request& request, const TokenSetting& token) {
 Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& token) {
   hub.keeper.catch_up();
   std::optional<Span> data;
+  std::int64_t nodes = 0;
   hub.with_store([&](Store& store) {
     for (StoredLedger ledger(store.database()); const Inventory& node : ledger.inventories()) {
+      ++nodes;
       if (node.data) extend(data, *node.data);
     }
     return "";
@@ -241,6 +247,7 @@ Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& tok
   return {.body = to_text({{"from", data ? Json(format_time(data->from)) : Json()},
                            {"to", data ? Json(format_time(data->to)) : Json()},
                            {"rate", or_null(hub.config.rate)},
+                           {"nodes", token.is_confined() ? Json() : Json(nodes)},
                            {"simulated", hub.simulated},
                            {"confined", token.is_confined()},
                            {"keys", keys},

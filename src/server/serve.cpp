@@ -66,7 +66,7 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
       {"GET", "/metrics", Right::kReadAll, "", by(get_metrics)},
       {"GET", "/api/v1/openapi.json", Right::kNone, "", by(get_description)},
       {"GET", "/api/v1/report", Right::kRead,
-       "by sort from to last tz where rate top offset format", by(get_report)},
+       "by sort queue from to last tz where rate top offset format", by(get_report)},
       {"GET", "/api/v1/findings", Right::kRead,
        "rule severity from to last tz where rate top offset format", by(get_findings)},
       {"GET", "/api/v1/job", Right::kRead,

@@ -58,7 +58,7 @@ class Browser:
 
     def choose(self, label, value):
         field = next(one for one in self.all("label") if one.text.startswith(label))
-        Select(field.find_element("css selector", "select")).select_by_value(value)
+        Select(field.find_element("css selector", "select")).select_by_visible_text(value)
         self.settle()
 
     def figures(self, within="main"):
@@ -138,8 +138,12 @@ def test_from_the_overview_to_a_hoarding_jobs_timeline(browser, demo):
 
     plots = browser.all(".u-over")
     ActionChains(browser.driver).move_to_element(plots[0]).perform()
-    cursors = {line.get_attribute("style") for line in browser.all(".u-cursor-x")}
-    assert len(cursors) == 1 and "2026-03-0" in browser.text("output")
+    cursors = [line.rect["x"] - plots[0].rect["x"] for line in browser.all(".u-cursor-x")]
+    assert (
+        min(cursors) > 100
+        and max(cursors) - min(cursors) <= 2
+        and "2026-03-0" in browser.text("output")
+    )
     ActionChains(browser.driver).drag_and_drop_by_offset(plots[0], 120, 0).perform()
     browser.settle()
     assert "zoom_from" in browser.driver.current_url

@@ -26,6 +26,7 @@ export interface About {
   from: string | null;
   to: string | null;
   rate: number | null;
+  nodes: number | null;
   simulated: boolean;
   confined: boolean;
   keys: string[];
@@ -102,6 +103,7 @@ export interface Job extends Holder, Figures {
   sm_while_busy: number | null;
   step_seconds: number | null;
   mfu: number | null;
+  mfu_basis: string | null;
   odd_card: string | null;
   timeline_from: string | null;
   timeline_to: string | null;

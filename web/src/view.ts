@@ -16,18 +16,20 @@ export const LATEST: Record<string, number> = {
   "30d": 30 * 86400,
 };
 
+const MANY_NODES = 200;
+const QUARTER = 900;
 const PERIOD = /^(hour|day|month)=/;
 
 /** The range and filters, as the API takes them. */
 export function scopeOf({ address, about }: View): { from?: string; to?: string; where: string[] } {
-  const length = LATEST[address.get("latest") ?? ""];
-  if (!length || !about.to || !about.from)
-    return { from: address.get("from"), to: address.get("to"), where: address.where };
+  const asked = { from: address.get("from"), to: address.get("to"), where: address.where };
+  if (asked.from || asked.to || !about.from || !about.to) return asked;
   // Whole quarter-hours are summed without a look at the samples.
-  const to = Math.floor(secondsOf(about.to) / 900) * 900;
-  return to - length < secondsOf(about.from)
-    ? { where: address.where }
-    : { from: timeOf(to - length), to: timeOf(to), where: address.where };
+  const first = Math.ceil(secondsOf(about.from) / QUARTER) * QUARTER;
+  const to = Math.floor(secondsOf(about.to) / QUARTER) * QUARTER;
+  const from = Math.max(to - (LATEST[address.get("latest") ?? ""] ?? Infinity), first);
+  const exactIsQuick = from === first && (about.nodes ?? Infinity) <= MANY_NODES;
+  return exactIsQuick || from >= to ? asked : { ...asked, from: timeOf(from), to: timeOf(to) };
 }
 
 /** Only reports take a filter on a period. */

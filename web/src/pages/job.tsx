@@ -113,7 +113,12 @@ function Run({ view, job }: { view: View; job: Answer }) {
         <Tile
           label="MFU"
           value={percent(job.mfu)}
-          note={job.step_seconds === null ? "" : `${number(job.step_seconds, 2)} s a step`}
+          note={[
+            job.mfu_basis === "estimate" && "an estimate",
+            job.step_seconds !== null && `${number(job.step_seconds, 2)} s a step`,
+          ]
+            .filter(Boolean)
+            .join("; ")}
         />
       </div>
       {job.timeline.length > 0 || view.address.get("zoom_from") ? (

@@ -79,7 +79,7 @@ function Books({ view, report }: { view: View; report: Report }) {
 
 export function Overview(view: View) {
   const scope = scopeOf(view);
-  const report = useApi<Report>("report", { ...scope, by: "project", top: 1 });
+  const report = useApi<Report>("report", { ...scope, by: "cluster", top: 1, queue: "false" });
   const findings = useApi<Findings>("findings", {
     ...scope,
     where: withoutPeriods(scope.where),

@@ -42,11 +42,7 @@ function Scatter({ view, members }: { view: View; members: Placed[] }) {
       {Object.entries(CORNERS).map(([name, [column, row]]) => (
         <g key={name}>
           <rect x={(column * SIDE) / 2} y={(row * SIDE) / 2} width={SIDE / 2} height={SIDE / 2} />
-          <text
-            x={((column + 0.5) * SIDE) / 2}
-            y={SIDE / 2 + (row === 0 ? -8 : 16)}
-            text-anchor="middle"
-          >
+          <text x={((column + 0.5) * SIDE) / 2} y={row === 0 ? -8 : SIDE + 15} text-anchor="middle">
             {title(name)}
           </text>
         </g>

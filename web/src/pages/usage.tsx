@@ -146,7 +146,12 @@ function Table({ view, report, asked }: { view: View; report: Report; asked: str
 export function Usage(view: View) {
   const { address, about } = view;
   const keys = (address.get("by") ?? "project").split(",");
-  const question = { ...scopeOf(view), by: keys.join(","), sort: address.get("sort") };
+  const question = {
+    ...scopeOf(view),
+    by: keys.join(","),
+    sort: address.get("sort"),
+    queue: "false",
+  };
   const answer = useApi<Report>("report", {
     ...question,
     top: PAGE,

@@ -10,7 +10,7 @@ async function copy(text: string, shown: Element): Promise<void> {
   if (!document.execCommand("copy")) throw new Error("not copied");
 }
 
-function Copyable({ text }: { text: string }) {
+function Copyable({ text, Tag = "code" }: { text: string; Tag?: "code" | "span" }) {
   const [label, setLabel] = useState("Copy");
   const click = (shown: Element | null) => {
     if (shown)
@@ -21,7 +21,7 @@ function Copyable({ text }: { text: string }) {
   };
   return (
     <span class="copyable">
-      <code>{text}</code>
+      <Tag>{text}</Tag>
       <button
         aria-label={`Copy ${text}`}
         onClick={(event) => click(event.currentTarget.previousElementSibling)}
@@ -33,11 +33,27 @@ function Copyable({ text }: { text: string }) {
 }
 
 /** What stands between backticks is a command. */
-function NextStep({ text }: { text: string }) {
+function NextStep({ finding }: { finding: Finding }) {
+  // A name with a backtick in it could make any text look like one of ours.
+  const names = [
+    finding.job,
+    finding.project,
+    finding.user,
+    finding.workload,
+    finding.owner,
+    finding.node,
+  ];
+  const parts = names.some((name) => name?.includes("`"))
+    ? [finding.next_step]
+    : finding.next_step.split("`");
   return (
-    <p class="next">
+    <p>
       <strong>Next step: </strong>
-      {text.split("`").map((part, at) => (at % 2 === 1 ? <Copyable key={at} text={part} /> : part))}
+      {parts.length === 1 ? (
+        <Copyable text={finding.next_step} Tag="span" />
+      ) : (
+        parts.map((part, at) => (at % 2 === 1 ? <Copyable key={at} text={part} /> : part))
+      )}
     </p>
   );
 }
@@ -83,9 +99,9 @@ export function FindingCard({ finding, brief = false }: { finding: Finding; brie
         <Subject finding={finding} /> · {about.filter(Boolean).join(" · ")}
       </p>
       <p>{finding.evidence}</p>
-      {!brief && <NextStep text={finding.next_step} />}
+      {!brief && <NextStep finding={finding} />}
       {!brief && finding.settled_by && (
-        <p class="quiet">To be sure, collect {finding.settled_by}</p>
+        <p class="quiet">To be sure, collect {finding.settled_by}.</p>
       )}
     </article>
   );

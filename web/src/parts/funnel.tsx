@@ -38,7 +38,13 @@ export function Funnel({ view, report }: { view: View; report: Report }) {
     <ol class="funnel">
       {STAGES.map(({ kept, lost, unknown }) => {
         const causes = lost ? Object.entries(report.causes[lost]).sort((a, b) => b[1] - a[1]) : [];
-        const ungraded = kept === "productive" && all.ungraded > 0 && all.ungraded === all.used;
+        const hidden = unknown ? all[unknown] : 0;
+        // With nothing measured, zero would be a claim.
+        const blind =
+          (kept === "used" || kept === "productive") &&
+          all[kept] + (lost ? all[lost] : 0) === 0 &&
+          hidden + all.unmeasured > 0;
+        const floor = kept === "used" && hidden > all.allocated / 10 ? "≥ " : "";
         return (
           <li key={kept}>
             <div class="stage">
@@ -46,8 +52,8 @@ export function Funnel({ view, report }: { view: View; report: Report }) {
               <span class="quiet">{MEANINGS[kept]}</span>
             </div>
             <a class="amount" href={behind(view, kept)}>
-              <strong>{ungraded ? "unknown" : percent(all[kept] / all.installed)}</strong>
-              <span class="quiet" hidden={ungraded}>
+              <strong>{blind ? "unknown" : floor + percent(all[kept] / all.installed)}</strong>
+              <span class="quiet" hidden={blind}>
                 <span data-figure={kept}>{hours(all[kept])}</span> h
               </span>
             </a>
@@ -58,7 +64,7 @@ export function Funnel({ view, report }: { view: View; report: Report }) {
             </div>
             {lost && (
               <p class="losses">
-                <strong>{named(lost)}</strong>
+                {!blind && <strong>{named(lost)}</strong>}
                 {causes.map(([cause, value]) => (
                   <a
                     key={cause}

@@ -76,9 +76,13 @@ export function Timeline({ job, address }: { job: Job; address: Address }) {
   const moved = (left: number, right: number) =>
     zoomed(from + left * (to - from), to + right * (to - from));
 
+  // Shading all of the picture would mark nothing.
+  const shaded = marks.filter(
+    ({ finding, start, end }) => finding.severity !== "info" && end - start < 0.95 * (to - from),
+  );
   const shadeFindings = (plot: uPlot) => {
     plot.ctx.fillStyle = colour("mark");
-    for (const { start, end } of marks.filter(({ finding }) => finding.severity !== "info")) {
+    for (const { start, end } of shaded) {
       const left = plot.valToPos(start, "x", true);
       plot.ctx.fillRect(
         left,
@@ -107,7 +111,7 @@ export function Timeline({ job, address }: { job: Job; address: Address }) {
     const ended = (values: (number | null)[]) => [...values, values.at(-1) ?? null];
     return [
       {
-        height: showTime ? 98 : 62,
+        height: (track.card ? 48 : 62) + (showTime ? 29 : 0),
         padding: [7, RIGHT_MARGIN, showTime ? 0 : 7, 0],
         axes: axes(style.format, showTime),
         scales: {
@@ -200,7 +204,7 @@ export function Timeline({ job, address }: { job: Job; address: Address }) {
             <Chart
               label={label}
               source={job}
-              make={() => make(track, row === job.timeline.length - 1)}
+              make={() => make(track, row === job.timeline.length - 1 || row === drawn - 1)}
             />
           </div>
         );

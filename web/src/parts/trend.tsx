@@ -159,7 +159,7 @@ export function Trend({ view }: { view: View }) {
     secondsOf(scope.to ?? view.about.to ?? "") - secondsOf(scope.from ?? view.about.from ?? "");
   const by = seconds > 4 * 86400 ? "day" : "hour";
   // Whole UTC days are read from their sums.
-  const answer = useApi<Report>("report", { ...scope, by, tz: "UTC" });
+  const answer = useApi<Report>("report", { ...scope, by, tz: "UTC", queue: "false" });
   return (
     <section>
       <h2>
