@@ -49,7 +49,7 @@ void add_timeline(Screen& screen, const JobReport& report) {
                sparkline(track.values, style.scale == Scale::kRatio     ? 1
                                        : style.scale == Scale::kPercent ? 100
                                                                         : peak),
-               text_of(mean.value(), style), text_of(peak, style)});
+               text_of(mean.value(), style), text_of(quantile(track.most, 1), style)});
   }
   for (const Finding& finding : report.findings) {
     std::string line;

@@ -70,6 +70,9 @@ void add_books(HtmlFile& file, const Report& report) {
   if (report.rate)
     summary +=
         " Allocated time cost " + figure(cost_of(totals.figures.allocated(), report.rate), 2) + ".";
+  if (report.rate && idle_rate(totals))
+    summary += " Idle time cost " + figure(cost_of(totals.figures[Figure::kIdle], report.rate), 2) +
+               " of that.";
   file.add({"<p><b>" + HtmlFile::escaped(summary) + "</b></p>"});
 
   Rows causes = {{"lost", "to", "GPU-hours", "of that loss", ""}};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "core/error.h"
 
 namespace gputally {
 
@@ -21,6 +20,6 @@ int run_top(const Flags& flags);
 int run_run(const Flags& flags);
 int run_doctor(const Flags& flags);
 
-UsageError no_command_error();
+[[noreturn]] void refuse_without_command();
 
 }  // namespace gputally

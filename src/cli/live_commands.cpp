@@ -73,13 +73,13 @@ int run_top(const Flags& flags) {
   return EXIT_SUCCESS;
 }
 
-UsageError no_command_error() {
-  return UsageError("there is no command to run",
-                    "give it after --, as in `gputally run -- python train.py`");
+void refuse_without_command() {
+  throw UsageError("there is no command to run",
+                   "give it after --, as in `gputally run -- python train.py`");
 }
 
 int run_run(const Flags& flags) {
-  if (flags.command.empty()) throw no_command_error();
+  if (flags.command.empty()) refuse_without_command();
   const Settings settings(flags);
   run_and_report(settings.config, settings.live.collector,
                  {flags.command, flags.format == "json", flags.output});

@@ -405,7 +405,7 @@ int run(int argc, char** argv) {
     if (mark == argv + argc && !std::any_of(argv, mark, [](std::string_view word) {
           return word == "-h" || word == "--help";
         }))
-      throw no_command_error();
+      refuse_without_command();
     flags.command.assign(std::min(mark + 1, argv + argc), argv + argc);
     argc = static_cast<int>(mark - argv);
   }

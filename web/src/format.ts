@@ -70,6 +70,7 @@ export function span(from: string, to: string): string {
 
 /** "Data starvation" for data_starvation. */
 export function title(name: string): string {
+  if (name === "gpu_model") return "GPU model";
   return name === "xid"
     ? "XID error"
     : name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");

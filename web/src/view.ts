@@ -32,6 +32,25 @@ export function scopeOf({ address, about }: View): { from?: string; to?: string;
   return exactIsQuick || from >= to ? asked : { ...asked, from: timeOf(from), to: timeOf(to) };
 }
 
+export const OF_PLACE_OR_TIME = [
+  "cluster",
+  "pool",
+  "gpu_model",
+  "node",
+  "card",
+  "hour",
+  "day",
+  "month",
+];
+
+/** Whether it shows only time that jobs held, so that installed is the same as allocated. */
+export function isOfHolders({ address, about }: View): boolean {
+  return (
+    about.confined ||
+    address.where.some((filter) => !OF_PLACE_OR_TIME.includes(filter.split("=")[0] ?? ""))
+  );
+}
+
 /** Only reports take a filter on a period. */
 export function withoutPeriods(where: string[]): string[] {
   return where.filter((filter) => !PERIOD.test(filter));
@@ -51,8 +70,9 @@ export function behind(
   figure: string,
   key: Record<string, string> = {},
 ): string {
+  const place = "card" in key ? "day" : "node" in key ? "card" : "node";
   const by = /^(installed|available|unavailable|unallocated)/.test(figure)
-    ? "node"
+    ? place
     : "job,project,user";
   return address.to("usage", { by, sort: `-${figure}`, where: narrowed(address.where, key) });
 }

@@ -44,3 +44,6 @@ export const QUADRANTS: Record<string, string> = {
   underused: "Seldom busy, and not full then. Share the card, or release it.",
   unknown: "No SM activity was collected, or no telemetry at all.",
 };
+
+export const WHOLE_EPISODES =
+  "A finding counts all of its time and cards, also beyond the range and filters.";

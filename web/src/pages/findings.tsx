@@ -6,6 +6,7 @@ import { FindingCard } from "../parts/finding";
 import { Awaited, Empty, Warnings } from "../parts/states";
 import type { Findings as Answer } from "../types";
 import { scopeOf, withoutPeriods, type View } from "../view";
+import { WHOLE_EPISODES } from "../words";
 
 const PAGE = 20;
 
@@ -53,7 +54,9 @@ export function Findings(view: View) {
               <Empty heading="No findings.">Time that was not measured is never judged.</Empty>
             ) : (
               <section>
-                <p class="quiet">{count(data.count, "finding")}, costliest first.</p>
+                <p class="quiet">
+                  {count(data.count, "finding")}, costliest first. {WHOLE_EPISODES}
+                </p>
                 {data.findings.map((finding) => (
                   <FindingCard key={JSON.stringify(finding)} finding={finding} />
                 ))}

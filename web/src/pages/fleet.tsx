@@ -213,6 +213,12 @@ export function Fleet(view: View) {
                   .join(", ")}
                 . Readings are means of up to five minutes.
               </p>
+              {(secondsOf(fleet.at) < secondsOf(about.from ?? "") ||
+                (at && secondsOf(at) > secondsOf(about.to ?? ""))) && (
+                <p class="warnings">
+                  The records do not reach this time, so a card that looks free may have been held.
+                </p>
+              )}
               <FleetMap fleet={fleet} colouring={colouring} />
               <Pager address={address} size={PAGE} total={fleet.count} />
             </>

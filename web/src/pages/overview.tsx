@@ -7,14 +7,18 @@ import { Awaited, Empty, NoHours, Warnings } from "../parts/states";
 import { Tile } from "../parts/tile";
 import { Trend } from "../parts/trend";
 import type { Findings, Report } from "../types";
-import { behind, scopeOf, withoutPeriods, type View } from "../view";
+import { behind, isOfHolders, scopeOf, withoutPeriods, type View } from "../view";
+import { WHOLE_EPISODES } from "../words";
 
 const LOW_COVERAGE = 0.9;
 
 /** It claims no more than was measured. */
-function headline({ gpu_hours: all, coverage, idle_rate }: Report): string {
+function headline({ gpu_hours: all, coverage, idle_rate }: Report, ofHolders: boolean): string {
   const share = (part: number) => percent(part / all.installed, 0);
-  const whole = `Of ${number(all.installed, all.installed < 10 ? 2 : 0)} GPU-hours, jobs held ${share(all.allocated)}`;
+  const size = `${number(all.installed, all.installed < 10 ? 2 : 0)} GPU-hours`;
+  const whole = ofHolders
+    ? `These jobs held ${size}`
+    : `Of ${size}, jobs held ${share(all.allocated)}`;
   if (coverage === null || idle_rate === null)
     return all.allocated > 0 ? `${whole}. None of that was measured.` : `${whole}.`;
   if (coverage < LOW_COVERAGE) return `${whole}. Only ${percent(coverage)} of that was measured.`;
@@ -28,7 +32,7 @@ function Books({ view, report }: { view: View; report: Report }) {
   if (all.installed === 0) return <NoHours />;
   return (
     <>
-      <h1>{headline(report)}</h1>
+      <h1>{headline(report, isOfHolders(view))}</h1>
       <p class="quiet">
         {span(report.from ?? "", report.to ?? "")}
         {fleet &&
@@ -102,6 +106,7 @@ export function Overview(view: View) {
               all findings
             </a>
           </h2>
+          <p class="quiet">{WHOLE_EPISODES}</p>
           <Awaited answer={findings}>
             {(data) =>
               data.count === 0 ? (

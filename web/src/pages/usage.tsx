@@ -4,11 +4,21 @@ import { hours, money, number, percent, span, title } from "../format";
 import { Choice, Download, Filters, optionsOf, Pager, Range } from "../parts/controls";
 import { Awaited, NoHours, Warnings } from "../parts/states";
 import type { Account, Figures, Group, Loss, Measure, Report } from "../types";
-import { behind, cardAddress, jobAddress, narrowed, scopeOf, type View } from "../view";
+import {
+  behind,
+  cardAddress,
+  jobAddress,
+  narrowed,
+  OF_PLACE_OR_TIME,
+  scopeOf,
+  withoutPeriods,
+  type View,
+} from "../view";
 import { MEANINGS } from "../words";
 
 const PAGE = 50;
-const OF_PLACE_OR_TIME = ["cluster", "pool", "gpu_model", "node", "card", "hour", "day", "month"];
+// The whole has these of all cards, held or not.
+const OF_ALL_CARDS = ["energy_kwh", "mean_power_w", "mean_sm_active"];
 
 const MEASURES: Record<Measure, [string, (value: number | null) => string]> = {
   idle_rate: ["Idle rate", percent],
@@ -47,10 +57,9 @@ function Table({ view, report, asked }: { view: View; report: Report; asked: str
     address.get("sort") ??
     (keys.every((key) => ["hour", "day", "month"].includes(key)) ? (keys[0] ?? "") : "-idle");
   const sorted = sort.replace("-", "");
+  const wholeTree = keys.every((key) => OF_PLACE_OR_TIME.includes(key));
   const columns = [
-    ...(keys.every((key) => OF_PLACE_OR_TIME.includes(key))
-      ? ["installed", "unavailable", "unallocated"]
-      : []),
+    ...(wholeTree ? ["installed", "unavailable", "unallocated"] : []),
     ...["allocated", "used", "productive", "idle", "idle_rate", "coverage"],
     ...(report.cost === null ? [] : ["cost", "idle_cost"]),
   ];
@@ -133,7 +142,9 @@ function Table({ view, report, asked }: { view: View; report: Report; asked: str
             <th colSpan={keys.length}>All {number(report.group_count)}</th>
             {columns.map((column) => (
               <td key={column} class="figure">
-                <a href={behind(view, column)}>{cellOf(report, column)}</a>
+                <a href={behind(view, column)}>
+                  {(wholeTree || !OF_ALL_CARDS.includes(column)) && cellOf(report, column)}
+                </a>
               </td>
             ))}
           </tr>
@@ -190,8 +201,14 @@ export function Usage(view: View) {
           ) : (
             <>
               <p class="quiet">
-                GPU-hours, {span(report.from ?? "", report.to ?? "")}. Each figure leads to what is
-                behind it.
+                GPU-hours
+                {withoutPeriods(address.where).length === address.where.length &&
+                  `, ${span(report.from ?? "", report.to ?? "")}`}
+                .{" "}
+                {keys.some((key) => /hour|day|month/.test(key)) &&
+                  "Periods are in the server’s time zone. "}
+                {about.rate !== null && `A card-hour costs ${money(about.rate)}. `}Each figure leads
+                to what is behind it.
               </p>
               <Warnings warnings={report.warnings} />
               <Table view={view} report={report} asked={keys} />

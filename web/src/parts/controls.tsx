@@ -152,8 +152,10 @@ export function Pager({ address, size, total }: { address: Address; size: number
         </a>
       )}
       <span>
-        {number(Math.min(offset + 1, total))} to {number(Math.min(offset + size, total))} of{" "}
-        {number(total)}
+        {offset < total
+          ? `${number(offset + 1)} to ${number(Math.min(offset + size, total))}`
+          : "Past the last"}{" "}
+        of {number(total)}
       </span>
       {offset + size < total && <a href={address.with({ offset: offset + size })}>Next →</a>}
     </nav>

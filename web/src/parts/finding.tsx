@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { queryOf } from "../address";
 import { hours, money, span, title } from "../format";
 import type { Finding } from "../types";
 import { cardAddress, jobAddress } from "../view";
@@ -73,7 +74,9 @@ function Subject({ finding }: { finding: Finding }) {
         {node}:{gpus[0]}
       </a>
     );
-  return <>{node ?? cluster ?? "the fleet"}</>;
+  if (node)
+    return <a href={`./fleet${queryOf({ at: finding.from, where: `node=${node}` })}`}>{node}</a>;
+  return <>{cluster ?? "the fleet"}</>;
 }
 
 export function FindingCard({ finding, brief = false }: { finding: Finding; brief?: boolean }) {

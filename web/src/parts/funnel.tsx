@@ -2,7 +2,7 @@
 
 import { hours, percent, title } from "../format";
 import type { Account, Loss, Report } from "../types";
-import { behind, type View } from "../view";
+import { behind, isOfHolders, type View } from "../view";
 import { MEANINGS } from "../words";
 
 const STAGES: { kept: Account; lost?: Loss; unknown?: Account }[] = [
@@ -36,7 +36,7 @@ export function Funnel({ view, report }: { view: View; report: Report }) {
 
   return (
     <ol class="funnel">
-      {STAGES.map(({ kept, lost, unknown }) => {
+      {(isOfHolders(view) ? STAGES.slice(2) : STAGES).map(({ kept, lost, unknown }) => {
         const causes = lost ? Object.entries(report.causes[lost]).sort((a, b) => b[1] - a[1]) : [];
         const hidden = unknown ? all[unknown] : 0;
         // With nothing measured, zero would be a claim.
@@ -62,7 +62,7 @@ export function Funnel({ view, report }: { view: View; report: Report }) {
               {lost && causes.map(([cause, value]) => part(`${lost}_${cause}`, lost, value))}
               {unknown && part(unknown, unknown, all[unknown])}
             </div>
-            {lost && (
+            {lost && !(lost === "unallocated" && isOfHolders(view)) && (
               <p class="losses">
                 {!blind && <strong>{named(lost)}</strong>}
                 {causes.map(([cause, value]) => (

@@ -16,7 +16,14 @@ export function Awaited<T>({
     return (
       <div class="notice problem" role="alert">
         <strong>{refusal.message.charAt(0).toUpperCase() + refusal.message.slice(1)}.</strong>
-        {refusal.hint && <p>Hint: {refusal.hint}.</p>}
+        {refusal.status === 404 ? (
+          <p>
+            <a href="./usage?by=job,project,user">Usage</a> lists the jobs, and{" "}
+            <a href="./fleet">Fleet</a> the cards.
+          </p>
+        ) : (
+          refusal.hint && <p>Hint: {refusal.hint}.</p>
+        )}
         {(refusal.status === 0 || refusal.status >= 500) && (
           <button onClick={retry}>Try again</button>
         )}
