@@ -43,7 +43,9 @@ def write_month(folder: Path, nodes: int) -> int:
     count = 0
     with (folder / "jobs.csv").open("w") as jobs, (folder / "samples.csv").open("w") as samples:
         jobs.write("job,submit,start,end,node,gpu,project,user,workload\n")
-        samples.write("time,seconds,node,gpu,util,sm_active,power_w,power_limit_w,temp_c\n")
+        samples.write(
+            "time,seconds,interval_s,node,gpu,util,sm_active,power_w,power_limit_w,temp_c\n"
+        )
         for half in range(2 * nodes):
             node, first, start = f"gpu{half // 2}", half % 2 * 4, START
             while (end := start + chance.randrange(HOUR, 6 * HOUR)) <= END:
@@ -54,7 +56,7 @@ def write_month(folder: Path, nodes: int) -> int:
                 jobs.write(f"{count},{when},{node},{first}-{first + 3},{owner}\n")
                 readings = f"{util},{util * chance.random() / 100:.2f},{70 + 6 * util},700,60"
                 for gpu in range(first, first + 4):
-                    samples.write(f"{start},{end - start},{node},{gpu},{readings}\n")
+                    samples.write(f"{start},{end - start},30,{node},{gpu},{readings}\n")
                 start = end + chance.randrange(2 * HOUR)
     return count
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -14,7 +15,6 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include <poll.h>
 
 namespace gputally {
 namespace {
@@ -52,19 +52,21 @@ CommandSource::CommandSource(Command command) : errors_(memfd_create("errors", M
   posix_spawn_file_actions_adddup2(&actions, their_end.number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors_.number(), STDERR_FILENO);
   // A server blocks and ignores signals that its programs should not.
-posix_spawnattr_t attributes;
-posix_spawnattr_init(&attributes);
-sigset_t signals;
-sigemptyset(&signals);
-posix_spawnattr_setsigmask(&attributes, &signals);
-sigaddset(&signals, SIGPIPE);
-posix_spawnattr_setsigdefault(&attributes, &signals);
-posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-if (command.timeout) deadline_ = std::chrono::steady_clock::now() + *command.timeout;
-const std::string& program = command.arguments.front();
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  if (command.timeout) deadline_ = std::chrono::steady_clock::now() + *command.timeout;
+  const std::string& program = command.arguments.front();
   const int status =
-      posix_spawnp(&process_, program.c_str(), &actions, &attributes, pointers_to(command.arguments).data(), pointers_to(command.environment).data());
-  posix_spawn_file_actions_destroy(&actions); posix_spawnattr_destroy(&attributes);
+      posix_spawnp(&process_, program.c_str(), &actions, &attributes,
+                   pointers_to(command.arguments).data(), pointers_to(command.environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
   if (status != 0) {
     throw Error(fmt::format("cannot run {}: {}", program, std::generic_category().message(status)),
                 "run this on a machine that has it on the PATH, such as a login node");
@@ -79,11 +81,13 @@ CommandSource::~CommandSource() {
 
 std::size_t CommandSource::read(std::span<char> buffer) {
   if (deadline_) {
-  const auto left = std::chrono::duration_cast<Duration>(*deadline_ - std::chrono::steady_clock::now());
-  pollfd output{.fd = output_.number(), .events = POLLIN};
-  if (left <= Duration{} || poll(&output, 1, static_cast<int>(left.count())) == 0) throw Error("it gave no answer in time, and was stopped", "check that its server is up");
-}
-const std::size_t count = output_.read(buffer);
+    const auto left =
+        std::chrono::duration_cast<Duration>(*deadline_ - std::chrono::steady_clock::now());
+    pollfd output{.fd = output_.number(), .events = POLLIN};
+    if (left <= Duration{} || poll(&output, 1, static_cast<int>(left.count())) == 0)
+      throw Error("it gave no answer in time, and was stopped", "check that its server is up");
+  }
+  const std::size_t count = output_.read(buffer);
   if (count > 0 || process_ == 0) return count;
   int status = 0;
   waitpid(std::exchange(process_, 0), &status, 0);
@@ -107,7 +111,9 @@ std::string output_of(Command command) {
 
 bool is_on_path(const std::string& program) {
   const std::string path = from_environment("PATH");
-  return std::ranges::any_of(split(path, ":"), [&](std::string_view folder) { return access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0; });
+  return std::ranges::any_of(split(path, ":"), [&](std::string_view folder) {
+    return access(fmt::format("{}/{}", folder, program).c_str(), X_OK) == 0;
+  });
 }
 
 }  // namespace gputally

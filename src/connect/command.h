@@ -2,9 +2,10 @@
 
 #include <sys/types.h>
 
-#include "connect/files.h"
 #include <chrono>
 #include <optional>
+
+#include "connect/files.h"
 #include "core/time.h"
 
 namespace gputally {
@@ -28,7 +29,8 @@ class CommandSource final : public ByteSource {
  private:
   Descriptor output_;
   Descriptor errors_;
-  pid_t process_ = 0; std::optional<std::chrono::steady_clock::time_point> deadline_;
+  pid_t process_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
 };
 
 std::string output_of(Command command);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
 #include "core/error.h"
 #include "core/time.h"
 
@@ -40,7 +41,7 @@ struct HttpRequest {
 struct HttpResponse {
   long status = 0;  // 0 if no whole answer came; `body` then says why.
   std::string body;
-  bool overwhelmed = false;  // The answer was too large, or too slow.
+  bool overwhelmed = false;                    // The answer was too large, or too slow.
   std::map<std::string, std::string> headers;  // By name in lower case.
 
   [[nodiscard]] bool ok() const { return status / 100 == 2; }
@@ -48,13 +49,15 @@ struct HttpResponse {
   [[nodiscard]] Error failure(const std::string& if_refused) const;
 };
 
-// Verifies certificates, and follows no redirects, so that credentials go nowhere else. One thread may use it at a time.
+// Verifies certificates, and follows no redirects, so that credentials go nowhere else. One thread
+// may use it at a time.
 class HttpClient {
  public:
   explicit HttpClient(HttpOptions options);
 
   HttpResponse send(const HttpRequest& request);
-  HttpResponse post_form(const std::string& url, const std::vector<std::pair<std::string, std::string>>& fields);
+  HttpResponse post_form(const std::string& url,
+                         const std::vector<std::pair<std::string, std::string>>& fields);
 
  private:
   HttpOptions options_;

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
 #include "connect/files.h"
 #include "core/error.h"
 

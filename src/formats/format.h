@@ -11,7 +11,8 @@ struct Format {
 };
 
 // One for each file under this folder that reads a format. read.cpp lists them in order.
-extern const Format kBatches; extern const Format kSlurmJson;
+extern const Format kBatches;
+extern const Format kSlurmJson;
 extern const Format kSacct;
 extern const Format kSacctmgrEvents;
 extern const Format kSacctmgrReservations;

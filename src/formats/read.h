@@ -13,7 +13,10 @@ ReadSummary read_input(const std::string& name, ByteSource& source, const ReadOp
 class MemoryReading {
  public:
   MemoryReading(std::string name, ReadOptions options, RecordSink& sink, std::string text = {})
-      : options_(std::move(options)), source_(std::move(text)), text_(source_), reading_(std::move(name), text_, options_, sink) {}
+      : options_(std::move(options)),
+        source_(std::move(text)),
+        text_(source_),
+        reading_(std::move(name), text_, options_, sink) {}
 
   Reading& reading() { return reading_; }
   ReadSummary finish() { return std::move(reading_).finish(); }

@@ -1,12 +1,14 @@
 #include "formats/redfish.h"
 
-#include <algorithm>
 #include <fmt/core.h>
+
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
 #include <string_view>
 #include <vector>
+
 #include "core/catalogue.h"
 #include "core/hostlist.h"
 #include "core/text.h"
@@ -26,7 +28,9 @@ struct BmcCard {
   std::string state;
   std::string host;
 
-  [[nodiscard]] bool is_faulty() const { return health == "Critical" || is_one_of(state, {"Disabled", "UnavailableOffline"}); }
+  [[nodiscard]] bool is_faulty() const {
+    return health == "Critical" || is_one_of(state, {"Disabled", "UnavailableOffline"});
+  }
 };
 
 // BMCs fill in what they do not know with N/A or zeros.
@@ -43,8 +47,12 @@ std::string model_of(const Value& device) {
 }
 
 BmcCard card_of(const Value& device) {
-  return {.id = device["Id"].text(), .serial = stated(device["SerialNumber"]), .uuid = stated(device["UUID"]), .model = model_of(device),
-          .health = device["Status"]["Health"].text(), .state = device["Status"]["State"].text()};
+  return {.id = device["Id"].text(),
+          .serial = stated(device["SerialNumber"]),
+          .uuid = stated(device["UUID"]),
+          .model = model_of(device),
+          .health = device["Status"]["Health"].text(),
+          .state = device["Status"]["State"].text()};
 }
 
 bool same_card(const BmcCard& a, const BmcCard& b) {
@@ -58,7 +66,8 @@ bool is_gpu_device(const Value& device) {
   const auto has = [](const std::string& text, std::initializer_list<std::string_view> parts) {
     return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
   };
-  return has(maker, {"nvidia", "amd", "advanced micro"}) && !has(words, {"switch", "riser", "retimer", "bridge", "connectx", "bluefield"}) &&
+  return has(maker, {"nvidia", "amd", "advanced micro"}) &&
+         !has(words, {"switch", "riser", "retimer", "bridge", "connectx", "bluefield"}) &&
          (rated_watts(model_of(device)) || has(words, {"gpu", "instinct", "tesla", "rtx"}));
 }
 
@@ -69,14 +78,17 @@ class Walker {
   std::vector<BmcCard> find_cards() {
     std::vector<Value> systems = members("/redfish/v1/Systems");
     // A GPU baseboard is a system of its own, and its host may list its cards again.
-    const auto is_baseboard = [](const Value& system) { return system["Id"].text().starts_with("HGX_"); };
+    const auto is_baseboard = [](const Value& system) {
+      return system["Id"].text().starts_with("HGX_");
+    };
     std::ranges::stable_partition(systems, is_baseboard);
     std::vector<BmcCard> cards;
     std::set<std::string> on_baseboard;
     for (const Value& system : systems) {
       const std::vector<BmcCard> earlier = cards;
       for (BmcCard& card : processors_of(system)) {
-        const bool again = std::ranges::any_of(earlier, [&](const BmcCard& other) { return same_card(card, other); });
+        const bool again = std::ranges::any_of(
+            earlier, [&](const BmcCard& other) { return same_card(card, other); });
         if (again || (!is_baseboard(system) && on_baseboard.contains(card.id))) continue;
         if (is_baseboard(system)) on_baseboard.insert(card.id);
         card.host = stated(system["HostName"]);
@@ -99,9 +111,11 @@ class Walker {
       for (const Value& member : page["Members"].items) {
         const std::string link = member["@odata.id"].text();
         if (link.empty() || !seen.insert(link).second) continue;
-        if (Value resource = tree_(link); !resource.keys.empty()) all.push_back(std::move(resource));
+        if (Value resource = tree_(link); !resource.keys.empty())
+          all.push_back(std::move(resource));
       }
-      if (seen.size() > kMostMembers) throw Error(path + " has over the limit of 4,096 members", "check that this is a BMC");
+      if (seen.size() > kMostMembers)
+        throw Error(path + " has over the limit of 4,096 members", "check that this is a BMC");
       path = page["Members@odata.nextLink"].text();
     }
     return all;
@@ -116,7 +130,8 @@ class Walker {
     }
     const bool typed = !cards.empty();
     for (const Value& processor : processors) {
-      if (!typed && processor["ProcessorType"].text() == "Accelerator" && is_gpu_device(processor)) cards.push_back(card_of(processor));
+      if (!typed && processor["ProcessorType"].text() == "Accelerator" && is_gpu_device(processor))
+        cards.push_back(card_of(processor));
     }
     std::erase_if(cards, [](const BmcCard& card) { return card.state == "Absent"; });
     return cards;
@@ -127,7 +142,8 @@ class Walker {
     for (const Value& chassis : members("/redfish/v1/Chassis")) {
       for (const Value& device : members(chassis["PCIeDevices"]["@odata.id"].text())) {
         const BmcCard card = card_of(device);
-        const bool again = std::ranges::any_of(cards, [&](const BmcCard& other) { return same_card(card, other); });
+        const bool again = std::ranges::any_of(
+            cards, [&](const BmcCard& other) { return same_card(card, other); });
         if (is_gpu_device(device) && card.state != "Absent" && !again) cards.push_back(card);
       }
     }
@@ -135,7 +151,9 @@ class Walker {
   }
 
   void name_models(std::vector<BmcCard>& cards) const {
-    if (std::ranges::none_of(cards, [](const BmcCard& card) { return card.model.empty() && !card.serial.empty(); })) return;
+    if (std::ranges::none_of(
+            cards, [](const BmcCard& card) { return card.model.empty() && !card.serial.empty(); }))
+      return;
     for (const BmcCard& device : chassis_devices()) {
       for (BmcCard& card : cards) {
         if (card.model.empty() && same_card(card, device)) card.model = device.model;
@@ -157,15 +175,29 @@ void add_node(Reading& reading, const std::string& node, const std::vector<BmcCa
     counts.begin()->second += unnamed;
   }
   for (const auto& [model, count] : counts) {
-    reading.add(CardRecord{.node = node, .gpus = count, .gpu_model = model, .from = now, .seen = now, .observed = true, .source = std::string(kBmcSource)});
+    reading.add(CardRecord{.node = node,
+                           .gpus = count,
+                           .gpu_model = model,
+                           .from = now,
+                           .seen = now,
+                           .observed = true,
+                           .source = std::string(kBmcSource)});
   }
 
   // A slot is not an index. Where the UUID is not the driver's, the last cards stand for them.
   auto index = static_cast<int>(cards.size());
   for (const BmcCard& card : cards) {
-    const std::string status = fmt::format("{} is {}", card.id, trim(card.health + " " + card.state));
+    const std::string status =
+        fmt::format("{} is {}", card.id, trim(card.health + " " + card.state));
     if (card.is_faulty() && now) {
-      reading.add(OutageRecord{.node = node, .from = now, .state = std::string(kFaulty), .gpu = --index, .uuid = card.uuid, .reason = status, .seen = now, .source = std::string(kBmcSource)});
+      reading.add(OutageRecord{.node = node,
+                               .from = now,
+                               .state = std::string(kFaulty),
+                               .gpu = --index,
+                               .uuid = card.uuid,
+                               .reason = status,
+                               .seen = now,
+                               .source = std::string(kBmcSource)});
     } else if (card.is_faulty()) {
       reading.warn(status + ", and counts as available; date the tree with --start TIME");
     } else if (card.health == "Warning") {
@@ -187,7 +219,8 @@ void read_redfish(Reading& reading, const RedfishTree& tree, const std::string& 
     nodes[node].push_back(card);
   }
   for (const auto& [node, cards] : nodes) add_node(reading, node, cards);
-  if (nodes.empty()) reading.warn("it lists no GPUs; some BMCs list them only while the host is on");
+  if (nodes.empty())
+    reading.warn("it lists no GPUs; some BMCs list them only while the host is on");
 }
 
 }  // namespace gputally

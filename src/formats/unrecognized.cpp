@@ -38,7 +38,8 @@ constexpr std::array kRelatives = {
              "save squeue --json"},
     Relative{"READY   STATUS", "it is kubectl's table, which has no GPU requests",
              "save kubectl get pods -A -o json"},
-    Relative{"@odata.", "it is one resource of a Redfish tree", "give the tree's folder, which has Systems/index.json"},
+    Relative{"@odata.", "it is one resource of a Redfish tree",
+             "give the tree's folder, which has Systems/index.json"},
 };
 
 std::string_view first_line(const Head& head) {

@@ -52,9 +52,9 @@ struct Track {
     });
     if (interval > Duration{}) return;
     interval = usual_interval(instants);
-if (!instants.empty()) return;
-// The agent ends a window early when the card changes hands.
-for (const Piece& mean : means) interval = std::max(interval, mean.span.length());
+    if (!instants.empty()) return;
+    // The agent ends a window early when the card changes hands.
+    for (const Piece& mean : means) interval = std::max(interval, mean.span.length());
   }
 
   [[nodiscard]] Timeline pieces(const std::vector<Time>& cuts) const {

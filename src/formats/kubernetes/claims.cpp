@@ -2,13 +2,16 @@
 
 #include <string_view>
 #include <tuple>
+
 #include "core/catalogue.h"
 #include "core/text.h"
 
 namespace gputally {
 namespace {
 
-bool is_gpu_driver(std::string_view name) { return is_one_of(name, {"gpu.nvidia.com", "gpu.amd.com"}); }
+bool is_gpu_driver(std::string_view name) {
+  return is_one_of(name, {"gpu.nvidia.com", "gpu.amd.com"});
+}
 
 }  // namespace
 
@@ -22,13 +25,16 @@ bool DeviceClaims::add(const Value& object) {
   return spec["devices"].has("requests");
 }
 
-void DeviceClaims::add_slice(const Value& spec) { nodes_.insert(spec["nodeName"].text());
+void DeviceClaims::add_slice(const Value& spec) {
+  nodes_.insert(spec["nodeName"].text());
   for (const Value& device : spec["devices"].items) {
     // Before version 1, they are one level down.
     const Value& attributes = (device.has("basic") ? device["basic"] : device)["attributes"];
     const auto attribute = [&](std::string_view name) { return attributes[name]["string"].text(); };
     const std::string profile = mig_profile_in(attribute("profile"));
-    devices_[{spec["pool"]["name"].text(), device["name"].text()}] = {spec["nodeName"].text(), attribute(profile.empty() ? "uuid" : "parentUUID"), attribute("productName"), profile};
+    devices_[{spec["pool"]["name"].text(), device["name"].text()}] = {
+        spec["nodeName"].text(), attribute(profile.empty() ? "uuid" : "parentUUID"),
+        attribute("productName"), profile};
   }
 }
 
@@ -36,18 +42,22 @@ void DeviceClaims::add_claim(const Value& claim) {
   Wish wish;
   for (const Value& request : claim["spec"]["devices"]["requests"].items) {
     const Value& terms = request.has("exactly") ? request["exactly"] : request;
-    if (is_gpu_driver(terms["deviceClassName"].text()) && !terms["adminAccess"].is_true()) wish.count += terms["count"].number().value_or(1);
+    if (is_gpu_driver(terms["deviceClassName"].text()) && !terms["adminAccess"].is_true())
+      wish.count += terms["count"].number().value_or(1);
   }
   for (const Value& result : claim["status"]["allocation"]["devices"]["results"].items) {
     // A monitor with admin access looks at a card, and does not hold it.
-    if (is_gpu_driver(result["driver"].text()) && !result["adminAccess"].is_true()) wish.granted.emplace_back(result["pool"].text(), result["device"].text());
+    if (is_gpu_driver(result["driver"].text()) && !result["adminAccess"].is_true())
+      wish.granted.emplace_back(result["pool"].text(), result["device"].text());
   }
-  claims_[{claim["metadata"]["namespace"].text(), claim["metadata"]["name"].text()}] = std::move(wish);
+  claims_[{claim["metadata"]["namespace"].text(), claim["metadata"]["name"].text()}] =
+      std::move(wish);
 }
 
 std::vector<std::string> DeviceClaims::claims_of(const Value& pod) {
   std::vector<std::string> names;
-  for (const Value* list : {&pod["spec"]["resourceClaims"], &pod["status"]["resourceClaimStatuses"]}) {
+  for (const Value* list :
+       {&pod["spec"]["resourceClaims"], &pod["status"]["resourceClaimStatuses"]}) {
     for (const Value& claim : list->items) {
       if (claim.has("resourceClaimName")) names.push_back(claim["resourceClaimName"].text());
     }
@@ -55,12 +65,15 @@ std::vector<std::string> DeviceClaims::claims_of(const Value& pod) {
   return names;
 }
 
-void DeviceClaims::add_pod_rows(Reading& reading, const JobRecord& pod, const std::vector<std::string>& names) const {
+void DeviceClaims::add_pod_rows(Reading& reading, const JobRecord& pod,
+                                const std::vector<std::string>& names) const {
   std::map<std::pair<std::string, std::string>, double> counts;  // By card and profile.
   for (const std::string& name : names) {
     const auto claim = claims_.find({pod.project, name});
     if (claim == claims_.end()) {
-      reading.warn("some pods have DRA claims that it lacks, and those cards do not count; save kubectl get pods,nodes,resourceclaims,resourceslices -A -o json");
+      reading.warn(
+          "some pods have DRA claims that it lacks, and those cards do not count; save kubectl get "
+          "pods,nodes,resourceclaims,resourceslices -A -o json");
       continue;
     }
     if (!pod.start) {
@@ -71,7 +84,9 @@ void DeviceClaims::add_pod_rows(Reading& reading, const JobRecord& pod, const st
       if (const auto device = devices_.find(key); device != devices_.end()) {
         ++counts[{device->second.uuid, device->second.mig_profile}];
       } else if (contains(key.second, "mig")) {
-        reading.warn("some claims are of MIG instances whose size it does not give, and do not count; add resourceslices");
+        reading.warn(
+            "some claims are of MIG instances whose size it does not give, and do not count; add "
+            "resourceslices");
       } else {
         ++counts[{}];
       }
@@ -88,10 +103,13 @@ void DeviceClaims::add_pod_rows(Reading& reading, const JobRecord& pod, const st
 std::vector<CardRecord> DeviceClaims::cards() const {
   std::map<std::pair<std::string, std::string>, std::string> models;
   for (const auto& [key, device] : devices_) {
-    if (!device.uuid.empty() && !device.node.empty()) models[{device.node, device.uuid}] = device.model;
+    if (!device.uuid.empty() && !device.node.empty())
+      models[{device.node, device.uuid}] = device.model;
   }
   std::vector<CardRecord> rows;
-  for (const auto& [card, model] : models) rows.push_back({.node = card.first, .uuid = card.second, .gpu_model = model, .source = "kubernetes"});
+  for (const auto& [card, model] : models)
+    rows.push_back(
+        {.node = card.first, .uuid = card.second, .gpu_model = model, .source = "kubernetes"});
   return rows;
 }
 

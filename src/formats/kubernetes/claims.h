@@ -1,15 +1,17 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
+
 #include "formats/text/document.h"
-#include <set>
 
 namespace gputally {
 
-// Dynamic resource allocation: a pod names claims, a claim names devices, and slices say which cards those are.
+// Dynamic resource allocation: a pod names claims, a claim names devices, and slices say which
+// cards those are.
 class DeviceClaims {
  public:
   // Returns false for an object that is neither a claim nor a slice.
@@ -19,13 +21,14 @@ class DeviceClaims {
   static std::vector<std::string> claims_of(const Value& pod);
 
   // Adds a row for each GPU that the pod's claims have, or ask for.
-  void add_pod_rows(Reading& reading, const JobRecord& pod, const std::vector<std::string>& names) const;
+  void add_pod_rows(Reading& reading, const JobRecord& pod,
+                    const std::vector<std::string>& names) const;
   // One for each card that the slices offer, whole or in MIG instances.
   [[nodiscard]] std::vector<CardRecord> cards() const;
 
- [[nodiscard]] bool offers(const std::string& node) const { return nodes_.contains(node); }
+  [[nodiscard]] bool offers(const std::string& node) const { return nodes_.contains(node); }
 
-private:
+ private:
   using DeviceKey = std::pair<std::string, std::string>;  // Its pool and name.
 
   struct Device {
@@ -43,7 +46,8 @@ private:
   void add_slice(const Value& spec);
   void add_claim(const Value& claim);
 
-  std::set<std::string> nodes_; std::map<DeviceKey, Device> devices_;
+  std::set<std::string> nodes_;
+  std::map<DeviceKey, Device> devices_;
   std::map<std::pair<std::string, std::string>, Wish> claims_;  // By namespace and name.
 };
 

@@ -1,13 +1,14 @@
 // Pods and nodes, as kubectl and the API give them: lists, single objects and watch events.
 
+#include "formats/kubernetes/objects.h"
+
 #include <utility>
 
 #include "core/text.h"
 #include "formats/format.h"
+#include "formats/kubernetes/claims.h"
 #include "formats/kubernetes/resources.h"
 #include "formats/text/document.h"
-#include "formats/kubernetes/objects.h"
-#include "formats/kubernetes/claims.h"
 
 namespace gputally {
 namespace {
@@ -84,8 +85,11 @@ std::string gang_of(const Value& metadata) {
 // Slinky, SUNK and Soperator run each of Slurm's nodes as a pod.
 std::string slurm_node_of(const Value& pod) {
   const Value& labels = pod["metadata"]["labels"];
-  const bool runs_slurmd = labels["app.kubernetes.io/name"].text() == "slurmd" ||
-      std::ranges::any_of(pod["spec"]["containers"].items, [](const Value& container) { return container["name"].text() == "slurmd"; });
+  const bool runs_slurmd =
+      labels["app.kubernetes.io/name"].text() == "slurmd" ||
+      std::ranges::any_of(pod["spec"]["containers"].items, [](const Value& container) {
+        return container["name"].text() == "slurmd";
+      });
   if (!runs_slurmd) return {};
   if (labels.has(kSlinkyHostLabel)) return labels[kSlinkyHostLabel].text();
   if (pod["spec"]["hostNetwork"].is_true()) return pod["spec"]["nodeName"].text();
@@ -113,7 +117,10 @@ class ObjectReader {
   explicit ObjectReader(Reading& reading) : reading_(reading) {}
 
   // `gone` is when it was deleted, or kDistantPast where only its own times can tell.
-void add(const Value& object, std::optional<Time> gone = {}) { if (claims_.add(object)) { ++objects_; } else if (object["spec"].has("containers")) {
+  void add(const Value& object, std::optional<Time> gone = {}) {
+    if (claims_.add(object)) {
+      ++objects_;
+    } else if (object["spec"].has("containers")) {
       ++objects_;
       add_pod_object(object, gone);
     } else if (object["status"].has("capacity") && is_one_of(object["kind"].text(), {"", "Node"})) {
@@ -131,31 +138,35 @@ void add(const Value& object, std::optional<Time> gone = {}) { if (claims_.add(o
       });
     const bool partial = !document["metadata"]["continue"].text().empty();
     if (partial) reading_.warn("it is one page of a longer list; kubectl get fetches all pages");
-      add_nodes(list && !partial);
-  if (list) end_listing();
-}
-
-void add_nodes(bool listed) {
-  for (CardRecord& node : std::exchange(nodes_, {})) {
-    node.listed = listed;
-    reading_.row([&] { reading_.add(std::move(node)); });
+    add_nodes(list && !partial);
+    if (list) end_listing();
   }
-  listed_ |= listed;
-}
 
-// Claims may come after the pods that have them.
-void end_listing() {
-  for (const auto& claimant : std::exchange(claimants_, {})) reading_.row([&] { claims_.add_pod_rows(reading_, claimant.first, claimant.second); });
-  for (CardRecord& card : claims_.cards()) {
-    const CardRecord& node = all_nodes_[card.node];
-    std::tie(card.from, card.pool, card.seen) = std::tuple{node.from, node.pool, reading_.last_sight()};
-    card.listed = listed_ && node.from;
-    reading_.row([&] { reading_.add(std::move(card)); });
+  void add_nodes(bool listed) {
+    for (CardRecord& node : std::exchange(nodes_, {})) {
+      node.listed = listed;
+      reading_.row([&] { reading_.add(std::move(node)); });
+    }
+    listed_ |= listed;
   }
-  reading_.end_listing();
-}
 
-  void finish() { end_listing(); if (objects_ == 0)
+  // Claims may come after the pods that have them.
+  void end_listing() {
+    for (const auto& claimant : std::exchange(claimants_, {}))
+      reading_.row([&] { claims_.add_pod_rows(reading_, claimant.first, claimant.second); });
+    for (CardRecord& card : claims_.cards()) {
+      const CardRecord& node = all_nodes_[card.node];
+      std::tie(card.from, card.pool, card.seen) =
+          std::tuple{node.from, node.pool, reading_.last_sight()};
+      card.listed = listed_ && node.from;
+      reading_.row([&] { reading_.add(std::move(card)); });
+    }
+    reading_.end_listing();
+  }
+
+  void finish() {
+    end_listing();
+    if (objects_ == 0)
       throw NotData("it holds no Kubernetes pods or nodes",
                     "save kubectl get pods,nodes -A -o json");
     if (reading_.summary().jobs + reading_.summary().cards == 0)
@@ -203,24 +214,28 @@ void end_listing() {
     const Value& status = pod["status"];
     const Value& scheduled = condition(pod, "PodScheduled");
     const std::vector<Value>& owners = metadata["ownerReferences"].items;
-    JobRecord record{.job = metadata["name"].text(),
-                     .submit = sight(metadata["creationTimestamp"]),
-                     .node = pod["spec"]["nodeName"].text(),
-                     .state = status["phase"].text(),
-                     .reason = reason_of(pod),
-                     .project = metadata["namespace"].text(),
-                     .user = metadata["annotations"]["user"].text(),
-                     .workload = owners.empty() ? metadata["name"].text()
-                                                : workload_of(owners[0]["kind"].text(),
-                                                              owners[0]["name"].text()),
-                     .gang = gang_of(metadata),
-                     .labels = labels_of(metadata["labels"]),
-                     .raw_id = metadata["uid"].text(), .owner = owners.empty() ? "" : owners[0]["kind"].text() + "/" + owners[0]["name"].text(),
-.service_account = pod["spec"]["serviceAccountName"].text(), .slurm_node = slurm_node_of(pod),
-                     .snapshot = true,
-                     .source = "kubernetes"};
-    if (record.user.empty() && record.service_account != "default") record.user = record.service_account;
-const auto [latest, finished] = last_changes(status);
+    JobRecord record{
+        .job = metadata["name"].text(),
+        .submit = sight(metadata["creationTimestamp"]),
+        .node = pod["spec"]["nodeName"].text(),
+        .state = status["phase"].text(),
+        .reason = reason_of(pod),
+        .project = metadata["namespace"].text(),
+        .user = metadata["annotations"]["user"].text(),
+        .workload = owners.empty()
+                        ? metadata["name"].text()
+                        : workload_of(owners[0]["kind"].text(), owners[0]["name"].text()),
+        .gang = gang_of(metadata),
+        .labels = labels_of(metadata["labels"]),
+        .raw_id = metadata["uid"].text(),
+        .owner = owners.empty() ? "" : owners[0]["kind"].text() + "/" + owners[0]["name"].text(),
+        .service_account = pod["spec"]["serviceAccountName"].text(),
+        .slurm_node = slurm_node_of(pod),
+        .snapshot = true,
+        .source = "kubernetes"};
+    if (record.user.empty() && record.service_account != "default")
+      record.user = record.service_account;
+    const auto [latest, finished] = last_changes(status);
     const std::optional<Time> deletion = deletion_asked(metadata);
     // A pod holds its cards from binding, through image pulls and restarts, until it is gone.
     if (!record.node.empty()) {
@@ -231,12 +246,15 @@ const auto [latest, finished] = last_changes(status);
     }
     if (is_one_of(record.state, {"Succeeded", "Failed"})) {
       record.end = std::max({finished ? finished : latest, record.start, record.submit});
-    } else if (gone) { record.end = std::max({latest, deletion, record.start, record.submit, gone > kDistantPast ? gone : std::nullopt});
-if (gone > kDistantPast) record.state = "Deleted";
+    } else if (gone) {
+      record.end = std::max({latest, deletion, record.start, record.submit,
+                             gone > kDistantPast ? gone : std::nullopt});
+      if (gone > kDistantPast) record.state = "Deleted";
     }
 
     if (metadata["labels"].has(kReservationLabel)) return;
-    if (auto names = DeviceClaims::claims_of(pod); !names.empty()) claimants_.emplace_back(record, std::move(names));
+    if (auto names = DeviceClaims::claims_of(pod); !names.empty())
+      claimants_.emplace_back(record, std::move(names));
     record.gpus = metadata["annotations"]["gpu-fraction"].number();
     if (record.gpus) {
       reading_.add(std::move(record));
@@ -264,9 +282,9 @@ if (gone > kDistantPast) record.state = "Deleted";
       if (row.pool.empty()) row.pool = labels[name];
     }
     all_nodes_[row.node] = row;
-// A node whose cards only DRA offers has no capacity of them.
-const bool counted = describe_node(row, gpu_quantities(node["status"]["capacity"]), labels);
-if (!counted && !claims_.offers(row.node)) return;
+    // A node whose cards only DRA offers has no capacity of them.
+    const bool counted = describe_node(row, gpu_quantities(node["status"]["capacity"]), labels);
+    if (!counted && !claims_.offers(row.node)) return;
 
     const Value& ready = condition(node, "Ready");
     if (is_one_of(ready["status"].text(), {"False", "Unknown"})) {
@@ -298,10 +316,10 @@ if (!counted && !claims_.offers(row.node)) return;
   Reading& reading_;
   std::vector<CardRecord> nodes_;  // Until the end of the document says whether it lists them all.
   std::map<std::string, CardRecord> all_nodes_;
-bool listed_ = false;
-DeviceClaims claims_;
-std::vector<std::pair<JobRecord, std::vector<std::string>>> claimants_;
-std::int64_t objects_ = 0;
+  bool listed_ = false;
+  DeviceClaims claims_;
+  std::vector<std::pair<JobRecord, std::vector<std::string>>> claimants_;
+  std::int64_t objects_ = 0;
 };
 
 bool recognizes(const Head& head, const ReadOptions& /*options*/) {
@@ -328,14 +346,16 @@ const Format kKubernetes{"Kubernetes", recognizes, read};
 
 void read_objects(Reading& reading, const std::vector<WatchedObject>& objects) {
   ObjectReader reader(reading);
-  for (const WatchedObject& one : objects) reading.row([&] { reader.add(*one.object, one.deleted); });
+  for (const WatchedObject& one : objects)
+    reading.row([&] { reader.add(*one.object, one.deleted); });
   reader.add_nodes(true);
   reader.end_listing();
 }
 
 bool asks_for_gpus(const Value& pod) {
   const Value& spec = pod["spec"];
-  if (!spec["resourceClaims"].items.empty() || pod["metadata"]["annotations"].has("gpu-fraction")) return true;
+  if (!spec["resourceClaims"].items.empty() || pod["metadata"]["annotations"].has("gpu-fraction"))
+    return true;
   try {
     return !effective_requests(spec).empty();
   } catch (const BadValue&) {

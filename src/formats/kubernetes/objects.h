@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <vector>
+
 #include "formats/text/document.h"
 
 namespace gputally {

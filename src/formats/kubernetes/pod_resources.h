@@ -10,7 +10,8 @@ namespace gputally {
 struct Assignment {
   std::string pod;
   std::string project;
-  std::string device;  // "GPU-<uuid>", "MIG-<uuid>", "nvidia0" or "nvidia0/gi1", with no replica's suffix.
+  std::string
+      device;  // "GPU-<uuid>", "MIG-<uuid>", "nvidia0" or "nvidia0/gi1", with no replica's suffix.
 
   auto operator<=>(const Assignment&) const = default;
 };

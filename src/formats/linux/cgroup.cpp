@@ -1,6 +1,7 @@
 #include "formats/linux/cgroup.h"
 
 #include <algorithm>
+
 #include "core/records.h"
 #include "core/text.h"
 
@@ -13,7 +14,8 @@ std::string pod_uid_in(std::string_view step) {
   if (mark == std::string_view::npos) return {};
   std::string uid(before(before(after(step.substr(mark), "pod"), ".slice"), ":"));
   std::ranges::replace(uid, '_', '-');
-  const bool sound = (uid.size() == 36 || uid.size() == 32) && uid.find_first_not_of("0123456789abcdef-") == std::string::npos;
+  const bool sound = (uid.size() == 36 || uid.size() == 32) &&
+                     uid.find_first_not_of("0123456789abcdef-") == std::string::npos;
   return sound ? uid : "";
 }
 
@@ -28,10 +30,12 @@ CgroupOwner parse_cgroup(std::string_view text) {
     bool in_slurm = false;
     for (const std::string_view step : split(path, "/")) {
       if (in_slurm && owner.slurm_job.empty()) {
-        if (step.starts_with("job_") && all_digits(step.substr(4))) owner.slurm_job = step.substr(4);
+        if (step.starts_with("job_") && all_digits(step.substr(4)))
+          owner.slurm_job = step.substr(4);
         if (is_sluid(step)) owner.slurm_job = step;
       }
-      in_slurm |= step == "slurm" || step.starts_with("slurm_") || step.ends_with("slurmstepd.scope");
+      in_slurm |=
+          step == "slurm" || step.starts_with("slurm_") || step.ends_with("slurmstepd.scope");
       if (owner.pod_uid.empty()) owner.pod_uid = pod_uid_in(step);
     }
   }

@@ -5,7 +5,8 @@
 
 namespace gputally {
 
-// Whose a process is, by the text of /proc/PID/cgroup. Slurm may run inside a pod, and then it has both.
+// Whose a process is, by the text of /proc/PID/cgroup. Slurm may run inside a pod, and then it has
+// both.
 struct CgroupOwner {
   std::string slurm_job;  // Its number, or its SLUID.
   std::string pod_uid;

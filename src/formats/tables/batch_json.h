@@ -1,8 +1,10 @@
-// Batches as JSON, one to a line: on the wire, in the agent's spool and in the store's inbox. Their fields are the columns of our tables. docs/api.md describes them.
+// Batches as JSON, one to a line: on the wire, in the agent's spool and in the store's inbox. Their
+// fields are the columns of our tables. docs/api.md describes them.
 
 #pragma once
 
 #include <string>
+
 #include "core/batch.h"
 
 namespace gputally {

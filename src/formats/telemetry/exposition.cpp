@@ -1,18 +1,22 @@
 #include "formats/telemetry/exposition.h"
 
-#include <cmath>
 #include <fmt/core.h>
+
+#include <cmath>
+
 #include "core/text.h"
 
 namespace gputally {
 
-void Exposition::add(const std::string& name, std::string_view help, const Labels& labels, double value) {
+void Exposition::add(const std::string& name, std::string_view help, const Labels& labels,
+                     double value) {
   if (!std::isfinite(value)) return;
   std::string text;
   for (const auto& [label, content] : labels) {
     if (content.empty()) continue;
     text += fmt::format("{}{}=\"", text.empty() ? '{' : ',', label);
-    for (const char c : printable(content)) text += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    for (const char c : printable(content))
+      text += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
     text += '"';
   }
   Family& family = families_[name];
@@ -23,8 +27,10 @@ void Exposition::add(const std::string& name, std::string_view help, const Label
 std::string Exposition::text() const {
   std::string page;
   for (const auto& [name, family] : families_) {
-    page += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.help, name.ends_with("_total") ? "counter" : "gauge");
-    for (const auto& [labels, value] : family.samples) page += fmt::format("{}{} {}\n", name, labels, value);
+    page += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, family.help,
+                        name.ends_with("_total") ? "counter" : "gauge");
+    for (const auto& [labels, value] : family.samples)
+      page += fmt::format("{}{} {}\n", name, labels, value);
   }
   return page;
 }

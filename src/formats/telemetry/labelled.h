@@ -36,8 +36,9 @@ class LabelledSeries {
   Route route(const Properties& labels);
   void add(const Route& route, std::optional<Time> time, double value);
   // Adds what takes all of the series to work out.
-void add_records();
-// The same, for a whole input. Returns false if no series was of use. Throws NotData if a flag would make some so.
+  void add_records();
+  // The same, for a whole input. Returns false if no series was of use. Throws NotData if a flag
+  // would make some so.
   bool finish();
 
  private:

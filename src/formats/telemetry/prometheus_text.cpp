@@ -1,11 +1,12 @@
 // Prometheus's text exposition format and OpenMetrics: one scrape, or many.
 
+#include "formats/telemetry/prometheus_text.h"
+
 #include <unordered_map>
 
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/telemetry/labelled.h"
-#include "formats/telemetry/prometheus_text.h"
 
 namespace gputally {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+
 #include "core/text.h"
 #include "formats/read.h"
 #include "formats/telemetry/labelled.h"
@@ -10,9 +11,13 @@
 namespace gputally {
 
 Pushed kind_of_metric(std::string_view name) {
-  if (find_exporter_metric(name) != nullptr || is_one_of(name, {kGpuInfoMetric, kGpuIndexMetric})) return Pushed::kOfCard;
-  const bool in_context = is_signal_metric(name) || is_one_of(name, {kHostNameMetric, kPodRequestsMetric, kNodeCapacityMetric}) ||
-      std::ranges::count(kPodDetailMetrics, name) + std::ranges::count(kNodeDetailMetrics, name) > 0;
+  if (find_exporter_metric(name) != nullptr || is_one_of(name, {kGpuInfoMetric, kGpuIndexMetric}))
+    return Pushed::kOfCard;
+  const bool in_context =
+      is_signal_metric(name) ||
+      is_one_of(name, {kHostNameMetric, kPodRequestsMetric, kNodeCapacityMetric}) ||
+      std::ranges::count(kPodDetailMetrics, name) + std::ranges::count(kNodeDetailMetrics, name) >
+          0;
   return in_context ? Pushed::kInContext : Pushed::kUnwanted;
 }
 
@@ -21,8 +26,10 @@ Pushed kind_of(const PushedSeries& series) {
     const auto found = series.labels.find(name);
     return found == series.labels.end() ? std::string_view{} : found->second;
   };
-  const bool other_mode = label("__name__") == kCpuSecondsMetric && !is_one_of(label("mode"), {"idle", "iowait"});
-  return other_mode || series.points.empty() ? Pushed::kUnwanted : kind_of_metric(label("__name__"));
+  const bool other_mode =
+      label("__name__") == kCpuSecondsMetric && !is_one_of(label("mode"), {"idle", "iowait"});
+  return other_mode || series.points.empty() ? Pushed::kUnwanted
+                                             : kind_of_metric(label("__name__"));
 }
 
 std::vector<PushedSeries> parse_scrape(std::string_view text, Time now) {
@@ -40,7 +47,8 @@ std::vector<PushedSeries> parse_scrape(std::string_view text, Time now) {
   return all;
 }
 
-std::vector<std::string> add_pushed(const std::vector<PushedSeries>& all, const std::string& cluster, RecordSink& sink) {
+std::vector<std::string> add_pushed(const std::vector<PushedSeries>& all,
+                                    const std::string& cluster, RecordSink& sink) {
   MemoryReading memory("the samples", {.cluster = cluster}, sink);
   LabelledSeries labelled(memory.reading());
   std::vector<std::string> faults;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "formats/kubernetes/resources.h"
 
 namespace gputally {
@@ -28,6 +29,7 @@ Pushed kind_of(const PushedSeries& series);
 std::vector<PushedSeries> parse_scrape(std::string_view text, Time now);
 
 // A series that is damaged is left out, and named in what this returns.
-std::vector<std::string> add_pushed(const std::vector<PushedSeries>& all, const std::string& cluster, RecordSink& sink);
+std::vector<std::string> add_pushed(const std::vector<PushedSeries>& all,
+                                    const std::string& cluster, RecordSink& sink);
 
 }  // namespace gputally

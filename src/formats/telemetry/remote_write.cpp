@@ -1,11 +1,13 @@
 #include "formats/telemetry/remote_write.h"
 
+#include <snappy.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
-#include <snappy.h>
+
 #include "core/text.h"
 
 namespace gputally {
@@ -20,7 +22,8 @@ constexpr std::uint64_t kStaleMarker = 0x7ff0000000000002;
 constexpr pbf_wire_type kBytes = pbf_wire_type::length_delimited;
 
 [[noreturn]] void damaged(const std::string& what) {
-  throw Error("the request is damaged: " + what, "send remote write's protobuf, compressed with Snappy's block format");
+  throw Error("the request is damaged: " + what,
+              "send remote write's protobuf, compressed with Snappy's block format");
 }
 
 std::string text_of(protozero::data_view view) {
@@ -39,7 +42,8 @@ void add_sample(pbf_reader sample, std::vector<Point>& points) {
       sample.skip();
     }
   }
-  if (!Span{kEarliestPlausible, kLatestPlausible}.contains(point.time)) damaged("a sample's time is not between 2000 and 2100");
+  if (!Span{kEarliestPlausible, kLatestPlausible}.contains(point.time))
+    damaged("a sample's time is not between 2000 and 2100");
   if (std::bit_cast<std::uint64_t>(point.value) != kStaleMarker) points.push_back(point);
 }
 
@@ -56,24 +60,30 @@ void add_label(pbf_reader label, Properties& labels) {
   labels[pair[0]] = std::move(pair[1]);
 }
 
-void add_references(pbf_reader& series, const std::vector<std::string>& symbols, Properties& labels) {
+void add_references(pbf_reader& series, const std::vector<std::string>& symbols,
+                    Properties& labels) {
   const auto packed = series.get_packed_uint32();
   const std::vector<std::uint32_t> references(packed.begin(), packed.end());
-  if (references.size() % 2 != 0 || std::ranges::any_of(references, [&](std::uint32_t at) { return at >= symbols.size(); })) damaged("a label is not among the symbols");
-  for (std::size_t at = 0; at < references.size(); at += 2) labels[symbols[references[at]]] = symbols[references[at + 1]];
+  if (references.size() % 2 != 0 ||
+      std::ranges::any_of(references, [&](std::uint32_t at) { return at >= symbols.size(); }))
+    damaged("a label is not among the symbols");
+  for (std::size_t at = 0; at < references.size(); at += 2)
+    labels[symbols[references[at]]] = symbols[references[at + 1]];
 }
 
 WriteRequest decode(std::string_view message, WriteVersion version) {
   const bool one = version == WriteVersion::kOne;
   std::vector<std::string> symbols;
-  for (pbf_reader all(message.data(), message.size()); !one && all.next(4, kBytes);) symbols.push_back(text_of(all.get_view()));
+  for (pbf_reader all(message.data(), message.size()); !one && all.next(4, kBytes);)
+    symbols.push_back(text_of(all.get_view()));
 
   WriteRequest request;
   for (pbf_reader all(message.data(), message.size()); all.next(one ? 1 : 5, kBytes);) {
     PushedSeries series;
     for (pbf_reader fields = all.get_message(); fields.next();) {
       if (fields.tag_and_type() == tag_and_type(1, kBytes)) {
-        one ? add_label(fields.get_message(), series.labels) : add_references(fields, symbols, series.labels);
+        one ? add_label(fields.get_message(), series.labels)
+            : add_references(fields, symbols, series.labels);
       } else if (fields.tag_and_type() == tag_and_type(2, kBytes)) {
         add_sample(fields.get_message(), series.points);
         ++request.samples;
@@ -91,7 +101,8 @@ WriteRequest decode(std::string_view message, WriteVersion version) {
 std::optional<std::string> expand_snappy(std::string_view body, std::size_t limit) {
   std::size_t size = 0;
   std::string message;
-  if (snappy::GetUncompressedLength(body.data(), body.size(), &size) && size > limit) return std::nullopt;
+  if (snappy::GetUncompressedLength(body.data(), body.size(), &size) && size > limit)
+    return std::nullopt;
   if (!snappy::Uncompress(body.data(), body.size(), &message)) damaged("it is not Snappy");
   return message;
 }

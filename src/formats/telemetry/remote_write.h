@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "formats/telemetry/pushed.h"
 
 namespace gputally {

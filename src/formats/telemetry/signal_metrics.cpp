@@ -44,11 +44,14 @@ std::string label(const Properties& labels, const char* name) {
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
 bool is_virtual(std::string_view name, std::string_view device) {
-  return name.starts_with("node_disk_") ? is_virtual_disk(device) : name.starts_with("node_network_") && is_virtual_port(device);
+  return name.starts_with("node_disk_")
+             ? is_virtual_disk(device)
+             : name.starts_with("node_network_") && is_virtual_port(device);
 }
 
 const ScrapeSum* sum_at(const SignalMetrics::Emitter& emitter, std::string_view term, Time time) {
@@ -108,10 +111,15 @@ bool is_signal_metric(std::string_view name) {
   return std::ranges::count(kSignalMetrics, name, &SignalMetric::name) > 0;
 }
 
-bool is_virtual_disk(std::string_view device) { return starts_with_any(device, {"dm-", "md", "loop", "zram"}); }
+bool is_virtual_disk(std::string_view device) {
+  return starts_with_any(device, {"dm-", "md", "loop", "zram"});
+}
 
 bool is_virtual_port(std::string_view device) {
-  return contains(device, ".") || starts_with_any(device, {"lo", "ib", "bond", "team", "veth", "br", "virbr", "docker", "cni", "cali", "tun", "tap", "flannel", "vxlan", "lxc", "cilium"});
+  return contains(device, ".") ||
+         starts_with_any(
+             device, {"lo", "ib", "bond", "team", "veth", "br", "virbr", "docker", "cni", "cali",
+                      "tun", "tap", "flannel", "vxlan", "lxc", "cilium"});
 }
 
 void SignalPart::add(Time time, double value) {

@@ -176,7 +176,8 @@ Value parse_json(std::string text) {
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), kDeepestNesting);
   if (error == simdjson::SUCCESS) error = parser.parse(text).get(root);
-  if (error != simdjson::SUCCESS) throw Error(fmt::format("it is not valid JSON ({})", simdjson::error_message(error)));
+  if (error != simdjson::SUCCESS)
+    throw Error(fmt::format("it is not valid JSON ({})", simdjson::error_message(error)));
   return convert(root);
 }
 
