@@ -173,10 +173,7 @@ std::string describe_fleet(Store& store, const Config& config, const FleetQuery&
   Database& database = store.database();
   StoredLedger ledger(database);
   const JobReader reader(database, config.ledger);
-  std::optional<Span> data;
-  for (const Inventory& node : ledger.inventories()) {
-    if (node.data) extend(data, *node.data);
-  }
+  const std::optional<Span> data = span_of_data(ledger);
   const Time at = request.at.value_or(data ? data->to - std::min(kSettlingTime, data->length() / 2)
                                            : clock_now());
 

@@ -137,11 +137,16 @@ bool passes(const std::vector<Filter>& where, const Line& line) {
   return std::ranges::all_of(matched, [](const auto& key) { return key.second; });
 }
 
-Books make_books(Ledger& ledger, const Query& query) {
-  Books books;
+std::optional<Span> span_of_data(Ledger& ledger) {
+  std::optional<Span> data;
   for (const Inventory& node : ledger.inventories()) {
-    if (node.data) extend(books.data, *node.data);
+    if (node.data) extend(data, *node.data);
   }
+  return data;
+}
+
+Books make_books(Ledger& ledger, const Query& query) {
+  Books books{.data = span_of_data(ledger)};
   if (!books.data && !(query.from && query.to)) return books;
   const Span data = books.data.value_or(Span{});
   const Time from = query.from.value_or(std::min(data.from, query.to.value_or(kDistantFuture)));

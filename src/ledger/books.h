@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ledger/tally.h"
 
 namespace gputally {
@@ -34,6 +36,9 @@ struct Books {
   std::vector<Group> groups;
   Amount raised = 0;  // Installed time that is known only from jobs on no known card.
 };
+
+// From the first record to the last. Absent when nothing is dated.
+std::optional<Span> span_of_data(Ledger& ledger);
 
 Books make_books(Ledger& ledger, const Query& query);
 

@@ -43,15 +43,17 @@ std::vector<SourceState> Hub::sources() {
   return all;
 }
 
-std::string Hub::with_store(const std::function<std::string(Store&)>& read) {
+Hub::Turn Hub::await_turn() {
   if (!readers_.try_acquire_for(kLongestQueue))
     throw Refused(503, "too many reports are being made at once", "ask again soon");
-  const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> turn(
-      &readers_, [](std::counting_semaphore<>* readers) { readers->release(); });
+  return {&readers_, [](std::counting_semaphore<>* readers) { readers->release(); }};
+}
+
+Store Hub::open_store() const {
   Store store(config.store, Store::IfAbsent::kFail);
   if (!is_readable(store.database()))
     throw Refused(503, "the books are being derived again, as after an upgrade", "ask again soon");
-  return read(store);
+  return store;
 }
 
 void log_change(const SourceState& source) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <semaphore>
 #include <string>
 #include <vector>
@@ -25,7 +26,11 @@ class Hub final : public InboxOutlet {
   std::vector<SourceState> sources();
 
   // Calls `read` with a connection of its own to the store. Throws Refused if too many wait.
-  std::string with_store(const std::function<std::string(Store&)>& read);
+  auto with_store(auto&& read) {
+    const Turn turn = await_turn();
+    Store store = open_store();
+    return read(store);
+  }
 
   Config config;
   std::size_t largest_body;
@@ -38,6 +43,11 @@ class Hub final : public InboxOutlet {
   bool simulated;
 
  private:
+  using Turn = std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)>;
+
+  Turn await_turn();
+  [[nodiscard]] Store open_store() const;
+
   std::counting_semaphore<> readers_;
 };
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "app/fleet.h"
@@ -107,11 +108,7 @@ Response answer(Hub& hub, const Question& question, const TokenSetting& token, a
                 auto&& render) {
   const std::optional<std::string> behind = hub.keeper.catch_up();
   const auto make_for_caller = [&] {
-    std::invoke_result_t<decltype(make), Store&> result;
-    hub.with_store([&](Store& store) {
-      result = make(store);
-      return "";
-    });
+    auto result = hub.with_store(make);
     if (token.is_confined()) {
       conceal(result);
       result.warnings.clear();  // They name other tenants' nodes and jobs.
@@ -233,14 +230,9 @@ Response get_card(Hub& hub, const Request& request, const TokenSetting& token) {
 
 Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& token) {
   hub.keeper.catch_up();
-  std::optional<Span> data;
-  std::int64_t nodes = 0;
-  hub.with_store([&](Store& store) {
-    for (StoredLedger ledger(store.database()); const Inventory& node : ledger.inventories()) {
-      ++nodes;
-      if (node.data) extend(data, *node.data);
-    }
-    return "";
+  const auto [data, nodes] = hub.with_store([](Store& store) {
+    StoredLedger ledger(store.database());
+    return std::pair{span_of_data(ledger), ledger.inventories().size()};
   });
   std::vector<std::string_view> keys;
   for (const Key& key : all_keys()) keys.push_back(key.name);

@@ -1,7 +1,7 @@
 import { go } from "../address";
 import { useApi } from "../api";
 import { count, title } from "../format";
-import { Choice, Download, Filters, optionsOf, Pager, Range } from "../parts/controls";
+import { Choice, Download, optionsOf, Pager, Scope } from "../parts/controls";
 import { FindingCard } from "../parts/finding";
 import { Awaited, Empty, Warnings } from "../parts/states";
 import type { Findings as Answer } from "../types";
@@ -42,10 +42,7 @@ export function Findings(view: View) {
         />
         <Download route="findings" parameters={question} />
       </div>
-      <div class="controls">
-        <Range {...view} />
-        <Filters {...view} />
-      </div>
+      <Scope {...view} />
       <Awaited answer={answer}>
         {(data) => (
           <>

@@ -1,6 +1,6 @@
 import { useApi } from "../api";
 import { count, hours, money, number, percent, span } from "../format";
-import { Filters, Range } from "../parts/controls";
+import { Scope } from "../parts/controls";
 import { FindingCard } from "../parts/finding";
 import { Funnel } from "../parts/funnel";
 import { Awaited, Empty, NoHours, Warnings } from "../parts/states";
@@ -92,10 +92,7 @@ export function Overview(view: View) {
   const nothing = report.refusal ?? report.data?.gpu_hours.installed === 0;
   return (
     <>
-      <div class="controls">
-        <Range {...view} />
-        <Filters {...view} />
-      </div>
+      <Scope {...view} />
       <Awaited answer={report}>{(data) => <Books view={view} report={data} />}</Awaited>
       {!nothing && <Trend view={view} />}
       {!nothing && (

@@ -1,7 +1,7 @@
 import { go } from "../address";
 import { useApi } from "../api";
 import { hours, money, number, percent, span, title } from "../format";
-import { Choice, Download, Filters, optionsOf, Pager, Range } from "../parts/controls";
+import { Choice, Download, optionsOf, Pager, Scope } from "../parts/controls";
 import { Awaited, NoHours, Warnings } from "../parts/states";
 import type { Account, Figures, Group, Loss, Measure, Report } from "../types";
 import {
@@ -190,10 +190,7 @@ export function Usage(view: View) {
         ))}
         <Download route="report" parameters={question} />
       </div>
-      <div class="controls">
-        <Range {...view} />
-        <Filters {...view} />
-      </div>
+      <Scope {...view} />
       <Awaited answer={answer}>
         {(report) =>
           report.group_count === 0 ? (

@@ -141,6 +141,15 @@ export function Filters({ address, about }: View) {
   );
 }
 
+export function Scope(view: View) {
+  return (
+    <div class="controls">
+      <Range {...view} />
+      <Filters {...view} />
+    </div>
+  );
+}
+
 export function Pager({ address, size, total }: { address: Address; size: number; total: number }) {
   const { offset } = address;
   if (offset === 0 && total <= size) return null;
