@@ -10,6 +10,8 @@
 
 namespace gputally {
 
+struct Report;
+
 using Json = nlohmann::ordered_json;
 
 // These give null for what is unknown.
@@ -20,6 +22,7 @@ void add_holder(Json& json, const std::string& cluster, const Holder& holder);
 void add_figures(Json& json, const Totals& totals, std::optional<double> rate);
 Json to_json(const Finding& finding, std::optional<double> rate);
 Json to_json(const Norm& norm);
+Json to_json(const Report& report);
 
 std::string to_text(const Json& json);
 

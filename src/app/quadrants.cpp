@@ -1,5 +1,8 @@
 #include "app/quadrants.h"
 
+#include <algorithm>
+#include <tuple>
+
 #include "app/importer.h"
 #include "core/hostlist.h"
 #include "store/findings.h"
@@ -13,38 +16,54 @@ constexpr std::ptrdiff_t kMostEarlierRuns = 50;
 
 std::string known(const std::string& value) { return value == kUnknownName ? "" : value; }
 
-void sort_by_size(std::vector<Placed>& all) {
-  std::ranges::stable_sort(all, std::greater{},
-                           [](const Placed& one) { return one.totals.figures.allocated(); });
+std::vector<Quadrants::Member> members_of(const Groups& groups) {
+  std::vector<Quadrants::Member> members;
+  members.reserve(groups.size());
+  for (const Group& group : groups)
+    members.push_back(
+        {&group, group.totals.figures.allocated(), quadrant_of(group.totals.figures)});
+  std::ranges::stable_sort(members, std::greater{}, &Quadrants::Member::allocated);
+  return members;
 }
+
+void sort_by_start(std::vector<const Usage*>& runs) {
+  std::ranges::sort(runs, {}, [](const Usage* run) {
+    return std::tie(run->span, run->cluster, run->job, run->busy);
+  });
+}
+
+std::size_t hash_of_name(const std::string& job) { return std::hash<std::string>{}(job); }
 
 }  // namespace
 
 Comparer::Comparer(std::vector<Usage> usages) : usages_(std::move(usages)) {
-  std::ranges::sort(usages_, [](const Usage& a, const Usage& b) {
-    return std::tie(a.span, a.cluster, a.holder, a.busy) <
-           std::tie(b.span, b.cluster, b.holder, b.busy);
-  });
-  std::map<std::string, Runs> classes;
+  std::map<std::string_view, Runs> classes;
+  by_job_.reserve(usages_.size());
   for (const Usage& usage : usages_) {
-    by_job_[{usage.cluster, usage.holder.job}].push_back(&usage);
-    if (!usage.holder.workload.empty()) by_workload_[usage.holder.workload].push_back(&usage);
-    if (!usage.holder.job_class.empty()) classes[usage.holder.job_class].push_back(&usage);
+    by_job_.emplace_back(hash_of_name(usage.job), &usage);
+    if (!usage.workload.empty()) by_workload_[usage.workload].push_back(&usage);
+    if (!usage.job_class.empty()) classes[usage.job_class].push_back(&usage);
   }
+  std::ranges::sort(by_job_);
+  for (auto& [name, runs] : by_workload_) sort_by_start(runs);
   for (const auto& [name, runs] : classes) by_class_[name] = norm_of(runs);
 }
 
 void Comparer::compare(Placed& placed, Span span) const {
-  const auto find = [](const auto& map, const auto& key) -> const Runs& {
-    static const Runs kNone;
-    const auto found = map.find(key);
-    return found == map.end() ? kNone : found->second;
-  };
+  static const Runs kNone;
   Holder& holder = placed.holder;
-  const Runs& workload = find(by_workload_, holder.workload);
-  Runs own = holder.job.empty() && !holder.workload.empty()
-                 ? workload
-                 : find(by_job_, std::pair{placed.cluster, holder.job});
+  const auto found = by_workload_.find(holder.workload);
+  const Runs& workload = found == by_workload_.end() ? kNone : found->second;
+  Runs own;
+  if (holder.job.empty() && !holder.workload.empty()) {
+    own = workload;
+  } else {
+    for (const auto& [hash, run] : std::ranges::equal_range(
+             by_job_, hash_of_name(holder.job), {}, [](const auto& one) { return one.first; })) {
+      if (run->job == holder.job && run->cluster == placed.cluster) own.push_back(run);
+    }
+    sort_by_start(own);
+  }
   std::erase_if(own, [&](const Usage* run) { return !run->span.overlaps(span); });
   if (own.empty()) return;
 
@@ -54,10 +73,29 @@ void Comparer::compare(Placed& placed, Span span) const {
                                             [](const Usage* run) { return run->span.from; });
   placed.earlier = norm_of({end - std::min(end - workload.begin(), kMostEarlierRuns), end});
   for (const Usage* run : own) {
-    if (!run->holder.job_class.empty()) holder.job_class = run->holder.job_class;
+    if (!run->job_class.empty()) holder.job_class = run->job_class;
   }
   if (const auto peers = by_class_.find(holder.job_class); peers != by_class_.end())
     placed.peers = peers->second;
+}
+
+Placed Quadrants::placed(const Member& member) const {
+  const std::vector<std::string>& key = member.group->key;
+  Placed placed{known(key[0]),
+                {.job = known(key[1]), .project = known(key[2]), .workload = known(key[3])},
+                member.group->totals};
+  // The runs that name no workload have nothing in common.
+  if (!key[1].empty() || !placed.holder.workload.empty()) comparer->compare(placed, range);
+  if (hides_peers) conceal(placed);
+  return placed;
+}
+
+void conceal(Placed& placed) {
+  placed.earlier = placed.peers = {};
+  if (placed.holder.job.empty()) {
+    placed.latest = {};
+    placed.bound = Bound::kUnknown;
+  }
 }
 
 Quadrants make_quadrants(Store& store, const Config& config, Query query) {
@@ -68,30 +106,21 @@ Quadrants make_quadrants(Store& store, const Config& config, Query query) {
   query.by.clear();
   for (const std::string_view key : {"cluster", "job", "project", "workload"})
     query.by.push_back(&key_named(key));
-  const Books books = make_books(ledger, query);
+  Books books = make_books(ledger, query);
+  quadrants.jobs = members_of(books.groups);
 
-  std::map<std::string, Totals> workloads;
+  std::map<std::string_view, Totals> by_workload;
   Amount ungraded = 0;
   for (const Group& group : books.groups) {
-    const std::vector<std::string>& key = group.key;
-    quadrants.jobs.push_back(
-        {known(key[0]),
-         {.job = known(key[1]), .project = known(key[2]), .workload = known(key[3])},
-         group.totals});
-    workloads[known(key[3])].add(group.totals);
+    by_workload[group.key[3]].add(group.totals);
     ungraded += group.totals.figures[Figure::kUngraded];
   }
-  for (const auto& [name, totals] : workloads)
-    quadrants.workloads.push_back({.holder = {.workload = name}, .totals = totals});
-
-  const Comparer comparer(load_usages(store.database()));
-  for (std::vector<Placed>* list : {&quadrants.jobs, &quadrants.workloads}) {
-    for (Placed& placed : *list) {
-      if (list == &quadrants.jobs || !placed.holder.workload.empty())
-        comparer.compare(placed, books.range.value_or(Span{}));
-    }
-    sort_by_size(*list);
-  }
+  for (const auto& [name, totals] : by_workload)
+    quadrants.groups.push_back({{"", "", "", std::string(name)}, totals});
+  quadrants.workloads = members_of(quadrants.groups);
+  quadrants.groups.splice(quadrants.groups.end(), books.groups);
+  quadrants.range = books.range.value_or(Span{});
+  quadrants.comparer = std::make_unique<Comparer>(load_usages(store.database()));
   if (2 * ungraded > books.totals.figures.used())
     quadrants.warnings.emplace_back(
         "most used time has no SM activity to place it by; add DCGM_FI_PROF_SM_ACTIVE to the "

@@ -2,8 +2,14 @@
 
 // Jobs and workloads by how often their cards were busy, and how full they were then.
 
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "app/config.h"
 #include "app/paging.h"
@@ -23,16 +29,6 @@ struct Placed {
   Norm peers;    // The runs of its class.
 };
 
-struct Quadrants {
-  std::vector<Placed> jobs;  // Most allocated first.
-  std::vector<Placed> workloads;
-  bool lists_jobs = false;
-  std::optional<double> rate;
-  std::vector<std::string> warnings;
-};
-
-Quadrants make_quadrants(Store& store, const Config& config, Query query);
-
 // Compares the last of some runs with the earlier ones of its workload, and with its class.
 class Comparer {
  public:
@@ -44,13 +40,39 @@ class Comparer {
   void compare(Placed& placed, Span span) const;
 
  private:
-  using Runs = std::vector<const Usage*>;  // In order of start.
+  using Runs = std::vector<const Usage*>;
 
   std::vector<Usage> usages_;
-  std::map<std::pair<std::string, std::string>, Runs> by_job_;
-  std::map<std::string, Runs> by_workload_;
-  std::map<std::string, Norm> by_class_;
+  std::vector<std::pair<std::size_t, const Usage*>> by_job_;  // In order of the name's hash.
+  std::unordered_map<std::string_view, Runs> by_workload_;    // Each in order of start.
+  std::map<std::string_view, Norm> by_class_;
 };
+
+struct Quadrants {
+  // A job or a workload, before it is compared with others. Few of them are ever shown.
+  struct Member {
+    const Group* group = nullptr;  // Its keys are cluster, job, project and workload.
+    Amount allocated = 0;
+    Quadrant quadrant = Quadrant::kUnknown;
+  };
+
+  std::vector<Member> jobs;  // Most allocated first.
+  std::vector<Member> workloads;
+  Groups groups;  // Of both.
+  Span range;
+  std::unique_ptr<const Comparer> comparer;
+  bool hides_peers = false;  // From a reader who may see only their own part.
+  bool lists_jobs = false;
+  std::optional<double> rate;
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] Placed placed(const Member& member) const;
+};
+
+Quadrants make_quadrants(Store& store, const Config& config, Query query);
+
+// The usual figures of a workload or a class are of all tenants' runs.
+void conceal(Placed& placed);
 
 std::string render_table(const Quadrants& quadrants, std::size_t most, bool colour);
 // The lists have just the members of one quadrant, if it is named.

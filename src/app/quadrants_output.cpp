@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -24,28 +25,27 @@ struct Sum {
   Amount allocated = 0;
 };
 
-std::array<Sum, kQuadrantNames.size()> sums_of(const std::vector<Placed>& all) {
+using Members = std::vector<Quadrants::Member>;
+
+std::array<Sum, kQuadrantNames.size()> sums_of(const Members& all) {
   std::array<Sum, kQuadrantNames.size()> sums;
-  for (const Placed& placed : all) {
-    Sum& sum = sums[static_cast<std::size_t>(quadrant_of(placed.totals.figures))];
+  for (const Quadrants::Member& member : all) {
+    Sum& sum = sums[static_cast<std::size_t>(member.quadrant)];
     ++sum.count;
-    sum.allocated += placed.totals.figures.allocated();
+    sum.allocated += member.allocated;
   }
   return sums;
 }
 
-std::vector<const Placed*> page_of(const std::vector<Placed>& all, Paging paging,
-                                   std::string_view quadrant) {
-  std::vector<const Placed*> members;
-  for (const Placed& placed : all) {
-    if (quadrant.empty() || name_of(quadrant_of(placed.totals.figures)) == quadrant)
-      members.push_back(&placed);
-  }
-  const auto page = paging.of(members);
+Members page_of(Members all, Paging paging, std::string_view quadrant) {
+  std::erase_if(all, [&](const Quadrants::Member& member) {
+    return !quadrant.empty() && name_of(member.quadrant) != quadrant;
+  });
+  const auto page = paging.of(all);
   return {page.begin(), page.end()};
 }
 
-const std::vector<Placed>& listed(const Quadrants& quadrants) {
+const Members& listed(const Quadrants& quadrants) {
   return quadrants.lists_jobs ? quadrants.jobs : quadrants.workloads;
 }
 
@@ -107,7 +107,8 @@ std::string render_table(const Quadrants& quadrants, std::size_t most, bool colo
   TextTable table("lllrrrrr");
   table.add({quadrants.lists_jobs ? "job" : "workload", "quadrant", "bound", "GPU-hours", "busy/SM",
              "latest", "earlier", "class"});
-  for (const Placed& placed : Paging{most}.of(listed(quadrants))) {
+  for (const Quadrants::Member& member : Paging{most}.of(listed(quadrants))) {
+    const Placed placed = quadrants.placed(member);
     const Figures& figures = placed.totals.figures;
     const Norm own{figures.measured() > 0 ? 1 : 0, busy_share(figures).value_or(kBlank),
                    sm_while_busy(figures).value_or(kBlank)};
@@ -140,8 +141,9 @@ std::string render_json(const Quadrants& quadrants, Paging paging, std::string_v
           {"cost", or_null(cost_of(sums[at].allocated, quadrants.rate))}};
     }
     json[name] = Json::array();
-    for (const Placed* placed : page_of(*list, paging, quadrant))
-      json[name].push_back(to_json(*placed, quadrants.rate, list == &quadrants.jobs));
+    for (const Quadrants::Member& member : page_of(*list, paging, quadrant))
+      json[name].push_back(
+          to_json(quadrants.placed(member), quadrants.rate, list == &quadrants.jobs));
   }
   json["warnings"] = quadrants.warnings;
   return to_text(json);
@@ -149,8 +151,8 @@ std::string render_json(const Quadrants& quadrants, Paging paging, std::string_v
 
 std::string render_csv(const Quadrants& quadrants, Paging paging, std::string_view quadrant) {
   std::vector<Json> rows;
-  for (const Placed* placed : page_of(listed(quadrants), paging, quadrant))
-    rows.push_back(to_json(*placed, quadrants.rate, quadrants.lists_jobs));
+  for (const Quadrants::Member& member : page_of(listed(quadrants), paging, quadrant))
+    rows.push_back(to_json(quadrants.placed(member), quadrants.rate, quadrants.lists_jobs));
   return to_csv(to_json(Placed{}, {}, quadrants.lists_jobs), rows);
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <string>
+
 #include "app/json.h"
 #include "app/report.h"
 #include "core/text.h"
@@ -48,7 +50,7 @@ void add_causes(std::vector<std::string>& row, const Totals& totals,
 
 }  // namespace
 
-std::string render_json(const Report& report) {
+Json to_json(const Report& report) {
   const Books& books = report.books;
   Json json = {{"from", books.range ? Json(format_time(books.range->from)) : Json()},
                {"to", books.range ? Json(format_time(books.range->to)) : Json()}};
@@ -70,8 +72,10 @@ std::string render_json(const Report& report) {
     json["groups"].push_back(std::move(entry));
   }
   json["warnings"] = report.warnings;
-  return to_text(json);
+  return json;
 }
+
+std::string render_json(const Report& report) { return to_text(to_json(report)); }
 
 std::string render_csv(const Report& report) {
   std::vector<std::string> header;

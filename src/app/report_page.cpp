@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -56,32 +55,32 @@ bool name_before(const std::string& a, const std::string& b) {
          std::pair<std::size_t, std::string_view>{length(b), b};
 }
 
-std::vector<std::size_t> order_of(const Report& report, std::string_view sort) {
-  const std::vector<Group>& groups = report.books.groups;
-  std::vector<std::size_t> order(groups.size());
-  std::iota(order.begin(), order.end(), 0);
+std::vector<const Group*> order_of(const Report& report, std::string_view sort) {
+  std::vector<const Group*> order;
+  for (const Group& group : report.books.groups) order.push_back(&group);
   if (sort.empty()) return order;
   const bool falling = sort.starts_with('-');
   sort.remove_prefix(falling ? 1 : 0);
-
   const std::vector<const Key*>& keys = report.query.by;
   if (const auto key = std::ranges::find(keys, sort, &Key::name); key != keys.end()) {
-    const auto name = [&](std::size_t at) -> const std::string& {
-      return groups[at].key[static_cast<std::size_t>(key - keys.begin())];
-    };
-    std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
-      return falling ? name_before(name(b), name(a)) : name_before(name(a), name(b));
+    const auto at = static_cast<std::size_t>(key - keys.begin());
+    std::ranges::stable_sort(order, [&](const Group* a, const Group* b) {
+      return falling ? name_before(b->key[at], a->key[at]) : name_before(a->key[at], b->key[at]);
     });
     return order;
   }
   // What is unknown comes last either way.
   const Measure figure = figure_named(sort, report.rate);
-  std::vector<double> ranks;
-  for (const Group& group : groups) {
-    const std::optional<double> value = figure(group.totals);
-    ranks.push_back(!value ? std::numeric_limits<double>::infinity() : falling ? -*value : *value);
+  std::vector<std::pair<double, const Group*>> ranks;
+  for (const Group* group : order) {
+    const std::optional<double> value = figure(group->totals);
+    ranks.emplace_back(!value    ? std::numeric_limits<double>::infinity()
+                       : falling ? -*value
+                                 : *value,
+                       group);
   }
-  std::ranges::stable_sort(order, {}, [&](std::size_t at) { return ranks[at]; });
+  std::ranges::stable_sort(ranks, {}, [](const auto& rank) { return rank.first; });
+  std::ranges::transform(ranks, order.begin(), [](const auto& rank) { return rank.second; });
   return order;
 }
 
@@ -94,8 +93,8 @@ Report page_of(const Report& report, std::string_view sort, Paging paging) {
       report.group_count, report.fleet,   report.hides_fleet,
       report.queue,       report.rate,    report.installed_is_lower_bound,
       report.warnings};
-  const std::vector<std::size_t> order = order_of(report, sort);
-  for (const std::size_t at : paging.of(order)) page.books.groups.push_back(books.groups[at]);
+  const std::vector<const Group*> order = order_of(report, sort);
+  for (const Group* group : paging.of(order)) page.books.groups.push_back(*group);
   return page;
 }
 

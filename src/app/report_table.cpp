@@ -218,7 +218,7 @@ class TableRenderer {
   }
 
   void add_groups() {
-    const std::vector<Group>& all = report_.books.groups;
+    const Groups& all = report_.books.groups;
     const std::vector<const Key*>& keys = report_.query.by;
     if (all.empty()) return;
     const bool with_installed = std::ranges::none_of(keys, &Key::of_holder);

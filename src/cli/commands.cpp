@@ -1,16 +1,20 @@
 #include "cli/commands.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "app/comparison.h"
 #include "app/console.h"
 #include "app/export.h"
 #include "app/live_config.h"
+#include "app/plans.h"
 #include "app/report.h"
 #include "app/simulation.h"
 #include "connect/files.h"
@@ -52,6 +56,15 @@ void print_list(auto list, const Flags& flags, std::size_t usual, const Warnings
   });
 }
 
+void print_comparison(Comparison comparison, const Flags& flags, const Warnings& earlier) {
+  const std::size_t most = rows_to_show(flags, kUsualRows);
+  print_with_warnings(std::move(comparison), earlier, [&](const Comparison& both) {
+    if (flags.format == "table") return render_table(both, most, results_take_colour());
+    if (flags.format == "html") return render_html(both, most);
+    return flags.format == "json" ? render_json(both, flags.sort, {most}) : render_csv(both);
+  });
+}
+
 void print_report(Store& store, const Config& config, const Query& query, const Flags& flags,
                   const Warnings& earlier) {
   const bool by_time =
@@ -90,6 +103,21 @@ int with_data(const Flags& flags, const Config& config, const Action& act) {
   return EXIT_SUCCESS;
 }
 
+int run_plan(const Flags& flags, std::size_t usual_rows, auto&& make) {
+  const Config config = config_from(flags);
+  const PlanQuery request = plan_query_from(flags, flags.plan, config, now());
+  return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
+    auto report = make(store, config, request);
+    const auto files = std::ssize(report.settings);
+    if (!flags.folder.empty()) write_settings(report.settings, flags.folder, flags.force);
+    print_list(std::move(report), flags, usual_rows, earlier);
+    if (!flags.folder.empty())
+      print_note(files == 0 ? "the plan has no settings to write"
+                            : fmt::format("wrote {} to {}; nothing was applied",
+                                          count_of(files, "file"), flags.folder));
+  });
+}
+
 std::string describe(const Fleet& fleet) {
   const FleetOptions& options = fleet.options;
   return fmt::format("a simulated fleet of {} and {}, seed {}",
@@ -123,7 +151,8 @@ int run_report(const Flags& flags) {
   const Config config = config_from(flags);
   const Query query = query_from(flags, config, now());
   return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
-    print_report(store, config, query, flags, earlier);
+    if (flags.compare.empty()) return print_report(store, config, query, flags, earlier);
+    print_comparison(make_comparison(store, config, query, flags.compare, now()), flags, earlier);
   });
 }
 
@@ -155,6 +184,16 @@ int run_quadrants(const Flags& flags) {
   return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
     print_list(make_quadrants(store, config, query), flags, kUsualRows, earlier);
   });
+}
+
+int run_plan_sharing(const Flags& flags) {
+  return run_plan(flags, kUsualRows, make_sharing_report);
+}
+int run_plan_replay(const Flags& flags) {
+  return run_plan(flags, kUsualFindings, make_replay_report);
+}
+int run_plan_capacity(const Flags& flags) {
+  return run_plan(flags, kUsualRows, make_capacity_report);
 }
 
 int run_export(const Flags& flags) {

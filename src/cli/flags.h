@@ -6,6 +6,7 @@
 #include "app/findings.h"
 #include "app/importer.h"
 #include "app/job.h"
+#include "app/plan_query.h"
 #include "app/query_text.h"
 #include "ledger/books.h"
 #include "simulate/fleet.h"
@@ -66,6 +67,9 @@ struct Flags : QueryText {
   std::vector<std::string> scrape;
   std::vector<std::string> command;
   std::string output;
+
+  PlanText plan;
+  std::string compare;
 };
 
 // These throw UsageError for a value that is not valid.

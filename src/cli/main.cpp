@@ -2,8 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -175,10 +177,14 @@ Examples:
 
 void define_report(CLI::App& command, Flags& flags) {
   add_report_flags(command, flags);
+  FlagGroup(command, "What to show")
+      .add("--compare", "RANGE", flags.compare,
+           "Set it against an earlier range: FROM..TO, a month, a day, or previous");
   add_inputs(command, flags);
   add_job_flag(command, flags);
   command.footer(R"(Examples:
   gputally report --last 30d --by project,user
+  gputally report --last 14d --compare previous
   gputally report sacct.txt dcgm.prom.gz --by day --format csv)");
 }
 
@@ -214,6 +220,69 @@ void define_quadrants(CLI::App& command, Flags& flags) {
   add_inputs(command, flags);
   add_job_flag(command, flags);
   command.footer("Example:\n  gputally quadrants --last 30d --by job");
+}
+
+void add_write_flags(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Options");
+  group.add("--write", "FOLDER", flags.folder, "Save the plan's settings there, for you to review");
+  group.add_switch("--force", flags.force, "Overwrite files that are there");
+  group.add("--headroom", "PERCENT", flags.plan.headroom,
+            "Over the memory and activity of a job that shares a card (default: 15%)");
+}
+
+void define_plan_sharing(CLI::App& command, Flags& flags) {
+  add_write_flags(command, flags);
+  add_list_flags(command, flags, "Show N of each list, or all for 0 (default: 25 in a table)");
+  add_inputs(command, flags);
+  command.footer("Example:\n  gputally plan sharing --last 30d --rate 2.50 --write sharing");
+}
+
+void define_plan_replay(CLI::App& command, Flags& flags) {
+  PlanText& plan = flags.plan;
+  FlagGroup changes(command,
+                    "Changes (default: --release 2h --allocation gang --staging 50% --sharing)");
+  changes.add("--release", "LENGTH", plan.release, "End jobs that are idle for this long");
+  changes.add("--timeout", "LENGTH", plan.timeout, "End interactive jobs after this long");
+  changes.add("--cap", "[TEAM=]N", plan.caps,
+              "The most cards for a team, or for each; repeat it for more");
+  changes.add("--allocation", "gang|partial", plan.allocation,
+              "Start a gang whole, or part by part");
+  changes.add("--staging", "PERCENT", plan.staging, "The share of starvation that staging removes");
+  changes.add_switch("--sharing", plan.sharing, "Share cards as `plan sharing` advises");
+  changes.add("--order", "NAME", plan.order, "fifo, backfill, or first-fit");
+  changes.add("--placement", "pack|spread", plan.placement, "Fill nodes, or spread jobs over them");
+  changes.add("--add-nodes", "[KIND=]N", plan.add_nodes,
+              "Of a pool or a type of card, or of the commonest");
+  changes.add("--remove-nodes", "[KIND=]N", plan.remove_nodes, "The same");
+  FlagGroup details(command, "Details");
+  details.add("--release-below", "PERCENT", plan.release_below,
+              "Idle is SM activity, or else busy, under this (default: 10%)");
+  details.add("--grace", "LENGTH", plan.grace, "From the warning to the release (default: 15m)");
+  details.add_switch("--assume-confirmed", plan.assume_confirmed,
+                     "Release also where no power or traffic was collected");
+  details.add("--team", "KEY", plan.team,
+              "What a cap is on: project, tenant or user (default: project)");
+  details.add("--gang-timeout", "LENGTH", plan.gang_timeout,
+              "Until someone breaks a deadlock (default: 1h)");
+  details.add("--baseline", "NAME,...", plan.baseline,
+              "Today's order, placement and allocation (default: by the scheduler)");
+  add_write_flags(command, flags);
+  FlagGroup(command, "What to show")
+      .add("--schedule", "SCENARIO", plan.schedule,
+           "List when each job starts in one scenario, such as baseline");
+  add_list_flags(command, flags,
+                 "Show N of each list of jobs, or all for 0 (default: 10 in a table)");
+  add_inputs(command, flags);
+  command.footer(R"(Examples:
+  gputally plan replay --last 30d --rate 2.50
+  gputally plan replay --cap 64 --cap llm=256 --release 1h --write changes
+  gputally plan replay --remove-nodes a100=4 --sharing)");
+}
+
+void define_plan_capacity(CLI::App& command, Flags& flags) {
+  add_list_flags(command, flags, "Show N pools, or all for 0 (default: 25 in a table)");
+  add_inputs(command, flags);
+  command.footer("Example:\n  gputally plan capacity --last 90d --rate 2.50");
 }
 
 void define_export(CLI::App& command, Flags& flags) {
@@ -369,6 +438,37 @@ struct Subcommand {
   int (*run)(const Flags&);
 };
 
+constexpr auto kPlans = std::to_array<Subcommand>({
+    {"sharing", "Advise a whole card, MIG or time-slicing for each workload", define_plan_sharing,
+     run_plan_sharing},
+    {"replay", "Rehearse changes on the stored jobs and nodes", define_plan_replay,
+     run_plan_replay},
+    {"capacity", "Say whether to buy cards, or to shrink", define_plan_capacity, run_plan_capacity},
+});
+
+void add_commands(CLI::App& parent, std::span<const Subcommand> commands, Flags& flags) {
+  parent.require_subcommand(0, 1);
+  for (const Subcommand& command : commands) {
+    CLI::App& parser = *parent.add_subcommand(command.name, command.summary);
+    if (command.run != nullptr) add_common_flags(parser, flags);
+    command.define(parser, flags);
+  }
+}
+
+void define_plan(CLI::App& command, Flags& flags) {
+  add_commands(command, kPlans, flags);
+  command.footer("No plan changes anything.\n\nExample:\n  gputally plan replay --last 30d");
+}
+
+// "plan replay ", or as much of it as was given.
+std::string chosen_in(const CLI::App& parser) {
+  std::string words;
+  for (auto chosen = parser.get_subcommands(); !chosen.empty();
+       chosen = chosen.front()->get_subcommands())
+    words += chosen.front()->get_name() + " ";
+  return words;
+}
+
 constexpr auto kCommands = std::to_array<Subcommand>({
     {"import", "Add files, a Prometheus or Slurm's history to the store", define_import,
      run_import},
@@ -377,6 +477,8 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"job", "Show one job: its timeline, throughput and verdict", define_job, run_job},
     {"quadrants", "Place jobs and workloads by how busy and how full", define_quadrants,
      run_quadrants},
+    {"plan", "Rehearse a change on the fleet's history: sharing, replay, capacity", define_plan,
+     nullptr},
     {"top", "Watch the cards of this machine, or of a fleet", define_top, run_top},
     {"run", "Run a command, and report on the cards that it used", define_run, run_run},
     {"agent", "Collect this node's cards for a server", define_agent, run_agent},
@@ -391,14 +493,10 @@ constexpr auto kCommands = std::to_array<Subcommand>({
 int run(int argc, char** argv) {
   CLI::App app("gputally tells where every GPU-hour went.", "gputally");
   app.set_version_flag("--version", "gputally " GPUTALLY_VERSION);
-  app.require_subcommand(0, 1);
+
   app.footer("Try `gputally demo`, or `gputally COMMAND --help`.");
   Flags flags;
-  for (const Subcommand& command : kCommands) {
-    CLI::App& parser = *app.add_subcommand(command.name, command.summary);
-    add_common_flags(parser, flags);
-    command.define(parser, flags);
-  }
+  add_commands(app, kCommands, flags);
   // All that follows -- is the command's own, whatever it looks like.
   if (argc > 1 && std::string_view(argv[1]) == "run") {
     char** const mark = std::find(argv, argv + argc, std::string_view("--"));
@@ -414,13 +512,13 @@ int run(int argc, char** argv) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    throw UsageError(
-        error.what(),
-        "see `gputally " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help`");
+    throw UsageError(error.what(), "see `gputally " + chosen_in(app) + "--help`");
   }
   for (const Subcommand& command : kCommands) {
-    if (app.got_subcommand(command.name)) return command.run(flags);
+    if (command.run != nullptr && app.got_subcommand(command.name)) return command.run(flags);
+  }
+  for (const Subcommand& command : kPlans) {
+    if (app.get_subcommand("plan")->got_subcommand(command.name)) return command.run(flags);
   }
   std::cerr << app.help();
   return kWrongUsage;

@@ -21,8 +21,7 @@ std::string slurm_time(Time time) {
 Command sacct_jobs(const std::string& cluster, Span span) {
   const std::string fields =
       "Cluster,JobID,JobIDRaw,User,Account,Partition,State,Reason,Submit,Eligible,Start,End,"
-      "ElapsedRaw,"
-      "Suspended,NodeList,ReqTRES,AllocTRES,JobName";
+      "ElapsedRaw,Suspended,Timelimit,NodeList,ReqTRES,AllocTRES,JobName";
   // Job names may hold any printable delimiter.
   return in_utc({"sacct", "--allusers", "--allocations", "--duplicates", "--parsable2",
                  "--delimiter=\x1f", "--starttime=" + slurm_time(span.from),

@@ -1,6 +1,8 @@
 #include "core/catalogue.h"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/text.h"
 
@@ -10,6 +12,7 @@ namespace {
 struct CardModel {
   std::string_view words;  // All of these are in its name.
   double watts;
+  double memory_gb;  // Zero where it comes in several sizes.
   double teraflops = 0;
   double clock_mhz = 0;  // That peak, over its SMs and what each does in a cycle.
   int mig_slices = 7;
@@ -17,28 +20,28 @@ struct CardModel {
 
 // The first that matches wins, so a variant stands before its family.
 constexpr std::array kModels = {
-    CardModel{"v100 pcie", 250, 112, 1380},
-    CardModel{"v100s", 250},
-    CardModel{"v100", 300, 125, 1530},
-    CardModel{"p100", 250},
-    CardModel{"t4", 70, 65, 1590},
-    CardModel{"a10", 150, 125, 1695},
-    CardModel{"a30", 165, 165, 1440, 4},
-    CardModel{"a40", 300},
-    CardModel{"a100 pcie 40gb", 250, 312, 1410},
-    CardModel{"a100 pcie", 300, 312, 1410},
-    CardModel{"a100", 400, 312, 1410},
-    CardModel{"l4", 72, 121, 2040},
-    CardModel{"l40s", 350, 362, 2490},
-    CardModel{"h100 pcie", 350, 756, 1620},
-    CardModel{"h100 nvl", 400, 835, 1545},
-    CardModel{"h100", 700, 989, 1830},
-    CardModel{"h200 nvl", 600},
-    CardModel{"h200", 700, 989, 1830},
-    CardModel{"gh200", 700, 989, 1830},
-    CardModel{"b200", 1000, 2250},
-    CardModel{"rtx 4090", 450, 165, 2520},
-    CardModel{"mi300x", 750, 1307, 2100},
+    CardModel{"v100 pcie", 250, 0, 112, 1380},
+    CardModel{"v100s", 250, 32},
+    CardModel{"v100", 300, 0, 125, 1530},
+    CardModel{"p100", 250, 0},
+    CardModel{"t4", 70, 16, 65, 1590},
+    CardModel{"a10", 150, 24, 125, 1695},
+    CardModel{"a30", 165, 24, 165, 1440, 4},
+    CardModel{"a40", 300, 48},
+    CardModel{"a100 pcie 40gb", 250, 40, 312, 1410},
+    CardModel{"a100 pcie", 300, 0, 312, 1410},
+    CardModel{"a100", 400, 0, 312, 1410},
+    CardModel{"l4", 72, 24, 121, 2040},
+    CardModel{"l40s", 350, 48, 362, 2490},
+    CardModel{"h100 pcie", 350, 80, 756, 1620},
+    CardModel{"h100 nvl", 400, 94, 835, 1545},
+    CardModel{"h100", 700, 80, 989, 1830},
+    CardModel{"h200 nvl", 600, 141},
+    CardModel{"h200", 700, 141, 989, 1830},
+    CardModel{"gh200", 700, 0, 989, 1830},
+    CardModel{"b200", 1000, 180, 2250},
+    CardModel{"rtx 4090", 450, 24, 165, 2520},
+    CardModel{"mi300x", 750, 192, 1307, 2100},
 };
 
 bool has_all_words(std::string_view name, std::string_view wanted) {
@@ -55,10 +58,13 @@ bool has_all_words(std::string_view name, std::string_view wanted) {
 }
 
 const CardModel* find_model(std::string_view name) {
-  for (const CardModel& model : kModels) {
-    if (has_all_words(name, model.words)) return &model;
-  }
-  return nullptr;
+  // Callers ask of card after card of one model.
+  thread_local std::pair<std::string, const CardModel*> last;
+  if (name == last.first) return last.second;
+  const auto* const found = std::ranges::find_if(
+      kModels, [&](const CardModel& model) { return has_all_words(name, model.words); });
+  last = {std::string(name), found == kModels.end() ? nullptr : found};
+  return last.second;
 }
 
 }  // namespace
@@ -66,6 +72,14 @@ const CardModel* find_model(std::string_view name) {
 std::optional<double> rated_watts(std::string_view model) {
   const CardModel* found = find_model(model);
   return found != nullptr ? std::optional{found->watts} : std::nullopt;
+}
+
+std::optional<double> rated_memory_mib(std::string_view model) {
+  // Error correction takes a sixteenth on some cards.
+  constexpr double kUsable = 0.93;
+  const CardModel* found = find_model(model);
+  return found != nullptr && found->memory_gb > 0 ? std::optional{kUsable * 1024 * found->memory_gb}
+                                                  : std::nullopt;
 }
 
 std::optional<Peak> peak_of(std::string_view model) {

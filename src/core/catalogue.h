@@ -11,6 +11,9 @@ namespace gputally {
 // The most that a card of this model draws, whichever way a source spells its name.
 std::optional<double> rated_watts(std::string_view model);
 
+// The memory that jobs can use, where the model comes in one size.
+std::optional<double> rated_memory_mib(std::string_view model);
+
 // What a card's tensor cores do at most, on dense 16-bit numbers.
 struct Peak {
   double flops = 0;

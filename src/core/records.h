@@ -31,6 +31,7 @@ struct JobRecord {
   std::optional<int> gpu;
   std::optional<double> gpus;
   std::optional<int> node_count;  // That a waiting job asks for.
+  std::optional<int> time_limit_s;
   std::string uuid;
   std::optional<int> instance;
   std::string mig_profile;
@@ -94,6 +95,7 @@ struct JobRecord {
     visit("owner", self.owner);
     visit("service_account", self.service_account);
     visit("slurm_node", self.slurm_node);
+    visit("time_limit_s", self.time_limit_s);
   }
 };
 

@@ -25,6 +25,7 @@ Slice merged(const Slice& a, const Slice& b) {
       },
       Slice::gauges(both));
   both.peak = std::max(a.peak, b.peak);
+  both.peak_memory_mib = std::fmax(a.peak_memory_mib, b.peak_memory_mib);
   return both;
 }
 

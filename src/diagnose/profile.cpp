@@ -1,5 +1,7 @@
 #include "diagnose/profile.h"
 
+#include <cmath>
+
 #include "core/catalogue.h"
 #include "core/text.h"
 #include "diagnose/stays.h"
@@ -144,6 +146,9 @@ class Slicer {
     for (const Timeline* timeline : {&activity.busy, &of(kBusyMax)}) {
       for (const Piece& piece : touching(*timeline, span)) peak = std::max(peak, piece.value);
     }
+    double peak_mib = kBlank;
+    for (const Piece& piece : touching(of(kMemoryUsed), span))
+      peak_mib = std::fmax(peak_mib, piece.value);
     double traffic = kBlank;
     for (const Metric metric : {kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx})
       traffic = either(either(traffic, 0) + mean(metric), traffic);
@@ -163,6 +168,7 @@ class Slicer {
             .encoder = ratio(of(kEncoderUtil)),
             .decoder = ratio(of(kDecoderUtil)),
             .memory_mib = std::round(used),
+            .peak_memory_mib = std::round(peak_mib),
             .memory_full = size > 0 ? to_step(used / size, 0.001) : kBlank,
             .watts = std::round(watts),
             .watts_spread =

@@ -23,6 +23,7 @@ struct Slice {
   double encoder = kBlank;
   double decoder = kBlank;
   double memory_mib = kBlank;
+  double peak_memory_mib = kBlank;
   double memory_full = kBlank;
   double watts = kBlank;
   double watts_spread = kBlank;  // The standard deviation.
@@ -36,9 +37,9 @@ struct Slice {
 
   static auto gauges(auto& self) {
     return std::tie(self.busy, self.peak, self.sm, self.tensor, self.other_pipes, self.memory_bus,
-                    self.encoder, self.decoder, self.memory_mib, self.memory_full, self.watts,
-                    self.watts_spread, self.watts_limit, self.celsius, self.clock_mhz,
-                    self.traffic_mb_s, self.thermal, self.brake, self.power_cap);
+                    self.encoder, self.decoder, self.memory_mib, self.peak_memory_mib,
+                    self.memory_full, self.watts, self.watts_spread, self.watts_limit, self.celsius,
+                    self.clock_mhz, self.traffic_mb_s, self.thermal, self.brake, self.power_cap);
   }
   static auto fields(auto& self) {
     return std::tuple_cat(std::tie(self.span, self.claimed, self.sm_only), gauges(self));

@@ -14,14 +14,6 @@ constexpr std::size_t kRest = kUnallocatedCauses;
 
 using Kinds = std::vector<std::size_t>;
 
-bool share_a_pool(std::string_view asked, std::string_view offered) {
-  const std::vector<std::string_view> pools = split_list(offered);
-  return asked.empty() || offered.empty() ||
-         std::ranges::any_of(split_list(asked), [&](std::string_view pool) {
-           return std::ranges::count(pools, pool) > 0;
-         });
-}
-
 // Hands out the free cards, each once.
 class Dealer {
  public:
@@ -79,6 +71,14 @@ std::optional<Blocked> blockage_of(const Demand& demand, const std::vector<CardK
 }
 
 }  // namespace
+
+bool share_a_pool(std::string_view asked, std::string_view offered) {
+  const std::vector<std::string_view> pools = split_list(offered);
+  return asked.empty() || offered.empty() ||
+         std::ranges::any_of(split_list(asked), [&](std::string_view pool) {
+           return std::ranges::count(pools, pool) > 0;
+         });
+}
 
 Queue::Shape Queue::shape_of(const Submission& job) const {
   Shape shape{.obstacle = job.obstacle(), .kinds = Kinds(kinds_.size()), .cards = job.cards};

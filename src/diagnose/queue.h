@@ -3,11 +3,15 @@
 // Judges free cards against the jobs that wait, at one moment. docs/books.md has the method.
 
 #include <set>
+#include <string_view>
 
 #include "core/causes.h"
 #include "ledger/submissions.h"
 
 namespace gputally {
+
+// Each may be a list. No name fits any.
+bool share_a_pool(std::string_view asked, std::string_view offered);
 
 // The cards of one model and pool.
 struct CardKind {

@@ -1,5 +1,8 @@
 #include "diagnose/usage.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/statistics.h"
 #include "diagnose/measure.h"
 
@@ -50,13 +53,10 @@ Quadrant quadrant_of(const Figures& figures) {
 
 Usage usage_of(const JobView& job) {
   const Marks all = measured(job);
-  Usage usage{.cluster = job.cluster,
-              .holder = job.holder,
-              .span = job.span,
-              .measured = time_in(job, all)};
-  usage.holder.job_class = job.job_class();
-  if (usage.measured == 0) return usage;
-
+  Usage usage{job.holder.job, job.cluster, job.holder.workload, job.job_class(), job.span};
+  const Amount measured_time = time_in(job, all);
+  if (measured_time == 0) return usage;
+  std::array<Amount, kBoundNames.size()> used_by_bound{};
   Amount used = 0;
   for (const JobCard& card : job.cards) {
     // Utilization is an instant and the counters are means, so they agree only over many samples.
@@ -69,21 +69,21 @@ Usage usage_of(const JobView& job) {
       own += card_time(
           std::llround((1 - card.idle_in(slice)) * static_cast<double>(card.share_in(slice))),
           slice.span.length());
-    usage.used_by_bound[static_cast<std::size_t>(bound_of(means))] += own;
+    used_by_bound[static_cast<std::size_t>(bound_of(means))] += own;
     used += own;
   }
-  usage.busy = to_hours(used) / to_hours(usage.measured);
+  const auto* const most = std::ranges::max_element(used_by_bound);
+  usage.bound = static_cast<Bound>(most - used_by_bound.begin());
+  usage.bound_hours = to_hours(*most);
+  usage.busy = to_hours(used) / to_hours(measured_time);
   if (usage.busy >= kNoWork)
     usage.sm_while_busy = std::min(mean(job, all, &Slice::sm) / mean(job, all, &Slice::busy), 1.0);
   return usage;
 }
 
 Bound usual_bound(const std::vector<const Usage*>& runs) {
-  std::array<Amount, kBoundNames.size()> used{};
-  for (const Usage* run : runs) {
-    for (std::size_t bound = 0; bound < used.size(); ++bound)
-      used[bound] += run->used_by_bound[bound];
-  }
+  std::array<double, kBoundNames.size()> used{};
+  for (const Usage* run : runs) used[static_cast<std::size_t>(run->bound)] += run->bound_hours;
   return static_cast<Bound>(std::ranges::max_element(used) - used.begin());
 }
 

@@ -2,6 +2,8 @@
 
 // How a run used its cards, in a few figures that can be compared with other runs'.
 
+#include <string>
+
 #include "diagnose/job_view.h"
 #include "ledger/entries.h"
 
@@ -43,18 +45,15 @@ std::optional<double> sm_while_busy(const Figures& figures);
 Quadrant quadrant_of(const Figures& figures);
 
 struct Usage {
+  std::string job;
   std::string cluster;
-  Holder holder;  // Its class may be what its signals show.
+  std::string workload;
+  std::string job_class;  // It may be what its signals show.
   Span span;
-  Amount measured = 0;
-  double busy = kBlank;
+  double busy = kBlank;  // Blank if none of it was measured.
   double sm_while_busy = kBlank;
-  std::array<Amount, kBoundNames.size()> used_by_bound{};
-
-  static auto fields(auto& self) {
-    return std::tie(self.cluster, self.holder, self.span, self.measured, self.busy,
-                    self.sm_while_busy, self.used_by_bound);
-  }
+  Bound bound = Bound::kUnknown;  // That of most of its used time,
+  double bound_hours = 0;         // which is this much.
 };
 
 Usage usage_of(const JobView& job);

@@ -1,7 +1,13 @@
 #include "ledger/books.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
@@ -40,12 +46,15 @@ std::map<std::string, Amount> drawn_in(Ledger& ledger, Span span) {
     while (edges.back() < to)
       edges.push_back(std::min(floor_to(edges.back(), kQuarter) + kQuarter, to));
     Tally quarters = tally(ledger, edges, {}, Vacant::kWithoutCauses);
-    for (const auto& [cell, buckets] : quarters) {
-      const auto unheld = quarters.find({cell.cluster, Tenure::kUnheld, {}});
-      if (cell.tenure != Tenure::kFloating || unheld == quarters.end()) continue;
-      for (const auto& [bucket, totals] : buckets) {
-        drawn[cell.cluster] += std::min(totals.installed, unheld->second[bucket].unallocated());
-      }
+    std::map<std::string, Cell*> unheld;
+    for (Cell& cell : quarters) {
+      if (cell.tenure == Tenure::kUnheld) unheld[cell.cluster] = &cell;
+    }
+    for (const Cell& cell : quarters) {
+      if (cell.tenure != Tenure::kFloating || !unheld.contains(cell.cluster)) continue;
+      for (const auto& [bucket, totals] : cell.buckets)
+        drawn[cell.cluster] +=
+            std::min(totals.installed, unheld[cell.cluster]->buckets[bucket].unallocated());
     }
   }
   return drawn;
@@ -76,20 +85,21 @@ Amount settle_floating(Ledger& ledger, const std::vector<Time>& edges,
                        const std::vector<const Key*>& keys, Tally& cells) {
   Amount raised = 0;
   std::map<std::size_t, std::map<std::string, Loan>> loans;
-  for (const auto& [cell, buckets] : cells) {
+  for (const Cell& cell : cells) {
     if (cell.tenure != Tenure::kFloating) continue;
     std::vector<std::string> place = cell.values;
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (keys[i]->of_holder) place[i].clear();
     }
-    for (const auto& [bucket, totals] : buckets) {
+    for (const auto& [bucket, totals] : cell.buckets) {
       raised += totals.installed;
       loans[bucket][cell.cluster].floating[place] += totals.installed;
     }
   }
+  if (loans.empty()) return 0;
   std::set<std::size_t> with_lenders;
-  for (auto& [cell, buckets] : cells) {
-    for (auto& [bucket, totals] : buckets) {
+  for (Cell& cell : cells) {
+    for (auto& [bucket, totals] : cell.buckets) {
       const auto found = loans.find(bucket);
       if (found == loans.end() || !found->second.contains(cell.cluster) ||
           totals.unallocated() == 0)
@@ -116,12 +126,49 @@ bool passes(const Query& query, const std::vector<std::string>& values) {
   return std::ranges::all_of(matched, [](const auto& key) { return key.second; });
 }
 
-void sort_worst_first(std::vector<Group>& groups) {
-  std::ranges::stable_sort(groups, std::greater{}, [](const Group& group) {
-    const Totals& totals = group.totals;
-    return std::tuple{totals.figures[Figure::kIdle], totals.figures.allocated(), totals.installed};
-  });
-}
+// Sums cells into groups.
+class Grouper {
+ public:
+  void add(std::vector<std::string> key, std::size_t bucket, const Totals& totals) {
+    groups_.push_back({std::move(key), totals});
+    const auto [found, is_new] = first_buckets_.try_emplace(&groups_.back(), bucket);
+    if (is_new) return;
+    found->first->totals.add(totals);
+    found->second = std::min(found->second, bucket);
+    groups_.pop_back();
+  }
+
+  // The hour that repeats when clocks go back does not sort by its label.
+  Groups sorted(bool by_time) && {
+    using Rank = std::pair<std::array<Amount, 3>, Groups::iterator>;
+    std::vector<Rank> ranks;
+    ranks.reserve(groups_.size());
+    for (auto group = groups_.begin(); group != groups_.end(); ++group) {
+      const Totals& totals = group->totals;
+      if (totals.installed == 0) continue;
+      ranks.push_back(by_time ? Rank{{first_buckets_.at(&*group)}, group}
+                              : Rank{{-totals.figures[Figure::kIdle], -totals.figures.allocated(),
+                                      -totals.installed},
+                                     group});
+    }
+    std::ranges::sort(ranks, {},
+                      [](const Rank& rank) { return std::tie(rank.first, rank.second->key); });
+    Groups all;
+    for (const auto& [figures, group] : ranks) all.splice(all.end(), groups_, group);
+    return all;
+  }
+
+ private:
+  struct HashKey {
+    std::size_t operator()(const Group* group) const { return hash_of(group->key); }
+  };
+  struct SameKey {
+    bool operator()(const Group* a, const Group* b) const { return a->key == b->key; }
+  };
+
+  Groups groups_;
+  std::unordered_map<Group*, std::size_t, HashKey, SameKey> first_buckets_;
+};
 
 }  // namespace
 
@@ -169,9 +216,11 @@ Books make_books(Ledger& ledger, const Query& query) {
   const bool by_holder = std::ranges::any_of(query.by, &Key::of_holder);
   const bool by_time =
       std::ranges::all_of(query.by, [](const Key* key) { return key->period.has_value(); });
-  std::map<std::vector<std::string>, std::pair<std::size_t, Totals>> groups;
-  for (const auto& [cell, buckets] : cells) {
-    for (const auto& [bucket, totals] : buckets) {
+  Grouper groups;
+  // Each cell makes room for a group as it goes.
+  for (; !cells.empty(); cells.pop_front()) {
+    const Cell& cell = cells.front();
+    for (const auto& [bucket, totals] : cell.buckets) {
       std::vector<std::string> values = cell.values;
       for (std::size_t i = 0; i < keys.size(); ++i) {
         if (const auto period = keys[i]->period)
@@ -181,18 +230,10 @@ Books make_books(Ledger& ledger, const Query& query) {
       books.totals.add(totals);
       if (query.by.empty() || (by_holder && cell.tenure == Tenure::kUnheld)) continue;
       values.resize(query.by.size());
-      groups.try_emplace(values, bucket, Totals{}).first->second.second.add(totals);
+      groups.add(std::move(values), bucket, totals);
     }
   }
-
-  // The hour that repeats when clocks go back does not sort by its label.
-  std::multimap<std::size_t, Group> ordered;
-  for (const auto& [key, group] : groups) {
-    const auto& [bucket, totals] = group;
-    if (totals.installed != 0) ordered.emplace(by_time ? bucket : 0, Group{key, totals});
-  }
-  for (auto& [bucket, group] : ordered) books.groups.push_back(std::move(group));
-  if (!by_time) sort_worst_first(books.groups);
+  books.groups = std::move(groups).sorted(by_time);
   return books;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <optional>
 
 #include "ledger/tally.h"
@@ -27,13 +28,16 @@ struct Group {
   Totals totals;
 };
 
+// A report may have a group for each of a million jobs, so they are put in order without a copy.
+using Groups = std::list<Group>;
+
 struct Books {
   std::optional<Span> range;  // Absent when nothing is dated.
   std::optional<Span> data;
   Totals totals;
   // Worst first, or in order of time where all keys are of time. With a key of the holder, such
   // as project, they hold only allocated time.
-  std::vector<Group> groups;
+  Groups groups;
   Amount raised = 0;  // Installed time that is known only from jobs on no known card.
 };
 

@@ -1,5 +1,7 @@
 #include "ledger/entries.h"
 
+#include <utility>
+
 namespace gputally {
 
 Page total_by_line(const Page& page, Time day) {
@@ -11,9 +13,23 @@ Page total_by_line(const Page& page, Time day) {
   return totals;
 }
 
-Line rollup_line(Line line) {
+Page page_of(const std::map<Line, Figures>& sums, Time day) {
+  Page page;
+  for (const auto& [line, figures] : sums) {
+    page.entries.push_back({.line = page.lines.size(), .from = day, .figures = figures});
+    page.lines.push_back(line);
+  }
+  return page;
+}
+
+Line job_line(Line line) {
   line.place.node.clear();
   line.place.card.reset();
+  return line;
+}
+
+Line rollup_line(Line line) {
+  line = job_line(std::move(line));
   line.holder.job.clear();
   line.holder.workload.clear();
   return line;

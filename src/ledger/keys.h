@@ -1,17 +1,28 @@
 #pragma once
 
+#include <cstdint>
+
 #include "core/zone.h"
 #include "ledger/entries.h"
 
 namespace gputally {
+
+// How finely a reader needs the entries. Coarser is faster.
+enum class Detail : std::uint8_t {
+  kRollup,    // Whole days, by rollup_line.
+  kJobs,      // Whole days, by job_line.
+  kDays,      // Whole days.
+  kQuarters,  // Whole days, by quarter-hour.
+  kExact,     // A window within one quarter-hour, derived again from the samples.
+};
 
 // Something to group or filter by.
 struct Key {
   std::string_view name;
   std::string (*value)(const Line&) = nullptr;  // Absent for a period of time.
   std::optional<Period> period;
-  bool of_holder = false;  // Time that no job holds has no value for it.
-  bool in_rollup = true;
+  bool of_holder = false;           // Time that no job holds has no value for it.
+  Detail detail = Detail::kRollup;  // The coarsest that has it.
 };
 
 std::span<const Key> all_keys();

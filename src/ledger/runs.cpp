@@ -1,5 +1,6 @@
 #include "ledger/runs.h"
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 #include <set>
@@ -247,6 +248,7 @@ void Queueing::absorb(const JobRecord& record) {
   reason = std::max(reason, record.reason);
   gang = std::max(gang, record.gang);
   scheduler = std::max(scheduler, record.source);
+  time_limit_s = std::max(time_limit_s, record.time_limit_s);
 }
 
 std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "core/records.h"
@@ -55,12 +56,14 @@ struct Queueing {
   std::string reason;
   std::string gang;
   std::string scheduler;  // The `source` of its records.
+  std::optional<int> time_limit_s;
 
   void absorb(const JobRecord& record);
 
   auto operator<=>(const Queueing&) const = default;
   static auto fields(auto& self) {
-    return std::tie(self.submit, self.eligible, self.reason, self.gang, self.scheduler);
+    return std::tie(self.submit, self.eligible, self.reason, self.gang, self.scheduler,
+                    self.time_limit_s);
   }
 };
 

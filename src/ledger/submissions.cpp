@@ -1,5 +1,8 @@
 #include "ledger/submissions.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "core/catalogue.h"
 #include "core/text.h"
 
@@ -55,7 +58,8 @@ std::vector<Submission> submissions_of(const std::vector<Run>& runs) {
                            .queueing = run.queueing,
                            .wait = wait_of(run.queueing, run.span.from),
                            .run = run.span,
-                           .snapshot = run.snapshot};
+                           .snapshot = run.snapshot,
+                           .open = run.open};
     Submission& job = jobs.try_emplace({run.cluster, run.holder, run.raw_id}, first).first->second;
     job.nodes += run.node.empty() ? 0 : 1;
     for (const Claim& claim : run.claims) {
@@ -100,13 +104,20 @@ std::vector<Submission> pending_submissions(std::vector<JobRecord> records) {
 }
 
 std::vector<Submission> join_sightings(std::vector<Submission> submissions) {
-  std::ranges::sort(submissions, {}, [](const Submission& job) {
+  // They are large, so their addresses are sorted.
+  std::vector<Submission*> order;
+  order.reserve(submissions.size());
+  for (Submission& job : submissions) order.push_back(&job);
+  std::ranges::sort(order, {}, [](const Submission* one) {
+    const Submission& job = *one;
     return std::tuple<const std::string&, const std::string&, std::optional<Time>, bool, Span,
                       const Submission&>(job.holder.job, job.holder.project, job.queueing.submit,
                                          !job.run, job.wait, job);
   });
   std::vector<Submission> joined;
-  for (Submission& job : submissions) {
+  joined.reserve(order.size());
+  for (Submission* const one : order) {
+    Submission& job = *one;
     const bool again =
         !joined.empty() && joined.back().run && identity_of(joined.back()) == identity_of(job);
     if (again && !job.run) {

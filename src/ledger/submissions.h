@@ -25,6 +25,7 @@ struct Submission {
   int nodes = 0;  // Zero if it did not say.
   std::string gpu_model;
   bool snapshot = false;
+  bool open = false;  // Its run has no end yet.
 
   [[nodiscard]] Obstacle obstacle() const;
   [[nodiscard]] Span life() const { return {wait.from, run ? run->to : wait.to}; }
@@ -32,7 +33,7 @@ struct Submission {
   auto operator<=>(const Submission&) const = default;
   static auto fields(auto& self) {
     return std::tie(self.holder, self.cluster, self.raw_id, self.queueing, self.wait, self.run,
-                    self.cards, self.nodes, self.gpu_model, self.snapshot);
+                    self.cards, self.nodes, self.gpu_model, self.snapshot, self.open);
   }
 };
 

@@ -1,6 +1,9 @@
 #include "ledger/tally.h"
 
+#include <algorithm>
 #include <numeric>
+#include <tuple>
+#include <unordered_set>
 
 #include "core/hostlist.h"
 
@@ -8,6 +11,19 @@ namespace gputally {
 namespace {
 
 using Buckets = std::map<std::size_t, Totals>;
+
+// These leave the buckets aside.
+struct HashCell {
+  std::size_t operator()(const Cell* cell) const {
+    return hash_of(cell->values) + std::hash<std::string>{}(cell->cluster);
+  }
+};
+
+struct SameCell {
+  bool operator()(const Cell* a, const Cell* b) const {
+    return std::tie(a->tenure, a->values, a->cluster) == std::tie(b->tenure, b->values, b->cluster);
+  }
+};
 
 class Tallier {
  public:
@@ -35,14 +51,18 @@ class Tallier {
 
  private:
   Buckets& cell_of(const Line& line) {
-    Cell cell{line.place.cluster, line.tenure, {}};
+    probe_.cluster = line.place.cluster;
+    probe_.tenure = line.tenure;
+    probe_.values.clear();
     const bool nameless = line.tenure == Tenure::kUnheld || (unwanted_ && unwanted_(line));
     for (const Key* key : keys_) {
       const bool has_value = key->value != nullptr && !(key->of_holder && nameless);
-      std::string& value = cell.values.emplace_back(has_value ? key->value(line) : "");
+      std::string& value = probe_.values.emplace_back(has_value ? key->value(line) : "");
       if (has_value && value.empty()) value = kUnknownName;
     }
-    return tally_[cell];
+    auto found = cells_.find(&probe_);
+    if (found == cells_.end()) found = cells_.insert(&tally_.emplace_back(probe_)).first;
+    return (*found)->buckets;
   }
 
   [[nodiscard]] std::size_t bucket_at(Time time) const {
@@ -89,12 +109,13 @@ class Tallier {
 
   // Days that lie whole in one bucket need no entries, only their sums.
   void add_quarters(Span quarters) {
-    const bool rollup = std::ranges::all_of(keys_, &Key::in_rollup);
+    Detail detail = Detail::kRollup;
+    for (const Key* key : keys_) detail = std::max(detail, key->detail);
     Spans whole_days;
     for_each_bucket(quarters, [&](std::size_t at, Duration) {
       append(whole_days, {ceil_to(edges_[at], kDay), floor_to(edges_[at + 1], kDay)});
     });
-    for (const Span days : whole_days) add_entries(days, rollup ? Detail::kRollup : Detail::kDays);
+    for (const Span days : whole_days) add_entries(days, detail);
     for (const Span rest : subtract({quarters}, whole_days)) add_entries(rest, Detail::kQuarters);
   }
 
@@ -147,6 +168,8 @@ class Tallier {
   const Unwanted& unwanted_;
   Span range_;
   Tally tally_;
+  std::unordered_set<Cell*, HashCell, SameCell> cells_;
+  Cell probe_;
 };
 
 }  // namespace
@@ -191,6 +214,12 @@ std::vector<std::pair<std::string_view, Amount>> Totals::causes_of(Loss loss) co
     if (amounts[at] != 0) causes.emplace_back(names[at], amounts[at]);
   }
   return causes;
+}
+
+std::size_t hash_of(const std::vector<std::string>& values) {
+  std::size_t hash = 0;
+  for (const std::string& value : values) hash = 31 * hash + std::hash<std::string>{}(value);
+  return hash;
 }
 
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,

@@ -2,19 +2,15 @@
 
 // Sums the inventory and the entries of a range of time into cells.
 
+#include <deque>
 #include <functional>
+#include <map>
+#include <string>
+#include <vector>
 
 #include "ledger/keys.h"
 
 namespace gputally {
-
-// How finely a reader needs the entries. Coarser is faster.
-enum class Detail : std::uint8_t {
-  kRollup,    // Whole days, by rollup_line.
-  kDays,      // Whole days.
-  kQuarters,  // Whole days, by quarter-hour.
-  kExact,     // A window within one quarter-hour, derived again from the samples.
-};
 
 // The ledger, as a store keeps it.
 class Ledger {
@@ -54,12 +50,13 @@ struct Cell {
   std::string cluster;
   Tenure tenure = Tenure::kUnheld;
   std::vector<std::string> values;  // Of the keys. Empty for those of time, and of absent holders.
-
-  auto operator<=>(const Cell&) const = default;
+  std::map<std::size_t, Totals> buckets;  // Of time.
 };
 
-// For each cell, its totals in each bucket of time.
-using Tally = std::map<Cell, std::map<std::size_t, Totals>>;
+std::size_t hash_of(const std::vector<std::string>& values);
+
+// In no order. There may be a cell for each of a million jobs.
+using Tally = std::deque<Cell>;
 
 enum class Vacant : std::uint8_t { kWithCauses, kWithoutCauses };
 

@@ -44,8 +44,8 @@ std::vector<Endpoint> page_endpoints() {
       file("/app.js", gputally_script, "text/javascript; charset=utf-8"),
       file("/app.css", gputally_style, "text/css; charset=utf-8"),
       file("/icon.svg", kIcon, "image/svg+xml")};
-  for (const char* path :
-       {"/", "/usage", "/quadrants", "/fleet", "/card", "/job", "/findings", "/sources"})
+  for (const char* path : {"/", "/usage", "/quadrants", "/fleet", "/card", "/job", "/findings",
+                           "/replay", "/sharing", "/capacity", "/compare", "/sources"})
     endpoints.push_back(file(path, kShell, "text/html; charset=utf-8"));
   return endpoints;
 }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/comparison.h"
 #include "app/fleet.h"
 #include "app/json.h"
 #include "app/live_output.h"
@@ -19,6 +20,7 @@
 #include "app/report.h"
 #include "core/text.h"
 #include "diagnose/diagnose.h"
+#include "server/question.h"
 #include "store/stored_ledger.h"
 
 namespace gputally {
@@ -26,108 +28,33 @@ namespace {
 
 constexpr std::size_t kMostPoints = 4000;
 
-// Absent if it is not given.
-std::optional<std::size_t> count_in(const Request& request, const char* name) {
-  const std::string text = request.argument(name);
-  if (text.empty()) return std::nullopt;
-  if (!(to_integer(text) >= 0 && to_integer(text) <= std::numeric_limits<int>::max()))
-    throw UsageError(fmt::format("{}: {} is not a count", name, quote(text)),
-                     "give one such as 10");
-  return static_cast<std::size_t>(*to_integer(text));
-}
-
-// The parameters of a request, which are the flags of the like command.
-struct Question {
-  QueryText text;
-  Config config;
-  Time now = ceil_to(clock_now(), kSecond);
-  Paging paging;
-  std::string identity;  // Equal for questions that differ only in which part of the result they
-                         // want, and how.
-  bool csv = false;
-
-  Question(const Hub& hub, const Request& request) : config(hub.config) {
-    const auto all = [&](std::string_view name) {
-      std::vector<std::string> values;
-      for (const auto& [key, value] : request.arguments) {
-        if (key == name) values.push_back(to_utf8(value));
-      }
-      return values;
-    };
-    text = {request.argument("from"),
-            request.argument("to"),
-            request.argument("last"),
-            all("by"),
-            all("where"),
-            all("rule"),
-            all("severity"),
-            request.argument("id"),
-            request.argument("cluster"),
-            request.argument("parameters")};
-    if (const std::string zone = request.argument("tz"); !zone.empty())
-      config.zone = Zone::named(zone);
-    if (const std::string rate = request.argument("rate"); !rate.empty())
-      config.rate = rate_flag(rate);
-    if (const auto top = count_in(request, "top"); top > 0) paging.most = *top;
-    paging.offset = count_in(request, "offset").value_or(0);
-    identity = request.path + (text.last.empty() || !text.to.empty() ? "" : format_time(now));
-    for (const auto& [key, value] : request.arguments) {
-      if (!is_one_of(key, {"top", "offset", "sort", "quadrant", "format"}))
-        identity += "&" + key + "=" + percent_encoded(value);
-    }
-    const std::string format = request.argument("format");
-    if (!is_one_of(format, {"", "json", "csv"}))
-      throw UsageError("format: there is no " + quote(format), "give json or csv");
-    csv = format == "csv";
-  }
-};
-
-// The usual figures of a workload or a class are of all tenants' runs.
-void conceal(Placed& placed) {
-  placed.earlier = placed.peers = {};
-  if (placed.holder.job.empty()) {
-    placed.latest = {};
-    placed.bound = Bound::kUnknown;
-  }
-}
 void conceal(Report& report) { report.hides_fleet = true; }
 void conceal(FindingsReport& /*report*/) {}
-void conceal(JobReport& report) { conceal(report.placed); }
-void conceal(Quadrants& quadrants) {
-  for (Placed& placed : quadrants.jobs) conceal(placed);
-  for (Placed& placed : quadrants.workloads) conceal(placed);
+void conceal(Comparison& both) {
+  for (Report* report : {&both.before, &both.after}) {
+    conceal(*report);
+    report->warnings.clear();
+  }
 }
+void conceal(JobReport& report) { conceal(report.placed); }
+void conceal(Quadrants& quadrants) { quadrants.hides_peers = true; }
 
 std::size_t rows_of(const Report& report) { return report.group_count; }
+std::size_t rows_of(const Comparison& both) { return rows_of(both.before) + rows_of(both.after); }
 std::size_t rows_of(const FindingsReport& report) { return report.findings.size(); }
 std::size_t rows_of(const JobReport& report) { return report.frame.columns; }
 std::size_t rows_of(const Quadrants& quadrants) { return quadrants.jobs.size(); }
 
-// `make` gives a result with warnings, and `render` its text.
 Response answer(Hub& hub, const Question& question, const TokenSetting& token, auto&& make,
                 auto&& render) {
-  const std::optional<std::string> behind = hub.keeper.catch_up();
-  const auto make_for_caller = [&] {
-    auto result = hub.with_store(make);
-    if (token.is_confined()) {
-      conceal(result);
-      result.warnings.clear();  // They name other tenants' nodes and jobs.
-    }
-    if (behind)
-      result.warnings.push_back(token.is_confined() ? "the books lack the newest records"
-                                                    : *behind);
+  const auto make_for_caller = [&](Store& store) {
+    auto result = make(store);
+    if (token.is_confined()) conceal(result);
     return result;
   };
-  const std::string caller =
-      token.is_confined() ? token.secret.variable + token.secret.file.string() : "";
-  const auto result =
-      hub.cache.get(fmt::format("{}\n{}\n{}", question.identity, caller, behind.value_or("")),
-                    make_for_caller, [](const auto& made) { return rows_of(made); });
-  Response response{.body = render(*result),
-                    .type = question.csv ? "text/csv; charset=utf-8" : "application/json"};
-  if (const auto until = hub.keeper.state().last_success; behind && until)
-    response.headers.emplace_back("Gputally-Complete-Until", format_time(*until));
-  return response;
+  return gputally::answer(
+      hub, question, token, make_for_caller, [](const auto& made) { return rows_of(made); },
+      render);
 }
 
 }  // namespace
@@ -136,6 +63,17 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
   const Question question(hub, request);
   Query query = query_from(question.text, question.config, question.now);
   confine(query.where, token);
+  if (const std::string range = request.argument("compare"); !range.empty()) {
+    return answer(
+        hub, question, token,
+        [&](Store& store) {
+          return make_comparison(store, question.config, query, range, question.now);
+        },
+        [&](const Comparison& both) {
+          return question.csv ? render_csv(both)
+                              : render_json(both, request.argument("sort"), question.paging);
+        });
+  }
   return answer(
       hub, question, token,
       [&](Store& store) {

@@ -15,4 +15,8 @@ Response get_fleet(Hub& hub, const Request& request, const TokenSetting& token);
 Response get_card(Hub& hub, const Request& request, const TokenSetting& token);
 Response get_about(Hub& hub, const Request& request, const TokenSetting& token);
 
+Response get_sharing_plan(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_replay_plan(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_capacity_plan(Hub& hub, const Request& request, const TokenSetting& token);
+
 }  // namespace gputally

@@ -4,6 +4,7 @@
 // change freely, along with kLedgerVersion.
 
 #include <cmath>
+#include <cstdint>
 #include <ranges>
 
 #include "core/metric.h"
@@ -55,7 +56,7 @@ void unpack_from(std::string_view& in, T& value) {
     unpack_from(in, value.from);
     value.to = value.from + Duration{static_cast<std::int64_t>(take_signed(in))};
   } else if constexpr (std::is_same_v<T, double>) {
-    const __int128_t twice = take_signed(in);
+    const auto twice = static_cast<std::int64_t>(take_signed(in));
     value = twice == 1 ? kBlank : static_cast<double>(twice) / (2 * kPackedPrecision);
   } else if constexpr (HasFields<T>) {
     std::apply([&](auto&... fields) { (unpack_from(in, fields), ...); }, T::fields(value));

@@ -4,6 +4,7 @@
 #include "diagnose/attribute.h"
 #include "ledger/post.h"
 #include "store/archive.h"
+#include "store/node_reader.h"
 #include "store/samples.h"
 
 namespace gputally {
@@ -20,12 +21,6 @@ std::vector<Attribution> load_attributions(Database& database, std::int64_t node
   std::erase_if(all, [](const Attribution& attribution) { return attribution.spans.empty(); });
   std::ranges::sort(all);
   return all;
-}
-
-Profile load_profile(Database& database, std::int64_t node, Time day) {
-  const auto blob = database.value<std::string>(
-      "SELECT data FROM profiles WHERE node = ? AND day = ?", node, day);
-  return blob ? unpack<Profile>(*blob) : Profile{};
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ inline std::string_view take_bytes(std::string_view& in, std::size_t count) {
   return bytes;
 }
 
-inline __uint128_t take_unsigned(std::string_view& in) {
+inline __uint128_t take_long_unsigned(std::string_view& in) {
   __uint128_t value = 0;
   for (int shift = 0; shift < 128; shift += 7) {
     const auto byte = static_cast<unsigned char>(take_bytes(in, 1).front());
@@ -33,6 +33,12 @@ inline __uint128_t take_unsigned(std::string_view& in) {
     if (byte < 0x80) return value;
   }
   throw_damaged_blob();
+}
+
+// Most numbers take one byte.
+inline __uint128_t take_unsigned(std::string_view& in) {
+  if (in.empty() || static_cast<unsigned char>(in.front()) >= 0x80) return take_long_unsigned(in);
+  return static_cast<unsigned char>(take_bytes(in, 1).front());
 }
 
 inline __int128_t take_signed(std::string_view& in) {

@@ -1,5 +1,13 @@
 #include "store/diagnoser.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "diagnose/diagnose.h"
 #include "store/archive.h"
 #include "store/attribution.h"
@@ -13,6 +21,23 @@ bool diagnosed_with(Database& database, const Thresholds& limits) {
   return database.value<std::string>("SELECT thresholds FROM diagnosis") == pack(limits);
 }
 
+// A node's jobs in turn read the same profiles, which the reader then has at hand.
+std::vector<const Subject*> in_order_of_place(Database& database,
+                                              const std::set<Subject>& subjects) {
+  std::vector<std::pair<std::pair<std::int64_t, Time>, const Subject*>> placed;
+  Statement first = database.query(R"(SELECT min(node), "from" FROM stays WHERE job = ?)");
+  for (const Subject& subject : subjects) {
+    auto& [place, own] = placed.emplace_back(std::pair{subject.node, kDistantPast}, &subject);
+    if (!own->job.empty() && first.with(own->job).next())
+      place = {first.get<std::int64_t>(0), first.get<Time>(1)};
+  }
+  std::ranges::stable_sort(placed, {}, [](const auto& one) { return one.first; });
+  std::vector<const Subject*> order;
+  order.reserve(placed.size());
+  for (const auto& [place, subject] : placed) order.push_back(subject);
+  return order;
+}
+
 }  // namespace
 
 bool is_diagnosed(Database& database, const Thresholds& limits) {
@@ -22,7 +47,7 @@ bool is_diagnosed(Database& database, const Thresholds& limits) {
 
 void Diagnoser::start_over() {
   for (const std::string table : {"submissions", "stays", "profiles", "clock_fits", "histories",
-                                  "vacancies", "findings", "usages"})
+                                  "vacancies", "findings", "usages", "conducts"})
     db_.script("DELETE FROM " + table);
 }
 
@@ -30,11 +55,11 @@ void Diagnoser::replace_submissions(Time start, const std::vector<Submission>& s
   for (Statement rows = db_.query("DELETE FROM submissions WHERE start = ? RETURNING gang", start);
        rows.next();)
     stale_gangs_.insert(rows.get<std::string>(0));
-  Statement insert = db_.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?)");
+  Statement insert = db_.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Submission& job : submissions) {
     insert
         .with(start, job.holder.job, job.raw_id, job.queueing.gang, job.wait.from, job.wait.to,
-              Blob{pack(job)})
+              Blob{pack(job)}, job.run ? std::optional{job.run->to} : std::nullopt)
         .next();
     stale_gangs_.insert(job.queueing.gang);
     if (job.run && job.nodes > 0) mark(0, job.holder.job);
@@ -154,16 +179,18 @@ std::vector<Finding> Diagnoser::diagnose_cards(std::int64_t id, const Node& node
 void Diagnoser::diagnose(const Subject& subject, JobReader& reader) {
   std::vector<Finding> findings;
   std::map<std::int64_t, std::vector<Attribution>> attributions;
-  db_.run("DELETE FROM usages WHERE job = ? AND node = ?", subject.job, subject.node);
+  for (const std::string table : {"usages", "conducts"})
+    db_.run("DELETE FROM " + table + " WHERE job = ? AND node = ?", subject.job, subject.node);
   reader.for_each_run(subject, [&](const JobView& job) {
     const JobDiagnosis diagnosis = diagnose_job(job, limits_);
     add_all(findings, diagnosis.findings);
     for (const auto& [node, some] : diagnosis.attributions)
       add_all(attributions[reader.node_id(job.cluster, node)], some);
-    const Usage usage = usage_of(job);
-    if (usage.measured > 0)
-      db_.run("INSERT INTO usages VALUES (?, ?, ?, ?, ?)", subject.job, subject.node,
-              usage.holder.workload, usage.holder.job_class, Blob{pack(usage)});
+    if (const Usage usage = usage_of(job); !is_blank(usage.busy)) save_usage(db_, subject, usage);
+    if (const Conduct conduct = conduct_of(job, diagnosis.findings, limits_);
+        !conduct.says_nothing())
+      db_.run("INSERT INTO conducts VALUES (?, ?, ?, ?, ?)", subject.job, subject.node,
+              job.span.from, job.span.to, Blob{pack(conduct)});
   });
   if (const auto node = reader.nodes().find(subject.node); node != reader.nodes().end())
     add_all(findings, diagnose_cards(node->first, node->second));
@@ -201,8 +228,8 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
   }
 
   std::size_t done = 0;
-  for (const Subject& subject : stale_) {
-    diagnose(subject, reader);
+  for (const Subject* subject : in_order_of_place(db_, stale_)) {
+    diagnose(*subject, reader);
     progress(++done, stale_.size());
   }
   std::set<Time> changed_days;

@@ -1,5 +1,8 @@
 #include "store/findings.h"
 
+#include <optional>
+#include <string>
+
 #include "store/archive.h"
 
 namespace gputally {
@@ -11,6 +14,25 @@ std::vector<T> unpack_each(Statement rows) {
   while (rows.next()) all.push_back(unpack<T>(rows.get<Blob>(0).bytes));
   return all;
 }
+
+std::vector<Usage> read_usages(Statement rows) {
+  std::vector<Usage> usages;
+  while (rows.next()) {
+    usages.push_back({rows.get<std::string>(0),
+                      rows.get<std::string>(1),
+                      rows.get<std::string>(2),
+                      rows.get<std::string>(3),
+                      {rows.get<Time>(4), rows.get<Time>(5)},
+                      rows.get<double>(6),
+                      rows.get<std::optional<double>>(7).value_or(kBlank),
+                      static_cast<Bound>(rows.get<int>(8)),
+                      rows.get<double>(9)});
+  }
+  return usages;
+}
+
+constexpr const char* kSelectUsages =
+    R"(SELECT job, cluster, workload, class, "from", "to", busy, sm_while_busy, bound, bound_hours FROM usages)";
 
 }  // namespace
 
@@ -41,14 +63,27 @@ void save_findings(Database& database, const Subject& subject,
                  span->from, span->to, Blob{pack(findings)});
 }
 
+void save_usage(Database& database, const Subject& subject, const Usage& usage) {
+  // SQLite stores a blank as NULL.
+  database.run("INSERT INTO usages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject.job,
+               subject.node, usage.cluster, usage.workload, usage.job_class, usage.span.from,
+               usage.span.to, usage.busy, usage.sm_while_busy, static_cast<int>(usage.bound),
+               usage.bound_hours);
+}
+
 std::vector<Usage> load_usages(Database& database) {
-  return unpack_each<Usage>(database.query("SELECT data FROM usages"));
+  return read_usages(database.query(kSelectUsages));
 }
 
 std::vector<Usage> load_usages_like(Database& database, const Holder& holder) {
-  return unpack_each<Usage>(database.query(
-      "SELECT data FROM usages WHERE workload = nullif(?, '') OR class = nullif(?, '')",
+  return read_usages(database.query(
+      kSelectUsages + std::string(" WHERE workload = nullif(?, '') OR class = nullif(?, '')"),
       holder.workload, holder.job_class));
+}
+
+std::vector<Conduct> load_conducts(Database& database, Span span) {
+  return unpack_each<Conduct>(database.query(
+      R"(SELECT data FROM conducts WHERE "to" > ? AND "from" < ?)", span.from, span.to));
 }
 
 bool knows_job(Database& database, const std::string& job) {
@@ -74,6 +109,14 @@ std::vector<Submission> submissions_of_gang(Database& database, const std::strin
 std::vector<Submission> submissions_waiting_in(Database& database, Span span) {
   return join_sightings(unpack_each<Submission>(database.query(
       "SELECT data FROM submissions WHERE wait_to >= ? AND wait_from < ?", span.from, span.to)));
+}
+
+std::vector<Submission> submissions_alive_in(Database& database, Span span) {
+  std::vector<Submission> jobs = join_sightings(unpack_each<Submission>(database.query(
+      R"(SELECT data FROM submissions WHERE wait_from < ?2 AND max(wait_to, ifnull("end", 0)) >= ?1)",
+      span.from, span.to)));
+  std::erase_if(jobs, [&](const Submission& job) { return job.run && job.run->to <= span.from; });
+  return jobs;
 }
 
 }  // namespace gputally

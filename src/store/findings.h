@@ -2,6 +2,9 @@
 
 // What diagnosis has left in the store.
 
+#include <vector>
+
+#include "diagnose/conduct.h"
 #include "diagnose/finding.h"
 #include "diagnose/usage.h"
 #include "store/job_reader.h"
@@ -14,8 +17,11 @@ std::vector<Finding> load_cluster_findings(Database& database);
 void save_findings(Database& database, const Subject& subject,
                    const std::vector<Finding>& findings);
 
+void save_usage(Database& database, const Subject& subject, const Usage& usage);
 std::vector<Usage> load_usages(Database& database);
 std::vector<Usage> load_usages_like(Database& database, const Holder& holder);
+
+std::vector<Conduct> load_conducts(Database& database, Span span);
 
 // Whether a scheduler's record or an exporter's label names the job.
 bool knows_job(Database& database, const std::string& job);
@@ -24,5 +30,8 @@ bool knows_job(Database& database, const std::string& job);
 std::vector<Submission> submissions_named(Database& database, const std::string& job);
 std::vector<Submission> submissions_of_gang(Database& database, const std::string& gang);
 std::vector<Submission> submissions_waiting_in(Database& database, Span span);
+
+// Those that waited or ran in a span.
+std::vector<Submission> submissions_alive_in(Database& database, Span span);
 
 }  // namespace gputally

@@ -1,8 +1,11 @@
 #include "store/job_reader.h"
 
+#include <string>
+
 #include "core/hostlist.h"
 #include "store/archive.h"
 #include "store/findings.h"
+#include "store/node_reader.h"
 #include "store/signals.h"
 
 namespace gputally {
@@ -84,13 +87,21 @@ void JobReader::for_each_run(const Subject& subject,
   }
 }
 
+const Profile& JobReader::profile_of(std::int64_t node, Time day) {
+  constexpr std::size_t kMostKept = 8;
+  if (const auto kept = recent_profiles_.find({node, day}); kept != recent_profiles_.end())
+    return kept->second;
+  if (recent_profiles_.size() == kMostKept) recent_profiles_.clear();
+  return recent_profiles_[{node, day}] = load_profile(db_, node, day);
+}
+
 void JobReader::add_profiles(JobView& job) {
-  Statement rows =
-      db_.query("SELECT data FROM profiles WHERE node = ? AND day >= ? AND day < ? ORDER BY day");
   for (const std::string& node : nodes_of(job)) {
-    for (rows.with(node_id(job.cluster, node), floor_to(job.span.from, kDay), job.span.to);
-         rows.next();)
-      add_profile(job, node, unpack<Profile>(rows.get<Blob>(0).bytes));
+    const std::int64_t id = node_id(job.cluster, node);
+    for (const Time day : db_.column<Time>(
+             "SELECT day FROM profiles WHERE node = ? AND day >= ? AND day < ? ORDER BY day", id,
+             floor_to(job.span.from, kDay), job.span.to))
+      add_profile(job, node, profile_of(id, day));
   }
 }
 

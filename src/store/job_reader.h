@@ -2,6 +2,10 @@
 
 // Gathers what the store has on a job, from all of its nodes.
 
+#include <cstdint>
+#include <map>
+#include <utility>
+
 #include "diagnose/job_view.h"
 #include "ledger/settings.h"
 #include "store/sqlite.h"
@@ -35,6 +39,7 @@ class JobReader {
   [[nodiscard]] std::string cluster_called(const std::string& name) const;
 
  private:
+  const Profile& profile_of(std::int64_t node, Time day);
   void add_profiles(JobView& job);
   void add_queueing(JobView& job, std::string& raw_id);
   void add_signals(JobView& job, const std::string& raw_id);
@@ -48,6 +53,7 @@ class JobReader {
   std::map<std::pair<std::string, std::string>, std::int64_t> ids_;
   std::set<std::pair<std::int64_t, std::string>> short_names_;
   std::set<std::string> clusters_;
+  std::map<std::pair<std::int64_t, Time>, Profile> recent_profiles_;
 };
 
 }  // namespace gputally

@@ -104,12 +104,7 @@ Page roll_up_vacancies(const Vacancies& vacancies, Span day) {
   post_vacancies(vacancies, day, Grain::kWholeWindow, [&](const Page& card) {
     sums[rollup_line(card.lines.front())].add(card.entries.front().figures);
   });
-  Page page;
-  for (const auto& [line, figures] : sums) {
-    page.entries.push_back({.line = page.lines.size(), .from = day.from, .figures = figures});
-    page.lines.push_back(line);
-  }
-  return page;
+  return page_of(sums, day.from);
 }
 
 QueueNotes judge_days(Database& db, const std::string& name, const Cluster& cluster,

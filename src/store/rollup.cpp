@@ -1,26 +1,30 @@
 #include "store/rollup.h"
 
+#include <map>
+
 #include "ledger/entries.h"
 #include "store/archive.h"
 
 namespace gputally {
 
 void roll_up(Database& database, Time day) {
-  std::map<Line, Figures> sums;
+  std::map<Line, Figures> by_job;
   for (Statement rows = database.query("SELECT totals FROM node_days WHERE day = ?", day);
        rows.next();) {
     const auto page = unpack<Page>(rows.get<Blob>(0).bytes);
     for (const Entry& entry : page.entries)
-      sums[rollup_line(page.lines[entry.line])].add(entry.figures);
+      by_job[job_line(page.lines[entry.line])].add(entry.figures);
   }
+  std::map<Line, Figures> sums;
+  for (const auto& [line, figures] : by_job) sums[rollup_line(line)].add(figures);
+  database.run("INSERT OR REPLACE INTO job_rollup VALUES (?, ?)", day,
+               Blob{pack(page_of(by_job, day))});
+  database.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day, Blob{pack(page_of(sums, day))});
 
   database.run("DELETE FROM rollup_hours WHERE day = ?", day);
   Statement insert = database.query(
       "INSERT INTO rollup_hours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  Page page;
   for (const auto& [line, figures] : sums) {
-    page.entries.push_back({.line = page.lines.size(), .from = day, .figures = figures});
-    page.lines.push_back(line);
     if (line.tenure == Tenure::kUnheld) continue;
     const Holder& holder = line.holder;
     insert.with(day, line.place.cluster, holder.pool, line.place.gpu_model, holder.tenant,
@@ -32,7 +36,6 @@ void roll_up(Database& database, Time day) {
     }
     insert.next();
   }
-  database.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day, Blob{pack(page)});
 }
 
 }  // namespace gputally

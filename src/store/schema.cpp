@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <string_view>
 
 #include "core/error.h"
 #include "store/signals.h"
@@ -167,8 +168,28 @@ CREATE UNIQUE INDEX outages_by_live_key ON outages (live_key) WHERE live_key NOT
 CREATE TABLE hostings (guest TEXT PRIMARY KEY, data BLOB NOT NULL);
 )sql";
 
-constexpr std::array kMigrations = {
-    Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks}, Migration{kVersion3}};
+constexpr std::string_view kVersion4 = R"sql(
+ALTER TABLE jobs ADD COLUMN time_limit_s INTEGER;
+
+-- Derived: each day's sums by job, what each run did with its cards, and the figures by which runs
+-- are compared.
+CREATE TABLE job_rollup (day INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE conducts (
+  job TEXT NOT NULL, node INTEGER NOT NULL, "from" INTEGER NOT NULL, "to" INTEGER NOT NULL,
+  data BLOB NOT NULL);
+CREATE INDEX conducts_by_subject ON conducts (job, node);
+ALTER TABLE submissions ADD COLUMN "end" INTEGER;
+DROP TABLE usages;
+CREATE TABLE usages (
+  job TEXT NOT NULL, node INTEGER NOT NULL, cluster TEXT NOT NULL, workload TEXT NOT NULL,
+  class TEXT NOT NULL, "from" INTEGER NOT NULL, "to" INTEGER NOT NULL, busy REAL,
+  sm_while_busy REAL, bound INTEGER NOT NULL, bound_hours REAL NOT NULL);
+CREATE INDEX usages_by_subject ON usages (job, node);
+)sql";
+
+constexpr std::array kMigrations = {Migration{kVersion1},
+                                    Migration{kVersion2, move_signal_rows_to_blocks},
+                                    Migration{kVersion3}, Migration{kVersion4}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);

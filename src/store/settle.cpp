@@ -59,7 +59,8 @@ class Settler {
     db_.script(
         "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts; "
         "DELETE FROM nodes;"
-        "DELETE FROM node_days; DELETE FROM rollup; DELETE FROM rollup_hours;"
+        "DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup; DELETE FROM "
+        "rollup_hours;"
         "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     for (Statement rows = db_.query("SELECT DISTINCT host, hour FROM blocks"); rows.next();) {

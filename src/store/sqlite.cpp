@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <unordered_map>
+
 #include "core/error.h"
 
 namespace gputally {
@@ -33,11 +35,24 @@ std::string remedy_for(int status) {
 
 }  // namespace
 
-Statement::Statement(sqlite3* database, const std::string& sql) {
-  sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(database, sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
-    fail(database);
-  statement_.reset(statement, sqlite3_finalize);
+// Statements that no one is using, by their text. Compiling one costs more than most take to run.
+struct Database::Spares {
+  using Compiled = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+  std::unordered_map<std::string, Compiled> by_sql;
+};
+
+Statement Database::prepare(const std::string& sql) {
+  Spares::Compiled& spare =
+      spares_->by_sql.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
+  sqlite3_stmt* statement = spare.release();
+  if (statement == nullptr &&
+      sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+    fail(connection_.get());
+  return Statement({statement, [keeps_spare = spares_, &spare](sqlite3_stmt* done) {
+                      sqlite3_reset(done);
+                      sqlite3_clear_bindings(done);
+                      spare.reset(done);
+                    }});
 }
 
 void Statement::check(int status) const {
@@ -88,7 +103,7 @@ void Statement::read(int column, Blob& value) const {
   value.bytes = {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
 }
 
-Database::Database(const std::string& path) {
+Database::Database(const std::string& path) : spares_(std::make_shared<Spares>()) {
   sqlite3* connection = nullptr;
   const int status =
       sqlite3_open_v2(path.c_str(), &connection,

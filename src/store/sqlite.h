@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/time.h"
@@ -20,7 +21,7 @@ struct Blob {
 
 class Statement {
  public:
-  Statement(sqlite3* database, const std::string& sql);
+  explicit Statement(std::shared_ptr<sqlite3_stmt> statement) : statement_(std::move(statement)) {}
 
   // Starts the statement over, with these parameters.
   Statement& with(const auto&... values) {
@@ -79,7 +80,7 @@ class Database {
 
   void script(const std::string& sql);
   Statement query(const std::string& sql, const auto&... values) {
-    return Statement(connection_.get(), sql).with(values...);
+    return prepare(sql).with(values...);
   }
   void run(const std::string& sql, const auto&... values) { query(sql, values...).next(); }
   // The first column of the first row, if there is one.
@@ -98,7 +99,12 @@ class Database {
   void roll_back() noexcept;
 
  private:
+  struct Spares;
+
+  Statement prepare(const std::string& sql);
+
   std::shared_ptr<sqlite3> connection_;
+  std::shared_ptr<Spares> spares_;
 };
 
 // Rolls back unless it is committed. One that only reads sees the store as of its first read.

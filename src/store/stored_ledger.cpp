@@ -1,5 +1,9 @@
 #include "store/stored_ledger.h"
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
 #include "diagnose/vacancies.h"
 #include "ledger/post.h"
 #include "store/archive.h"
@@ -17,10 +21,11 @@ StoredLedger::StoredLedger(Database& database)
 }
 
 void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {
-  constexpr std::array<std::string_view, 4> kSources = {
-      "data FROM rollup", "totals FROM node_days", "entries FROM node_days",
+  constexpr std::array<std::string_view, 5> kSources = {
+      "data FROM rollup", "data FROM job_rollup", "totals FROM node_days", "entries FROM node_days",
       "plan, identity, id FROM node_days JOIN nodes ON id = node"};
   const bool narrow = !job_.empty() && detail != Detail::kRollup;
+  if (narrow) detail = std::max(detail, Detail::kDays);
   const std::string sql = "SELECT " + std::string(kSources[static_cast<std::size_t>(detail)]) +
                           " WHERE day >= ? AND day < ?" +
                           (narrow ? " AND node IN (SELECT node FROM stays WHERE job = ?)" : "");
@@ -42,11 +47,11 @@ void StoredLedger::read(Span span, Detail detail, const std::function<void(const
 
 void StoredLedger::read_vacancies(Span span, Detail detail,
                                   const std::function<void(const Page&)>& visit) {
-  const std::string sql = std::string("SELECT ") + (detail == Detail::kRollup ? "rollup" : "data") +
+  const std::string sql = std::string("SELECT ") + (detail <= Detail::kJobs ? "rollup" : "data") +
                           " FROM vacancies WHERE day >= ? AND day < ?";
   for (Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to); rows.next();) {
     const std::string_view blob = rows.get<Blob>(0).bytes;
-    if (detail == Detail::kRollup) {
+    if (detail <= Detail::kJobs) {
       visit(unpack<Page>(blob));
     } else {
       post_vacancies(unpack<Vacancies>(blob), span,

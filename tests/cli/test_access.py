@@ -109,6 +109,10 @@ def test_a_confined_token_sees_nothing_of_other_tenants(hub):
         status, text = hub.call("/api/v1/" + route)
         assert status == 200 and "ours" in text and "secret" not in text and "nlp" not in text
     assert hub.report()["gpu_hours"]["installed"] == 3 and hub.report()["fleet"] is None
+    status, text = hub.call(f"/api/v1/report?by=job&from={now - 3600}&compare=previous")
+    assert status == 200 and "ours" in text and "secret" not in text and '"cards_by' not in text
+    for plan in ("sharing", "replay", "capacity"):
+        assert hub.call(f"/api/v1/plan/{plan}")[0] == 403
     assert hub.report("where=project%3Dnlp")["gpu_hours"]["installed"] == 0
     for key in ("tenant", "TENANT"):
         assert hub.call(f"/api/v1/report?where={key}%3Dsecret-co")[0] == 403

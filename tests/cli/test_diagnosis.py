@@ -213,6 +213,17 @@ def test_a_store_of_format_2_opens_whole():
     assert [row["value"] for row in signals] == ["0.5", "1.5", "2.5"]
 
 
+def test_a_store_of_format_3_opens_whole():
+    Path("old").mkdir()
+    fixture = ROOT / "tests" / "fixtures" / "stores" / "format-3.db.zst"
+    subprocess.run(["zstd", "-dq", fixture, "-o", "old/gputally.db"], check=True)
+    books = report("--store", "old", "--by", "job", "--from", "2026-03-02", "--to", "2026-03-04")
+    assert books["groups"][0]["causes"]["idle"] == {"hoarding": 3}
+    run("export", "tables", "--store", "old")
+    (job,) = csv.DictReader(Path("tables/jobs.csv").read_text().splitlines())
+    assert (job["owner"], job["service_account"]) == ("CronJob/nightly", "robot")
+
+
 def test_the_manual_has_every_rule_and_threshold():
     manual = (ROOT / "docs" / "rules.md").read_text()
     rules = run("findings", "--rule", "x", status=2).stderr.split("give one of ")[1]

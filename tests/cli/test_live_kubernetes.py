@@ -11,6 +11,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
+import yaml
+from fleets import EVERY_CHANGE, fleet_with_every_loss, plan, scenarios
 from live import TOOLS, exported, lacking, mock, seconds_of, wait_until
 from pytest import approx
 from support import ROOT, groups, run
@@ -344,3 +346,31 @@ def test_pages_are_joined_and_a_watch_that_is_too_old_leads_to_a_new_list(machin
         wait_until(lambda: set(groups(hub.report("by=job,state"))) == after)
         states = [hub.sources()[f"kubernetes {kind}"]["state"] for kind in ("claims", "quotas")]
         assert states == ["absent", "failing"]
+
+
+def test_a_deadlock_of_the_real_scheduler_is_replayed_and_gangs_prevent_it(cluster):
+    spec = dict(containers=[dict(name="main", image="x", resources=dict(limits={"nvidia.com/gpu": 2}))])
+    for worker in range(3):
+        for job in "ab":
+            cluster.pod(f"{job}-{worker}", spec, dict(job=job))
+            state = "PodScheduled" if worker < 2 else "PodScheduled=false"
+            cluster("wait", f"--for=condition={state}", f"pod/{job}-{worker}")
+    for kind in ("pods", "nodes"):
+        Path(f"{kind}.json").write_text(cluster("get", kind, "-ojson"))
+    seen = datetime.fromtimestamp(int(time.time()) + 600, timezone.utc).isoformat()
+    made = scenarios("pods.json", "nodes.json", "--start", seen, "--allocation", "gang")
+    assert (made["baseline"]["deadlocks"], made["baseline"]["jobs_never_started"]) == (2, 6)
+    assert (made["allocation"]["deadlocks"], made["allocation"]["jobs_never_started"]) == (0, 0)
+    assert made["allocation"]["won_back"]["gpu_hours"] == approx(8 / 6, rel=0.1)
+
+
+def test_the_api_server_takes_the_objects_that_a_plan_writes(cluster):
+    fleet_with_every_loss(cluster.name).store()
+    kinds = {line.split()[-1] for line in cluster("api-resources", "--no-headers").splitlines()}
+    files = [one for one in plan("replay", *EVERY_CHANGE)["settings"] if one["name"].endswith(".yaml")]
+    objects = [one for file in files for one in yaml.safe_load_all(file["text"]) if "kind" in one]
+    known = [one for one in objects if one["kind"] in kinds]
+    for one in known:
+        cluster("create", "--dry-run=server", "--validate=strict", "-f-", text=json.dumps(one))
+    assert sorted(one["kind"] for one in known) == ["ConfigMap", "Pod", "Pod", "ResourceQuota"]
+    assert {one["kind"] for one in objects} - kinds == {"PodGroup", "ResourceFlavor", "ClusterQueue", "LocalQueue", "KubeSchedulerConfiguration"}

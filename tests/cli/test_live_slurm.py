@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
+from fleets import EVERY_CHANGE, fleet_with_every_loss, plan
 from live import exported, wait_until
 from pytest import approx
-from support import command, groups, report
+from support import command, groups, report, run
 
 
 class Server:
@@ -108,3 +109,42 @@ def test_jobs_have_their_cards_and_hours_across_a_restart(slurm, machine, throug
     later = ("--from", resumed_at, "--to", resumed_at + 3600)
     wait_until(lambda: report(*later)["gpu_hours"]["available"] == 10)
     server.kill()
+
+
+def test_the_replay_starts_jobs_in_the_order_that_slurm_did(slurm):
+    # Name, cards, nodes, seconds and the limit in minutes. "wide" must wait for "long", so "short"
+    # may pass it and "endless" may not.
+    jobs = [
+        ("long", "a100:4", 1, 15, 10),
+        ("half", "a100:2", 1, 9, 10),
+        ("wide", "a100:4", 2, 4, 10),
+        ("endless", "a100:2", 1, 8, 600),
+        ("short", "a100:2", 1, 3, 1),
+        ("node", "a100:4", 1, 4, 600),
+        ("last", "a100:4", 1, 1, 600),
+    ]
+    for name, cards, nodes, seconds, limit in jobs:
+        slurm("sbatch", "--output=/dev/null", "--mem=10M", f"--job-name={name}", f"--gres=gpu:{cards}", f"--nodes={nodes}", f"--time={limit}", f"--wrap=sleep {seconds}")
+    wait_until(lambda: slurm("sacct", "-aXnP", "-Snow-1hour", "-oState").split() == ["COMPLETED"] * len(jobs), 120)
+    slurm(*command("import", "slurm:", "--last", "1h"))
+
+    def starts(*flags):
+        listed = plan("replay", "--schedule", "baseline", *flags)["schedule"]
+        return [one["workload"] for one in listed]
+
+    real = slurm("sacct", "-aXnP", "-Snow-1hour", "-oStart,JobID,JobName").splitlines()
+    assert starts() == [line.split("|")[2] for line in sorted(real)]
+    assert starts().index("short") < starts().index("wide") < starts().index("endless")
+    assert starts("--baseline", "fifo") != starts() != starts("--baseline", "first-fit")
+    assert plan("replay")["baseline_match"]["grade"] == "close"
+
+
+def test_slurm_takes_the_commands_that_a_plan_writes(slurm):
+    fleet_with_every_loss("vision").store()
+    run("plan", "replay", *EVERY_CHANGE, "--write", "out")
+    for script in ("slurm-caps.sh", "slurm-timeout.sh"):
+        slurm("sh", Path("out", script).resolve())
+    limits = slurm("sacctmgr", "-nP", "show", "qos", "format=Name,GrpTRES,MaxWall").split()
+    assert {"gputally_vision|gres/gpu=8|", "gputally_interactive||08:00:00"} <= set(limits)
+    assert "vision|gputally_vision" in slurm("sacctmgr", "-nP", "show", "assoc", "format=Account,DefaultQOS")
+    slurm("sbatch", "--test-only", Path("out/slurm-gang.sbatch").resolve(), "true")

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fleets import plan, scenarios
 from live import DIRECT, wait_until
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
@@ -270,3 +271,26 @@ def test_on_a_terminal_the_demo_goes_on_to_serve(tmp_path):
         finally:
             process.terminate()
     assert process.returncode == 0 and os.listdir("temporary") == []
+
+
+def test_the_plans_show_the_command_lines_figures(browser, demo):
+    browser.open(demo)
+    browser.click("Plans", "header")
+    everything = scenarios("--rate", 2)["all"]
+    assert browser.figures()["Won back"] == as_hours(everything["won_back"]["gpu_hours"])
+    assert browser.figures()["Idle rate"] == f"{everything['idle_rate']:.1%}"
+    browser.all("[name=release]")[0].send_keys("45m", Keys.ENTER)
+    browser.settle()
+    release = scenarios("--release", "45m")["release"]
+    assert "release=45m" in browser.driver.current_url
+    assert browser.figures()["Won back"] == as_hours(release["won_back"]["gpu_hours"])
+    assert browser.all("[aria-label='Ended by release'] a")[0].text == release["ended"][0]["job"]
+
+    browser.click("Share cards", ".tabs")
+    assert browser.figures()["Freed"] == as_hours(plan("sharing")["freed"]["gpu_hours"])
+    browser.click("Buy or shrink", ".tabs")
+    pools = plan("capacity")["pools"]
+    assert [one.text for one in browser.all(".verdict")] == [pool["advice"] for pool in pools]
+    browser.click("Before and after", ".tabs")
+    compared = report("--compare", "2026-03-02", "--rate", 2)["comparison"]
+    assert browser.text(".verdict") == compared["summary"]

@@ -7,10 +7,17 @@ import re
 import tarfile
 
 import pytest
+from fleets import scenarios
 from support import ROOT, SHARED, TEN, findings, groups, needs_shared, report, run, write_table
 
 pytestmark = needs_shared
 TRACES = SHARED / "traces"
+
+
+def check_replays(jobs, books):
+    for one in scenarios("--order", "fifo", "--placement", "spread").values():
+        assert (one["jobs"], one["jobs_never_started"]) == (jobs, 0)
+        assert one["gpu_hours"]["allocated"] == pytest.approx(books["gpu_hours"]["allocated"])
 
 
 def test_microsoft_itp():
@@ -22,10 +29,12 @@ def test_microsoft_itp():
                 rows.append(
                     (job["job_id"], start, start + int(job["duration"]), job["num_gpu"], name)
                 )
-    books = report(write_table("jobs.csv", "job,start,end,gpus,cluster", rows), "--by", "job")
+    run("import", write_table("jobs.csv", "job,start,end,gpus,cluster", rows))
+    books = report("--by", "job")
     assert len(books["groups"]) == 69_351
     assert books["gpu_hours"]["allocated"] == pytest.approx(1_632_719.7, abs=0.05)
     assert books["installed_is_lower_bound"]
+    check_replays(69_351, books)
 
 
 def test_alibaba_openb():
@@ -36,19 +45,23 @@ def test_alibaba_openb():
     pods = [
         (
             pod["name"],
+            TEN + int(pod["creation_time"]),
             pod["scheduled_time"] and TEN + int(pod["scheduled_time"]),
             TEN + int(pod["deletion_time"]),
             int(pod["num_gpu"]) * int(pod["gpu_milli"]) / 1000,
         )
         for pod in read("openb_pod_list_default.csv")
     ]
-    books = report(
+    run(
+        "import",
         write_table("cards.csv", "node,gpus,gpu_model", nodes),
-        write_table("jobs.csv", "job,start,end,gpus", pods),
+        write_table("jobs.csv", "job,submit,start,end,gpus", pods),
     )
+    books = report()
     assert (books["fleet"]["cards"], books["fleet"]["nodes"]) == (6212, 1213)
     assert books["gpu_hours"]["allocated"] == pytest.approx(51_470.67, abs=0.005)
     assert not books["installed_is_lower_bound"]
+    check_replays(sum(1 for _, _, start, _, gpus in pods if start and gpus), books)
 
 
 def test_stepfun_faults():

@@ -39,13 +39,17 @@ async function call(path: string, signal?: AbortSignal): Promise<Response> {
   );
 }
 
-export async function download(route: string, parameters: Parameters): Promise<void> {
-  const response = await call(route + queryOf({ ...parameters, format: "csv" }));
+export function save(content: Blob, name: string): void {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = `gputally-${route}.csv`;
+  link.href = URL.createObjectURL(content);
+  link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+export async function download(route: string, parameters: Parameters): Promise<void> {
+  const response = await call(route + queryOf({ ...parameters, format: "csv" }));
+  save(await response.blob(), `gputally-${route.replace("/", "-")}.csv`);
 }
 
 export interface Answer<T> {

@@ -3,14 +3,19 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { go, useAddress, type Address } from "./address";
 import { hasToken, setToken, useApi } from "./api";
 import { title } from "./format";
+import { Capacity } from "./pages/capacity";
 import { Card } from "./pages/card";
+import { Compare } from "./pages/compare";
 import { Findings } from "./pages/findings";
 import { Fleet } from "./pages/fleet";
 import { Job } from "./pages/job";
 import { Overview } from "./pages/overview";
 import { Quadrants } from "./pages/quadrants";
+import { Replay } from "./pages/replay";
+import { Sharing } from "./pages/sharing";
 import { Sources } from "./pages/sources";
 import { Usage } from "./pages/usage";
+import { PLANS } from "./parts/plan";
 import { Awaited, NoData } from "./parts/states";
 import "./style.css";
 import { followTheme, switchTheme } from "./theme";
@@ -24,6 +29,10 @@ const PAGES: Record<string, FunctionComponent<View>> = {
   quadrants: Quadrants,
   fleet: Fleet,
   findings: Findings,
+  replay: Replay,
+  sharing: Sharing,
+  capacity: Capacity,
+  compare: Compare,
   sources: Sources,
   job: Job,
   card: Card,
@@ -70,7 +79,7 @@ function Header({ address, about }: { address: Address; about?: About }) {
     "quadrants",
     "fleet",
     "findings",
-    ...(about?.confined ? [] : ["sources"]),
+    ...(about?.confined ? ["compare"] : ["replay", "sources"]),
   ];
   return (
     <header class="top">
@@ -87,9 +96,13 @@ function Header({ address, about }: { address: Address; about?: About }) {
             <a
               key={page}
               href={address.to(page, { where: withoutPeriods(address.where) })}
-              aria-current={page === address.page ? "page" : undefined}
+              aria-current={
+                page === address.page || (page === "replay" && address.page in PLANS)
+                  ? "page"
+                  : undefined
+              }
             >
-              {title(page || "overview")}
+              {page === "replay" ? "Plans" : title(page || "overview")}
             </a>
           ))}
         </nav>

@@ -1,3 +1,6 @@
+#include <limits>
+#include <optional>
+#include <string_view>
 #include <utility>
 
 #include "core/hostlist.h"
@@ -100,6 +103,13 @@ std::optional<Duration> slurm_duration(std::string_view text) {
     fields.pop_back();
   }
   return total;
+}
+
+std::optional<int> slurm_time_limit(std::string_view text) {
+  const std::optional<Duration> length = slurm_duration(text);
+  const double seconds = length ? to_seconds(*length) : 60 * to_number(text).value_or(0);
+  if (!(seconds >= 1 && seconds <= std::numeric_limits<int>::max())) return std::nullopt;
+  return static_cast<int>(seconds);
 }
 
 std::string slurm_job_id(const std::string& raw_id, const std::string& array_id,

@@ -36,6 +36,7 @@ struct Fields {
         elapsed(h.find({"elapsed"})),
         elapsed_raw(h.find({"elapsedraw"})),
         suspended(h.find({"suspended"})),
+        time_limit(h.find({"timelimit", "timelimitraw"})),
         nodes(h.find({"nodelist"})),
         allocated(h.find({"alloctres", "tres_alloc"})),
         old_gres(h.find({"allocgres"})),
@@ -49,8 +50,9 @@ struct Fields {
         cluster(h.find({"cluster"})),
         from_squeue(h.has("tres_alloc")) {}
 
-  Column id, raw_id, sluid, submit, eligible, start, end, elapsed, elapsed_raw, suspended, nodes,
-      allocated, old_gres, requested, state, reason, account, user, name, partition, cluster;
+  Column id, raw_id, sluid, submit, eligible, start, end, elapsed, elapsed_raw, suspended,
+      time_limit, nodes, allocated, old_gres, requested, state, reason, account, user, name,
+      partition, cluster;
   bool from_squeue;
 };
 
@@ -158,6 +160,7 @@ class SacctReader {
                             .eligible = time(at_.eligible),
                             .start = time(at_.start),
                             .end = time(at_.end),
+                            .time_limit_s = slurm_time_limit(text(at_.time_limit)),
                             .state = text(at_.state),
                             .reason = text(at_.reason),
                             .project = std::string(cell(cells, at_.account)),

@@ -75,6 +75,7 @@ void add_job(Reading& reading, const Pairs& pairs) {
                  .eligible = slurm_time(reading, pairs["EligibleTime"]),
                  .start = slurm_time(reading, pairs["StartTime"]),
                  .end = slurm_time(reading, has_ended(pairs["JobState"]) ? pairs["EndTime"] : ""),
+                 .time_limit_s = slurm_time_limit(pairs["TimeLimit"]),
                  .state = pairs["JobState"],
                  .reason = pairs["Reason"],
                  .project = pairs["Account"],

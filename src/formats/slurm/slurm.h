@@ -2,6 +2,9 @@
 
 // Slurm's jobs and nodes, as all of its commands and its API describe them.
 
+#include <optional>
+#include <string_view>
+
 #include "formats/reading.h"
 
 namespace gputally {
@@ -11,6 +14,9 @@ std::string slurm_text(std::string_view text);
 std::optional<Time> slurm_time(Reading& reading, std::string_view text);
 // "1-02:03:04", "02:03:04" or "03:04".
 std::optional<Duration> slurm_duration(std::string_view text);
+
+// A time limit in seconds, from a duration or a count of minutes. "UNLIMITED" is none.
+std::optional<int> slurm_time_limit(std::string_view text);
 // As people write it: "9_0" for an array task, "12+1" for part of a heterogeneous job.
 std::string slurm_job_id(const std::string& raw_id, const std::string& array_id,
                          const std::string& task, const std::string& het_id,

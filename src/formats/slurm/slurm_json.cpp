@@ -53,6 +53,7 @@ SlurmJob accounted_job(const Value& job) {
                      .eligible = time_of(time["eligible"]),
                      .start = time_of(time["start"]),
                      .end = time_of(time["end"]),
+                     .time_limit_s = slurm_time_limit(unwrapped(time["limit"]).text()),
                      .state = joined(job["state"]["current"], "+"),
                      .reason = slurm_text(job["state"]["reason"].text()),
                      .user = job["user"].text()},
@@ -71,6 +72,7 @@ SlurmJob controlled_job(Reading& reading, const Value& job) {
                              .eligible = time_of(job["eligible_time"]),
                              .start = time_of(job["start_time"]),
                              .end = has_ended(state) ? time_of(job["end_time"]) : std::nullopt,
+                             .time_limit_s = slurm_time_limit(number("time_limit")),
                              .state = state,
                              .reason = slurm_text(job["state_reason"].text()),
                              .user = job["user_name"].text().empty() ? number("user_id")

@@ -1,0 +1,167 @@
+#include "app/plans.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "app/importer.h"
+#include "app/plan_assumptions.h"
+#include "connect/files.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "diagnose/diagnose.h"
+#include "store/findings.h"
+#include "store/pasts.h"
+#include "store/queue_diagnosis.h"
+#include "store/stored_ledger.h"
+
+namespace gputally {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Gives the store as it stands, with the report's range and pasts filled in.
+class Opening {
+ public:
+  Opening(PlanReport& report, Store& store, const Config& config, const Query& query,
+          Duration look_back = {})
+      : outdated_(bring_up_to_date(store, config)), ledger_(store.database()) {
+    const Span data = span_of_data(ledger_).value_or(Span{});
+    // Outside the data every card would look free.
+    report.range = data.within({query.from.value_or(data.from), query.to.value_or(data.to)});
+    if (report.range.empty())
+      throw NotFound(data.empty()
+                         ? "the data spans no time, so there is nothing to plan on"
+                         : fmt::format("the range is outside the data, which runs from {} to {}",
+                                       format_time(data.from), format_time(data.to)),
+                     data.empty() ? "import jobs, and samples of their cards"
+                                  : "change --from, --to or --last");
+    report.zone = query.zone;
+    report.rate = config.rate;
+    report.pasts =
+        load_pasts(store.database(), ledger_, config.ledger,
+                   data.within({report.range.from - look_back, report.range.to}), query.where);
+    if (outdated_) report.warnings.push_back(*outdated_);
+    for (const Finding& finding : load_cluster_findings(store.database())) {
+      if (finding.rule == kClockOffset && finding.span.overlaps(report.range))
+        report.warnings.push_back(
+            "jobs may be joined to the wrong telemetry, and the plan with them. " +
+            finding.evidence);
+    }
+    const auto has_chosen = [](const Past& past) {
+      return std::ranges::any_of(past.jobs, &PastJob::chosen);
+    };
+    if (std::ranges::none_of(report.pasts, has_chosen))
+      report.warnings.emplace_back(query.where.empty() ? "no job is in the range"
+                                                       : "no job in the range matches --where");
+  }
+
+ private:
+  std::optional<std::string> outdated_;
+  StoredLedger ledger_;
+};
+
+void add_settings(PlanReport& report, const Past& past, SettingsFiles files) {
+  const std::string folder = is_plain_name(past.cluster)
+                                 ? past.cluster
+                                 : fmt::format("cluster-{}", &past - report.pasts.data() + 1);
+  for (SettingsFile& file : files) {
+    if (report.pasts.size() > 1) file.name = folder + "/" + file.name;
+    report.settings.push_back(std::move(file));
+  }
+}
+
+void check_names(const ReplayReport& report, const Changes& changes) {
+  for (const NodeChange& change : changes.nodes) {
+    const auto clusters = std::ranges::count_if(
+        report.pasts, [&](const Past& past) { return kind_called(past, change.kind).has_value(); });
+    if (clusters == 0)
+      throw UsageError("no pool or type of card is called " + quote(change.kind),
+                       "`gputally plan capacity` lists them");
+    if (clusters > 1)
+      throw UsageError("several clusters have such nodes", "choose one with --where cluster=NAME");
+  }
+  for (const auto& cap : changes.caps) {
+    const auto has_team = [&](const Past& past) {
+      return std::ranges::any_of(past.jobs, [&](const PastJob& job) {
+        return changes.team->value({.holder = job.record.holder}) == cap.first;
+      });
+    };
+    if (!cap.first.empty() && std::ranges::none_of(report.pasts, has_team))
+      throw UsageError(fmt::format("--cap: no job in the range has the {} {}", changes.team->name,
+                                   quote(cap.first)),
+                       fmt::format("`gputally report --by {}` lists them", changes.team->name));
+  }
+}
+
+}  // namespace
+
+SharingReport make_sharing_report(Store& store, const Config& config, const PlanQuery& request) {
+  SharingReport report;
+  const Opening opening(report, store, config, request.query);
+  for (const Past& past : report.pasts)
+    add_settings(
+        report, past,
+        settings_for(past, report.plans.emplace_back(plan_sharing(past, request.headroom))));
+  report.assumptions = sharing_assumptions(request);
+  return report;
+}
+
+ReplayReport make_replay_report(Store& store, const Config& config, const PlanQuery& request) {
+  ReplayReport report;
+  const Opening opening(report, store, config, request.query);
+  check_names(report, request.changes);
+  std::deque<Sharing> sharings;
+  std::vector<Premises> premises;
+  for (const Past& past : report.pasts) {
+    premises.push_back({changed(habits_of(past), request.baseline), request.gang_patience});
+    add_settings(report, past, settings_for(past, request.changes));
+    if (!request.changes.sharing) continue;
+    premises.back().sharing = &sharings.emplace_back(plan_sharing(past, request.headroom));
+    add_settings(report, past, settings_for(past, sharings.back()));
+  }
+  report.listed = request.schedule;
+  report.rehearsal = rehearse(report.pasts, premises, request.changes, request.schedule);
+  report.assumptions = replay_assumptions(report.pasts, premises, request);
+  add_all(report.warnings, replay_warnings(report.pasts, report.rehearsal, request.changes));
+  return report;
+}
+
+CapacityReport make_capacity_report(Store& store, const Config& config, const PlanQuery& request) {
+  for (const Filter& filter : request.query.where) {
+    if (filter.key->of_holder)
+      throw UsageError(
+          fmt::format("--where {}: capacity is for all jobs together", filter.key->name),
+          "filter on cluster, pool or gpu_model");
+  }
+  CapacityReport report;
+  const Opening opening(report, store, config, request.query, kLookBack);
+  for (const Past& past : report.pasts) {
+    for (Capacity& pool : plan_capacity(past, report.range,
+                                        load_history(store.database(), past.cluster).lacks_jobs)) {
+      if (passes(request.query.where, {.place = {.cluster = past.cluster,
+                                                 .gpu_model = pool.kind.gpu_model,
+                                                 .pool = pool.kind.pool}}))
+        report.pools.emplace_back(&past, std::move(pool));
+    }
+  }
+  report.assumptions = capacity_assumptions();
+  return report;
+}
+
+void write_settings(const SettingsFiles& files, const fs::path& folder, bool overwrite) {
+  for (const SettingsFile& file : files) {
+    if (std::error_code unknown; !overwrite && fs::exists(folder / file.name, unknown))
+      throw Error((folder / file.name).string() + ": it already exists",
+                  "choose another folder, or add --force to overwrite it");
+  }
+  for (const SettingsFile& file : files) {
+    FileWriter writer(folder / file.name);
+    writer.write(file.text);
+    writer.finish();
+  }
+}
+
+}  // namespace gputally

@@ -1,0 +1,40 @@
+// Whether a job's cards may be taken from it for being idle. It reads no clock, so a rehearsal and
+// a live run decide alike.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "diagnose/conduct.h"
+
+namespace gputally {
+
+struct ReleasePolicy {
+  int below_percent = 10;
+  Duration after = 2 * kHour;
+  Duration grace = 15 * kMinute;  // From the warning to the release.
+  bool needs_second_signal = true;
+  Grade least_grade = Grade::kExact;
+};
+
+enum class Ruling : std::uint8_t {
+  kRelease,
+  kAtWork,  // Or not yet idle for long enough. The rest are reasons to spare a job that looks idle.
+  kService,
+  kInexact,
+  kUnmeasured,
+  kContradicted,
+  kUnconfirmed,
+};
+
+inline constexpr std::array<std::string_view, 7> kRulingNames = {
+    "release",    "at_work",      "inference",  "inexact_match",
+    "unmeasured", "contradicted", "unconfirmed"};
+
+// Looks only at what came before `now`.
+Ruling rule_on_release(const Conduct& job, const ReleasePolicy& policy, Time now);
+
+bool looks_idle(const Stretch& stretch, const ReleasePolicy& policy);
+
+}  // namespace gputally

@@ -1,0 +1,279 @@
+#include "plan/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "core/catalogue.h"
+#include "core/statistics.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+constexpr Duration kLeastEvidence = 10 * kMinute;
+constexpr double kLeastMeasured = 0.5;
+constexpr double kOfRuns = 0.95;
+constexpr std::array kReplicas = {8, 4, 2};
+constexpr std::size_t kLeastScheduledRuns = 4;
+constexpr double kRunsThatSetASize = 0.9;
+
+// One of the values, so that with few of them it is the greatest. Blank if any is.
+double value_at_rank(std::vector<double> values, double share) {
+  if (values.empty() || std::ranges::any_of(values, is_blank)) return kBlank;
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(std::ceil(share * static_cast<double>(values.size()))) -
+                1];
+}
+
+// Most of its runs join the queue a whole number of periods after the last.
+bool runs_on_a_schedule(const Past& past, const std::vector<std::size_t>& runs) {
+  std::vector<double> gaps;
+  for (std::size_t at = 1; at < runs.size(); ++at) {
+    const Duration gap =
+        past.jobs[runs[at]].record.wait.from - past.jobs[runs[at - 1]].record.wait.from;
+    if (gap >= kMinute) gaps.push_back(to_seconds(gap));
+  }
+  if (gaps.size() + 1 < kLeastScheduledRuns) return false;
+  const double period = value_at_rank(gaps, 0.5);
+  const auto punctual = std::ranges::count_if(gaps, [&](double gap) {
+    return gap > period / 2 &&
+           std::abs(gap - std::round(gap / period) * period) <= std::max(0.02 * period, 5.0);
+  });
+  return 5 * punctual >= 4 * std::ssize(gaps);
+}
+
+std::string gib(double mib) { return fmt::format("{:.1f} GiB", mib / 1024); }
+
+class Adviser {
+ public:
+  Adviser(const Past& past, double headroom, Advice& advice)
+      : past_(past), room_(1 + headroom), advice_(advice) {}
+
+  void advise() {
+    if (const std::string obstacle = gather_evidence(); !obstacle.empty()) {
+      advice_.reason = obstacle;
+      return;
+    }
+    advice_.family = mig_family(model(), card_mib_);
+    const bool serves = advice_.job_class == "inference";
+    const bool scheduled =
+        advice_.job_class != "interactive" && runs_on_a_schedule(past_, advice_.runs);
+    const bool tolerant = !serves && !scheduled && !advice_.job_class.empty();
+    const std::string nature = serves      ? "it serves requests"
+                               : scheduled ? "it runs on a schedule"
+                                           : "its class is not known";
+    if (tolerant && try_time_slicing()) {
+      advice_.reason = "it tolerates jitter";
+    } else if (try_mig()) {
+      advice_.reason = tolerant ? "it is too busy to take turns, and fills little of a card"
+                                : nature + ", so it keeps its own memory and compute";
+      if (!advice_.family->sizes_confirmed)
+        advice_.reason += "; the instance's usable memory is a low guess";
+    } else if (advice_.family == nullptr && try_time_slicing()) {
+      advice_.reason = nature + ", but no MIG profile is known for its card; expect jitter";
+      advice_.risk = std::max(advice_.risk, Risk::kMedium);
+    } else {
+      advice_.reason = why_whole();
+      return;
+    }
+    advice_.sharers = evidence_;
+    std::erase_if(advice_.sharers, [&](std::size_t run) {
+      return std::ranges::binary_search(advice_.too_active, run);
+    });
+    if (evidence_.size() < advice_.runs.size())
+      advice_.reason +=
+          fmt::format("; {} of its {} runs are on several cards or not measured, and stay whole",
+                      advice_.runs.size() - evidence_.size(), advice_.runs.size());
+  }
+
+ private:
+  [[nodiscard]] const std::string& model() const { return past_.kinds[advice_.kind].gpu_model; }
+  [[nodiscard]] const Conduct& conduct(std::size_t run) const { return *past_.jobs[run].conduct; }
+
+  // Returns why it cannot be advised to share, if so.
+  std::string gather_evidence() {
+    std::vector<std::size_t> single = advice_.runs;
+    std::erase_if(single, [&](std::size_t run) {
+      return past_.jobs[run].record.cards != kWholeCard || past_.jobs[run].gang;
+    });
+    if (single.empty()) return "it runs on several cards";
+    std::erase_if(single, [&](std::size_t run) {
+      const PastJob& job = past_.jobs[run];
+      return job.conduct == nullptr ||
+             to_hours(job.conduct->measured) <
+                 kLeastMeasured * to_hours(card_time(kWholeCard, job.record.run->length()));
+    });
+    Amount measured = 0;
+    Amount used = 0;
+    for (const std::size_t run : single) {
+      if (is_blank(conduct(run).appetite.peak_memory_mib)) continue;
+      evidence_.push_back(run);
+      measured += conduct(run).measured;
+      used += conduct(run).used;
+      card_mib_ = std::fmin(card_mib_, conduct(run).card_memory_mib);
+    }
+    if (!single.empty() && evidence_.empty())
+      return "its memory is not known; collect DCGM_FI_DEV_FB_USED or memory.used";
+    if (measured < card_time(kWholeCard, kLeastEvidence)) return "too little of it was measured";
+
+    const auto across_runs = [&](double Appetite::* field, double share) {
+      std::vector<double> values;
+      values.reserve(evidence_.size());
+      for (const std::size_t run : evidence_) values.push_back(conduct(run).appetite.*field);
+      return value_at_rank(std::move(values), share);
+    };
+    advice_.appetite = {across_runs(&Appetite::peak_memory_mib, 1),
+                        across_runs(&Appetite::busy, kOfRuns), across_runs(&Appetite::sm, kOfRuns),
+                        across_runs(&Appetite::memory_bus, kOfRuns)};
+    advice_.mean_busy = to_hours(used) / to_hours(measured);
+    if (is_blank(card_mib_)) card_mib_ = rated_memory_mib(model()).value_or(kBlank);
+    if (is_blank(card_mib_))
+      return "its card's memory is not known; collect DCGM_FI_DEV_FB_FREE or memory.total";
+    const bool waits_by_nature = is_one_of(advice_.job_class, {"interactive", "inference"});
+    return advice_.appetite.busy == 0 && !waits_by_nature
+               ? "it never worked, so its needs are not known; release it instead"
+               : "";
+  }
+
+  // Busy is an upper bound on SM activity.
+  static double compute_of(const Appetite& appetite) {
+    return is_blank(appetite.sm) ? appetite.busy : appetite.sm;
+  }
+
+  void list_too_active(auto&& exceeds) {
+    std::ranges::copy_if(evidence_, std::back_inserter(advice_.too_active),
+                         [&](std::size_t run) { return exceeds(conduct(run).appetite); });
+  }
+
+  bool try_mig() {
+    if (advice_.family == nullptr) return false;
+    const MigFamily& family = *advice_.family;
+    for (const MigProfile& profile : family.profiles) {
+      const double compute = static_cast<double>(profile.compute) / family.compute;
+      const double bandwidth = static_cast<double>(profile.size) / family.size;
+      const auto exceeds = [&](const Appetite& appetite, double room) {
+        return room * appetite.peak_memory_mib > profile.usable_mib ||
+               room * compute_of(appetite) > compute || room * appetite.memory_bus > bandwidth;
+      };
+      if (exceeds(advice_.appetite, room_)) continue;
+      advice_.strategy = Strategy::kMig;
+      advice_.profile = &profile;
+      advice_.share = family.share_of(profile);
+      advice_.contention = compute_of(advice_.appetite) / compute;
+      advice_.risk = advice_.contention < 0.7 ? Risk::kLow : Risk::kMedium;
+      list_too_active([&](const Appetite& appetite) { return exceeds(appetite, 1); });
+      return true;
+    }
+    return false;
+  }
+
+  // People work in bursts, and seldom at the same moment, so a notebook goes by its mean.
+  bool try_time_slicing() {
+    const bool bursts = advice_.job_class == "interactive";
+    for (const int replicas : kReplicas) {
+      const double load = bursts ? advice_.mean_busy : advice_.appetite.busy;
+      if (room_ * replicas * load > 1 ||
+          room_ * replicas * advice_.appetite.peak_memory_mib > card_mib_)
+        continue;
+      advice_.strategy = Strategy::kTimeSlicing;
+      advice_.replicas = replicas;
+      advice_.share = kWholeCard / replicas;
+      advice_.contention = 1 - std::pow(1 - advice_.mean_busy, replicas - 1);
+      advice_.risk = advice_.contention < 0.15  ? Risk::kLow
+                     : advice_.contention < 0.4 ? Risk::kMedium
+                                                : Risk::kHigh;
+      list_too_active(
+          [&](const Appetite& appetite) { return !bursts && replicas * appetite.busy > 1; });
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string why_whole() const {
+    const Appetite& appetite = advice_.appetite;
+    const double half =
+        advice_.family != nullptr ? advice_.family->profiles.back().usable_mib : card_mib_ / 2;
+    if (room_ * appetite.peak_memory_mib > half)
+      return fmt::format("it needs {} with headroom, and half a card has {}",
+                         gib(room_ * appetite.peak_memory_mib), gib(half));
+    return "it keeps too much of a card at work";
+  }
+
+  const Past& past_;
+  double room_;
+  Advice& advice_;
+  std::vector<std::size_t> evidence_;  // Its measured runs on one card.
+  double card_mib_ = kBlank;
+};
+
+bool holds_whole_cards(const PastJob& job) {
+  return job.chosen && job.record.run && job.record.cards % kWholeCard == 0;
+}
+
+std::string workload_of(const PastJob& job) {
+  const Holder& holder = job.record.holder;
+  if (!holder.workload.empty()) return holder.workload;
+  return !holder.job.empty() || job.conduct == nullptr ? holder.job
+                                                       : job.conduct->first_card.text();
+}
+
+}  // namespace
+
+std::vector<Advice> advise_on_sharing(const Past& past, double headroom) {
+  std::map<std::pair<std::string, std::size_t>, Advice> workloads;
+  for (std::size_t at = 0; at < past.jobs.size(); ++at) {
+    const PastJob& job = past.jobs[at];
+    if (!holds_whole_cards(job) || !job.home || !job.record.run->overlaps(past.range)) continue;
+    Advice& advice = workloads[{workload_of(job), *job.home}];
+    advice.runs.push_back(at);
+    advice.allocated += card_time(job.record.cards, job.record.run->within(past.range).length());
+    // One run that serves requests is enough to need isolation.
+    if (advice.job_class != "inference" && !job.job_class().empty())
+      advice.job_class = job.job_class();
+  }
+  std::vector<Advice> all;
+  for (auto& [key, advice] : workloads) {
+    std::tie(advice.workload, advice.kind) = key;
+    Adviser(past, headroom, advice).advise();
+    all.push_back(std::move(advice));
+  }
+  return all;
+}
+
+std::vector<Oversize> advise_on_sizes(const Past& past) {
+  std::map<std::tuple<std::string, std::string, int>, std::vector<const PastJob*>> sizes;
+  for (const PastJob& job : past.jobs) {
+    if (holds_whole_cards(job) && job.record.cards > kWholeCard && job.conduct != nullptr &&
+        job.conduct->measured > 0 && job.conduct->cards_at_work > 0)
+      sizes[{job.record.holder.workload, job.record.holder.project,
+             whole_cards_for(job.record.cards)}]
+          .push_back(&job);
+  }
+  std::vector<Oversize> all;
+  for (const auto& [key, runs] : sizes) {
+    std::vector<double> at_work;
+    for (const PastJob* run : runs) at_work.push_back(run->conduct->cards_at_work);
+    Oversize size{.enough = static_cast<int>(value_at_rank(std::move(at_work), kRunsThatSetASize)),
+                  .runs = std::ssize(runs)};
+    std::tie(size.workload, size.project, size.cards) = key;
+    if (runs.size() < 2 || size.enough >= size.cards) continue;
+    for (const PastJob* run : runs) {
+      if (run->conduct->cards_at_work > size.enough) {
+        ++size.runs_that_need_more;
+      } else {
+        size.freed += card_time((size.cards - size.enough) * kWholeCard,
+                                run->record.run->within(past.range).length());
+      }
+    }
+    all.push_back(std::move(size));
+  }
+  return all;
+}
+
+}  // namespace gputally

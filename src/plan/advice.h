@@ -1,0 +1,63 @@
+// How much of a card each workload needs. docs/plans.md has the method.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/mig.h"
+#include "plan/past.h"
+
+namespace gputally {
+
+enum class Strategy : std::uint8_t { kWhole, kMig, kTimeSlicing };
+inline constexpr std::array<std::string_view, 3> kStrategyNames = {"whole", "mig", "time_slicing"};
+
+enum class Risk : std::uint8_t { kNone, kLow, kMedium, kHigh };
+inline constexpr std::array<std::string_view, 4> kRiskNames = {"none", "low", "medium", "high"};
+
+constexpr double kUsualHeadroom = 0.15;
+
+// For one workload on one kind of card.
+struct Advice {
+  std::string workload;  // The job's own name, where it has no other.
+  std::string job_class;
+  std::size_t kind = 0;
+  std::vector<std::size_t> runs;
+  Amount allocated = 0;
+  Appetite appetite;
+  double mean_busy = kBlank;
+
+  Strategy strategy = Strategy::kWhole;
+  const MigFamily* family = nullptr;
+  const MigProfile* profile = nullptr;
+  int replicas = 0;
+  Share share = kWholeCard;
+  // Under time-slicing, the chance that a neighbour is busy too. Under MIG, how much of the
+  // instance's compute it keeps in use.
+  double contention = kBlank;
+  Risk risk = Risk::kNone;
+  std::string reason;
+  std::vector<std::size_t> sharers;     // The runs that would take the share.
+  std::vector<std::size_t> too_active;  // Those that would be slowed by it.
+};
+
+// Of the chosen jobs that hold whole cards.
+std::vector<Advice> advise_on_sharing(const Past& past, double headroom);
+
+// A usual size of job that holds more cards than it uses.
+struct Oversize {
+  std::string workload;
+  std::string project;
+  int cards = 0;
+  int enough = 0;
+  std::int64_t runs = 0;
+  std::int64_t runs_that_need_more = 0;
+  Amount freed = 0;
+};
+
+std::vector<Oversize> advise_on_sizes(const Past& past);
+
+}  // namespace gputally

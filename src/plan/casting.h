@@ -1,0 +1,56 @@
+// Turns a cluster's past into the scene of one scenario.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/cuts.h"
+#include "plan/sharing.h"
+
+namespace gputally {
+
+// What the books would show of a scene's job, if it runs. Only time within the range counts.
+struct Leg {
+  std::size_t job = 0;  // Of the past. One that is ended and comes back has several legs.
+  bool last = true;
+  Amount allocated = 0;
+  Amount measured = 0;
+  Amount used = 0;
+};
+
+struct Ending {
+  std::size_t job = 0;
+  Cut cut;
+};
+
+struct Spared {
+  std::int64_t jobs = 0;
+  Amount time = 0;
+};
+
+struct Casting {
+  Scene scene;
+  std::vector<Leg> legs;  // For each of the scene's jobs.
+  Amount installed = 0;
+  std::vector<Ending> endings;
+  std::map<Ruling, Spared> spared;
+};
+
+struct Premises {
+  Habits habits;
+  Duration gang_patience = kHour;
+  const Sharing* sharing = nullptr;
+};
+
+Casting cast(const Past& past, const Premises& premises, const Changes& changes);
+
+// How the cluster's scheduler is taken to behave, from what it is and what its gangs did.
+Habits habits_of(const Past& past);
+
+// The kind that a change of nodes is of: the commonest that has this pool or type of card.
+std::optional<std::size_t> kind_called(const Past& past, const std::string& name);
+
+}  // namespace gputally

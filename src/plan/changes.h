@@ -1,0 +1,51 @@
+// What a replay may do otherwise than the fleet did.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "govern/release.h"
+#include "ledger/keys.h"
+#include "plan/scene.h"
+
+namespace gputally {
+
+struct NodeChange {
+  std::string kind;  // A pool, or a type of card. Empty for the commonest kind.
+  int count = 0;     // To add, or if negative to remove.
+};
+
+struct Changes {
+  std::optional<Order> order;
+  std::optional<Placement> placement;
+  std::optional<Allocation> allocation;
+  std::map<std::string, Share> caps;  // By team. The empty name stands for each other team.
+  const Key* team = &key_named("project");
+  std::optional<ReleasePolicy> release;
+  std::optional<Duration> timeout;  // Of interactive jobs.
+  std::optional<double> staging;    // The share of starvation that it removes.
+  bool sharing = false;
+  std::vector<NodeChange> nodes;
+};
+
+struct Scenario {
+  std::string name;
+  std::string summary;
+  Changes changes;
+};
+
+constexpr std::string_view kBaseline = "baseline";
+constexpr std::string_view kAllChanges = "all";
+
+// The baseline, each change alone, and if there are several, all together.
+std::vector<Scenario> scenarios_of(const Changes& changes);
+
+Habits changed(Habits habits, const Changes& changes);
+
+// "backfill, packed, with partial allocation".
+std::string describe(Habits habits);
+
+}  // namespace gputally

@@ -1,0 +1,40 @@
+// The parts of a run that a release rule or a time-out would have taken from it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "plan/changes.h"
+
+namespace gputally {
+
+enum class Sequel : std::uint8_t {
+  kStayedIdle,  // To its end.
+  kWorkedAgain,
+  kUnknown,  // Its telemetry stops.
+};
+inline constexpr std::array<std::string_view, 3> kSequelNames = {"stayed_idle", "worked_again",
+                                                                 "unknown"};
+
+// From when a job would have been ended, to when its owner would have needed it again.
+struct Cut {
+  Span span;
+  Sequel sequel = Sequel::kStayedIdle;
+  bool by_timeout = false;
+  Time back;  // The end of `span`, before a range clips it.
+};
+
+struct Cuts {
+  std::vector<Cut> cuts;
+  std::map<Ruling, Spans> spared;  // What would have been cut, but for that reason.
+};
+
+// `conduct` is absent for a run that was not measured.
+Cuts find_cuts(Span run, const Conduct* conduct, const std::optional<ReleasePolicy>& release,
+               std::optional<Duration> timeout);
+
+}  // namespace gputally

@@ -1,0 +1,74 @@
+// The scheduler of a replay: it says which waiting jobs start, and on which cards.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "plan/lanes.h"
+
+namespace gputally {
+
+class Dispatcher {
+ public:
+  // It is told of each ticket that starts, with the cards of each of its jobs.
+  using Start = std::function<void(const Ticket&, std::vector<Grants>)>;
+
+  explicit Dispatcher(const Scene& scene);
+
+  // Jobs that could never start are dropped, and so hold up no others.
+  void enqueue(std::span<const std::size_t> jobs);
+  void cancel(std::size_t job);
+  void set_in_service(std::size_t card, bool in_service);
+
+  // Backfill counts on these cards from then on. They must stay where they are until `release`.
+  void expect_end(std::size_t job, Time time, const Grants& grants);
+  void release(std::size_t job, const Grants& grants, Time now);
+
+  void dispatch(Time now, const Start& start);
+
+ private:
+  // The nodes that the first job in a queue will get, and when. Others may borrow them until then.
+  struct Promise {
+    const Lane* lane = nullptr;
+    std::size_t ticket = 0;
+    std::optional<Time> made;
+    Time time = kDistantFuture;
+    std::vector<std::size_t> nodes;
+  };
+  // How far this round has looked into a lane.
+  struct Cursor {
+    std::size_t number = 0;
+    Lane* lane = nullptr;
+    std::size_t at = 0;
+  };
+
+  // Returns the lane's next ticket to try in this round.
+  std::optional<std::size_t> try_ticket(Lane& lane, std::size_t at, Time now, const Start& start);
+  void note_blocked(const Lane& lane);
+  Time keep_promises(const Lane& lane, Time now);
+  void make(Promise& promise, Time now);
+
+  const Scene& scene_;
+  Stock stock_;
+  Lanes lanes_;
+  std::vector<Lane*> waiting_;
+  std::size_t tickets_ = 0;
+  std::vector<Share> charged_;  // Against each cap.
+  std::map<std::pair<Time, std::size_t>, const Grants*> by_end_;
+  std::vector<Time> expected_ends_;
+  Time surprised_;  // When something last happened that no promise counted on.
+  bool service_changed_ = false;
+
+  // These are of the round in hand.
+  Reach closed_;
+  std::vector<Promise> promises_;
+  std::vector<Promise> earlier_promises_;
+  NodeSet promised_nodes_;
+  NodeSet no_nodes_;
+};
+
+}  // namespace gputally

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plan/past.h"
+
+namespace gputally {
+
+// Finds the gangs among its jobs. Jobs that share a gang's name are none if they ran one after
+// another, or worked without the rest.
+void find_gangs(Past& past);
+
+}  // namespace gputally

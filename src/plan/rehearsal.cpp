@@ -1,0 +1,137 @@
+#include "plan/rehearsal.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/statistics.h"
+#include "plan/replay.h"
+
+namespace gputally {
+namespace {
+
+Waits waits_of(const std::vector<double>& seconds) {
+  Mean mean;
+  for (const double wait : seconds) mean.add(wait);
+  return {median(seconds), quantile(seconds, 0.95), mean.value()};
+}
+
+// In seconds, up to when a job could begin to work. Those as recorded are blank where unknown.
+struct WaitPairs {
+  std::vector<double> replayed;
+  std::vector<double> recorded;
+};
+
+double recorded_wait(const Past& past, const PastJob& job) {
+  const std::optional<Time> began =
+      job.gang ? past.gangs[*job.gang].assembled : job.record.run->from;
+  return job.record.queueing.submit && began ? to_seconds(*began - job.record.wait.from) : kBlank;
+}
+
+void add_leg(Outcome& outcome, const Leg& leg, const Fate& fate, Share share) {
+  // A part that waits for its gang does no work, though only telemetry makes that idle time.
+  const Amount held = card_time(share, fate.held);
+  outcome.held_by_partial_gangs += held;
+  outcome.allocated += held;
+  if (!fate.work) {
+    outcome.unserved += leg.allocated;
+    return;
+  }
+  outcome.allocated += leg.allocated;
+  outcome.measured += leg.measured;
+  outcome.used += leg.used;
+}
+
+void add_cluster(Outcome& outcome, WaitPairs& waits, const Past& past, const Premises& premises,
+                 bool listed) {
+  const Casting casting = cast(past, premises, outcome.scenario.changes);
+  const Replay played = replay(casting.scene);
+  outcome.installed += casting.installed;
+  std::size_t first = 0;
+  for (std::size_t at = 0; at < casting.legs.size(); ++at) {
+    const Leg& leg = casting.legs[at];
+    const PastJob& job = past.jobs[leg.job];
+    const Fate& fate = played.fates[at];
+    if (!casting.scene.jobs[at].pause) first = at;
+    if (!job.chosen) continue;
+    add_leg(outcome, leg, fate, casting.scene.jobs[at].charge);
+    if (job.conduct != nullptr)
+      outcome.measured += card_time(casting.scene.jobs[at].charge, fate.held);
+    if (!leg.last) continue;
+
+    const std::optional<Span>& began = played.fates[first].work;
+    const bool has_end =
+        job.record.run && !job.record.open && (!job.gang || past.gangs[*job.gang].assembled);
+    ++outcome.jobs;
+    outcome.never_started += began ? 0 : 1;
+    outcome.finished += has_end && fate.work && fate.work->to <= past.range.to ? 1 : 0;
+    if (listed)
+      outcome.schedule.push_back(
+          {{&past, &job},
+           began ? std::optional{Span{began->from, fate.work.value_or(*began).to}} : std::nullopt});
+    if (!began || (job.record.run && job.record.run->from < past.range.from)) continue;
+    waits.replayed.push_back(to_seconds(began->from - job.record.wait.from));
+    waits.recorded.push_back(recorded_wait(past, job));
+  }
+  for (std::size_t gang = 0; gang < past.gangs.size(); ++gang)
+    outcome.deadlocks +=
+        played.deadlocked[gang] && past.jobs[past.gangs[gang].parts.front()].chosen ? 1 : 0;
+  for (const auto& [job, cut] : casting.endings)
+    outcome.ended.push_back({{&past, &past.jobs[job]}, cut});
+  for (const auto& [ruling, spared] : casting.spared) {
+    outcome.spared[ruling].jobs += spared.jobs;
+    outcome.spared[ruling].time += spared.time;
+  }
+}
+
+// Most waits are nothing in both, so agreement job by job is not enough: the means must agree too.
+Fidelity fidelity_of(const WaitPairs& waits) {
+  WaitPairs known;
+  std::vector<double> errors;
+  Mean near;
+  for (std::size_t at = 0; at < waits.recorded.size(); ++at) {
+    const double recorded = waits.recorded[at];
+    if (is_blank(recorded)) continue;
+    known.recorded.push_back(recorded);
+    errors.push_back(std::abs(known.replayed.emplace_back(waits.replayed[at]) - recorded));
+    near.add(errors.back() <= std::max(to_seconds(kNearWait), recorded / 4) ? 1 : 0);
+  }
+  Fidelity fidelity{std::ssize(errors), waits_of(known.recorded), waits_of(known.replayed),
+                    median(errors), near.value()};
+  if (errors.empty()) return fidelity;
+  const auto [less, more] = std::minmax(fidelity.recorded.mean, fidelity.replayed.mean);
+  const auto within = [&, less = less, more = more](double factor, double share) {
+    return more <= factor * less + to_seconds(kMinute) && fidelity.share_near >= share;
+  };
+  fidelity.grade = within(1.25, 0.8) ? Fidelity::Grade::kClose
+                   : within(2, 0.5)  ? Fidelity::Grade::kRough
+                                     : Fidelity::Grade::kPoor;
+  return fidelity;
+}
+
+}  // namespace
+
+Rehearsal rehearse(const std::vector<Past>& pasts, const std::vector<Premises>& premises,
+                   const Changes& changes, std::string_view listed) {
+  Rehearsal rehearsal;
+  for (Scenario& scenario : scenarios_of(changes)) {
+    Outcome& outcome = rehearsal.outcomes.emplace_back(Outcome{std::move(scenario)});
+    WaitPairs waits;
+    for (std::size_t at = 0; at < pasts.size(); ++at)
+      add_cluster(outcome, waits, pasts[at], premises[at], outcome.scenario.name == listed);
+    outcome.waits = waits_of(waits.replayed);
+    const Outcome& baseline = rehearsal.outcomes.front();
+    outcome.won_back =
+        baseline.allocated + baseline.unserved - outcome.allocated - outcome.unserved;
+    if (&outcome == &baseline) rehearsal.fidelity = fidelity_of(waits);
+    std::ranges::stable_sort(outcome.ended, std::greater{}, [](const EndedJob& one) {
+      return card_time(one.job->record.cards, one.cut.span.length());
+    });
+    std::ranges::stable_sort(outcome.schedule, {}, [](const ReplayedJob& one) {
+      return one.run ? one.run->from : kDistantFuture;
+    });
+  }
+  return rehearsal;
+}
+
+}  // namespace gputally

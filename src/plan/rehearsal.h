@@ -1,0 +1,80 @@
+// Replays the clusters under each scenario, and sums what the books would have shown.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "plan/casting.h"
+
+namespace gputally {
+
+// In seconds. They are blank if there were none.
+struct Waits {
+  double median = kBlank;
+  double p95 = kBlank;
+  double mean = kBlank;
+};
+
+// A job of one of the clusters.
+struct JobOfPast {
+  const Past* past = nullptr;
+  const PastJob* job = nullptr;
+};
+
+struct EndedJob : JobOfPast {
+  Cut cut;
+};
+
+struct ReplayedJob : JobOfPast {
+  std::optional<Span> run;  // From its first work to its last.
+};
+
+// Of the chosen jobs.
+struct Outcome {
+  Scenario scenario;
+  Amount installed = 0;
+  Amount allocated = 0;
+  Amount measured = 0;
+  Amount used = 0;
+  Amount held_by_partial_gangs = 0;
+  Amount unserved = 0;  // What the jobs that never start would have held.
+  Amount won_back = 0;  // For the same jobs, against the baseline.
+  std::int64_t jobs = 0;
+  std::int64_t finished = 0;  // By the end of the range.
+  std::int64_t never_started = 0;
+  std::int64_t deadlocks = 0;
+  Waits waits;
+  std::vector<EndedJob> ended;  // The longest cut first.
+  std::map<Ruling, Spared> spared;
+  std::vector<ReplayedJob> schedule;  // If it was asked for. In order of start.
+};
+
+// The baseline against the record, for the jobs whose wait is known.
+struct Fidelity {
+  enum class Grade : std::uint8_t { kUnknown, kClose, kRough, kPoor };
+  static constexpr std::array<std::string_view, 4> kNames = {"unknown", "close", "rough", "poor"};
+
+  std::int64_t jobs = 0;
+  Waits recorded;
+  Waits replayed;
+  double median_error = kBlank;
+  double share_near = kBlank;  // Within kNearWait, or a quarter.
+  Grade grade = Grade::kUnknown;
+};
+
+constexpr Duration kNearWait = 10 * kMinute;
+
+struct Rehearsal {
+  std::vector<Outcome> outcomes;  // The baseline first.
+  Fidelity fidelity;
+};
+
+// `premises` has those of each cluster. `listed` names the scenario whose schedule is wanted.
+Rehearsal rehearse(const std::vector<Past>& pasts, const std::vector<Premises>& premises,
+                   const Changes& changes, std::string_view listed = {});
+
+}  // namespace gputally

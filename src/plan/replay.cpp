@@ -1,0 +1,192 @@
+#include "plan/replay.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <queue>
+#include <utility>
+
+#include "plan/dispatcher.h"
+
+namespace gputally {
+namespace {
+
+struct Event {
+  enum class Kind : std::uint8_t { kEnd, kOutOfService, kInService, kPatience, kArrival };
+
+  Time time;
+  Kind kind = Kind::kEnd;
+  std::size_t subject = 0;  // A job, a card or a gang.
+
+  auto operator<=>(const Event&) const = default;
+};
+
+struct GangState {
+  std::vector<std::size_t> parts;  // The largest first.
+  std::size_t arrived = 0;
+  std::size_t placed = 0;
+  bool as_one = false;
+  bool given_up = false;
+};
+
+class Player {
+ public:
+  Player(const Scene& scene, const Watcher& watcher)
+      : scene_(scene),
+        watcher_(watcher),
+        dispatcher_(scene),
+        holds_(scene.jobs.size()),
+        gangs_(scene.gangs.size(), {.as_one = scene.habits.allocation == Allocation::kGang}),
+        replay_{std::vector<Fate>(scene.jobs.size()), std::vector<bool>(scene.gangs.size())} {}
+
+  Replay play() && {
+    list_known_events();
+    const Dispatcher::Start start = [this](const Ticket& ticket, std::vector<Grants> grants) {
+      place(ticket, std::move(grants));
+    };
+    while (const std::optional<Time> time = next_time()) {
+      now_ = *time;
+      while (next_time() == now_) handle(take_event());
+      dispatcher_.dispatch(now_, start);
+    }
+    return std::move(replay_);
+  }
+
+ private:
+  struct Hold {
+    Time since;
+    Grants grants;
+  };
+
+  // These stay out of the heap, which then has only what is under way.
+  void list_known_events() {
+    std::size_t card = 0;
+    for (const SceneNode& node : scene_.nodes) {
+      for (const Spans& spans : node.in_service) {
+        for (const Span span : spans) {
+          known_.push_back({span.from, Event::Kind::kInService, card});
+          if (span.to < kDistantFuture)
+            known_.push_back({span.to, Event::Kind::kOutOfService, card});
+        }
+        ++card;
+      }
+    }
+    for (std::size_t job = 0; job < scene_.jobs.size(); ++job) {
+      const SceneJob& own = scene_.jobs[job];
+      if (!own.pause) known_.push_back({own.arrival, Event::Kind::kArrival, job});
+      if (own.gang) gangs_[*own.gang].parts.push_back(job);
+    }
+    std::ranges::sort(known_, std::greater{});
+    for (GangState& gang : gangs_)
+      std::ranges::stable_sort(gang.parts, std::greater{},
+                               [&](std::size_t job) { return scene_.jobs[job].cards; });
+  }
+
+  [[nodiscard]] bool known_is_next() const {
+    return !known_.empty() && (coming_.empty() || known_.back() < coming_.top());
+  }
+
+  [[nodiscard]] std::optional<Time> next_time() const {
+    if (known_is_next()) return known_.back().time;
+    return coming_.empty() ? std::nullopt : std::optional{coming_.top().time};
+  }
+
+  Event take_event() {
+    const bool known = known_is_next();
+    const Event event = known ? known_.back() : coming_.top();
+    known ? known_.pop_back() : coming_.pop();
+    return event;
+  }
+
+  void handle(const Event& event) {
+    switch (event.kind) {
+      case Event::Kind::kEnd: end(event.subject); break;
+      case Event::Kind::kOutOfService: dispatcher_.set_in_service(event.subject, false); break;
+      case Event::Kind::kInService: dispatcher_.set_in_service(event.subject, true); break;
+      case Event::Kind::kPatience: lose_patience(event.subject); break;
+      case Event::Kind::kArrival: arrive(event.subject); break;
+    }
+  }
+
+  void arrive(std::size_t job) {
+    GangState* const gang = scene_.jobs[job].gang ? &gangs_[*scene_.jobs[job].gang] : nullptr;
+    if (gang != nullptr) ++gang->arrived;
+    if (gang == nullptr || !gang->as_one) {
+      dispatcher_.enqueue({&job, 1});
+    } else if (gang->arrived == gang->parts.size() && !gang->given_up) {
+      dispatcher_.enqueue(gang->parts);
+    }
+  }
+
+  void place(const Ticket& ticket, std::vector<Grants> grants) {
+    const std::optional<std::size_t> id = scene_.jobs[ticket.job].gang;
+    for (std::size_t part = 0; part < grants.size(); ++part)
+      holds_[ticket.whole_gang ? gangs_[*id].parts[part] : ticket.job] = {now_,
+                                                                          std::move(grants[part])};
+    if (!id) {
+      begin_work(ticket.job);
+      return;
+    }
+    GangState& gang = gangs_[*id];
+    gang.placed += grants.size();
+    if (gang.placed == gang.parts.size()) {
+      for (const std::size_t part : gang.parts) begin_work(part);
+    } else if (gang.placed == 1) {
+      coming_.push({now_ + scene_.gangs[*id].patience, Event::Kind::kPatience, *id});
+    }
+  }
+
+  void begin_work(std::size_t job) {
+    const SceneJob& own = scene_.jobs[job];
+    replay_.fates[job].held += now_ - holds_[job].since;
+    replay_.fates[job].work = {now_, now_ + own.length};
+    dispatcher_.expect_end(job, now_ + std::max(own.limit, own.length), holds_[job].grants);
+    coming_.push({now_ + own.length, Event::Kind::kEnd, job});
+  }
+
+  void release(std::size_t job) {
+    Hold& hold = holds_[job];
+    if (watcher_) watcher_(job, {hold.since, now_}, hold.grants);
+    dispatcher_.release(job, hold.grants, now_);
+    hold.grants = Grants();
+  }
+
+  void end(std::size_t job) {
+    release(job);
+    if (job + 1 < scene_.jobs.size() && scene_.jobs[job + 1].pause)
+      coming_.push({now_ + *scene_.jobs[job + 1].pause, Event::Kind::kArrival, job + 1});
+  }
+
+  void lose_patience(std::size_t id) {
+    GangState& gang = gangs_[id];
+    if (gang.placed == gang.parts.size()) return;
+    replay_.deadlocked[id] = true;
+    for (const std::size_t part : gang.parts) {
+      if (holds_[part].grants.empty()) {
+        dispatcher_.cancel(part);
+      } else {
+        replay_.fates[part].held += now_ - holds_[part].since;
+        release(part);
+      }
+    }
+    gang.placed = 0;
+    gang.as_one = true;
+    gang.given_up = scene_.gangs[id].gives_up;
+    if (!gang.given_up && gang.arrived == gang.parts.size()) dispatcher_.enqueue(gang.parts);
+  }
+
+  const Scene& scene_;
+  const Watcher& watcher_;
+  Dispatcher dispatcher_;
+  std::vector<Hold> holds_;
+  std::vector<GangState> gangs_;
+  std::vector<Event> known_;  // The next comes last.
+  std::priority_queue<Event, std::vector<Event>, std::greater<>> coming_;
+  Time now_;
+  Replay replay_;
+};
+
+}  // namespace
+
+Replay replay(const Scene& scene, const Watcher& watcher) { return Player(scene, watcher).play(); }
+
+}  // namespace gputally

@@ -1,0 +1,37 @@
+// The configuration that would carry out a plan, for someone to review. Nothing here applies it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/changes.h"
+#include "plan/sharing.h"
+
+namespace gputally {
+
+struct SettingsFile {
+  std::string name;
+  std::string purpose;
+  std::string text;
+};
+
+using SettingsFiles = std::vector<SettingsFile>;
+
+SettingsFiles settings_for(const Past& past, const Sharing& sharing);
+SettingsFiles settings_for(const Past& past, const Changes& changes);
+SettingsFiles gang_settings(const Past& past);
+SettingsFiles staging_settings(const Past& past);
+
+// Where the scheduler is not known, the settings of both are written.
+inline bool may_be_slurm(const Past& past) { return past.scheduler != "kubernetes"; }
+inline bool may_be_kubernetes(const Past& past) { return past.scheduler != "slurm"; }
+
+// Whether a name can stand as it is in a command, a list or YAML's quotation marks.
+bool is_plain_name(std::string_view name);
+bool is_dns_label(std::string_view name);
+
+// A comment that says why a name has no settings.
+std::string left_out(std::string_view name);
+
+}  // namespace gputally

@@ -1,0 +1,154 @@
+#include "plan/sharing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/text.h"
+#include "plan/lanes.h"
+
+namespace gputally {
+namespace {
+
+using Holds = std::vector<std::pair<Span, Share>>;
+
+// Takes cards from a kind's last nodes, so that as many nodes as can stay whole.
+class Carver {
+ public:
+  Carver(const Past& past, std::size_t kind, Sharing& plan) : past_(past), plan_(plan), sum_{kind} {
+    for (std::size_t node = 0; node < past.nodes.size(); ++node) {
+      for (std::size_t card = 0;
+           past.nodes[node].kind == kind && card < past.nodes[node].cards.size(); ++card) {
+        if (covers(past.nodes[node].cards[card].installed, past.range.to - Duration{1}))
+          spare_.push_back({node, card});
+      }
+    }
+  }
+
+  void carve() {
+    // MIG is under zero replicas.
+    std::map<int, std::vector<std::size_t>> by_replicas;
+    for (std::size_t at = 0; at < plan_.advice.size(); ++at) {
+      const Advice& advice = plan_.advice[at];
+      if (advice.kind == sum_.kind && !advice.sharers.empty())
+        by_replicas[advice.replicas].push_back(at);
+    }
+    for (const auto& [replicas, members] : by_replicas) {
+      const int jobs = whole_cards_for(peak_of(holds_of(members)));
+      const std::vector<MigLayout> layouts =
+          replicas == 0 ? layouts_for(members) : std::vector<MigLayout>(slices_for(jobs, replicas));
+      if (std::ssize(layouts) <= jobs && layouts.size() <= spare_.size()) {
+        adopt(members, layouts, replicas);
+        continue;
+      }
+      for (const std::size_t at : members)
+        plan_.advice[at].reason +=
+            fmt::format("; with at most {} like it at once, no card is worth setting aside",
+                        count_of(jobs, "job"));
+    }
+    if (holds_.empty()) return;
+    sum_.cards_before = whole_cards_for(peak_of(holds_));
+    plan_.kinds.push_back(sum_);
+  }
+
+ private:
+  [[nodiscard]] Holds holds_of(const std::vector<std::size_t>& members,
+                               const MigProfile* only = nullptr) const {
+    Holds holds;
+    for (const std::size_t at : members) {
+      if (only != nullptr && plan_.advice[at].profile != only) continue;
+      for (const std::size_t run : plan_.advice[at].sharers)
+        holds.emplace_back(past_.jobs[run].record.run->within(past_.range), kWholeCard);
+    }
+    return holds;
+  }
+
+  [[nodiscard]] std::vector<MigLayout> layouts_for(const std::vector<std::size_t>& members) const {
+    const MigFamily& family = *plan_.advice[members.front()].family;
+    std::vector<int> counts;
+    counts.reserve(family.profiles.size());
+    for (const MigProfile& profile : family.profiles)
+      counts.push_back(whole_cards_for(peak_of(holds_of(members, &profile))));
+    return pack_instances(family, counts);
+  }
+
+  // Kubernetes's device plugin slices all of a node's whole cards, or none.
+  [[nodiscard]] std::size_t slices_for(int jobs, int replicas) const {
+    auto cards = static_cast<std::size_t>((jobs + replicas - 1) / replicas);
+    const auto node_of = [&](std::size_t count) { return spare_[spare_.size() - count].node; };
+    while (past_.scheduler == "kubernetes" && cards < spare_.size() &&
+           node_of(cards) == node_of(cards + 1))
+      ++cards;
+    return cards;
+  }
+
+  void adopt(const std::vector<std::size_t>& members, const std::vector<MigLayout>& layouts,
+             int replicas) {
+    for (const MigLayout& layout : layouts) {
+      plan_.cards.push_back({spare_.back().node, spare_.back().card, layout, replicas});
+      spare_.pop_back();
+      ++sum_.cards_after;
+    }
+    for (const std::size_t at : members) {
+      for (const auto& [span, cards] : holds_of({at})) {
+        holds_.emplace_back(span, cards);
+        sum_.held += card_time(cards, span.length());
+        plan_.freed[at] += card_time(cards - plan_.advice[at].share, span.length());
+      }
+      sum_.freed += plan_.freed[at];
+    }
+  }
+
+  const Past& past_;
+  Sharing& plan_;
+  SharedKind sum_;
+  std::vector<SharedCard> spare_;
+  Holds holds_;
+};
+
+// The jobs that fit the fleet as it is, and not the cards that would stay whole.
+void list_crowded_out(const Past& past, Sharing& plan) {
+  Scene before{.kinds = past.kinds.size(), .reaches = past.reaches};
+  for (const PastNode& node : past.nodes)
+    before.nodes.push_back({node.kind, std::vector<Spans>(node.cards.size())});
+  for (const PastJob& job : past.jobs)
+    before.jobs.push_back(
+        {.cards = job.record.cards, .nodes = job.record.nodes, .reach = job.reach});
+  Scene after = before;
+  for (const SharedCard& card : plan.cards) after.nodes[card.node].in_service.pop_back();
+
+  std::vector<bool> shares(past.jobs.size());
+  for (std::size_t at = 0; at < plan.advice.size(); ++at) {
+    for (const std::size_t run : plan.advice[at].sharers) shares[run] = plan.freed[at] > 0;
+  }
+  Lanes now(before);
+  Lanes then(after);
+  for (std::size_t job = 0; job < past.jobs.size(); ++job) {
+    if (!shares[job] && past.jobs[job].record.run && !then.lane_for({&job, 1}).possible &&
+        now.lane_for({&job, 1}).possible)
+      plan.misfits.push_back(
+          {job, "too few cards would stay whole for its " +
+                    count_of(whole_cards_for(past.jobs[job].record.cards), "card")});
+  }
+}
+
+}  // namespace
+
+Sharing plan_sharing(const Past& past, double headroom) {
+  Sharing plan{.advice = advise_on_sharing(past, headroom), .sizes = advise_on_sizes(past)};
+  plan.freed.resize(plan.advice.size());
+  for (std::size_t kind = 0; kind < past.kinds.size(); ++kind) Carver(past, kind, plan).carve();
+  std::ranges::sort(plan.cards, {},
+                    [](const SharedCard& card) { return std::pair{card.node, card.card}; });
+  for (const Advice& advice : plan.advice) {
+    for (const std::size_t run : advice.too_active)
+      plan.misfits.push_back(
+          {run, "it works harder than its workload's share allows, so it keeps a whole card"});
+  }
+  if (!plan.cards.empty()) list_crowded_out(past, plan);
+  return plan;
+}
+
+}  // namespace gputally

@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include <string>
+
+#include "app/plans.h"
+#include "core/text.h"
+#include "server/question.h"
+#include "server/reads.h"
+
+namespace gputally {
+namespace {
+
+bool switch_in(const Request& request, const char* name) {
+  const std::string text = request.argument(name);
+  if (!is_one_of(text, {"", "true", "false"}))
+    throw UsageError(fmt::format("{}: there is no {}", name, quote(text)), "give true or false");
+  return text == "true";
+}
+
+PlanText plan_text_in(const Request& request) {
+  const auto text = [&](const char* name) { return request.argument(name); };
+  return {.headroom = text("headroom"),
+          .order = text("order"),
+          .placement = text("placement"),
+          .allocation = text("allocation"),
+          .caps = all_in(request, "cap"),
+          .team = text("team"),
+          .release = text("release"),
+          .release_below = text("release_below"),
+          .grace = text("grace"),
+          .assume_confirmed = switch_in(request, "assume_confirmed"),
+          .timeout = text("timeout"),
+          .staging = text("staging"),
+          .sharing = switch_in(request, "sharing"),
+          .add_nodes = all_in(request, "add_nodes"),
+          .remove_nodes = all_in(request, "remove_nodes"),
+          .baseline = text("baseline"),
+          .gang_timeout = text("gang_timeout"),
+          .schedule = text("schedule")};
+}
+
+std::size_t count_jobs(const PlanReport& report) {
+  std::size_t jobs = 0;
+  for (const Past& past : report.pasts) jobs += past.jobs.size();
+  return jobs;
+}
+
+Response get_plan(Hub& hub, const Request& request, const TokenSetting& token, auto&& make) {
+  const Question question(hub, request);
+  const PlanQuery query =
+      plan_query_from(question.text, plan_text_in(request), question.config, question.now);
+  return answer(
+      hub, question, token, [&](Store& store) { return make(store, question.config, query); },
+      count_jobs,
+      [&](const auto& report) {
+        return question.csv ? render_csv(report, question.paging)
+                            : render_json(report, question.paging);
+      });
+}
+
+}  // namespace
+
+Response get_sharing_plan(Hub& hub, const Request& request, const TokenSetting& token) {
+  return get_plan(hub, request, token, make_sharing_report);
+}
+
+Response get_replay_plan(Hub& hub, const Request& request, const TokenSetting& token) {
+  return get_plan(hub, request, token, make_replay_report);
+}
+
+Response get_capacity_plan(Hub& hub, const Request& request, const TokenSetting& token) {
+  return get_plan(hub, request, token, make_capacity_report);
+}
+
+}  // namespace gputally

@@ -1,0 +1,52 @@
+#include "server/question.h"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "connect/http.h"
+#include "core/text.h"
+
+namespace gputally {
+
+std::optional<std::size_t> count_in(const Request& request, const char* name) {
+  const std::string text = request.argument(name);
+  if (text.empty()) return std::nullopt;
+  if (!(to_integer(text) >= 0 && to_integer(text) <= std::numeric_limits<int>::max()))
+    throw UsageError(fmt::format("{}: {} is not a count", name, quote(text)),
+                     "give one such as 10");
+  return static_cast<std::size_t>(*to_integer(text));
+}
+
+std::vector<std::string> all_in(const Request& request, std::string_view name) {
+  std::vector<std::string> values;
+  for (const auto& [key, value] : request.arguments) {
+    if (key == name) values.push_back(to_utf8(value));
+  }
+  return values;
+}
+
+Question::Question(const Hub& hub, const Request& request)
+    : text{request.argument("from"),      request.argument("to"),   request.argument("last"),
+           all_in(request, "by"),         all_in(request, "where"), all_in(request, "rule"),
+           all_in(request, "severity"),   request.argument("id"),   request.argument("cluster"),
+           request.argument("parameters")},
+      config(hub.config) {
+  if (const std::string zone = request.argument("tz"); !zone.empty())
+    config.zone = Zone::named(zone);
+  if (const std::string rate = request.argument("rate"); !rate.empty())
+    config.rate = rate_flag(rate);
+  if (const auto top = count_in(request, "top"); top > 0) paging.most = *top;
+  paging.offset = count_in(request, "offset").value_or(0);
+  identity = request.path + (text.last.empty() || !text.to.empty() ? "" : format_time(now));
+  for (const auto& [key, value] : request.arguments) {
+    if (!is_one_of(key, {"top", "offset", "sort", "quadrant", "format"}))
+      identity += "&" + key + "=" + percent_encoded(value);
+  }
+  const std::string format = request.argument("format");
+  if (!is_one_of(format, {"", "json", "csv"}))
+    throw UsageError("format: there is no " + quote(format), "give json or csv");
+  csv = format == "csv";
+}
+
+}  // namespace gputally

@@ -1,0 +1,56 @@
+// What the routes that read share: their parameters, and answering from the cache.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/paging.h"
+#include "app/query_text.h"
+#include "server/hub.h"
+
+namespace gputally {
+
+// Absent if it is not given.
+std::optional<std::size_t> count_in(const Request& request, const char* name);
+
+std::vector<std::string> all_in(const Request& request, std::string_view name);
+
+// The parameters of a request, which are the flags of the like command.
+struct Question {
+  Question(const Hub& hub, const Request& request);
+
+  QueryText text;
+  Config config;
+  Time now = ceil_to(clock_now(), kSecond);
+  Paging paging;
+  // Equal for questions that differ only in which part of the result they want, and how.
+  std::string identity;
+  bool csv = false;
+};
+
+// `make` gives a result with warnings, `rows_of` its size, and `render` its text.
+Response answer(Hub& hub, const Question& question, const TokenSetting& token, auto&& make,
+                auto&& rows_of, auto&& render) {
+  const std::optional<std::string> behind = hub.keeper.catch_up();
+  const auto make_for_caller = [&] {
+    auto result = hub.with_store(make);
+    if (token.is_confined()) result.warnings.clear();  // They name other tenants' nodes and jobs.
+    if (behind)
+      result.warnings.push_back(token.is_confined() ? "the books lack the newest records"
+                                                    : *behind);
+    return result;
+  };
+  const std::string caller =
+      token.is_confined() ? token.secret.variable + token.secret.file.string() : "";
+  const auto result = hub.cache.get(question.identity + "\n" + caller + "\n" + behind.value_or(""),
+                                    make_for_caller, rows_of);
+  Response response{.body = render(*result),
+                    .type = question.csv ? "text/csv; charset=utf-8" : "application/json"};
+  if (const auto until = hub.keeper.state().last_success; behind && until)
+    response.headers.emplace_back("Gputally-Complete-Until", format_time(*until));
+  return response;
+}
+
+}  // namespace gputally

@@ -1,0 +1,180 @@
+// What the pages of the plans share.
+
+import type { ComponentChildren } from "preact";
+import { go, type Address } from "../address";
+import { save } from "../api";
+import { hours, money, number, UNKNOWN } from "../format";
+import type { Gain, Kind, Plan, PlannedJob } from "../plan_types";
+import { jobAddress, scopeOf, withoutPeriods, type View } from "../view";
+import { Tile } from "./tile";
+
+export const PLANS: Record<string, string> = {
+  replay: "Rehearse changes",
+  sharing: "Share cards",
+  capacity: "Buy or shrink",
+  compare: "Before and after",
+};
+
+export function PlanTabs({ address, about }: View) {
+  return (
+    <>
+      <h1>{PLANS[address.page]}</h1>
+      {!about.confined && (
+        <nav class="tabs" aria-label="Plans">
+          {Object.entries(PLANS).map(([page, name]) => (
+            <a
+              key={page}
+              href={address.to(page)}
+              aria-current={page === address.page ? "page" : undefined}
+            >
+              {name}
+            </a>
+          ))}
+        </nav>
+      )}
+    </>
+  );
+}
+
+export function planScope(view: View) {
+  const scope = scopeOf(view);
+  return { ...scope, where: withoutPeriods(scope.where) };
+}
+
+/** Its fields go into the address by their names, since a plan is too slow to follow each key. */
+export function PlanForm({
+  address,
+  action,
+  children,
+}: {
+  address: Address;
+  action: string;
+  children: ComponentChildren;
+}) {
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const fields = new FormData(event.currentTarget as HTMLFormElement);
+    go(
+      address.with(
+        Object.fromEntries([...fields].map(([name, value]) => [name, (value as string).trim()])),
+      ),
+    );
+  };
+  return (
+    <form class="controls plan-form" key={address.with({})} onSubmit={submit}>
+      {children}
+      <button>{action}</button>
+    </form>
+  );
+}
+
+export function Field({
+  address,
+  name,
+  label,
+  example,
+}: {
+  address: Address;
+  name: string;
+  label: string;
+  example: string;
+}) {
+  return (
+    <label>
+      {label}
+      <input
+        name={name}
+        defaultValue={address.get(name)}
+        placeholder={example}
+        size={example.length}
+      />
+    </label>
+  );
+}
+
+export function Pick({
+  address,
+  name,
+  label,
+  options,
+}: {
+  address: Address;
+  name: string;
+  label: string;
+  options: Record<string, string>;
+}) {
+  return (
+    <label>
+      {label}
+      <select name={name}>
+        {Object.entries({ "": "As it was", ...options }).map(([value, text]) => (
+          <option key={value} value={value} selected={value === (address.get(name) ?? "")}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+export function GainTiles({ label, gain }: { label: string; gain: Gain }) {
+  return (
+    <>
+      <Tile label={label} value={hours(gain.gpu_hours)} note="GPU-hours" />
+      <Tile label="In cards" value={number(gain.cards, 1)} note="on average" />
+      {gain.cost !== null && <Tile label="Worth" value={money(gain.cost)} note="over the range" />}
+    </>
+  );
+}
+
+export function kindName({ cluster, pool, gpu_model }: Kind): string {
+  return [
+    gpu_model ?? "Cards of unknown model",
+    pool && `in pool ${pool}`,
+    cluster && `of ${cluster}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function JobLink({ job }: { job: PlannedJob }) {
+  return job.job ? <a href={jobAddress(job, job.start ?? undefined)}>{job.job}</a> : <>{UNKNOWN}</>;
+}
+
+export function More({ shown, all }: { shown: number; all: number }) {
+  return shown < all ? (
+    <p class="quiet">And {number(all - shown)} more, which the command line lists.</p>
+  ) : null;
+}
+
+export function Footing({ plan }: { plan: Plan }) {
+  return (
+    <>
+      {plan.settings.length > 0 && (
+        <section>
+          <h2>Settings to review</h2>
+          <p class="quiet">Nothing is applied.</p>
+          {plan.settings.map(({ name, purpose, text }) => (
+            <details key={name} class="settings">
+              <summary>
+                <code>{name}</code> <span class="quiet">{purpose}</span>
+              </summary>
+              <pre>{text}</pre>
+              <button onClick={() => save(new Blob([text]), name.replace("/", "-"))}>
+                Download
+              </button>
+            </details>
+          ))}
+        </section>
+      )}
+      <section>
+        <h2>It assumes</h2>
+        <ul class="quiet">
+          {plan.assumptions.map((assumption) => (
+            <li key={assumption}>{assumption}</li>
+          ))}
+        </ul>
+      </section>
+    </>
+  );
+}
