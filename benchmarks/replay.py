@@ -33,7 +33,10 @@ def write_jobs(folder: Path, count: int) -> None:
         jobs.write("job,submit,start,end,gpus,project,time_limit_s\n")
         for job in range(count):
             submit += chance.expovariate(rate)
-            cards, seconds = chance.choice(SIZES), int(MEDIAN_SECONDS * chance.lognormvariate(0, 1)) + 1
+            cards, seconds = (
+                chance.choice(SIZES),
+                int(MEDIAN_SECONDS * chance.lognormvariate(0, 1)) + 1,
+            )
             start = max(start, int(submit))
             while free < cards:
                 end, freed = heapq.heappop(ends)
@@ -41,7 +44,9 @@ def write_jobs(folder: Path, count: int) -> None:
             free -= cards
             heapq.heappush(ends, (start + seconds, cards))
             limit = int(seconds * chance.uniform(1, 4))
-            jobs.write(f"{job},{int(submit)},{start},{start + seconds},{cards},team{chance.randrange(40)},{limit}\n")
+            jobs.write(
+                f"{job},{int(submit)},{start},{start + seconds},{cards},team{chance.randrange(40)},{limit}\n"
+            )
     (folder / "cards.csv").write_text("node,gpus\n" + "".join(f"n{n},8\n" for n in range(NODES)))
 
 
@@ -68,12 +73,17 @@ def measure(folder: Path, count: int) -> None:
         scenarios = json.loads(output)["scenarios"]
         assert all(one["jobs"] == count and one["jobs_never_started"] == 0 for one in scenarios)
         each = 1e6 * seconds / count / len(scenarios)
-        print(f"{count:9,}  {name:10}  {seconds:7.1f}  {len(scenarios):9}  {each:8.1f}  {mib:5.0f}", flush=True)
+        print(
+            f"{count:9,}  {name:10}  {seconds:7.1f}  {len(scenarios):9}  {each:8.1f}  {mib:5.0f}",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, nargs="+", default=[125_000, 250_000, 500_000, 1_000_000])
+    parser.add_argument(
+        "--jobs", type=int, nargs="+", default=[125_000, 250_000, 500_000, 1_000_000]
+    )
     parser.add_argument("--keep", type=Path, help="a folder for the stores, to use them again")
     options = parser.parse_args()
     print("     jobs  run         seconds  scenarios  µs a job    MiB")

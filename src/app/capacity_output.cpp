@@ -70,7 +70,7 @@ void add_pool(Screen& screen, const CapacityReport& report, const Past& past,
                          count_of(pool.cards, "card"), count_of(pool.nodes, "node")),
              kBold);
   line(name_of(pool.counsel), pool.advice, pool.counsel == Counsel::kKeep ? kWork : kLoss);
-  for (const Doubt& doubt : pool.doubts) line("no change", doubt.text, kLoss);
+  for (const Doubt& doubt : pool.doubts) line("since", doubt.text, kLoss);
   line("demand",
        fmt::format("{} cards sustained, {} on average and {} at the peak; that needs {}",
                    number_text(pool.sustained_demand, 1), number_text(pool.mean_demand, 1),

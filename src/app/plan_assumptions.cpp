@@ -60,6 +60,7 @@ std::vector<std::string> sharing_assumptions(const PlanQuery& request) {
   return {fmt::format("A workload needs the peak memory of any of its runs, and the activity that "
                       "95% of its working time stays under, each with {} of headroom.",
                       format_percent(request.headroom)),
+          "Where that leaves a whole card, the largest 5% of its runs are set aside, and listed.",
           "Memory held is memory needed. A framework that takes the whole card, as vLLM and JAX "
           "do, must be told to take less first.",
           "A job takes as long on its share as it did on a whole card. Time-sliced jobs have no "
@@ -96,8 +97,8 @@ std::vector<std::string> replay_assumptions(const std::vector<Past>& pasts,
           [](const PastJob& job) { return job.record.run && !job.record.queueing.time_limit_s; });
       unlimited > 0)
     all.push_back(fmt::format(
-        "Backfill knows the true length of the {}{} with no time limit on record.",
-        unlimited == ran ? "" : count_of(unlimited, "job"), unlimited == ran ? "jobs," : ""));
+        "Backfill knows the true length of a job with no time limit on record: {} of {}.",
+        unlimited, ran));
   if (const auto waiting =
           count_jobs(pasts, [](const PastJob& job) { return !job.record.run && !job.gang; });
       waiting > 0)
@@ -146,9 +147,10 @@ std::vector<std::string> replay_warnings(const std::vector<Past>& pasts, const R
   if (rehearsal.fidelity.grade == Fidelity::Grade::kPoor)
     all.emplace_back(
         "the baseline's waits are far from those recorded, so use waits only to compare the "
-        "scenarios; try another --baseline");
+        "scenarios; give today's order and caps with --baseline");
   for (const Outcome& outcome : rehearsal.outcomes) {
-    if (outcome.scenario.name != kAllChanges && outcome.never_started > baseline.never_started)
+    if (is_one_of(outcome.scenario.name, {"caps", "sharing", "nodes"}) &&
+        outcome.never_started > baseline.never_started)
       all.push_back(
           fmt::format("under {}, {} could never start; their hours are not counted as won back",
                       outcome.scenario.name,

@@ -112,6 +112,7 @@ Changes changes_from(const PlanText& text) {
   if (!text.release.empty()) changes.release = release_from(text);
   if (scenarios_of(changes).size() == 1)
     return {.allocation = Allocation::kGang,
+            .team = changes.team,
             .release = release_from(text),
             .staging = kUsualStaging,
             .sharing = true};
@@ -129,10 +130,14 @@ Changes baseline_from(const std::string& text) {
       baseline.placement = placement;
     } else if (const auto allocation = find_choice<Allocation>(trim(word), kAllocationNames)) {
       baseline.allocation = allocation;
+    } else if (contains(word, "=")) {
+      const auto [team, cards] =
+          counted_flag("--baseline", std::string(trim(word)), kMostCards, "vision");
+      baseline.caps[team] = cards * kWholeCard;
     } else if (!word.empty()) {
-      throw UsageError(
-          "--baseline: there is no " + quote(word),
-          "give an order, a placement or an allocation, as in --baseline fifo,spread,gang");
+      throw UsageError("--baseline: there is no " + quote(word),
+                       "give an order, a placement, an allocation or a team's cap, as in "
+                       "--baseline fifo,spread,gang,vision=64");
     }
   }
   return baseline;

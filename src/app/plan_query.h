@@ -35,7 +35,7 @@ struct PlanQuery {
   Query query;
   double headroom = kUsualHeadroom;
   Changes changes;   // With none named: release, gang scheduling, staging and sharing.
-  Changes baseline;  // Only its order, placement and allocation.
+  Changes baseline;  // Only its order, placement, allocation and caps.
   Duration gang_patience = kHour;
   std::string schedule;  // The scenario whose jobs are to be listed.
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "app/importer.h"
 #include "app/plan_assumptions.h"
@@ -73,7 +74,8 @@ void add_settings(PlanReport& report, const Past& past, SettingsFiles files) {
   }
 }
 
-void check_names(const ReplayReport& report, const Changes& changes) {
+void check_names(const ReplayReport& report, const PlanQuery& request) {
+  const Changes& changes = request.changes;
   for (const NodeChange& change : changes.nodes) {
     const auto clusters = std::ranges::count_if(
         report.pasts, [&](const Past& past) { return kind_called(past, change.kind).has_value(); });
@@ -83,16 +85,18 @@ void check_names(const ReplayReport& report, const Changes& changes) {
     if (clusters > 1)
       throw UsageError("several clusters have such nodes", "choose one with --where cluster=NAME");
   }
-  for (const auto& cap : changes.caps) {
+  std::map<std::string, Share> caps = request.baseline.caps;
+  caps.insert(changes.caps.begin(), changes.caps.end());
+  for (const auto& cap : caps) {
     const auto has_team = [&](const Past& past) {
       return std::ranges::any_of(past.jobs, [&](const PastJob& job) {
         return changes.team->value({.holder = job.record.holder}) == cap.first;
       });
     };
     if (!cap.first.empty() && std::ranges::none_of(report.pasts, has_team))
-      throw UsageError(fmt::format("--cap: no job in the range has the {} {}", changes.team->name,
-                                   quote(cap.first)),
-                       fmt::format("`gputally report --by {}` lists them", changes.team->name));
+      throw UsageError(
+          fmt::format("no job in the range has the {} {}", changes.team->name, quote(cap.first)),
+          fmt::format("`gputally report --by {}` lists them", changes.team->name));
   }
 }
 
@@ -112,11 +116,12 @@ SharingReport make_sharing_report(Store& store, const Config& config, const Plan
 ReplayReport make_replay_report(Store& store, const Config& config, const PlanQuery& request) {
   ReplayReport report;
   const Opening opening(report, store, config, request.query);
-  check_names(report, request.changes);
+  check_names(report, request);
   std::deque<Sharing> sharings;
   std::vector<Premises> premises;
   for (const Past& past : report.pasts) {
-    premises.push_back({changed(habits_of(past), request.baseline), request.gang_patience});
+    premises.push_back(
+        {changed(habits_of(past), request.baseline), request.gang_patience, request.baseline.caps});
     add_settings(report, past, settings_for(past, request.changes));
     if (!request.changes.sharing) continue;
     premises.back().sharing = &sharings.emplace_back(plan_sharing(past, request.headroom));

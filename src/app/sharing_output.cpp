@@ -144,11 +144,18 @@ std::string share_text(const Advice& advice) {
 
 void add_advice(Screen& screen, const SharingReport& report, std::size_t most) {
   const auto rows = rows_of(report, &Sharing::advice);
-  TextTable table("llrrrrrl");
-  table.add({"workload", "advice", "runs", "peak GiB", "busy", "SM", "hours freed", "contention"});
+  TextTable table("lllrrrrrl");
+  table.add(
+      {"workload", "on", "advice", "runs", "peak GiB", "busy", "SM", "hours freed", "contention"});
   for (const auto& row : Paging{most}.of(rows)) {
     const Advice& advice = *row.item;
-    table.add({name_text(advice.workload), share_text(advice), std::to_string(advice.runs.size()),
+    const NodeKind& kind = row.past->kinds[advice.kind];
+    const std::string cluster = report.pasts.size() > 1 ? row.past->cluster + "/" : "";
+    const bool pool_tells =
+        !kind.pool.empty() && std::ranges::count(row.past->kinds, kind.pool, &NodeKind::pool) == 1;
+    table.add({name_text(advice.workload),
+               name_text(cluster + (pool_tells ? kind.pool : kind.gpu_model)), share_text(advice),
+               std::to_string(advice.runs.size()),
                number_text(advice.appetite.peak_memory_mib / 1024, 1),
                percent(advice.appetite.busy), percent(advice.appetite.sm), hours_text(row.freed),
                advice.risk == Risk::kNone ? "" : std::string(name_of(advice.risk))});
@@ -156,13 +163,8 @@ void add_advice(Screen& screen, const SharingReport& report, std::size_t most) {
   const std::vector<std::string> lines = table.lines();
   screen.add(lines.front(), kFaint);
   for (std::size_t at = 1; at < lines.size(); ++at) {
-    const auto& [past, advice, freed, allocated] = rows[at - 1];
     screen.add(lines[at]);
-    screen.add_paragraph(
-        "  ",
-        fmt::format("on {}: {}", kind_text(report, *past, past->kinds[advice->kind]),
-                    advice->reason),
-        kFaint);
+    screen.add_paragraph("  ", rows[at - 1].item->reason, kFaint);
   }
   add_more(screen, most, rows.size());
 }

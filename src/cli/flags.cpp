@@ -105,7 +105,8 @@ FleetOptions fleet_options_from(const Flags& flags, const Config& config) {
           .span = {start, start + std::llround(flags.days * to_seconds(kDay)) * kSecond},
           .interval = interval,
           .all_counters = flags.counters != "default",
-          .clock_offset = duration_flag("--clock-offset", flags.clock_offset).value_or(Duration{})};
+          .clock_offset = duration_flag("--clock-offset", flags.clock_offset).value_or(Duration{}),
+          .research = flags.mix == "research"};
 }
 
 }  // namespace gputally

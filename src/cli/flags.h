@@ -49,6 +49,7 @@ struct Flags : QueryText {
   double days = 2;
   std::string only;
   bool no_compress = false;
+  std::string mix;
   std::string counters;
   std::string clock_offset;
 

@@ -154,6 +154,10 @@ void add_fleet_flags(CLI::App& command, Flags& flags) {
   group.add("--days", "N", flags.days, "(default: 2)")
       ->check(CLI::Range(0.01, 3660.0).description(""));
   group.add("--start", "TIME", flags.start, "(default: 2026-03-02T00:00:00Z)");
+  group
+      .add("--mix", "usual|research", flags.mix,
+           "Research has more notebooks and small services (default: usual)")
+      ->check(one_of({"usual", "research"}));
 }
 
 void define_import(CLI::App& command, Flags& flags) {
@@ -265,7 +269,8 @@ void define_plan_replay(CLI::App& command, Flags& flags) {
   details.add("--gang-timeout", "LENGTH", plan.gang_timeout,
               "Until someone breaks a deadlock (default: 1h)");
   details.add("--baseline", "NAME,...", plan.baseline,
-              "Today's order, placement and allocation (default: by the scheduler)");
+              "Today's order, placement, allocation and caps, as in fifo,llm=64 (default: by the "
+              "scheduler)");
   add_write_flags(command, flags);
   FlagGroup(command, "What to show")
       .add("--schedule", "SCENARIO", plan.schedule,

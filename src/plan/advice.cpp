@@ -61,6 +61,28 @@ class Adviser {
       return;
     }
     advice_.family = mig_family(model(), card_mib_);
+    // A name such as "jupyter" covers all sorts of work, and a few large runs should not decide for
+    // the rest.
+    const double peak = advice_.appetite.peak_memory_mib;
+    if (!choose_strategy()) {
+      advice_.appetite.peak_memory_mib = across_runs(&Appetite::peak_memory_mib, kOfRuns);
+      const bool shares = choose_strategy();
+      advice_.appetite.peak_memory_mib = peak;
+      if (!shares) return;
+    }
+    for (const std::size_t run : evidence_) place(run);
+    if (!advice_.too_large.empty())
+      advice_.reason +=
+          fmt::format("; {} would not have fitted", count_of(std::ssize(advice_.too_large), "run"));
+    if (evidence_.size() < advice_.runs.size())
+      advice_.reason +=
+          fmt::format("; those on several cards or not measured stay whole: {} of {} runs",
+                      advice_.runs.size() - evidence_.size(), advice_.runs.size());
+  }
+
+ private:
+  // Returns whether it can share.
+  bool choose_strategy() {
     const bool serves = advice_.job_class == "inference";
     const bool scheduled =
         advice_.job_class != "interactive" && runs_on_a_schedule(past_, advice_.runs);
@@ -80,19 +102,31 @@ class Adviser {
       advice_.risk = std::max(advice_.risk, Risk::kMedium);
     } else {
       advice_.reason = why_whole();
-      return;
     }
-    advice_.sharers = evidence_;
-    std::erase_if(advice_.sharers, [&](std::size_t run) {
-      return std::ranges::binary_search(advice_.too_active, run);
-    });
-    if (evidence_.size() < advice_.runs.size())
-      advice_.reason +=
-          fmt::format("; {} of its {} runs are on several cards or not measured, and stay whole",
-                      advice_.runs.size() - evidence_.size(), advice_.runs.size());
+    return advice_.strategy != Strategy::kWhole;
   }
 
- private:
+  void place(std::size_t run) {
+    const Appetite& own = conduct(run).appetite;
+    const MigProfile* const profile = advice_.profile;
+    const bool too_large = profile != nullptr ? own.peak_memory_mib > profile->usable_mib
+                                              : advice_.replicas * own.peak_memory_mib > card_mib_;
+    const bool too_active = profile != nullptr
+                                ? outworks(own, *profile, 1)
+                                : !works_in_bursts() && advice_.replicas * own.busy > 1;
+    (too_large    ? advice_.too_large
+     : too_active ? advice_.too_active
+                  : advice_.sharers)
+        .push_back(run);
+  }
+
+  [[nodiscard]] double across_runs(double Appetite::* field, double share) const {
+    std::vector<double> values;
+    values.reserve(evidence_.size());
+    for (const std::size_t run : evidence_) values.push_back(conduct(run).appetite.*field);
+    return value_at_rank(std::move(values), share);
+  }
+
   [[nodiscard]] const std::string& model() const { return past_.kinds[advice_.kind].gpu_model; }
   [[nodiscard]] const Conduct& conduct(std::size_t run) const { return *past_.jobs[run].conduct; }
 
@@ -122,12 +156,6 @@ class Adviser {
       return "its memory is not known; collect DCGM_FI_DEV_FB_USED or memory.used";
     if (measured < card_time(kWholeCard, kLeastEvidence)) return "too little of it was measured";
 
-    const auto across_runs = [&](double Appetite::* field, double share) {
-      std::vector<double> values;
-      values.reserve(evidence_.size());
-      for (const std::size_t run : evidence_) values.push_back(conduct(run).appetite.*field);
-      return value_at_rank(std::move(values), share);
-    };
     advice_.appetite = {across_runs(&Appetite::peak_memory_mib, 1),
                         across_runs(&Appetite::busy, kOfRuns), across_runs(&Appetite::sm, kOfRuns),
                         across_runs(&Appetite::memory_bus, kOfRuns)};
@@ -146,38 +174,38 @@ class Adviser {
     return is_blank(appetite.sm) ? appetite.busy : appetite.sm;
   }
 
-  void list_too_active(auto&& exceeds) {
-    std::ranges::copy_if(evidence_, std::back_inserter(advice_.too_active),
-                         [&](std::size_t run) { return exceeds(conduct(run).appetite); });
+  [[nodiscard]] double compute_in(const MigProfile& profile) const {
+    return static_cast<double>(profile.compute) / advice_.family->compute;
+  }
+
+  [[nodiscard]] bool outworks(const Appetite& appetite, const MigProfile& profile,
+                              double room) const {
+    return room * compute_of(appetite) > compute_in(profile) ||
+           room * appetite.memory_bus * advice_.family->size > profile.size;
   }
 
   bool try_mig() {
     if (advice_.family == nullptr) return false;
-    const MigFamily& family = *advice_.family;
-    for (const MigProfile& profile : family.profiles) {
-      const double compute = static_cast<double>(profile.compute) / family.compute;
-      const double bandwidth = static_cast<double>(profile.size) / family.size;
-      const auto exceeds = [&](const Appetite& appetite, double room) {
-        return room * appetite.peak_memory_mib > profile.usable_mib ||
-               room * compute_of(appetite) > compute || room * appetite.memory_bus > bandwidth;
-      };
-      if (exceeds(advice_.appetite, room_)) continue;
+    for (const MigProfile& profile : advice_.family->profiles) {
+      if (room_ * advice_.appetite.peak_memory_mib > profile.usable_mib ||
+          outworks(advice_.appetite, profile, room_))
+        continue;
       advice_.strategy = Strategy::kMig;
       advice_.profile = &profile;
-      advice_.share = family.share_of(profile);
-      advice_.contention = compute_of(advice_.appetite) / compute;
+      advice_.share = advice_.family->share_of(profile);
+      advice_.contention = compute_of(advice_.appetite) / compute_in(profile);
       advice_.risk = advice_.contention < 0.7 ? Risk::kLow : Risk::kMedium;
-      list_too_active([&](const Appetite& appetite) { return exceeds(appetite, 1); });
       return true;
     }
     return false;
   }
 
-  // People work in bursts, and seldom at the same moment, so a notebook goes by its mean.
+  // People seldom work at the same moment, so a notebook goes by its mean.
+  [[nodiscard]] bool works_in_bursts() const { return advice_.job_class == "interactive"; }
+
   bool try_time_slicing() {
-    const bool bursts = advice_.job_class == "interactive";
     for (const int replicas : kReplicas) {
-      const double load = bursts ? advice_.mean_busy : advice_.appetite.busy;
+      const double load = works_in_bursts() ? advice_.mean_busy : advice_.appetite.busy;
       if (room_ * replicas * load > 1 ||
           room_ * replicas * advice_.appetite.peak_memory_mib > card_mib_)
         continue;
@@ -188,8 +216,7 @@ class Adviser {
       advice_.risk = advice_.contention < 0.15  ? Risk::kLow
                      : advice_.contention < 0.4 ? Risk::kMedium
                                                 : Risk::kHigh;
-      list_too_active(
-          [&](const Appetite& appetite) { return !bursts && replicas * appetite.busy > 1; });
+
       return true;
     }
     return false;

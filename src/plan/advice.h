@@ -41,6 +41,7 @@ struct Advice {
   Risk risk = Risk::kNone;
   std::string reason;
   std::vector<std::size_t> sharers;     // The runs that would take the share.
+  std::vector<std::size_t> too_large;   // Those that it has too little memory for.
   std::vector<std::size_t> too_active;  // Those that would be slowed by it.
 };
 

@@ -107,12 +107,16 @@ class Caster {
   }
 
   std::optional<std::size_t> cap_of(const PastJob& job) {
-    if (changes_.caps.empty() || !job.chosen) return std::nullopt;
+    if (changes_.caps.empty() && premises_.caps.empty()) return std::nullopt;
     const std::string team = changes_.team->value({.holder = job.record.holder});
-    const auto cap = changes_.caps.find(changes_.caps.contains(team) ? team : "");
-    if (team.empty() || cap == changes_.caps.end()) return std::nullopt;
-    const auto [found, is_new] = caps_.try_emplace(team, scene_.caps.size());
-    if (is_new) scene_.caps.push_back(cap->second);
+    std::optional<Share> cap = job.chosen ? cap_for(team, changes_.caps) : std::nullopt;
+    // A cap for each team does not loosen the one that a team has.
+    if (const auto present = cap_for(team, premises_.caps);
+        present && !(cap && changes_.caps.contains(team)))
+      cap = std::min(cap.value_or(*present), *present);
+    if (!cap) return std::nullopt;
+    const auto [found, is_new] = caps_.try_emplace({team, *cap}, scene_.caps.size());
+    if (is_new) scene_.caps.push_back(*cap);
     return found->second;
   }
 
@@ -213,7 +217,7 @@ class Caster {
   const Changes& changes_;
   Casting casting_;
   Scene& scene_ = casting_.scene;
-  std::map<std::string, std::size_t> caps_;
+  std::map<std::pair<std::string, Share>, std::size_t> caps_;
   std::unordered_map<std::size_t, Seat> seats_;
 };
 

@@ -42,6 +42,7 @@ struct Casting {
 struct Premises {
   Habits habits;
   Duration gang_patience = kHour;
+  std::map<std::string, Share> caps;  // That teams have today.
   const Sharing* sharing = nullptr;
 };
 

@@ -56,7 +56,7 @@ std::vector<Scenario> scenarios_of(const Changes& changes) {
   if (changes.placement)
     all.push_back({"placement", describe(*changes.placement), {.placement = changes.placement}});
   if (!changes.caps.empty())
-    all.push_back({"caps", describe_caps(changes), {.caps = changes.caps, .team = changes.team}});
+    all.push_back({"caps", describe_caps(changes), {.caps = changes.caps}});
   if (const auto& policy = changes.release)
     all.push_back(
         {"release",
@@ -80,8 +80,14 @@ std::vector<Scenario> scenarios_of(const Changes& changes) {
         {"sharing", "small jobs share cards, as `plan sharing` advises", {.sharing = true}});
   if (!changes.nodes.empty())
     all.push_back({"nodes", describe(changes.nodes), {.nodes = changes.nodes}});
+  for (Scenario& scenario : all) scenario.changes.team = changes.team;
   if (all.size() > 2) all.push_back({std::string(kAllChanges), "all of these together", changes});
   return all;
+}
+
+std::optional<Share> cap_for(const std::string& team, const std::map<std::string, Share>& caps) {
+  const auto cap = caps.find(caps.contains(team) ? team : "");
+  return team.empty() || cap == caps.end() ? std::nullopt : std::optional{cap->second};
 }
 
 Habits changed(Habits habits, const Changes& changes) {

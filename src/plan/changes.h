@@ -43,6 +43,9 @@ constexpr std::string_view kAllChanges = "all";
 // The baseline, each change alone, and if there are several, all together.
 std::vector<Scenario> scenarios_of(const Changes& changes);
 
+// A job with no team has no cap.
+std::optional<Share> cap_for(const std::string& team, const std::map<std::string, Share>& caps);
+
 Habits changed(Habits habits, const Changes& changes);
 
 // "backfill, packed, with partial allocation".

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -45,16 +46,15 @@ struct PastJob {
   std::optional<std::size_t> gang;
   bool chosen = true;  // It passes the filters. The others only compete for cards.
 
-  [[nodiscard]] const std::string& job_class() const {
-    return (conduct != nullptr ? conduct->holder : record.holder).job_class;
-  }
+  // As recorded, else as its signals show it, else interactive if a shell or a notebook names it.
+  [[nodiscard]] std::string_view job_class() const;
 };
 
 // Jobs that were placed one by one, and could work only together.
 struct PastGang {
   std::vector<std::size_t> parts;
-  Span held;                      // From the first part's start to the last one's end.
-  std::optional<Time> assembled;  // Absent if some part never started.
+  Span held;                      // From the first part's start, for as long as any part ran.
+  std::optional<Time> assembled;  // Absent if they never all ran at once.
 };
 
 struct Past {

@@ -15,24 +15,28 @@ constexpr double kWorksAlone = 0.25;
 
 std::optional<PastGang> as_gang(const Past& past, std::vector<std::size_t> parts) {
   std::optional<Span> held;
-  Span together = kAllTime;
-  bool all_started = true;
+  Duration longest{};
+  Span alive = kAllTime;
+  Span running = kAllTime;
   for (const std::size_t part : parts) {
     const Submission& record = past.jobs[part].record;
     if (record.run) extend(held, *record.run);
-    together = together.within(record.run.value_or(record.wait));
-    all_started &= record.run.has_value();
+    longest = std::max(longest, record.run.value_or(Span{}).length());
+    alive = alive.within(record.life());
+    running = running.within(record.run.value_or(Span{}));
   }
-  if (parts.size() < 2 || !held || together.to < together.from) return std::nullopt;
-  const Spans alone = {{held->from, all_started ? together.from : held->to}};
+  if (parts.size() < 2 || !held || alive.to < alive.from) return std::nullopt;
+  const Span alone{held->from, running.empty() ? held->to : running.from};
   for (const std::size_t part : parts) {
     const Conduct* const conduct = past.jobs[part].conduct;
-    if (conduct != nullptr && alone.front().length() > kMinute &&
-        to_hours(used_in(*conduct, alone)) > kWorksAlone * to_hours(measured_in(*conduct, alone)))
+    if (conduct != nullptr && alone.length() > kMinute &&
+        to_hours(used_in(*conduct, {alone})) >
+            kWorksAlone * to_hours(measured_in(*conduct, {alone})))
       return std::nullopt;
   }
-  return PastGang{std::move(parts), *held,
-                  all_started ? std::optional{together.from} : std::nullopt};
+  return PastGang{std::move(parts),
+                  {held->from, held->from + longest},
+                  running.empty() ? std::nullopt : std::optional{running.from}};
 }
 
 }  // namespace

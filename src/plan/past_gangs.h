@@ -4,8 +4,8 @@
 
 namespace gputally {
 
-// Finds the gangs among its jobs. Jobs that share a gang's name are none if they ran one after
-// another, or worked without the rest.
+// Finds the gangs among its jobs. Jobs that share a gang's name are none if one had gone
+// before another came, or worked without the rest.
 void find_gangs(Past& past);
 
 }  // namespace gputally

@@ -16,9 +16,8 @@ std::map<std::string, int> caps_by_team(const Past& past, const Changes& changes
   std::map<std::string, int> caps;
   for (const PastJob& job : past.jobs) {
     const std::string team = changes.team->value({.holder = job.record.holder});
-    const auto cap = changes.caps.find(changes.caps.contains(team) ? team : "");
-    if (job.chosen && !team.empty() && cap != changes.caps.end())
-      caps[team] = whole_cards_for(cap->second);
+    if (const auto cap = cap_for(team, changes.caps); cap && job.chosen)
+      caps[team] = whole_cards_for(*cap);
   }
   return caps;
 }

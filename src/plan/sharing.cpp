@@ -143,6 +143,9 @@ Sharing plan_sharing(const Past& past, double headroom) {
   std::ranges::sort(plan.cards, {},
                     [](const SharedCard& card) { return std::pair{card.node, card.card}; });
   for (const Advice& advice : plan.advice) {
+    for (const std::size_t run : advice.too_large)
+      plan.misfits.push_back(
+          {run, "it needs more memory than its workload's share has, so it keeps a whole card"});
     for (const std::size_t run : advice.too_active)
       plan.misfits.push_back(
           {run, "it works harder than its workload's share allows, so it keeps a whole card"});

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace gputally {
 namespace {
 
@@ -67,11 +69,14 @@ constexpr std::array kKinds = {
               {"eval", "sweep"}},
 };
 
-const KindOfJob& pick_kind(Random& random) {
+// In the order of kKinds.
+constexpr std::array kResearchWeights = {0.14, 0.12, 0.48, 0.06, 0.04, 0.16};
+
+const KindOfJob& pick_kind(Random& random, bool research) {
   double rest = random.uniform();
-  for (const KindOfJob& kind : kKinds) {
-    rest -= kind.weight;
-    if (rest < 0) return kind;
+  for (std::size_t at = 0; at < kKinds.size(); ++at) {
+    rest -= research ? kResearchWeights[at] : kKinds[at].weight;
+    if (rest < 0) return kKinds[at];
   }
   return kKinds.back();
 }
@@ -101,9 +106,11 @@ void add_traits(SimulatedJob& job) {
 
 // Short jobs come as arrays, whose tasks start together.
 std::vector<Waiting> submission(Time time, const Room& room, Random& random) {
-  const KindOfJob& kind = pick_kind(random);
-  SimulatedJob job{
-      .kind = kind.kind, .project = std::string(random.pick(kind.projects)), .submit = time};
+  const KindOfJob& kind = pick_kind(random, room.research);
+  SimulatedJob job{.kind = kind.kind,
+                   .project = std::string(random.pick(kind.projects)),
+                   .submit = time,
+                   .small_model = room.research};
   job.user = fmt::format("{}{}", job.project, random.below(4) + 1);
   job.name = random.pick(kind.names);
   auto cards =

@@ -14,6 +14,7 @@ struct Room {
   std::size_t first_node = 0;
   std::size_t nodes = 0;
   std::size_t cards_per_node = 0;
+  bool research = false;
 };
 
 struct Waiting {

@@ -190,7 +190,7 @@ class Script {
     if (card_ > 0 || random_.chance(0.25)) return;
     while (running()) {
       spend(kMinute, 40 * kMinute, {});
-      const double memory = random_.uniform(0.01, 0.5);
+      const double memory = random_.uniform(0.01, job_.small_model ? 0.2 : 0.5);
       for (bool restarted = false; running() && !restarted; restarted = random_.chance(0.15)) {
         spend(20 * kSecond, 10 * kMinute, working(random_.uniform(0.2, 0.9), memory));
         spend(5 * kMinute, 90 * kMinute, {.memory = memory});
@@ -199,11 +199,13 @@ class Script {
   }
 
   void serve() {
-    const double peak = random_.uniform(0.3, 0.8);
+    if (job_.small_model) memory_ = plot_.uniform(0.05, 0.2);
+    const double peak = random_.uniform(0.3, 0.8) / (job_.small_model ? 3 : 1);
     for (start_up(6 * kMinute); running();) {
       const double day = to_seconds(now_ - floor_to(now_, kDay)) / to_seconds(kDay);
       const double traffic = 0.55 - 0.45 * std::cos(2 * std::numbers::pi * day);
-      spend(2 * kMinute, 8 * kMinute, working(peak * traffic * random_.uniform(0.8, 1.2), 0.9));
+      spend(2 * kMinute, 8 * kMinute,
+            working(peak * traffic * random_.uniform(0.8, 1.2), job_.small_model ? memory_ : 0.9));
     }
   }
 

@@ -86,7 +86,7 @@ class Island {
   void run() {
     const Span span = fleet_.options.span;
     std::list<Waiting> arrivals =
-        make_arrivals(span, {first_, free_at_.size(), per_node_}, random_);
+        make_arrivals(span, {first_, free_at_.size(), per_node_, fleet_.options.research}, random_);
     std::set<Time> events;
     for (const Waiting& waiting : arrivals) events.insert(waiting.job.submit);
     for (std::size_t node = 0; node < free_at_.size(); ++node) {

@@ -15,6 +15,7 @@ struct FleetOptions {
   Duration interval = 30 * kSecond;
   bool all_counters = true;  // Or only those that dcgm-exporter gives by default.
   Duration clock_offset{};   // Of the telemetry.
+  bool research = false;     // More notebooks and services, with small models, and less training.
 };
 
 struct SimulatedModel {
@@ -100,6 +101,7 @@ struct SimulatedJob {
   Span span;  // It may run past the fleet's end.
   std::vector<SimulatedCard> cards;
   std::uint64_t seed = 0;
+  bool small_model = false;  // If it is a notebook or a service.
   Trouble trouble = Trouble::kNone;
   Style style = Style::kUsual;
   std::size_t cards_asked = 0;

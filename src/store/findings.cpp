@@ -113,7 +113,7 @@ std::vector<Submission> submissions_waiting_in(Database& database, Span span) {
 
 std::vector<Submission> submissions_alive_in(Database& database, Span span) {
   std::vector<Submission> jobs = join_sightings(unpack_each<Submission>(database.query(
-      R"(SELECT data FROM submissions WHERE wait_from < ?2 AND max(wait_to, ifnull("end", 0)) >= ?1)",
+      R"(SELECT data FROM submissions WHERE wait_from <= ?2 AND max(wait_to, ifnull("end", 0)) >= ?1)",
       span.from, span.to)));
   std::erase_if(jobs, [&](const Submission& job) { return job.run && job.run->to <= span.from; });
   return jobs;

@@ -349,7 +349,9 @@ def test_pages_are_joined_and_a_watch_that_is_too_old_leads_to_a_new_list(machin
 
 
 def test_a_deadlock_of_the_real_scheduler_is_replayed_and_gangs_prevent_it(cluster):
-    spec = dict(containers=[dict(name="main", image="x", resources=dict(limits={"nvidia.com/gpu": 2}))])
+    spec = dict(
+        containers=[dict(name="main", image="x", resources=dict(limits={"nvidia.com/gpu": 2}))]
+    )
     for worker in range(3):
         for job in "ab":
             cluster.pod(f"{job}-{worker}", spec, dict(job=job))
@@ -367,10 +369,18 @@ def test_a_deadlock_of_the_real_scheduler_is_replayed_and_gangs_prevent_it(clust
 def test_the_api_server_takes_the_objects_that_a_plan_writes(cluster):
     fleet_with_every_loss(cluster.name).store()
     kinds = {line.split()[-1] for line in cluster("api-resources", "--no-headers").splitlines()}
-    files = [one for one in plan("replay", *EVERY_CHANGE)["settings"] if one["name"].endswith(".yaml")]
+    files = [
+        one for one in plan("replay", *EVERY_CHANGE)["settings"] if one["name"].endswith(".yaml")
+    ]
     objects = [one for file in files for one in yaml.safe_load_all(file["text"]) if "kind" in one]
     known = [one for one in objects if one["kind"] in kinds]
     for one in known:
         cluster("create", "--dry-run=server", "--validate=strict", "-f-", text=json.dumps(one))
     assert sorted(one["kind"] for one in known) == ["ConfigMap", "Pod", "Pod", "ResourceQuota"]
-    assert {one["kind"] for one in objects} - kinds == {"PodGroup", "ResourceFlavor", "ClusterQueue", "LocalQueue", "KubeSchedulerConfiguration"}
+    assert {one["kind"] for one in objects} - kinds == {
+        "PodGroup",
+        "ResourceFlavor",
+        "ClusterQueue",
+        "LocalQueue",
+        "KubeSchedulerConfiguration",
+    }

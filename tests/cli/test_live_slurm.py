@@ -124,8 +124,21 @@ def test_the_replay_starts_jobs_in_the_order_that_slurm_did(slurm):
         ("last", "a100:4", 1, 1, 600),
     ]
     for name, cards, nodes, seconds, limit in jobs:
-        slurm("sbatch", "--output=/dev/null", "--mem=10M", f"--job-name={name}", f"--gres=gpu:{cards}", f"--nodes={nodes}", f"--time={limit}", f"--wrap=sleep {seconds}")
-    wait_until(lambda: slurm("sacct", "-aXnP", "-Snow-1hour", "-oState").split() == ["COMPLETED"] * len(jobs), 120)
+        slurm(
+            "sbatch",
+            "--output=/dev/null",
+            "--mem=10M",
+            f"--job-name={name}",
+            f"--gres=gpu:{cards}",
+            f"--nodes={nodes}",
+            f"--time={limit}",
+            f"--wrap=sleep {seconds}",
+        )
+    wait_until(
+        lambda: slurm("sacct", "-aXnP", "-Snow-1hour", "-oState").split()
+        == ["COMPLETED"] * len(jobs),
+        120,
+    )
     slurm(*command("import", "slurm:", "--last", "1h"))
 
     def starts(*flags):
@@ -146,5 +159,7 @@ def test_slurm_takes_the_commands_that_a_plan_writes(slurm):
         slurm("sh", Path("out", script).resolve())
     limits = slurm("sacctmgr", "-nP", "show", "qos", "format=Name,GrpTRES,MaxWall").split()
     assert {"gputally_vision|gres/gpu=8|", "gputally_interactive||08:00:00"} <= set(limits)
-    assert "vision|gputally_vision" in slurm("sacctmgr", "-nP", "show", "assoc", "format=Account,DefaultQOS")
+    assert "vision|gputally_vision" in slurm(
+        "sacctmgr", "-nP", "show", "assoc", "format=Account,DefaultQOS"
+    )
     slurm("sbatch", "--test-only", Path("out/slurm-gang.sbatch").resolve(), "true")

@@ -1,6 +1,5 @@
 """plan capacity, and report --compare."""
 
-import json
 
 from fleets import BUSY, IDLE, Fleet, at, plan
 from pytest import approx
@@ -16,7 +15,14 @@ def fleet_of(days, cards_on, readings=None, hours=DAY, wait=0):
     for day in range(days):
         for card in range(1, cards_on(day)):
             start = day * DAY
-            fleet.job(f"{day}-{card}", start, f"n{card // 4}", [card % 4], (hours, readings), submit=start - wait)
+            fleet.job(
+                f"{day}-{card}",
+                start,
+                f"n{card // 4}",
+                [card % 4],
+                (hours, readings),
+                submit=start - wait,
+            )
     return fleet
 
 
@@ -52,10 +58,10 @@ def test_rare_bursts_are_no_reason_to_shrink():
 
 def test_work_that_is_bound_elsewhere_is_no_reason_to_shrink():
     fleet = fleet_of(30, lambda day: 1)
-    fleet.job("starved", 0, "n1", range(4), *[(1 / 60, BUSY), (1 / 60, IDLE)] * 30 * 48)
+    fleet.starved_job("n1", range(4), 48)
     pool, verdict, declined = assess(fleet)
     assert verdict == "undecided" and "bound_elsewhere" in declined
-    assert pool["won_back"]["gpu_hours"] == dict(low=0, high=approx(96, rel=0.05))
+    assert pool["won_back"]["gpu_hours"] == dict(low=0, high=approx(4 * 48 * 0.6))
 
 
 def test_jobs_that_wait_beside_free_cards_are_bound_elsewhere():
@@ -84,7 +90,11 @@ def test_before_and_after_a_change():
     fleet.job("2", 9, "n1", [0], (6, BUSY), (1, IDLE), submit=8, workload="train")
     fleet.job("3", 0, "n1", [1], (16, None), workload="api")
     fleet.store()
-    steps = [(at(job + n / 4), "step_seconds", value, name) for name, job, value in (("1", 0, 2), ("2", 9, 2.5)) for n in range(8)]
+    steps = [
+        (at(job + n / 4), "step_seconds", value, name)
+        for name, job, value in (("1", 0, 2), ("2", 9, 2.5))
+        for n in range(8)
+    ]
     latencies = [(at(n / 4), "latency_seconds", 0.2 if n < 32 else 0.1, "3") for n in range(64)]
     run("import", write_table("signals.csv", "time,name,value,job", steps + latencies))
 
@@ -95,10 +105,17 @@ def test_before_and_after_a_change():
     compared = books["comparison"]
     assert compared["verdict"] == "better"
     assert compared["won_back"] == approx(dict(gpu_hours=17, cards=17 / 8, cost=34))
-    measures = {one["measure"]: (one["before"], one["after"], one["verdict"]) for one in compared["measures"]}
+    measures = {
+        one["measure"]: (one["before"], one["after"], one["verdict"])
+        for one in compared["measures"]
+    }
     assert measures["median_wait"] == (0, 3600, "worse")
-    assert measures["step_time"] == (2, 2.5, "worse") and measures["latency"] == (0.2, 0.1, "better")
-    assert "Worse: waits and the step time of train" in json.dumps(compared)
+    assert measures["step_time"] == (2, 2.5, "worse") and measures["latency"] == (
+        0.2,
+        0.1,
+        "better",
+    )
+    assert "Worse: waits, the step time of train." in compared["summary"]
     for form in ("table", "csv", "html"):
         assert "train" in run("report", "--compare", earlier, "--format", form).stdout
     assert "has no data" in run("report", "--compare", "2026-01", status=1).stderr

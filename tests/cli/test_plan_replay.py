@@ -28,7 +28,11 @@ def test_a_release_lets_the_waiting_job_start():
     assert release["waits"]["mean_seconds"] == 2.25 * 3600 / 2
     assert (baseline["cost_per_finished_job"], release["cost_per_finished_job"]) == (36, 15.75)
     (ended,) = release["ended"]
-    assert (ended["job"], ended["ended_at"], ended["sequel"]) == ("hoarder", "2026-03-02T13:15:00Z", "stayed_idle")
+    assert (ended["job"], ended["ended_at"], ended["sequel"]) == (
+        "hoarder",
+        "2026-03-02T13:15:00Z",
+        "stayed_idle",
+    )
     assert won(scenarios("--release", "2h", "--from", "2026-03-02T16:00Z")["release"]) == 8
 
 
@@ -48,7 +52,11 @@ def test_whom_a_release_spares_and_who_went_back_to_work():
     assert ended == {"returns": ("worked_again", 2.75), "goes-dark": ("unknown", 0.75)}
     assert release["ended"][0]["worked_again_at"] == "2026-03-02T15:00:00Z"
     assert (won(release), release["worked_again_count"], release["jobs_finished"]) == (3.5, 1, 8)
-    assert release["spared"]["inference"] == release["spared"]["unconfirmed"] == dict(jobs=1, gpu_hours=3.75)
+    assert (
+        release["spared"]["inference"]
+        == release["spared"]["unconfirmed"]
+        == dict(jobs=1, gpu_hours=3.75)
+    )
     assert won(scenarios("--release", "2h", "--assume-confirmed")["release"]) == 3.5 + 3.75
     assert "worked again after 2.8 h" in run("plan", "replay").stdout
 
@@ -60,7 +68,10 @@ def test_a_time_out_ends_only_interactive_jobs():
     fleet.job("batch", 0, "n1", [2], (10, IDLE))
     fleet.store()
     timeout = scenarios("--timeout", "4h")["timeout"]
-    assert {one["job"]: one["sequel"] for one in timeout["ended"]} == {"left": "stayed_idle", "in-use": "worked_again"}
+    assert {one["job"]: one["sequel"] for one in timeout["ended"]} == {
+        "left": "stayed_idle",
+        "in-use": "worked_again",
+    }
     assert (won(timeout), timeout["gpu_hours"]["used"]) == (6, 6)
 
 
@@ -77,32 +88,42 @@ def test_caps_nodes_and_placement():
     fleet.store()
     assert starts("caps", "--cap", "big=1") == {"1": "10", "2": "12", "3": "10"}
     assert starts("caps", "--cap", 1)["3"] is None
+    assert starts("baseline", "--baseline", "big=1")["2"] == "12"
+    assert starts("caps", "--baseline", "big=1", "--cap", 2)["2"] == "12"
+    assert starts("caps", "--baseline", "big=1", "--cap", "big=2")["2"] == "10"
     assert starts("placement", "--placement", "spread")["3"] == "12"
     assert starts("nodes", "--remove-nodes", "a100=1")["3"] == "12"
     assert starts("all", "--placement", "spread", "--add-nodes", 1)["3"] == "10"
     made = plan("replay", "--cap", 1, "--remove-nodes", 1, "--rate", 1)
     baseline, caps, nodes, _ = made["scenarios"]
     assert won(caps) == 0 and "could never start" in made["warnings"][0]
-    assert (baseline["fleet_cost_per_finished_job"], nodes["fleet_cost_per_finished_job"]) == (approx(8 / 3), 2)
+    assert (baseline["fleet_cost_per_finished_job"], nodes["fleet_cost_per_finished_job"]) == (
+        approx(8 / 3),
+        2,
+    )
     assert baseline["idle_rate"] is None
 
 
 def test_staging_removes_its_share_of_starvation():
     fleet_with_every_loss().store()
     starved = report()["causes"]["idle"]["data_starvation"]
-    assert starved > 0.9 and won(scenarios("--staging", "40%")["staging"]) == approx(0.4 * starved, rel=0.01)
+    assert starved > 0.9 and won(scenarios("--staging", "40%")["staging"]) == approx(
+        0.4 * starved, rel=0.01
+    )
 
 
 def test_on_the_simulator_the_baseline_is_the_books_and_work_is_conserved():
     run("demo", "--nodes", 6, "--store", ".store", "--no-serve")
     for scope in ((), ("--from", "2026-03-03"), ("--where", "project=vision")):
         books = report(*scope)["gpu_hours"]
-        changes = "--release 1h --staging 80 --order fifo --placement spread --cap 32 --allocation gang"
+        changes = (
+            "--release 1h --staging 80 --order fifo --placement spread --cap 32 --allocation gang"
+        )
         made = scenarios(*scope, *changes.split())
         gangs = made["allocation"]["gpu_hours"]
         assert gangs["used"] == approx(books["used"], rel=0.01)
         lost_to_gangs = report(*scope)["causes"]["idle"].get("gang_deadlock", 0)
-        assert gangs["allocated"] == approx(books["allocated"] - lost_to_gangs, rel=0.01)
+        assert gangs["idle"] == approx(books["idle"] - lost_to_gangs, rel=0.01)
         for name, one in made.items():
             hours = one["gpu_hours"]
             assert hours["allocated"] == approx(hours["idle"] + hours["used"] + hours["unmeasured"])
@@ -127,16 +148,22 @@ def test_the_staging_prolog_copies_the_data(tmp_path):
     source.mkdir()
     (source / "shard").write_text("1")
     environment = dict(os.environ, STAGE_FROM=str(source), STAGE_ROOT=str(tmp_path / "nvme"))
-    said = subprocess.check_output(["sh", "out/slurm-staging-prolog.sh"], env=environment, text=True)
+    said = subprocess.check_output(
+        ["sh", "out/slurm-staging-prolog.sh"], env=environment, text=True
+    )
     copy = Path(said.strip().removeprefix("export STAGED="))
     assert copy.is_relative_to(tmp_path / "nvme") and (copy / "shard").read_text() == "1"
     compile(Path("out/dataloader.py").read_text(), "dataloader.py", "exec")
 
 
 def test_a_teams_name_stays_text_in_the_settings():
-    fleet_with_every_loss('x"; touch hacked #\nkind: Secret\u2028y').store()
+    fleet_with_every_loss('x"; touch hacked #\n- kind: Secret\u2028y').store()
     for file in plan("replay", *EVERY_CHANGE)["settings"]:
-        assert all(line.startswith("#") for line in file["text"].splitlines() if "hacked" in line or "Secret" in line)
+        assert all(
+            line.startswith("#")
+            for line in file["text"].splitlines()
+            if "hacked" in line or "Secret" in line
+        )
         if file["name"].endswith(".yaml"):
             list(yaml.safe_load_all(file["text"]))
 

@@ -81,15 +81,21 @@ def test_batch_work_on_a_schedule_gets_mig():
 def test_cards_are_freed_at_the_real_concurrency():
     fleet = Fleet(n1=8)
     for number in range(12):
-        fleet.job(number, number // 6, "n1", [number % 6], (1, load(12000, 40, 0.2)), workload="api")
+        fleet.job(
+            number, number // 6, "n1", [number % 6], (1, load(12000, 40, 0.2)), workload="api"
+        )
     fleet.job("wide", 2, "n1", range(8), (1, BUSY))
     fleet.store()
     made = plan("sharing", "--rate", 2, "--write", "out")
-    assert [[one["profile"] for one in card["instances"]] for card in made["cards"]] == [["2g.20gb"] * 3] * 2
+    assert [[one["profile"] for one in card["instances"]] for card in made["cards"]] == [
+        ["2g.20gb"] * 3
+    ] * 2
     assert made["cards_freed"] == 4
     assert made["freed"] == approx(dict(gpu_hours=12 * 5 / 7, cards=4 * 5 / 7, cost=24 * 5 / 7))
     assert [one["job"] for one in made["misfits"]] == ["wide"]
-    assert yaml.safe_load(Path("out/mig-parted.yaml").read_text())["mig-configs"]["gputally-n1"] == [
+    assert yaml.safe_load(Path("out/mig-parted.yaml").read_text())["mig-configs"][
+        "gputally-n1"
+    ] == [
         {"devices": [0, 1, 2, 3, 4, 5], "mig-enabled": False},
         {"devices": [6], "mig-enabled": True, "mig-devices": {"2g.20gb": 3}},
         {"devices": [7], "mig-enabled": True, "mig-devices": {"2g.20gb": 3}},
@@ -99,10 +105,11 @@ def test_cards_are_freed_at_the_real_concurrency():
     assert (sharing["jobs_never_started"], sharing["gpu_hours"]["unserved"]) == (1, 8)
 
 
-def test_the_rare_run_that_works_harder_is_listed():
+@pytest.mark.parametrize("rare", [load(4000, 90, 0.8), load(70000)])
+def test_the_rare_run_that_needs_more_is_listed(rare):
     fleet = Fleet(n1=4)
     for number in range(24):
-        readings = load(4000, 90, 0.8) if number == 7 else load(4000)
+        readings = rare if number == 7 else load(4000)
         fleet.job(number, number // 4, "n1", [number % 4], (1, readings), workload="api")
     fleet.store()
     made = plan("sharing")
@@ -113,7 +120,9 @@ def test_the_rare_run_that_works_harder_is_listed():
 def test_a_usual_size_that_holds_more_cards_than_it_uses():
     fleet = Fleet(n1=8)
     for number in range(3):
-        fleet.job(f"f{number}", number, "n1", range(4), (1, BUSY), resting=(1, 2, 3), workload="fold")
+        fleet.job(
+            f"f{number}", number, "n1", range(4), (1, BUSY), resting=(1, 2, 3), workload="fold"
+        )
         fleet.job(f"t{number}", number, "n1", range(4, 8), (1, BUSY), workload="train")
     fleet.store()
     (size,) = plan("sharing")["sizes"]
@@ -124,8 +133,12 @@ def test_a_usual_size_that_holds_more_cards_than_it_uses():
 def test_settings_are_written_and_never_over_others():
     fleet_with_every_loss().store()
     assert "nothing was applied" in run("plan", "sharing", "--write", "out").stderr
-    plugin = yaml.safe_load(yaml.safe_load(Path("out/time-slicing.yaml").read_text())["data"]["replicas-8"])
-    assert plugin["sharing"]["timeSlicing"]["resources"] == [{"name": "nvidia.com/gpu", "replicas": 8}]
+    plugin = yaml.safe_load(
+        yaml.safe_load(Path("out/time-slicing.yaml").read_text())["data"]["replicas-8"]
+    )
+    assert plugin["sharing"]["timeSlicing"]["resources"] == [
+        {"name": "nvidia.com/gpu", "replicas": 8}
+    ]
     assert "NodeName=n2 Name=shard File=/dev/nvidia6 Count=8" in Path("out/gres.conf").read_text()
     Path("out/gres.conf").write_text("mine")
     assert "--force" in run("plan", "sharing", "--write", "out", status=1).stderr

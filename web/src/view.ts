@@ -82,6 +82,12 @@ export function jobAddress(holder: Partial<Holder>, at?: string): string {
   return `./job${queryOf({ id: holder.job, cluster: holder.cluster, project: holder.project, at })}`;
 }
 
-export function cardAddress(cluster: string | null, node: string, gpu: number): string {
-  return `./card${queryOf({ node, gpu, cluster })}`;
+/** Its history runs up to `to`. */
+export function cardAddress(
+  cluster: string | null,
+  node: string,
+  gpu: number,
+  to?: string,
+): string {
+  return `./card${queryOf({ node, gpu, cluster, to })}`;
 }

@@ -104,7 +104,15 @@ function Readout({ watch }: { watch: { show?: (text: string) => void } }) {
   return <p class="readout quiet">{text}</p>;
 }
 
-function FleetMap({ fleet, colouring }: { fleet: Answer; colouring: string }) {
+function FleetMap({
+  fleet,
+  colouring,
+  until,
+}: {
+  fleet: Answer;
+  colouring: string;
+  until?: string;
+}) {
   const { legend, look } = COLOURINGS[colouring] ?? { legend: [], look: () => NO_READING };
   const shown = new Set(fleet.nodes.flatMap((node) => node.cards.map(look)));
   // Thousands of cells are not drawn again for one line of text.
@@ -136,7 +144,7 @@ function FleetMap({ fleet, colouring }: { fleet: Answer; colouring: string }) {
                   <a
                     key={card.gpu}
                     class={`cell ${kind}`}
-                    href={cardAddress(node.cluster, node.node, card.gpu)}
+                    href={cardAddress(node.cluster, node.node, card.gpu, until)}
                     aria-label={describe(node, card)}
                     tabIndex={place + at === 0 ? 0 : -1}
                   >
@@ -219,7 +227,11 @@ export function Fleet(view: View) {
                   The records do not reach this time, so a card that looks free may have been held.
                 </p>
               )}
-              <FleetMap fleet={fleet} colouring={colouring} />
+              <FleetMap
+                fleet={fleet}
+                colouring={colouring}
+                until={address.get("at") && timeOf(secondsOf(fleet.at) + 1)}
+              />
               <Pager address={address} size={PAGE} total={fleet.count} />
             </>
           )
