@@ -89,8 +89,14 @@ std::vector<std::string> replay_assumptions(const std::vector<Past>& pasts,
   add_baselines(all, pasts, premises);
   all.emplace_back(
       "Each job joins the queue when it did, and runs as long as it did, in its pool. No one "
-      "submits more because cards are free. Priorities, reservations, present quotas, CPUs and "
-      "memory are left out.");
+      "submits more because cards are free. Priorities, reservations, CPUs and memory are left "
+      "out.");
+  std::vector<std::string> caps;
+  caps.reserve(request.baseline.caps.size());
+  for (const auto& [team, cards] : request.baseline.caps)
+    caps.push_back(fmt::format("{} for {}", count_of(cards / kWholeCard, "card"), team));
+  all.push_back(caps.empty() ? "No team has a cap today. Give those that do as --baseline TEAM=N."
+                             : "Today's caps are " + join(caps, ", ") + ".");
   const auto ran = count_jobs(pasts, [](const PastJob& job) { return job.record.run.has_value(); });
   if (const auto unlimited = count_jobs(
           pasts,

@@ -1,6 +1,7 @@
 #include "plan/casting.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -109,14 +110,16 @@ class Caster {
   std::optional<std::size_t> cap_of(const PastJob& job) {
     if (changes_.caps.empty() && premises_.caps.empty()) return std::nullopt;
     const std::string team = changes_.team->value({.holder = job.record.holder});
-    std::optional<Share> cap = job.chosen ? cap_for(team, changes_.caps) : std::nullopt;
+    constexpr Share kNone = std::numeric_limits<Share>::max();
+    const Share present = cap_for(team, premises_.caps).value_or(kNone);
+    const Share wanted = cap_for(team, changes_.caps).value_or(kNone);
     // A cap for each team does not loosen the one that a team has.
-    if (const auto present = cap_for(team, premises_.caps);
-        present && !(cap && changes_.caps.contains(team)))
-      cap = std::min(cap.value_or(*present), *present);
-    if (!cap) return std::nullopt;
-    const auto [found, is_new] = caps_.try_emplace({team, *cap}, scene_.caps.size());
-    if (is_new) scene_.caps.push_back(*cap);
+    const Share cap = !job.chosen                    ? present
+                      : changes_.caps.contains(team) ? wanted
+                                                     : std::min(wanted, present);
+    if (cap == kNone) return std::nullopt;
+    const auto [found, is_new] = caps_.try_emplace({team, cap}, scene_.caps.size());
+    if (is_new) scene_.caps.push_back(cap);
     return found->second;
   }
 
