@@ -83,8 +83,9 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(gputally ${cli_sources})
 target_link_libraries(gputally PRIVATE server CLI11::CLI11)
 target_compile_definitions(gputally PRIVATE GPUTALLY_VERSION="${PROJECT_VERSION}")
-# CLI11 is slow to optimize, and parses one command line.
-target_compile_options(gputally PRIVATE -O0)
+# CLI11 is slow to optimize. With -O0 the linker would take this folder's copies of std::string's
+# functions for the whole program, and slow all of it.
+target_compile_options(gputally PRIVATE -O1)
 
 if(GPUTALLY_TESTS)
   find_package(GTest REQUIRED)

@@ -68,8 +68,7 @@ std::vector<Scenario> scenarios_of(const Changes& changes) {
                    "interactive jobs end after " + format_length(*changes.timeout),
                    {.timeout = changes.timeout}});
   if (changes.allocation)
-    all.push_back(
-        {"allocation", describe(*changes.allocation), {.allocation = changes.allocation}});
+    all.push_back({"gangs", describe(*changes.allocation), {.allocation = changes.allocation}});
   if (changes.staging)
     all.push_back(
         {"staging",

@@ -362,8 +362,8 @@ def test_a_deadlock_of_the_real_scheduler_is_replayed_and_gangs_prevent_it(clust
     seen = datetime.fromtimestamp(int(time.time()) + 600, timezone.utc).isoformat()
     made = scenarios("pods.json", "nodes.json", "--start", seen, "--allocation", "gang")
     assert (made["baseline"]["deadlocks"], made["baseline"]["jobs_never_started"]) == (2, 6)
-    assert (made["allocation"]["deadlocks"], made["allocation"]["jobs_never_started"]) == (0, 0)
-    assert made["allocation"]["won_back"]["gpu_hours"] == approx(8 / 6, rel=0.1)
+    assert (made["gangs"]["deadlocks"], made["gangs"]["jobs_never_started"]) == (0, 0)
+    assert made["gangs"]["won_back"]["gpu_hours"] == approx(8 / 6, rel=0.1)
 
 
 def test_the_api_server_takes_the_objects_that_a_plan_writes(cluster):

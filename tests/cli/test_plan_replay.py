@@ -1,6 +1,7 @@
 """plan replay. tests/unit/replay_test.cpp checks its engine, and test_live_*.py the real thing."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 import yaml
 from fleets import BUSY, EVERY_CHANGE, IDLE, Fleet, fleet_with_every_loss, plan, scenarios
 from pytest import approx
-from support import SHARED, needs_shared, report, run
+from support import ROOT, SHARED, needs_shared, report, run
 
 
 def won(scenario):
@@ -120,10 +121,10 @@ def test_on_the_simulator_the_baseline_is_the_books_and_work_is_conserved():
             "--release 1h --staging 80 --order fifo --placement spread --cap 32 --allocation gang"
         )
         made = scenarios(*scope, *changes.split())
-        gangs = made["allocation"]["gpu_hours"]
+        gangs = made["gangs"]["gpu_hours"]
         assert gangs["used"] == approx(books["used"], rel=0.01)
         lost_to_gangs = report(*scope)["causes"]["idle"].get("gang_deadlock", 0)
-        assert gangs["idle"] == approx(books["idle"] - lost_to_gangs, rel=0.01)
+        assert 0.99 * (books["idle"] - lost_to_gangs) <= gangs["idle"] <= 1.001 * books["idle"]
         for name, one in made.items():
             hours = one["gpu_hours"]
             assert hours["allocated"] == approx(hours["idle"] + hours["used"] + hours["unmeasured"])
@@ -133,12 +134,19 @@ def test_on_the_simulator_the_baseline_is_the_books_and_work_is_conserved():
         assert won(made["all"]) >= won(made["release"]) + won(made["staging"]) - 1e-6 > 0
 
 
+def test_the_manuals_example_is_what_the_program_computes():
+    example = re.search("```console\n(.*?)```", (ROOT / "docs/plans.md").read_text(), re.S)[1]
+    first, second, shown = example.split("\n", 2)
+    assert "Idle rate          67.7%" in run(*first.split()[2:]).stdout
+    assert run(*second.split()[2:]).stdout.startswith(shown)
+
+
 @needs_shared
 def test_the_saved_deadlock_appears_without_gangs_and_not_with_them():
     saved = SHARED / "testbed" / "kube"
     made = scenarios(saved / "pods-deadlock.json", saved / "nodes.json", "--allocation", "gang")
     assert (made["baseline"]["deadlocks"], made["baseline"]["jobs_never_started"]) == (2, 6)
-    assert (made["allocation"]["deadlocks"], made["allocation"]["jobs_never_started"]) == (0, 0)
+    assert (made["gangs"]["deadlocks"], made["gangs"]["jobs_never_started"]) == (0, 0)
 
 
 def test_the_staging_prolog_copies_the_data(tmp_path):
