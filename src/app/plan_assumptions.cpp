@@ -79,7 +79,8 @@ std::vector<std::string> capacity_assumptions() {
       "Unmet demand is the cards that jobs asked for, by the time that they waited. Waits for a "
       "quota or another job are left out.",
       "At least hoarding, unused cards and gang deadlock can be won back; at most also slow "
-      "starts, starvation, hangs and light kernels. Unmeasured time counts for neither."};
+      "starts, starvation, hangs, light kernels and what sharing frees. Unmeasured time counts for "
+      "neither."};
 }
 
 std::vector<std::string> replay_assumptions(const std::vector<Past>& pasts,

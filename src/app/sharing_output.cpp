@@ -145,8 +145,8 @@ std::string share_text(const Advice& advice) {
 void add_advice(Screen& screen, const SharingReport& report, std::size_t most) {
   const auto rows = rows_of(report, &Sharing::advice);
   TextTable table("lllrrrrrl");
-  table.add(
-      {"workload", "on", "advice", "runs", "peak GiB", "busy", "SM", "hours freed", "contention"});
+  table.add({"workload", "on", "advice", "runs", "peak GiB", "busy at work", "SM", "hours freed",
+             "contention"});
   for (const auto& row : Paging{most}.of(rows)) {
     const Advice& advice = *row.item;
     const NodeKind& kind = row.past->kinds[advice.kind];

@@ -10,6 +10,7 @@
 
 #include "core/statistics.h"
 #include "core/text.h"
+#include "plan/advice.h"
 #include "plan/demand_curve.h"
 
 namespace gputally {
@@ -44,7 +45,8 @@ struct Load {
   double sure = 0;
   double likely = 0;
 
-  void add(const PastJob& job, double part, Span range) {
+  // `spare` is the share of its card that sharing would free.
+  void add(const PastJob& job, double part, double spare, Span range) {
     const Submission& record = job.record;
     const double cards = part * static_cast<double>(record.cards) / kWholeCard;
     const auto hours = [&](Span span) {
@@ -67,8 +69,12 @@ struct Load {
     measured += within * to_hours(job.conduct->measured);
     starved += lost(Cause::kDataStarvation);
     memory_bound += within * to_hours(job.conduct->memory_bound);
-    for (const Cause cause : kSureCauses) sure += lost(cause);
-    for (const Cause cause : kLikelyCauses) likely += lost(cause);
+    double own_sure = 0;
+    double own_likely = 0;
+    for (const Cause cause : kSureCauses) own_sure += lost(cause);
+    for (const Cause cause : kLikelyCauses) own_likely += lost(cause);
+    sure += own_sure;
+    likely += own_likely + spare * std::max(hours(*record.run) - own_sure - own_likely, 0.0);
   }
 };
 
@@ -145,12 +151,15 @@ class Assessor {
     if (load_.allocated > 0) own_.coverage = std::min(load_.measured / load_.allocated, 1.0);
     if (load_.knows_waits) own_.unmet_hours = load_.waited;
     if (load_.measured > 0) own_.won_back_hours = {load_.sure, load_.sure + load_.likely};
-    own_.cards_needed =
-        cards_for(own_.sustained_demand + kMonthsAhead * std::fmax(own_.trend_bounds.low, 0));
+    const double growth = kMonthsAhead * std::fmax(own_.trend_bounds.low, 0);
+    own_.cards_needed = cards_for(own_.sustained_demand + growth);
+    // Where cards are short, a queue can spread the peaks, so the least to buy goes by the mean.
+    const int least = own_.cards_needed > own_.cards
+                          ? std::max(cards_for(own_.mean_demand + growth), own_.cards)
+                          : own_.cards_needed;
     const double length = to_seconds(own_.span.length()) / 3600;
-    const double lacking = own_.cards_needed - own_.cards;
-    own_.change = {std::ceil(lacking - (load_.sure + load_.likely) / length),
-                   std::ceil(lacking - load_.sure / length)};
+    own_.change = {std::ceil(least - own_.cards - (load_.sure + load_.likely) / length),
+                   std::ceil(own_.cards_needed - own_.cards - load_.sure / length)};
   }
 
   void doubt_history(Duration least) {
@@ -169,6 +178,12 @@ class Assessor {
           load_.measured > 0
               ? ", even with the lost hours won back"
               : "; with no telemetry, it is not known how many of the hours could be won back");
+    } else if (low == 0 && high > 0 && load_.sure + load_.likely == 0) {
+      own_.counsel = Counsel::kKeep;
+      own_.advice = fmt::format(
+          "These cards meet the mean demand. Up to {} more would cover its peaks, and shorten the "
+          "waits.",
+          cards_between(high, high));
     } else {
       own_.advice = high > 0 ? fmt::format(
                                    "Win back the lost hours before you buy. That may be enough, "
@@ -259,13 +274,19 @@ std::vector<Capacity> plan_capacity(const Past& past, Span range, bool lacks_job
   std::vector<double> cards(past.kinds.size());
   for (const PastNode& node : past.nodes)
     cards[node.kind] += static_cast<double>(node.cards.size());
-  for (const PastJob& job : past.jobs) {
+  std::vector<double> spare(past.jobs.size());
+  for (const Advice& advice : advise_on_sharing(past, kUsualHeadroom)) {
+    for (const std::size_t run : advice.sharers)
+      spare[run] = 1 - static_cast<double>(advice.share) / kWholeCard;
+  }
+  for (std::size_t at = 0; at < past.jobs.size(); ++at) {
+    const PastJob& job = past.jobs[at];
     // A job on no known node draws on all that it could have run on.
     const Reach& kinds = past.reaches[job.home.value_or(job.reach)];
     double all = 0;
     for (const std::size_t kind : kinds) all += cards[kind];
     for (const std::size_t kind : kinds)
-      loads[kind].add(job, all > 0 ? cards[kind] / all : 0, range);
+      loads[kind].add(job, all > 0 ? cards[kind] / all : 0, spare[at], range);
   }
   std::vector<Capacity> all;
   for (std::size_t kind = 0; kind < past.kinds.size(); ++kind) {

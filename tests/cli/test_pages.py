@@ -279,11 +279,12 @@ def test_the_plans_show_the_command_lines_figures(browser, demo):
     everything = scenarios("--rate", 2)["all"]
     assert browser.figures()["Won back"] == as_hours(everything["won_back"]["gpu_hours"])
     assert browser.figures()["Idle rate"] == f"{everything['idle_rate']:.1%}"
-    browser.all("[name=release]")[0].send_keys("45m", Keys.ENTER)
+    browser.all("[name=release]")[0].send_keys(Keys.END, Keys.BACKSPACE * 2, "45m", Keys.ENTER)
     browser.settle()
-    release = scenarios("--release", "45m")["release"]
+    made = scenarios("--release", "45m", "--allocation", "gang", "--staging", 50, "--sharing")
+    release = made["release"]
     assert "release=45m" in browser.driver.current_url
-    assert browser.figures()["Won back"] == as_hours(release["won_back"]["gpu_hours"])
+    assert browser.figures()["Won back"] == as_hours(made["all"]["won_back"]["gpu_hours"])
     assert browser.all("[aria-label='Ended by release'] a")[0].text == release["ended"][0]["job"]
 
     browser.click("Share cards", ".tabs")

@@ -70,13 +70,19 @@ def test_jobs_that_wait_beside_free_cards_are_bound_elsewhere():
 
 def test_a_full_fleet_that_works_needs_more():
     pool, verdict, _ = assess(fleet_of(8, lambda day: 16, BUSY, wait=12))
-    assert (verdict, pool["change_in_cards"]) == ("buy", dict(low=2, high=2))
+    assert (verdict, pool["change_in_cards"]) == ("buy", dict(low=1, high=2))
     assert pool["unmet_gpu_hours"] == 15 * 7 * 12
 
 
 def test_a_full_fleet_that_idles_does_not():
     pool, verdict, _ = assess(fleet_of(8, lambda day: 16, IDLE, wait=12))
     assert verdict == "win_back" and pool["won_back"]["cards"]["low"] == approx(16)
+
+
+def test_nor_does_one_whose_jobs_could_share():
+    small = dict(util=20, sm_active=0.1, power_w=110, memory_used_mib=4000)
+    pool, verdict, _ = assess(fleet_of(8, lambda day: 16, small, wait=12))
+    assert verdict == "win_back" and pool["won_back"]["cards"]["high"] >= 16 * 6 / 7 - 1e-9
 
 
 def test_growth_is_a_trend():

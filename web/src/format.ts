@@ -14,7 +14,7 @@ export function number(value: Known, decimals = 0): string {
 }
 
 export function hours(value: Known): string {
-  return number(value, value && value < 1 ? 3 : 1);
+  return number(value, value && Math.abs(value) < 1 ? 3 : 1);
 }
 
 export function money(value: Known): string {

@@ -98,16 +98,12 @@ function PoolCard({ pool, to }: { pool: Pool; to: string }) {
           value={hours(pool.unmet_gpu_hours)}
           note="GPU-hours spent waiting"
         />
-        <Tile
-          label="Cards to win back"
-          value={between(won.cards, cards)}
-          note={
-            won.cards.low === null
-              ? "needs telemetry"
-              : `${between(won.gpu_hours, hours)} GPU-hours${won.cost.low === null ? "" : `, worth ${between(won.cost, money)}`}; coverage ${percent(pool.coverage, 0)}`
-          }
-        />
       </div>
+      <p>
+        {won.cards.low === null
+          ? "With no telemetry, it is not known what could be won back."
+          : `${between(won.cards, cards)} cards could be won back: ${between(won.gpu_hours, hours)} GPU-hours${won.cost.low === null ? "" : `, worth ${between(won.cost, money)}`}, at a coverage of ${percent(pool.coverage, 0)}.`}
+      </p>
       <Demand pool={pool} to={to} />
     </section>
   );

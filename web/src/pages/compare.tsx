@@ -34,7 +34,7 @@ export function Compare(view: View) {
       <Scope {...view} />
       <div class="controls">
         <TimeField
-          label="The change was made at"
+          label="Changed at"
           value={change}
           choose={(time) => go(address.with({ change: time }), true)}
         />

@@ -18,16 +18,9 @@ import type { ReplayPlan, Scenario } from "../plan_types";
 import type { View } from "../view";
 
 const PAGE = 15;
-const SINGLE = [
-  "release",
-  "assume_confirmed",
-  "timeout",
-  "staging",
-  "sharing",
-  "allocation",
-  "order",
-  "placement",
-];
+const USUAL = { release: "2h", allocation: "gang", staging: "50%", sharing: "true" };
+const DETAILS = ["assume_confirmed", "baseline"];
+const SINGLE = ["release", "timeout", "staging", "sharing", "allocation", "order", "placement"];
 const LISTS = ["cap", "add_nodes", "remove_nodes"];
 const SPARED: Record<string, string> = {
   inference: "they are inference services",
@@ -39,50 +32,60 @@ const SPARED: Record<string, string> = {
 
 const wait = (seconds: number | null) => (seconds === null ? UNKNOWN : length(seconds));
 
-function Changes({ address }: View) {
+/** With no change in the address, the usual four. */
+function askedIn({ address }: View): Record<string, string | undefined> {
+  const all = Object.fromEntries(
+    [...SINGLE, ...LISTS, ...DETAILS].map((name) => [name, address.get(name)]),
+  );
+  return [...SINGLE, ...LISTS].some((name) => all[name]) ? all : { ...all, ...USUAL };
+}
+
+function Changes(view: View) {
+  const values = askedIn(view);
   return (
-    <PlanForm address={address} action="Replay">
-      <Field
-        address={address}
-        name="release"
-        label="Release idle jobs after"
-        example="such as 2h"
-      />
+    <PlanForm address={view.address} action="Replay">
+      <Field values={values} name="release" label="Release idle jobs after" example="such as 2h" />
       <Pick
-        address={address}
+        values={values}
         name="assume_confirmed"
         label="With no power reading"
         options={{ "": "Spare them", true: "Release them" }}
       />
       <Field
-        address={address}
+        values={values}
         name="timeout"
         label="End interactive jobs after"
         example="such as 8h"
       />
-      <Field address={address} name="cap" label="Cap each project at" example="64, or llm=256" />
-      <Field address={address} name="staging" label="Staging removes" example="such as 50%" />
-      <Pick address={address} name="sharing" label="Small jobs" options={{ true: "Share cards" }} />
+      <Field values={values} name="cap" label="Cap each project at" example="64, or llm=256" />
+      <Field values={values} name="staging" label="Staging removes" example="such as 50%" />
+      <Pick values={values} name="sharing" label="Small jobs" options={{ true: "Share cards" }} />
       <Pick
-        address={address}
+        values={values}
         name="allocation"
         label="Gangs start"
         options={{ gang: "Whole", partial: "Part by part" }}
       />
       <Pick
-        address={address}
+        values={values}
         name="order"
         label="Order"
         options={{ fifo: "First come", backfill: "Backfill", "first-fit": "First fit" }}
       />
       <Pick
-        address={address}
+        values={values}
         name="placement"
         label="Placement"
         options={{ pack: "Pack", spread: "Spread" }}
       />
-      <Field address={address} name="add_nodes" label="Add nodes" example="4, or h100=4" />
-      <Field address={address} name="remove_nodes" label="Remove nodes" example="4, or a100=4" />
+      <Field values={values} name="add_nodes" label="Add nodes" example="4, or h100=4" />
+      <Field values={values} name="remove_nodes" label="Remove nodes" example="4, or a100=4" />
+      <Field
+        values={values}
+        name="baseline"
+        label="The scheduler today"
+        example="such as fifo, llm=64"
+      />
     </PlanForm>
   );
 }
@@ -114,12 +117,12 @@ function Scenarios({ scenarios, resizes }: { scenarios: Scenario[]; resizes: boo
           "prose",
         ],
         ["Idle rate", (row) => percent(row.idle_rate), "figure"],
-        ["Hours won back", (row) => gain(row, hours(row.won_back.gpu_hours)), "figure"],
+        ["Hours won", (row) => gain(row, hours(row.won_back.gpu_hours)), "figure"],
         ["Cards", (row) => gain(row, number(row.won_back.cards, 1)), "figure"],
         priced && ["Worth", (row) => gain(row, money(row.won_back.cost)), "figure"],
         ["Median wait", (row) => wait(row.waits.median_seconds), "figure"],
-        ["95th percentile", (row) => wait(row.waits.p95_seconds), "figure"],
-        ["Jobs finished", (row) => number(row.jobs_finished), "figure"],
+        ["95th", (row) => wait(row.waits.p95_seconds), "figure"],
+        ["Finished", (row) => number(row.jobs_finished), "figure"],
         priced && ["Cost per job", (row) => money(row.cost_per_finished_job), "figure"],
         priced &&
           resizes && [
@@ -178,10 +181,11 @@ function Ended({ scenario }: { scenario: Scenario }) {
 
 export function Replay(view: View) {
   const { address } = view;
+  const asked = askedIn(view);
   const question = {
     ...planScope(view),
-    ...Object.fromEntries(SINGLE.map((name) => [name, address.get(name)])),
-    ...Object.fromEntries(LISTS.map((name) => [name, address.get(name)?.split(/\s*,\s*/)])),
+    ...asked,
+    ...Object.fromEntries(LISTS.map((name) => [name, asked[name]?.split(/\s*,\s*/)])),
   };
   const answer = useApi<ReplayPlan>("plan/replay", {
     ...question,

@@ -50,7 +50,7 @@ function Workloads({ plan }: { plan: SharingPlan }) {
           (row) => number(row.peak_memory_mib && row.peak_memory_mib / 1024, 1),
           "figure",
         ],
-        ["Busy", (row) => percent(row.sustained_busy, 0), "figure"],
+        ["Busy at work", (row) => percent(row.sustained_busy, 0), "figure"],
         ["SM activity", (row) => percent(row.sustained_sm_active, 0), "figure"],
         ["Hours freed", (row) => hours(row.freed.gpu_hours), "figure"],
         ["Contention", (row) => (row.risk === "none" ? "" : title(row.risk))],
@@ -117,7 +117,8 @@ function Details({ plan }: { plan: SharingPlan }) {
 
 export function Sharing(view: View) {
   const { address } = view;
-  const question = { ...planScope(view), headroom: address.get("headroom") };
+  const values = { headroom: address.get("headroom") };
+  const question = { ...planScope(view), ...values };
   const answer = useApi<SharingPlan>("plan/sharing", {
     ...question,
     top: PAGE,
@@ -128,7 +129,7 @@ export function Sharing(view: View) {
       <PlanTabs {...view} />
       <Scope {...view} />
       <PlanForm address={address} action="Advise">
-        <Field address={address} name="headroom" label="Headroom" example="15% as usual" />
+        <Field values={values} name="headroom" label="Headroom" example="15% as usual" />
       </PlanForm>
       <Awaited answer={answer}>
         {(plan) => (

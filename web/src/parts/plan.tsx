@@ -68,47 +68,33 @@ export function PlanForm({
   );
 }
 
-export function Field({
-  address,
-  name,
-  label,
-  example,
-}: {
-  address: Address;
+interface FieldProps {
   name: string;
   label: string;
-  example: string;
-}) {
+  values: Record<string, string | undefined>;
+}
+
+export function Field({ name, label, values, example }: FieldProps & { example: string }) {
   return (
     <label>
       {label}
-      <input
-        name={name}
-        defaultValue={address.get(name)}
-        placeholder={example}
-        size={example.length}
-      />
+      <input name={name} defaultValue={values[name]} placeholder={example} size={example.length} />
     </label>
   );
 }
 
 export function Pick({
-  address,
   name,
   label,
+  values,
   options,
-}: {
-  address: Address;
-  name: string;
-  label: string;
-  options: Record<string, string>;
-}) {
+}: FieldProps & { options: Record<string, string> }) {
   return (
     <label>
       {label}
       <select name={name}>
         {Object.entries({ "": "As it was", ...options }).map(([value, text]) => (
-          <option key={value} value={value} selected={value === (address.get(name) ?? "")}>
+          <option key={value} value={value} selected={value === (values[name] ?? "")}>
             {text}
           </option>
         ))}
