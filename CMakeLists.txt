@@ -54,7 +54,8 @@ add_layer(simulate formats)
 add_layer(store plan SQLite::SQLite3 PkgConfig::ZSTD)
 add_layer(connect formats CURL::libcurl PkgConfig::MICROHTTPD Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(collect connect)
-add_layer(app collect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+add_layer(bench connect diagnose)
+add_layer(app bench collect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 add_layer(server app)
 
 # The program carries the API's description.
@@ -102,4 +103,12 @@ if(GPUTALLY_TESTS)
     set_target_properties(nvml_${driver} PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
                           LIBRARY_OUTPUT_DIRECTORY stand_ins/${driver})
   endforeach()
+
+  # The CUDA runtime and cuBLAS in one, computing on the CPU.
+  add_library(cuda MODULE tests/stand_ins/cuda.cpp src/bench/numbers.cpp)
+  target_include_directories(cuda PRIVATE src)
+  set_target_properties(cuda PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13
+                        LIBRARY_OUTPUT_DIRECTORY stand_ins/cuda)
+  add_custom_command(TARGET cuda POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                     libcudart.so.13 $<TARGET_FILE_DIR:cuda>/libcublas.so.13)
 endif()

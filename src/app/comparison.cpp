@@ -150,11 +150,11 @@ std::string verdict_on(const Comparison& both) {
                                                   : "It did not pay",
                        100 * idle.before, 100 * idle.after);
     if (const auto hours = both.hours_won_back; hours && idle.turn != Turn::kSame)
-      text += fmt::format(" The same work took {} GPU-hours {} than at the earlier rate{}.",
-                          with_separators(std::abs(*hours), 1), *hours > 0 ? "fewer" : "more",
-                          both.after.rate
-                              ? ", worth " + with_separators(std::abs(*hours) * *both.after.rate, 2)
-                              : "");
+      text += fmt::format(
+          " At the earlier rate, the later work would have taken {} GPU-hours {}{}.",
+          with_separators(std::abs(*hours), 1), *hours > 0 ? "more" : "fewer",
+          both.after.rate ? ", worth " + with_separators(std::abs(*hours) * *both.after.rate, 2)
+                          : "");
   }
   std::vector<std::string> worse;
   std::vector<std::string> unknown;

@@ -1,5 +1,8 @@
 #include "app/findings.h"
 
+#include <vector>
+
+#include "app/bench.h"
 #include "app/caveats.h"
 #include "app/importer.h"
 #include "app/report.h"
@@ -29,11 +32,13 @@ bool is_among(std::string_view name, const std::vector<std::string>& choices) {
 
 }  // namespace
 
-std::vector<Finding> select_findings(Database& database, const FindingsQuery& request) {
+std::vector<Finding> select_findings(Database& database, const FindingsQuery& request,
+                                     const std::filesystem::path& folder) {
   const Query& query = request.query;
-  std::vector<Finding> findings = load_findings(
-      database, {query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)});
+  const Span range{query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)};
+  std::vector<Finding> findings = load_findings(database, range);
   doubt_shifted(findings);
+  if (is_among(kSlowCard, request.rules)) add_all(findings, bench_findings(folder, range));
   std::erase_if(findings, [&](const Finding& finding) {
     return !is_among(finding.rule, request.rules) ||
            !is_among(name_of(finding.severity), request.severities) ||
@@ -51,7 +56,7 @@ FindingsReport make_findings(Store& store, const Config& config, const FindingsQ
   FindingsReport report{.rate = config.rate, .zone = request.query.zone};
   if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
   StoredLedger ledger(store.database());
-  report.findings = select_findings(store.database(), request);
+  report.findings = select_findings(store.database(), request, store.folder());
 
   // What makes the books doubtful may be why a finding is missing.
   Report whole{.query = request.query, .made_at = now};

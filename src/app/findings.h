@@ -1,5 +1,8 @@
 #pragma once
 
+#include <filesystem>
+#include <vector>
+
 #include "app/config.h"
 #include "app/paging.h"
 #include "app/screen.h"
@@ -26,8 +29,10 @@ struct FindingsReport {
 FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request,
                              Time now);
 
-// The same list, for a caller that holds a read transaction.
-std::vector<Finding> select_findings(Database& database, const FindingsQuery& request);
+// The same list, for a caller that holds a read transaction. With the store's folder, it also has
+// those of the benchmark.
+std::vector<Finding> select_findings(Database& database, const FindingsQuery& request,
+                                     const std::filesystem::path& folder = {});
 
 // "ada in vision".
 std::string owner_of(const Holder& holder);

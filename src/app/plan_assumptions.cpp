@@ -66,7 +66,7 @@ std::vector<std::string> sharing_assumptions(const PlanQuery& request) {
           "A job takes as long on its share as it did on a whole card. Time-sliced jobs have no "
           "wall between their memory.",
           "Cards are set aside for the most jobs that ran at once, and take no others. Jobs that "
-          "already share, or hold several cards, stay as they are.",
+          "already share, or are on no known node, are left out.",
           "Hours freed are allocated hours: a job is charged only its share."};
 }
 
@@ -74,8 +74,10 @@ std::vector<std::string> capacity_assumptions() {
   return {
       "Demand is the cards that jobs would have held, had each started when it joined the queue. "
       "Sustained demand is its 95th percentile, hour by hour.",
-      "The cards needed cover that with 10% of headroom, outages at their past rate, and three "
-      "months of whatever growth is sure.",
+      "The cards needed cover that with 10% of headroom, outages at their past rate, three months "
+      "of whatever growth is sure, and the largest job.",
+      "A job that never started has no known length, and is not in the demand. Those still waiting "
+      "add to the most cards to buy.",
       "Unmet demand is the cards that jobs asked for, by the time that they waited. Waits for a "
       "quota or another job are left out.",
       "At least hoarding, unused cards and gang deadlock can be won back; at most also slow "

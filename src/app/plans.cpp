@@ -84,6 +84,13 @@ void check_names(const ReplayReport& report, const PlanQuery& request) {
                        "`gputally plan capacity` lists them");
     if (clusters > 1)
       throw UsageError("several clusters have such nodes", "choose one with --where cluster=NAME");
+    for (const Past& past : report.pasts) {
+      const std::optional<std::size_t> kind = kind_called(past, change.kind);
+      if (const auto nodes = kind ? std::ranges::count(past.nodes, *kind, &PastNode::kind) : 0;
+          kind && nodes < -change.count)
+        throw UsageError("--remove-nodes: that kind has only " + count_of(nodes, "node"),
+                         "`gputally plan capacity` lists the kinds");
+    }
   }
   std::map<std::string, Share> caps = request.baseline.caps;
   caps.insert(changes.caps.begin(), changes.caps.end());

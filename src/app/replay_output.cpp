@@ -119,7 +119,10 @@ void add_outcomes(Screen& screen, const ReplayReport& report) {
   table.add({"change", "idle rate", "GPU-hours", "cards", report.rate ? "worth" : "", "median",
              "95th", "finished", "per job", resizes ? "per job" : ""});
   for (const Outcome& outcome : outcomes) {
-    const bool changes = &outcome != outcomes.data();
+    const bool rests_on_telemetry =
+        is_one_of(outcome.scenario.name, {"release", "staging", "sharing"});
+    const bool changes =
+        &outcome != outcomes.data() && !(rests_on_telemetry && outcome.measured == 0);
     const auto per_job = [&](Amount time) {
       return number_text(for_each_finished(cost_of(time, report.rate.value_or(1)), outcome), 2);
     };
@@ -162,10 +165,12 @@ std::string describe(const Fidelity& fidelity) {
 void add_ended(Screen& screen, const ReplayReport& report, const Outcome& outcome,
                std::size_t most) {
   screen.add();
-  screen.add(fmt::format("{} would have ended a job {}, and {} it later went back to work",
-                         outcome.scenario.name == "release" ? "The release rule" : "The time-out",
-                         count_of(std::ssize(outcome.ended), "time"),
-                         count_of(count_ended(outcome, Sequel::kWorkedAgain), "time")),
+  const std::string rule = outcome.scenario.name == "release" ? "The release rule" : "The time-out";
+  screen.add(outcome.ended.empty()
+                 ? rule + " would have ended no job"
+                 : fmt::format("{} would have ended {}, of which {} later went back to work", rule,
+                               count_of(std::ssize(outcome.ended), "run"),
+                               count_ended(outcome, Sequel::kWorkedAgain)),
              kBold);
   TextTable table("lllrlrl");
   table.add({"job", "project", "user", "cards", "ended", "GPU-hours", "afterwards"});

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/bench.h"
 #include "app/comparison.h"
 #include "app/console.h"
 #include "app/export.h"
@@ -79,7 +80,8 @@ void print_report(Store& store, const Config& config, const Query& query, const 
     const bool by_period = std::ranges::any_of(
         query.where, [](const Filter& filter) { return filter.key->period.has_value(); });
     const std::vector<Finding> findings =
-        by_period ? std::vector<Finding>{} : select_findings(store.database(), {query});
+        by_period ? std::vector<Finding>{}
+                  : select_findings(store.database(), {query}, store.folder());
     return render_html(report, Paging{kFindingsInHtml}.of(findings));
   });
 }
@@ -194,6 +196,14 @@ int run_plan_replay(const Flags& flags) {
 }
 int run_plan_capacity(const Flags& flags) {
   return run_plan(flags, kUsualRows, make_capacity_report);
+}
+
+int run_bench_compare(const Flags& flags) {
+  const Config config = config_from(flags);
+  const Store store(config.store, Store::IfAbsent::kFail);
+  print_list(make_bench_ranking(store.folder(), query_from(flags, config, now())), flags,
+             kUsualRows, {});
+  return EXIT_SUCCESS;
 }
 
 int run_export(const Flags& flags) {

@@ -22,6 +22,8 @@ int run_agent(const Flags& flags);
 int run_top(const Flags& flags);
 int run_run(const Flags& flags);
 int run_doctor(const Flags& flags);
+int run_bench(const Flags& flags);
+int run_bench_compare(const Flags& flags);
 
 [[noreturn]] void refuse_without_command();
 

@@ -71,6 +71,12 @@ struct Flags : QueryText {
 
   PlanText plan;
   std::string compare;
+
+  std::string device;
+  std::string gpus;
+  std::string duration;
+  int width = 0;
+  bool no_store = false;
 };
 
 // These throw UsageError for a value that is not valid.

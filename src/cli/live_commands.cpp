@@ -1,15 +1,23 @@
 // The commands that watch a machine or a fleet.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "app/bench.h"
 #include "app/console.h"
 #include "app/doctor.h"
 #include "app/live_output.h"
 #include "app/run.h"
 #include "app/top.h"
+#include "bench/session.h"
+#include "bench/suite.h"
 #include "cli/commands.h"
+#include "connect/processes.h"
+#include "core/hostlist.h"
 #include "core/text.h"
 #include "server/serve.h"
 
@@ -51,6 +59,47 @@ struct Settings {
   }
 };
 
+BenchRequest bench_request_from(const Flags& flags, const CollectorOptions& machine) {
+  const bool cpu = flags.device == "cpu";
+  const Duration window = duration_flag("--duration", flags.duration)
+                              .value_or(cpu && flags.command.empty() ? 5 * kSecond : 30 * kSecond);
+  if (window < kSecond / 10)
+    throw UsageError("--duration is under a tenth of a second", "give one such as 30s or 1h");
+  if (cpu && !flags.gpus.empty())
+    throw UsageError("--gpu names cards, and --device is the CPU", "give one of them");
+  if (flags.width % 32 != 0)
+    throw UsageError("--width is not a multiple of 32", "give one such as 2048");
+  if (!flags.command.empty() && (!flags.only.empty() || flags.width > 0))
+    throw UsageError("--only and --width are of the suite, and not of a command", "leave them out");
+  BenchRequest request{
+      .cpu = cpu,
+      .command = flags.command,
+      .regimen = regimen_for(to_seconds(window)),
+      .width = flags.width > 0 ? flags.width
+               : cpu           ? kCpuWidth
+                               : kCardWidth,
+      .cluster = machine.cluster,
+      .node = machine.node.empty() ? std::string(before(host_name(), ".")) : machine.node,
+      .nvml_library = machine.nvml_library};
+  request.progress = [window](const std::string& test) {
+    print_note(fmt::format("measuring {} for {}", test, format_length(window)));
+  };
+  try {
+    if (!flags.gpus.empty()) request.gpus = expand_indexes(flags.gpus);
+  } catch (const Error& error) {
+    throw UsageError(fmt::format("--gpu: {}", error.what()), "write it as 0, 0,2 or 0-3");
+  }
+  std::vector<std::string> names;
+  for (const SuiteTest& test : suite()) names.emplace_back(test.name);
+  for (const std::string_view name :
+       flags.only.empty() ? std::vector<std::string_view>{} : split(flags.only, ",")) {
+    if (std::ranges::count(names, request.tests.emplace_back(name)) == 0)
+      throw UsageError("--only: there is no test " + quote(name),
+                       "give one of " + join(names, ", "));
+  }
+  return request;
+}
+
 }  // namespace
 
 int run_serve(const Flags& flags) {
@@ -83,6 +132,28 @@ int run_run(const Flags& flags) {
   const Settings settings(flags);
   run_and_report(settings.config, settings.live.collector,
                  {flags.command, flags.format == "json", flags.output});
+}
+
+int run_bench(const Flags& flags) {
+  const Settings settings(flags);
+  const BenchRun run = run_bench(bench_request_from(flags, settings.live.collector));
+  const std::string json = render_json(run.results);
+  // It is printed first, so that an hour's soak is not lost to a store or a server that fails.
+  print_result(flags.format == "json" ? json : render_table(run.results, results_take_colour()));
+  for (const std::string& failure : run.failures) print_error(Error(failure));
+  if (!flags.no_store && !run.results.empty()) {
+    const Store store(settings.config.store, Store::IfAbsent::kCreate);
+    keep_bench_results(store.folder(), json, clock_now());
+    if (const ServerLink& server = settings.live.link; !server.url.empty())
+      server.check(server.send("/api/v1/bench", json));
+  }
+  const auto is_whole = [](const BenchResult& result) {
+    return std::ranges::all_of(result.tests, [](const TestResult& test) {
+      return test.measurement.status == Measurement::Status::kOk;
+    });
+  };
+  return run.failures.empty() && std::ranges::all_of(run.results, is_whole) ? EXIT_SUCCESS
+                                                                            : EXIT_FAILURE;
 }
 
 int run_doctor(const Flags& flags) {

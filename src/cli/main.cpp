@@ -465,6 +465,51 @@ void define_plan(CLI::App& command, Flags& flags) {
   command.footer("No plan changes anything.\n\nExample:\n  gputally plan replay --last 30d");
 }
 
+void define_bench_compare(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "What to show");
+  group.add("--where", "KEY=VALUE", flags.where, "Show only this cluster, node, card or gpu_model");
+  group.add("--top", "N", flags.top, "Show N of each model, or all for 0 (default: 25 in a table)")
+      ->check(CLI::Range(0, INT_MAX).description(""));
+  group.add("--format", "table|json|csv", flags.format, "(default: table)")
+      ->check(one_of({"table", "json", "csv"}));
+  add_range_flags(command, flags, "Range (default: all the results)");
+  command.footer("Example:\n  gputally bench compare --last 90d");
+}
+
+constexpr auto kBenchCommands =
+    std::to_array<Subcommand>({{"compare", "Rank cards among their peers, and against their past",
+                                define_bench_compare, run_bench_compare}});
+
+void define_bench(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "What to measure");
+  group.add("--device", "gpu|cpu", flags.device, "(default: gpu)")->check(one_of({"gpu", "cpu"}));
+  group.add("--gpu", "N,...", flags.gpus, "These cards (default: all, at once)");
+  group.add("--duration", "LENGTH", flags.duration,
+            "The window of each test; a long one is a soak test (default: 30s, or 5s for the suite "
+            "on a CPU)");
+  group.add("--only", "TEST,...", flags.only, "Just these tests, with no scores");
+  group
+      .add("--width", "N", flags.width,
+           "Of the matrices and the model (default: 4096, or 512 on a CPU)")
+      ->check(CLI::Range(32, 16'384).description(""));
+  add_format_flag(command, flags);
+  FlagGroup(command, "Options")
+      .add_switch("--no-store", flags.no_store, "Neither keep the results nor send them");
+  FlagGroup machine(command, "This machine");
+  machine.add("--node", "NAME", flags.node, "Its name to the scheduler (default: its host name)");
+  machine.add("--cluster", "NAME", flags.cluster, "Its cluster");
+  add_server_flags(command, flags, "Your own, to send the results to", "GPUTALLY_WRITE_TOKEN");
+  add_commands(command, kBenchCommands, flags);
+  command.footer(
+      R"(A command after -- is measured in place of the suite. It must print a line for each step.
+
+Examples:
+  gputally bench
+  gputally bench --only matmul_bf16 --duration 1h
+  gputally bench --gpu 0 -- python train.py
+  gputally bench --device cpu)");
+}
+
 // "plan replay ", or as much of it as was given.
 std::string chosen_in(const CLI::App& parser) {
   std::string words;
@@ -484,6 +529,7 @@ constexpr auto kCommands = std::to_array<Subcommand>({
      run_quadrants},
     {"plan", "Rehearse a change on the fleet's history: sharing, replay, capacity", define_plan,
      nullptr},
+    {"bench", "Measure sustained throughput, and compare cards by it", define_bench, run_bench},
     {"top", "Watch the cards of this machine, or of a fleet", define_top, run_top},
     {"run", "Run a command, and report on the cards that it used", define_run, run_run},
     {"agent", "Collect this node's cards for a server", define_agent, run_agent},
@@ -503,9 +549,10 @@ int run(int argc, char** argv) {
   Flags flags;
   add_commands(app, kCommands, flags);
   // All that follows -- is the command's own, whatever it looks like.
-  if (argc > 1 && std::string_view(argv[1]) == "run") {
+  if (argc > 1 && is_one_of(argv[1], {"run", "bench"})) {
     char** const mark = std::find(argv, argv + argc, std::string_view("--"));
-    if (mark == argv + argc && !std::any_of(argv, mark, [](std::string_view word) {
+    const bool needs_one = std::string_view(argv[1]) == "run" || mark != argv + argc;
+    if (needs_one && mark + 1 >= argv + argc && !std::any_of(argv, mark, [](std::string_view word) {
           return word == "-h" || word == "--help";
         }))
       refuse_without_command();
@@ -519,6 +566,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what(), "see `gputally " + chosen_in(app) + "--help`");
   }
+  if (app.get_subcommand("bench")->got_subcommand("compare")) return run_bench_compare(flags);
   for (const Subcommand& command : kCommands) {
     if (command.run != nullptr && app.got_subcommand(command.name)) return command.run(flags);
   }

@@ -15,33 +15,37 @@ struct CardModel {
   double memory_gb;  // Zero where it comes in several sizes.
   double teraflops = 0;
   double clock_mhz = 0;  // That peak, over its SMs and what each does in a cycle.
+  double memory_gb_s = 0;
+  double fp32_teraflops = 0;
+  double fp64_teraflops = 0;  // On its tensor cores, where they can.
   int mig_slices = 7;
 };
 
 // The first that matches wins, so a variant stands before its family.
 constexpr std::array kModels = {
-    CardModel{"v100 pcie", 250, 0, 112, 1380},
+    CardModel{"v100 pcie", 250, 0, 112, 1380, 900, 14, 7},
     CardModel{"v100s", 250, 32},
-    CardModel{"v100", 300, 0, 125, 1530},
+    CardModel{"v100", 300, 0, 125, 1530, 900, 15.7, 7.8},
     CardModel{"p100", 250, 0},
-    CardModel{"t4", 70, 16, 65, 1590},
-    CardModel{"a10", 150, 24, 125, 1695},
-    CardModel{"a30", 165, 24, 165, 1440, 4},
+    CardModel{"t4", 70, 16, 65, 1590, 320, 8.1},
+    CardModel{"a10", 150, 24, 125, 1695, 600, 31.2},
+    CardModel{"a30", 165, 24, 165, 1440, 933, 10.3, 10.3, 4},
     CardModel{"a40", 300, 48},
-    CardModel{"a100 pcie 40gb", 250, 40, 312, 1410},
-    CardModel{"a100 pcie", 300, 0, 312, 1410},
-    CardModel{"a100", 400, 0, 312, 1410},
-    CardModel{"l4", 72, 24, 121, 2040},
-    CardModel{"l40s", 350, 48, 362, 2490},
-    CardModel{"h100 pcie", 350, 80, 756, 1620},
-    CardModel{"h100 nvl", 400, 94, 835, 1545},
-    CardModel{"h100", 700, 80, 989, 1830},
+    CardModel{"a100 pcie 40gb", 250, 40, 312, 1410, 1555, 19.5, 19.5},
+    CardModel{"a100 pcie", 300, 0, 312, 1410, 1935, 19.5, 19.5},
+    CardModel{"a100 40gb", 400, 40, 312, 1410, 1555, 19.5, 19.5},
+    CardModel{"a100", 400, 0, 312, 1410, 2039, 19.5, 19.5},
+    CardModel{"l4", 72, 24, 121, 2040, 300, 30.3},
+    CardModel{"l40s", 350, 48, 362, 2490, 864, 91.6},
+    CardModel{"h100 pcie", 350, 80, 756, 1620, 2000, 51, 51},
+    CardModel{"h100 nvl", 400, 94, 835, 1545, 3900, 60, 60},
+    CardModel{"h100", 700, 80, 989, 1830, 3350, 67, 67},
     CardModel{"h200 nvl", 600, 141},
-    CardModel{"h200", 700, 141, 989, 1830},
+    CardModel{"h200", 700, 141, 989, 1830, 4800, 67, 67},
     CardModel{"gh200", 700, 0, 989, 1830},
-    CardModel{"b200", 1000, 180, 2250},
-    CardModel{"rtx 4090", 450, 24, 165, 2520},
-    CardModel{"mi300x", 750, 192, 1307, 2100},
+    CardModel{"b200", 1000, 180, 2250, 0, 8000},
+    CardModel{"rtx 4090", 450, 24, 165, 2520, 1008, 82.6},
+    CardModel{"mi300x", 750, 192, 1307, 2100, 5300},
 };
 
 bool has_all_words(std::string_view name, std::string_view wanted) {
@@ -86,6 +90,13 @@ std::optional<Peak> peak_of(std::string_view model) {
   const CardModel* found = find_model(model);
   if (found == nullptr || found->teraflops == 0) return std::nullopt;
   return Peak{found->teraflops * 1e12, found->clock_mhz};
+}
+
+OtherPeaks other_peaks_of(std::string_view model) {
+  const CardModel* found = find_model(model);
+  return found == nullptr ? OtherPeaks{}
+                          : OtherPeaks{found->memory_gb_s * 1e9, found->fp32_teraflops * 1e12,
+                                       found->fp64_teraflops * 1e12};
 }
 
 bool is_of_type(std::string_view model, std::string_view type) {

@@ -21,6 +21,15 @@ struct Peak {
 };
 std::optional<Peak> peak_of(std::string_view model);
 
+// The other things that a card does at most, each second. Zero where that is not known.
+struct OtherPeaks {
+  double memory_bytes = 0;
+  double fp32_flops = 0;
+  double fp64_flops = 0;
+};
+
+OtherPeaks other_peaks_of(std::string_view model);
+
 // Whether a scheduler's short type, such as "a100", can mean this model.
 bool is_of_type(std::string_view model, std::string_view type);
 

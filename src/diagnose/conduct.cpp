@@ -189,7 +189,8 @@ Conduct conduct_of(const JobView& job, const std::vector<Finding>& findings,
   conduct.nodes = static_cast<int>(nodes.size());
   conduct.appetite = {.busy = sustained_level(job, &Slice::busy),
                       .sm = sustained_level(job, &Slice::sm),
-                      .memory_bus = sustained_level(job, &Slice::memory_bus)};
+                      .memory_bus = sustained_level(job, &Slice::memory_bus),
+                      .burst = sustained_level(job, &Slice::peak)};
   add_memory(conduct, job);
   add_findings(conduct, findings);
   return conduct;

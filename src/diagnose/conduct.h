@@ -48,9 +48,10 @@ struct Appetite {
   double busy = kBlank;
   double sm = kBlank;
   double memory_bus = kBlank;
+  double burst = kBlank;  // Busy by the busiest sample of each few minutes, and not their mean.
 
   static auto fields(auto& self) {
-    return std::tie(self.peak_memory_mib, self.busy, self.sm, self.memory_bus);
+    return std::tie(self.peak_memory_mib, self.busy, self.sm, self.memory_bus, self.burst);
   }
 };
 

@@ -1,5 +1,7 @@
 #include "diagnose/diagnose.h"
 
+#include <string>
+
 #include "diagnose/job_rules.h"
 
 namespace gputally {
@@ -123,7 +125,7 @@ std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNot
 }
 
 std::vector<std::string> rule_names() {
-  std::vector<std::string> names = {std::string(kClockOffset)};
+  std::vector<std::string> names = {std::string(kClockOffset), std::string(kSlowCard)};
   const auto add = [&](const auto& rules) {
     for (const auto& rule : rules) names.emplace_back(rule.name);
   };

@@ -2,6 +2,8 @@
 
 // Runs the rules.
 
+#include <string_view>
+
 #include "diagnose/attribute.h"
 #include "diagnose/clock_fit.h"
 #include "diagnose/node_rules.h"
@@ -20,6 +22,8 @@ std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNot
                                       const std::vector<ClockFit>& fits, const Thresholds& limits);
 
 constexpr std::string_view kClockOffset = "clock_offset";
+// The benchmark gives these.
+constexpr std::string_view kSlowCard = "slow_card";
 
 // Of all the rules that give findings.
 std::vector<std::string> rule_names();

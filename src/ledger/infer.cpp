@@ -58,10 +58,10 @@ bool fits(Span work, Span job, Duration slack) {
 }
 
 // The stretches of work on a card that fit any of the jobs.
-Spans work_that_fits(const Candidate& card, const std::vector<Request>& requests) {
+Spans work_that_fits(const Candidate& card, const std::vector<CardRequest>& requests) {
   const Duration slack = card.interval + kClockSlack;
   Spans fitting;
-  for (const Request& request : requests) {
+  for (const CardRequest& request : requests) {
     for (const Span work : touching(card.awake, {request.span.to - slack, request.span.to})) {
       if (fits(work, request.span, slack)) fitting.push_back(work);
     }
@@ -106,7 +106,7 @@ struct Options {
   Choice possible = 0;
 };
 
-Options options_for(const Request& request, const std::vector<Candidate>& candidates,
+Options options_for(const CardRequest& request, const std::vector<Candidate>& candidates,
                     const std::vector<Spans>& fitting) {
   Options options;
   bool any_evidence = false;
@@ -147,7 +147,7 @@ class BeamSearch {
   explicit BeamSearch(const std::vector<Candidate>& candidates)
       : candidates_(candidates), beam_{{.free_at = std::vector<Time>(candidates.size())}} {}
 
-  void place(const Request& request, const Options& options) {
+  void place(const CardRequest& request, const Options& options) {
     std::vector<Branch> branches = branch(request, options);
     std::ranges::stable_sort(branches, std::greater{}, &Branch::promise);
     std::vector<State> next;
@@ -194,7 +194,8 @@ class BeamSearch {
     Step step;
   };
 
-  [[nodiscard]] std::vector<Branch> branch(const Request& request, const Options& options) const {
+  [[nodiscard]] std::vector<Branch> branch(const CardRequest& request,
+                                           const Options& options) const {
     std::vector<Branch> branches;
     for (std::size_t parent = 0; parent < beam_.size(); ++parent) {
       const State& state = beam_[parent];
@@ -229,7 +230,7 @@ class BeamSearch {
 // Looks for a change to the best answer that scores as well and gives a job other hours.
 class Doubts {
  public:
-  Doubts(const std::vector<Candidate>& candidates, const std::vector<Request>& requests,
+  Doubts(const std::vector<Candidate>& candidates, const std::vector<CardRequest>& requests,
          const std::vector<Options>& options, const std::vector<Choice>& choices)
       : candidates_(candidates),
         requests_(requests),
@@ -290,7 +291,7 @@ class Doubts {
   }
 
   const std::vector<Candidate>& candidates_;
-  const std::vector<Request>& requests_;
+  const std::vector<CardRequest>& requests_;
   const std::vector<Options>& options_;
   const std::vector<Choice>& choices_;
   std::vector<std::vector<std::size_t>> holders_;  // Of each candidate, in order of time.
@@ -299,14 +300,14 @@ class Doubts {
 }  // namespace
 
 std::vector<Choice> infer_cards(const std::vector<Candidate>& candidates,
-                                const std::vector<Request>& requests) {
+                                const std::vector<CardRequest>& requests) {
   if (candidates.size() > kMostCandidates) return std::vector<Choice>(requests.size());
   std::vector<Options> options;
   std::vector<Spans> fitting;
   fitting.reserve(candidates.size());
   for (const Candidate& card : candidates) fitting.push_back(work_that_fits(card, requests));
   BeamSearch search(candidates);
-  for (const Request& request : requests) {
+  for (const CardRequest& request : requests) {
     options.push_back(options_for(request, candidates, fitting));
     search.place(request, options.back());
   }

@@ -27,7 +27,7 @@ struct Candidate {
   }
 };
 
-struct Request {
+struct CardRequest {
   Span span;
   int count = 0;
   Choice allowed = ~Choice{0};
@@ -36,6 +36,6 @@ struct Request {
 // Returns a choice for each request, which must be in order of start. A choice leaves out each card
 // that the evidence cannot tell from another that would give the job different hours.
 std::vector<Choice> infer_cards(const std::vector<Candidate>& candidates,
-                                const std::vector<Request>& requests);
+                                const std::vector<CardRequest>& requests);
 
 }  // namespace gputally

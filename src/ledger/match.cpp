@@ -98,14 +98,14 @@ void match_pool(Share slice, Plan& plan, const std::vector<Trace>& traces) {
   const Company company(plan.holdings);
 
   std::vector<std::size_t> open;
-  std::vector<Request> requests;
+  std::vector<CardRequest> requests;
   for (std::size_t i = 0; i < plan.holdings.size(); ++i) {
     const Holding& holding = plan.holdings[i];
     if (holding.card || holding.slice != slice || holding.share % unit != 0) continue;
-    Request request{holding.span, static_cast<int>(holding.share / unit),
-                    spots_where(pool, [&](std::size_t at) {
-                      return may_be_on(holding, cards[pool.spots[at].card]);
-                    })};
+    CardRequest request{holding.span, static_cast<int>(holding.share / unit),
+                        spots_where(pool, [&](std::size_t at) {
+                          return may_be_on(holding, cards[pool.spots[at].card]);
+                        })};
     // A site's name for a type need not be any part of the model's.
     if (size_of(request.allowed) < request.count) request.allowed = ~Choice{0};
     open.push_back(i);
@@ -114,7 +114,7 @@ void match_pool(Share slice, Plan& plan, const std::vector<Trace>& traces) {
   const std::vector<Choice> inferred = infer_cards(pool.candidates, requests);
 
   for (std::size_t i = 0; i < open.size(); ++i) {
-    const Request& request = requests[i];
+    const CardRequest& request = requests[i];
     Holding holding = plan.holdings[open[i]];
     const bool alone = company.alone(request.span);
     const Choice present = spots_where(pool, [&](std::size_t at) {

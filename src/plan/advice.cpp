@@ -71,6 +71,7 @@ class Adviser {
       if (!shares) return;
     }
     for (const std::size_t run : evidence_) place(run);
+    warn_of_bursts();
     if (!advice_.too_large.empty())
       advice_.reason +=
           fmt::format("; {} would not have fitted", count_of(std::ssize(advice_.too_large), "run"));
@@ -104,6 +105,19 @@ class Adviser {
       advice_.reason = why_whole();
     }
     return advice_.strategy != Strategy::kWhole;
+  }
+
+  // The means fit its share, but a burst would have to wait for it.
+  void warn_of_bursts() {
+    const Appetite& own = advice_.appetite;
+    const bool sliced = advice_.profile == nullptr;
+    const double excess =
+        sliced ? own.burst * advice_.replicas
+               : own.burst * compute_of(own) / own.busy / compute_in(*advice_.profile);
+    if (!(excess >= 2) || (sliced && advice_.job_class != "inference")) return;
+    advice_.risk = Risk::kHigh;
+    advice_.reason += fmt::format("; its bursts reach {} busy, and may take {:.0f} times as long",
+                                  format_percent(own.burst), excess);
   }
 
   void place(std::size_t run) {
@@ -154,11 +168,13 @@ class Adviser {
     }
     if (!single.empty() && evidence_.empty())
       return "its memory is not known; collect DCGM_FI_DEV_FB_USED or memory.used";
-    if (measured < card_time(kWholeCard, kLeastEvidence)) return "too little of it was measured";
+    if (measured < card_time(kWholeCard, kLeastEvidence))
+      return "too little of it was measured: a run counts from half of its time";
 
     advice_.appetite = {across_runs(&Appetite::peak_memory_mib, 1),
                         across_runs(&Appetite::busy, kOfRuns), across_runs(&Appetite::sm, kOfRuns),
-                        across_runs(&Appetite::memory_bus, kOfRuns)};
+                        across_runs(&Appetite::memory_bus, kOfRuns),
+                        across_runs(&Appetite::burst, kOfRuns)};
     advice_.mean_busy = to_hours(used) / to_hours(measured);
     if (is_blank(card_mib_)) card_mib_ = rated_memory_mib(model()).value_or(kBlank);
     if (is_blank(card_mib_))

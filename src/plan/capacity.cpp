@@ -44,6 +44,8 @@ struct Load {
   double memory_bound = 0;
   double sure = 0;
   double likely = 0;
+  double largest_job = 0;  // These two are cards.
+  double still_waiting = 0;
 
   // `spare` is the share of its card that sharing would free.
   void add(const PastJob& job, double part, double spare, Span range) {
@@ -57,7 +59,9 @@ struct Load {
     knows_waits |= record.queueing.submit.has_value();
     waited += hours(wait);
     // How long a job that never started would have run is not known.
+    if (!record.run && !wait.empty() && wait.to >= range.to - kHour) still_waiting += cards;
     if (!record.run) return;
+    largest_job = std::max(largest_job, cards);
     demand.add({wait.from, record.open ? record.run->to : wait.from + record.run->length()}, cards);
     allocated += hours(*record.run);
     if (job.conduct == nullptr || record.run->empty()) return;
@@ -96,7 +100,7 @@ class Assessor {
     if (!past_.nodes_known)
       doubt("incomplete_records",
             "only jobs tell how many cards there are; import sinfo, a node list or a cards table");
-    const double node = static_cast<double>(own_.cards) / own_.nodes;
+    const double node = node_size();
     const bool has_surplus = own_.cards - own_.cards_needed >= node;
     const bool queues = load_.waited > kMuch * load_.allocated;
     const bool looks_empty =
@@ -107,7 +111,14 @@ class Assessor {
       counsel_on_shrinking();
     } else {
       if (looks_empty) doubt_the_mean(false);
-      own_.advice = "Demand fits these cards.";
+      own_.advice = own_.cards_needed > own_.cards
+                        ? fmt::format(
+                              "Jobs seldom wait yet, but peaks and growth call for {} more within "
+                              "three months.",
+                              count_of(own_.cards_needed - own_.cards, "card"))
+                    : queues ? "There are cards enough, yet jobs wait; `gputally report` says why "
+                               "cards were unallocated."
+                             : "Demand fits these cards.";
     }
     if (own_.doubts.empty() || own_.counsel == Counsel::kKeep) return;
     own_.advice = own_.counsel == Counsel::kShrink
@@ -120,6 +131,8 @@ class Assessor {
   void doubt(std::string_view name, std::string text) {
     own_.doubts.push_back({name, std::move(text)});
   }
+
+  [[nodiscard]] double node_size() const { return static_cast<double>(own_.cards) / own_.nodes; }
 
   [[nodiscard]] double recent_mean() const {
     return mean_of(load_.demand.hours_in(own_.span.within({own_.span.to - kRecent, own_.span.to})));
@@ -152,7 +165,9 @@ class Assessor {
     if (load_.knows_waits) own_.unmet_hours = load_.waited;
     if (load_.measured > 0) own_.won_back_hours = {load_.sure, load_.sure + load_.likely};
     const double growth = kMonthsAhead * std::fmax(own_.trend_bounds.low, 0);
-    own_.cards_needed = cards_for(own_.sustained_demand + growth);
+    const double latest = std::min<double>(std::max(hours.back(), load_.largest_job), own_.cards);
+    own_.cards_needed =
+        std::max(cards_for(own_.sustained_demand + growth), static_cast<int>(std::ceil(latest)));
     // Where cards are short, a queue can spread the peaks, so the least to buy goes by the mean.
     const int least = own_.cards_needed > own_.cards
                           ? std::max(cards_for(own_.mean_demand + growth), own_.cards)
@@ -160,6 +175,7 @@ class Assessor {
     const double length = to_seconds(own_.span.length()) / 3600;
     own_.change = {std::ceil(least - own_.cards - (load_.sure + load_.likely) / length),
                    std::ceil(own_.cards_needed - own_.cards - load_.sure / length)};
+    if (own_.cards_needed > own_.cards) own_.change.high += std::ceil(load_.still_waiting);
   }
 
   void doubt_history(Duration least) {
@@ -199,14 +215,20 @@ class Assessor {
 
   void counsel_on_shrinking() {
     own_.counsel = Counsel::kShrink;
-    const int spare = own_.cards - own_.cards_needed;
-    own_.advice = fmt::format("{} can go now", cards_between(spare, spare));
-    const auto at_most = [&](double change) { return std::min<double>(-change, own_.cards); };
-    own_.advice +=
-        -own_.change.low > spare
-            ? fmt::format(", and {} with the lost hours won back.",
-                          cards_between(at_most(own_.change.high), at_most(own_.change.low)))
-            : ".";
+    // Only whole nodes can go, and the largest job must still fit.
+    const auto in_nodes = [&](double cards) {
+      return std::round(std::floor(std::min(cards, own_.cards - load_.largest_job) / node_size()) *
+                        node_size());
+    };
+    const double spare = in_nodes(own_.cards - own_.cards_needed);
+    own_.change = {-in_nodes(-own_.change.low), -in_nodes(-own_.change.high)};
+    own_.advice =
+        fmt::format("{} can go now, with {}", count_of(std::llround(spare / node_size()), "node"),
+                    cards_between(spare, spare));
+    own_.advice += -own_.change.low > spare
+                       ? fmt::format("; and {} with the lost hours won back.",
+                                     cards_between(-own_.change.high, -own_.change.low))
+                       : ".";
     doubt_history(kLeastToShrink);
     doubt_the_mean(true);
     const auto share = [&](double hours) { return format_percent(hours / load_.allocated); };
@@ -235,7 +257,8 @@ class Assessor {
           fmt::format(
               "demand is {:.1f} cards in the last {}, and was sustained at {:.1f} not long before",
               recent, format_length(std::min(kRecent, own_.span.length())), longer));
-    if (!dips && own_.peak_demand > kBurst * own_.mean_demand &&
+    if (!dips && !(own_.trend_bounds.low > 0 && !has_surplus) &&
+        own_.peak_demand > kBurst * own_.mean_demand &&
         (!has_surplus || own_.peak_demand > own_.cards_needed))
       doubt("bursty", fmt::format("the mean of {:.1f} cards hides bursts of {:.1f}",
                                   own_.mean_demand, own_.peak_demand));

@@ -1,6 +1,7 @@
 // The MIG profiles of each card, and the layouts that NVIDIA allows.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,9 @@ struct MigFamily {
   bool sizes_confirmed = true;       // Or else `usable_mib` is a low guess.
   std::vector<MigProfile> profiles;  // Those smaller than the card, the smallest first.
 
+  // What an instance keeps from others: its compute or its memory, whichever is more.
   [[nodiscard]] Share share_of(const MigProfile& profile) const {
-    return kWholeCard / compute * profile.compute;
+    return std::max(kWholeCard / compute * profile.compute, kWholeCard / size * profile.size);
   }
 };
 

@@ -18,17 +18,19 @@ namespace {
 constexpr int kShardsPerCard = 8;
 
 struct SharedNode {
-  const PastNode* node = nullptr;
+  std::vector<int> cards;  // Their indexes.
   std::map<int, std::map<std::string_view, int>>
       instances;  // Of each profile, by the card's index.
   std::vector<const PastCard*> sliced;
-  int replicas = 0;
+  std::set<int> replicas;
+
+  // The device plugin has one count for all of a node's whole cards. The least suits every
+  // workload.
+  [[nodiscard]] int plugin_replicas() const { return replicas.empty() ? 0 : *replicas.begin(); }
 
   [[nodiscard]] std::vector<int> uncarved() const {
-    std::vector<int> indexes;
-    for (const PastCard& card : node->cards) {
-      if (!instances.contains(card.index)) indexes.push_back(card.index);
-    }
+    std::vector<int> indexes = cards;
+    std::erase_if(indexes, [&](int index) { return instances.contains(index); });
     return indexes;
   }
 };
@@ -81,12 +83,21 @@ std::string gres_lines(const std::string& name, const SharedNode& node) {
 }
 
 std::string label_command(const std::string& name, const SharedNode& node) {
-  return fmt::format(
-      "kubectl label --overwrite node {}{}{}\n", name,
-      node.instances.empty() ? "" : " nvidia.com/mig.config=gputally-" + name,
-      node.replicas == 0
-          ? ""
-          : fmt::format(" nvidia.com/device-plugin.config=replicas-{}", node.replicas));
+  const bool as_planned = node.sliced.empty() || (node.replicas.size() == 1 &&
+                                                  node.sliced.size() == node.uncarved().size());
+  const std::string caveat =
+      as_planned ? ""
+                 : fmt::format(
+                       "# This slices all {} whole cards of the node by {}, where the plan slices "
+                       "{}. Jobs advised a smaller share take this one.\n",
+                       node.uncarved().size(), node.plugin_replicas(), node.sliced.size());
+  return caveat +
+         fmt::format("kubectl label --overwrite node {}{}{}\n", name,
+                     node.instances.empty() ? "" : " nvidia.com/mig.config=gputally-" + name,
+                     node.sliced.empty()
+                         ? ""
+                         : fmt::format(" nvidia.com/device-plugin.config=replicas-{}",
+                                       node.plugin_replicas()));
 }
 
 std::string device_plugin_config(const std::set<int>& all_replicas) {
@@ -121,17 +132,21 @@ data:
 
 SettingsFiles settings_for(const Past& past, const Sharing& sharing) {
   SharedNodes nodes;
-  std::set<int> replicas;
   for (const SharedCard& shared : sharing.cards) {
     SharedNode& node = nodes[past.nodes[shared.node].name];
-    node.node = &past.nodes[shared.node];
-    const PastCard& card = node.node->cards[shared.card];
+    const PastCard& card = past.nodes[shared.node].cards[shared.card];
     for (const MigSeat& seat : shared.layout) ++node.instances[card.index][seat.profile->name];
     if (shared.replicas == 0) continue;
     node.sliced.push_back(&card);
-    // The plugin has one count for a node. The least suits all of its workloads.
-    node.replicas = node.replicas == 0 ? shared.replicas : std::min(node.replicas, shared.replicas);
-    replicas.insert(shared.replicas);
+    node.replicas.insert(shared.replicas);
+  }
+  std::set<int> replicas;
+  for (const PastNode& part : past.nodes) {
+    const auto node = nodes.find(part.name);
+    if (node == nodes.end()) continue;
+    for (const PastCard& card : part.cards) node->second.cards.push_back(card.index);
+    std::ranges::sort(node->second.cards);
+    if (!node->second.sliced.empty()) replicas.insert(node->second.plugin_replicas());
   }
   SettingsFiles files;
   if (nodes.empty()) return files;
@@ -144,7 +159,8 @@ SettingsFiles settings_for(const Past& past, const Sharing& sharing) {
     files.push_back(
         {"gres.conf", "Slurm's instances and shards",
          fmt::format(
-             "# In slurm.conf, add shard to GresTypes, and put the cards' present type for TYPE.\n"
+             "# In slurm.conf, add shard to GresTypes, and put the whole cards' present types for "
+             "TYPE.\n"
              "# A job asks for --gres=gpu:PROFILE:1, or for as many of a card's {} shards as its "
              "share.\n{}",
              kShardsPerCard, for_each_node(nodes, gres_lines))});

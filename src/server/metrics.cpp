@@ -129,7 +129,8 @@ Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /
                 idle_rate(day).value_or(kBlank));
     metrics.add("gputally_coverage", "Over the day up to the last quarter-hour.", {},
                 coverage(day).value_or(kBlank));
-    add_findings(metrics, select_findings(store.database(), {{.from = now - kHour}}));
+    add_findings(metrics,
+                 select_findings(store.database(), {{.from = now - kHour}}, store.folder()));
   });
   std::map<std::string_view, int> verdicts;
   for (const CardNow& card : hub.view.cards({}, now)) ++verdicts[card.verdict];

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/bench.h"
 #include "app/comparison.h"
 #include "app/fleet.h"
 #include "app/json.h"
@@ -21,6 +23,7 @@
 #include "core/text.h"
 #include "diagnose/diagnose.h"
 #include "server/question.h"
+#include "store/bench_log.h"
 #include "store/stored_ledger.h"
 
 namespace gputally {
@@ -87,7 +90,13 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
 }
 
 Response get_findings(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
+  Question question(hub, request);
+  // The benchmark's results change without the books.
+  std::error_code absent;
+  question.identity +=
+      std::to_string(std::filesystem::last_write_time(bench_file(hub.config.store), absent)
+                         .time_since_epoch()
+                         .count());
   FindingsQuery query = findings_query_from(question.text, question.config, question.now);
   confine(query.query.where, token);
   return answer(
@@ -164,6 +173,15 @@ Response get_card(Hub& hub, const Request& request, const TokenSetting& token) {
   hub.keeper.catch_up();
   return {.body = hub.with_store(
               [&](Store& store) { return describe_card(store, question.config, query); })};
+}
+
+Response get_bench(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
+  const Question question(hub, request);
+  const BenchRanking ranking = make_bench_ranking(
+      hub.config.store, query_from(question.text, question.config, question.now));
+  if (question.csv)
+    return {.body = render_csv(ranking, question.paging), .type = "text/csv; charset=utf-8"};
+  return {.body = render_json(ranking, question.paging)};
 }
 
 Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& token) {

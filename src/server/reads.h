@@ -19,4 +19,6 @@ Response get_sharing_plan(Hub& hub, const Request& request, const TokenSetting& 
 Response get_replay_plan(Hub& hub, const Request& request, const TokenSetting& token);
 Response get_capacity_plan(Hub& hub, const Request& request, const TokenSetting& token);
 
+Response get_bench(Hub& hub, const Request& request, const TokenSetting& token);
+
 }  // namespace gputally

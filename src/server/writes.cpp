@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/bench.h"
 #include "core/text.h"
 #include "formats/tables/batch_json.h"
 #include "formats/telemetry/remote_write.h"
@@ -120,6 +121,11 @@ Response post_signals(Hub& hub, const Request& request, const TokenSetting& /*to
   const Batch batch{.signals = parse_posted_signals(request.body, now)};
   check_times(batch, now);
   hub.deliver(batch);
+  return {204};
+}
+
+Response post_bench(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
+  keep_bench_results(hub.config.store, request.body, clock_now());
   return {204};
 }
 

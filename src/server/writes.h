@@ -9,4 +9,6 @@ Response post_batches(Hub& hub, const Request& request, const TokenSetting& toke
 Response post_remote_write(Hub& hub, const Request& request, const TokenSetting& token);
 Response post_signals(Hub& hub, const Request& request, const TokenSetting& token);
 
+Response post_bench(Hub& hub, const Request& request, const TokenSetting& token);
+
 }  // namespace gputally

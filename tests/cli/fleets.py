@@ -52,7 +52,7 @@ class Fleet:
             self.signals.append(dict(time=time, name="cpu_util", value=100, node=node))
 
     def store(self):
-        files = [write_table("cards.csv", "node,gpus,gpu_model", self.cards)]
+        files = [write_table("cards.csv", "node,gpus,gpu_model", self.cards)] if self.cards else []
         for name, header, rows in (
             ("jobs.csv", JOB, self.jobs),
             ("samples.csv", SAMPLE, self.samples),

@@ -295,3 +295,14 @@ def test_the_plans_show_the_command_lines_figures(browser, demo):
     browser.click("Before and after", ".tabs")
     compared = report("--compare", "2026-03-02", "--rate", 2)["comparison"]
     assert browser.text(".verdict") == compared["summary"]
+
+
+def test_the_benchmarks_page_on_a_store_with_no_books(browser, start):
+    hub = start.server()
+    browser.open(hub.url + "/bench")
+    assert "No card has been tested" in browser.text()
+    flags = "--device cpu --only memory --duration 0.1s --width 64 --node".split()
+    run("bench", *flags, SCRIPT, "--server", hub.url, "--store", "own")
+    browser.open(hub.url + "/bench")
+    browser.click(SCRIPT + ":cpu")
+    assert "B/s" in browser.text("[aria-label^='Tests of']")

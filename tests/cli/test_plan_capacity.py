@@ -37,9 +37,17 @@ def test_steady_low_demand_can_shrink():
     pool, verdict, declined = assess(fleet_of(30, lambda day: 5), "--rate", 2)
     assert (verdict, declined, pool["cards_needed"]) == ("shrink", [], 6)
     assert pool["demand"] == dict(mean=5, sustained=5, peak=5) and pool["trend_per_30_days"] == 0
-    assert pool["change_in_cost"]["high"] == -10 * 30 * DAY * 2
+    assert pool["change_in_cost"]["high"] == -8 * 30 * DAY * 2
     assert pool["won_back"]["gpu_hours"] == dict(low=None, high=None)
     assert assess(None, "--from", "2026-03-22")[1:] == ("undecided", ["short_history"])
+
+
+def test_the_largest_job_must_still_fit():
+    fleet = fleet_of(30, lambda day: 1)
+    for node in ("n1", "n2", "n3"):
+        fleet.job("wide", 100, node, range(4), (0.01, None))
+    pool, verdict, _ = assess(fleet)
+    assert (verdict, pool["cards_needed"], pool["change_in_cards"]["low"]) == ("shrink", 12, -4)
 
 
 def test_a_dip_is_no_reason_to_shrink():

@@ -58,6 +58,28 @@ def test_a_moments_peak_of_memory_counts():
     assert (advice["peak_memory_mib"], advice["profile"]) == (30000, "3g.40gb")
 
 
+def test_bursts_within_a_low_mean_are_a_high_risk():
+    second = 1 / 3600
+    advice = advice_for(
+        "inference", *[(10 * second, load(4000, 100, 0.95)), (110 * second, load(4000, 0, 0))] * 30
+    )
+    assert advice["risk"] == "high" and "bursts reach 100%" in advice["reason"]
+
+
+def test_a_node_with_two_models_keeps_all_of_its_cards():
+    fleet = Fleet()
+    for gpu in range(2):
+        fleet.job(gpu, 0, "n1", [gpu], (1, load(12000)), workload="api")
+    fleet.store()
+    Path("mixed.csv").write_text(
+        "node,gpu,gpu_model\nn1,0,A100-SXM4-80GB\nn1,1,A100-SXM4-80GB\nn1,2,Tesla T4\n"
+    )
+    run("import", "mixed.csv")
+    made = plan("sharing")
+    assert "Gres=gpu:TYPE:2,gpu:1g.20gb:2" in made["settings"][1]["text"]
+    assert made["freed"]["gpu_hours"] == 2 * 3 / 4
+
+
 def test_long_rest_does_not_hide_the_work():
     phases = (0.5, load(4000, 100, 0.9)), (20, load(4000, 0, 0))
     assert advice_for("training", *phases)["strategy"] == "whole"

@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { go, useAddress, type Address } from "./address";
 import { hasToken, setToken, useApi } from "./api";
 import { title } from "./format";
+import { Bench } from "./pages/bench";
 import { Capacity } from "./pages/capacity";
 import { Card } from "./pages/card";
 import { Compare } from "./pages/compare";
@@ -33,6 +34,7 @@ const PAGES: Record<string, FunctionComponent<View>> = {
   sharing: Sharing,
   capacity: Capacity,
   compare: Compare,
+  bench: Bench,
   sources: Sources,
   job: Job,
   card: Card,
@@ -79,7 +81,7 @@ function Header({ address, about }: { address: Address; about?: About }) {
     "quadrants",
     "fleet",
     "findings",
-    ...(about?.confined ? ["compare"] : ["replay", "sources"]),
+    ...(about?.confined ? ["compare"] : ["replay", "bench", "sources"]),
   ];
   return (
     <header class="top">
@@ -150,7 +152,7 @@ function App() {
         ) : (
           <Awaited answer={answer}>
             {(about) =>
-              about.from === null && Page !== Sources ? (
+              about.from === null && Page !== Sources && Page !== Bench ? (
                 <NoData />
               ) : (
                 <Page address={address} about={about} />

@@ -142,8 +142,8 @@ function Ended({ scenario }: { scenario: Scenario }) {
         Jobs that the {scenario.name === "release" ? "release rule" : "time-out"} would have ended
       </h2>
       <p>
-        It ends a job {count(scenario.ended_count, "time")}, and{" "}
-        {count(scenario.worked_again_count, "time")} the job later went back to work.
+        It ends {count(scenario.ended_count, "run")}, of which {number(scenario.worked_again_count)}{" "}
+        later went back to work.
       </p>
       {scenario.ended.length > 0 && (
         <Table

@@ -1,0 +1,24 @@
+// The devices of this machine, as the benchmark needs them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/result.h"
+#include "connect/card_reading.h"
+
+namespace gputally {
+
+// The cards that were asked for, among those that CUDA_VISIBLE_DEVICES leaves. Throws Error if
+// there are none, or one cannot be tested now.
+std::vector<CardReading> choose_cards(std::vector<CardReading> cards,
+                                      const std::vector<int>& wanted);
+
+// With what a card's driver and libraries do not tell.
+Executor host_executor();
+
+std::string cpu_model();
+Vitals cpu_vitals();
+Vitals vitals_of(const CardReading& card);
+
+}  // namespace gputally

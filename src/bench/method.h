@@ -1,0 +1,68 @@
+// Measures sustained throughput, on any device and by any clock. docs/bench.md has the method.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/metric.h"
+
+namespace gputally {
+
+// Work that a device repeats. Times are seconds on the load's own clock.
+class Workout {
+ public:
+  virtual ~Workout() = default;
+
+  // Returns false if the device has too little memory. Nothing may be in its queue.
+  virtual bool resize(std::int64_t batch) = 0;
+  [[nodiscard]] virtual std::int64_t largest_batch() const = 0;
+  [[nodiscard]] virtual double work_per_iteration() const = 0;
+  // How many iterations keep the device from ever waiting for the next.
+  [[nodiscard]] virtual int queue_depth() const = 0;
+
+  virtual void enqueue() = 0;
+  // Waits for the oldest iteration, and gives the time. Absent if the work has ended by itself.
+  virtual std::optional<double> await() = 0;
+
+  // So that results from before the window cannot pass for its own.
+  virtual void spoil_results() = 0;
+  virtual bool results_are_right() = 0;
+};
+
+struct Regimen {
+  double warm_up = 5;  // At least.
+  double probe = 1;    // Of each batch size.
+  double window = 30;
+  double noise = 0.03;
+};
+
+Regimen regimen_for(double window_seconds);
+
+enum class RampEnd : std::uint8_t { kPlateau, kMemory, kLargest, kSlow };
+inline constexpr std::array<std::string_view, 4> kRampEndNames = {"plateau", "memory", "largest",
+                                                                  "slow"};
+
+// Rates are work in a second.
+struct Measurement {
+  enum class Status : std::uint8_t { kOk, kNoMemory, kWrongResults, kEndedEarly };
+  static constexpr std::array<std::string_view, 4> kStatusNames = {"ok", "no_memory",
+                                                                   "wrong_results", "ended_early"};
+
+  Status status = Status::kOk;
+  std::int64_t batch = 0;
+  RampEnd ramp_end = RampEnd::kLargest;
+  std::int64_t iterations = 0;
+  double from = 0;
+  double seconds = 0;
+  double rate = kBlank;       // Blank unless the status is kOk.
+  double spread = kBlank;     // The standard deviation of `parts`, over their mean.
+  double drift = kBlank;      // The last fifth of the window against the first.
+  std::vector<double> parts;  // The rates of about equal parts of the window.
+};
+
+Measurement measure(Workout& workout, const Regimen& regimen);
+
+}  // namespace gputally

@@ -1,0 +1,223 @@
+#include "bench/ranking.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "core/statistics.h"
+#include "core/text.h"
+#include "diagnose/diagnose.h"
+
+namespace gputally {
+namespace {
+
+using Rates = std::map<std::string, double>;  // By test.
+
+Rates rates_of(const BenchResult& result) {
+  Rates rates;
+  for (const TestResult& test : result.tests) {
+    if (test.measurement.rate > 0 && !result.gave_wrong_results())
+      rates[test.name] = test.measurement.rate;
+  }
+  return rates;
+}
+
+// The rates of several results, from which any one can be left out.
+class Field {
+ public:
+  explicit Field(const std::vector<const BenchResult*>& results) {
+    for (const BenchResult* result : results) {
+      for (const auto& [test, rate] : rates_of(*result)) sorted_[test].push_back(rate);
+    }
+    for (auto& [test, rates] : sorted_) std::ranges::sort(rates);
+  }
+
+  // Only of the tests that at least `least` others ran.
+  [[nodiscard]] Rates medians(const Rates& without = {}, std::size_t least = 1) const {
+    Rates all;
+    for (const auto& [test, rates] : sorted_) {
+      const auto own = without.find(test);
+      const std::size_t count = rates.size() - (own == without.end() ? 0 : 1);
+      const auto at = [&, &list = rates](std::size_t place) {
+        return list[own != without.end() && list[place] >= own->second ? place + 1 : place];
+      };
+      if (count >= least) all[test] = (at((count - 1) / 2) + at(count / 2)) / 2;
+    }
+    return all;
+  }
+
+ private:
+  std::map<std::string, std::vector<double>> sorted_;
+};
+
+Ratio ratio_of(const Rates& own, const Rates& others) {
+  Ratio ratio;
+  Mean logarithms;
+  for (const auto& [test, rate] : own) {
+    const auto other = others.find(test);
+    if (other == others.end()) continue;
+    logarithms.add(std::log(rate / other->second));
+    if (!(rate / other->second >= ratio.worst)) ratio = {kBlank, rate / other->second, test};
+  }
+  ratio.overall = std::exp(logarithms.value());
+  return ratio;
+}
+
+std::string explain(const BenchResult& result, const Ratio& ratio, std::string_view whose) {
+  std::string text = fmt::format("In {} it sustained {} of {}.", ratio.worst_test,
+                                 format_percent(ratio.worst), whose);
+  const Conditions& seen =
+      std::ranges::find(result.tests, ratio.worst_test, &TestResult::name)->conditions;
+  if (!seen.cause.empty()) return text + " It slowed as it ran; " + describe_fall(seen) + ".";
+  for (const auto& [share, event] :
+       {std::pair{seen.thermal.mean, "heat"}, {seen.brake.mean, "a power brake"}}) {
+    if (share >= 0.2)
+      return text + fmt::format(" Its clock was held down by {} for {} of the time.", event,
+                                format_percent(share));
+  }
+  return is_blank(seen.clock_mhz.mean)
+             ? text
+             : text +
+                   fmt::format(" Its clock was {} MHz.", with_separators(seen.clock_mhz.mean, 0));
+}
+
+// Of two cards that differ, either may be the odd one.
+void judge(Ranked& one, const Field& peers) {
+  const Rates own = rates_of(one.result);
+  one.to_peers = ratio_of(own, peers.medians(own));
+  const Ratio sure = ratio_of(own, peers.medians(own, 2));
+  if (one.result.gave_wrong_results()) {
+    one.standing = Standing::kWrongResults;
+    one.evidence = "It computed wrong results.";
+  } else if (sure.worst < 1 - kUsualSpread) {
+    one.standing = Standing::kOutlier;
+    one.evidence = explain(one.result, sure, "the median of its peers");
+  } else if (one.to_past.worst < 1 - kUsualChange) {
+    one.standing = Standing::kDeclined;
+    one.evidence = explain(one.result, one.to_past, "the median of its own earlier runs");
+  } else if (one.to_peers.worst >= 1 - kUsualSpread) {
+    one.standing = Standing::kNormal;
+    one.evidence = "It is within the usual spread of identical cards.";
+  } else {
+    one.evidence = "It takes two peers to tell an outlier.";
+  }
+}
+
+using DeviceId = std::tuple<std::string, std::string, std::string>;
+
+// A card keeps its past when it moves to another node.
+DeviceId id_of(const BenchResult& result) {
+  return result.uuid.empty() ? DeviceId{"", result.cluster, result.device()}
+                             : DeviceId{result.uuid, "", ""};
+}
+
+auto work_of(const BenchResult& result) {
+  return std::tie(result.model, result.release, result.width, result.command);
+}
+
+Field latest_of(const Cohort& cohort) {
+  std::vector<const BenchResult*> latest;
+  latest.reserve(cohort.devices.size());
+  for (const Ranked& one : cohort.devices) latest.push_back(&one.result);
+  return Field(latest);
+}
+
+// The results are in order of time.
+Cohort cohort_of(const std::vector<const BenchResult*>& results) {
+  std::map<DeviceId, std::vector<const BenchResult*>> devices;
+  for (const BenchResult* result : results) devices[id_of(*result)].push_back(result);
+  Cohort cohort;
+  for (auto& [id, runs] : devices) {
+    Ranked& one = cohort.devices.emplace_back(Ranked{*runs.back()});
+    runs.pop_back();
+    one.earlier_runs = std::ssize(runs);
+    one.to_past = ratio_of(rates_of(one.result), Field(runs).medians());
+  }
+  const Field peers = latest_of(cohort);
+  for (Ranked& one : cohort.devices) judge(one, peers);
+  std::ranges::stable_sort(cohort.devices, std::greater{}, [](const Ranked& one) {
+    return is_blank(one.to_peers.overall) ? 0 : one.to_peers.overall;
+  });
+  return cohort;
+}
+
+void compare_stacks(Cohort& cohort, const Cohort& largest) {
+  cohort.to_other_stack =
+      ratio_of(latest_of(cohort).medians(), latest_of(largest).medians()).overall;
+  if (is_blank(cohort.to_other_stack)) return;
+  Executor ours = cohort.devices.front().result.executor;
+  Executor theirs = largest.devices.front().result.executor;
+  for (const auto& [name, value] : theirs) ours.try_emplace(name);
+  std::vector<std::string> differences;
+  const auto shown = [](const std::string& value) { return value.empty() ? "unknown" : value; };
+  for (const auto& [name, value] : ours) {
+    if (value != theirs[name])
+      differences.push_back(
+          fmt::format("{} {} against {}", name, shown(value), shown(theirs[name])));
+  }
+  cohort.stack_note = fmt::format(
+      "These sustain {} of what the model does under its commonest executor. A gap is put down to "
+      "the stack, and not the cards: {}.",
+      format_percent(cohort.to_other_stack), join(differences, "; "));
+}
+
+}  // namespace
+
+std::vector<Cohort> rank(std::vector<BenchResult> results) {
+  std::ranges::stable_sort(results, {}, &BenchResult::time);
+  std::map<std::pair<decltype(work_of(results.front())), Executor>, std::vector<const BenchResult*>>
+      alike;
+  for (const BenchResult& result : results)
+    alike[{work_of(result), result.executor}].push_back(&result);
+  std::vector<Cohort> cohorts;
+  cohorts.reserve(alike.size());
+  for (const auto& [key, members] : alike) cohorts.push_back(cohort_of(members));
+  std::ranges::stable_sort(cohorts, std::greater{},
+                           [](const Cohort& cohort) { return cohort.devices.size(); });
+  for (Cohort& cohort : cohorts) {
+    const auto largest = std::ranges::find_if(cohorts, [&](const Cohort& other) {
+      return work_of(other.devices.front().result) == work_of(cohort.devices.front().result);
+    });
+    if (&*largest != &cohort) compare_stacks(cohort, *largest);
+  }
+  return cohorts;
+}
+
+std::vector<Finding> find_slow_cards(const std::vector<Cohort>& cohorts) {
+  // A later run of the same work, even under another executor, has the last word.
+  std::map<std::pair<DeviceId, std::string>, const Ranked*> latest;
+  for (const Cohort& cohort : cohorts) {
+    for (const Ranked& one : cohort.devices) {
+      const Ranked*& known = latest[{id_of(one.result), one.result.command}];
+      if (known == nullptr || known->result.time < one.result.time) known = &one;
+    }
+  }
+  std::vector<Finding> findings;
+  for (const auto& [id, one] : latest) {
+    const BenchResult& result = one->result;
+    if (one->standing < Standing::kDeclined || !result.gpu) continue;
+    findings.push_back(
+        {.rule = std::string(kSlowCard),
+         .severity = Severity::kFault,
+         .confidence =
+             one->standing == Standing::kDeclined ? Confidence::kMedium : Confidence::kHigh,
+         .cluster = result.cluster,
+         .cards = {{result.node, result.gpu, std::nullopt, result.model}},
+         .span = {result.time, result.time},
+         .evidence = one->evidence,
+         .next_step =
+             one->standing == Standing::kWrongResults
+                 ? "Drain the node, and run `dcgmi diag -r 3` on it."
+                 : fmt::format(
+                       "Keep it out of jobs on several cards, which it would pace. Check its "
+                       "cooling and power, and run `gputally bench --gpu {}` there again.",
+                       *result.gpu)});
+  }
+  return findings;
+}
+
+}  // namespace gputally

@@ -1,0 +1,43 @@
+#include "store/bench_log.h"
+
+#include <array>
+#include <string_view>
+
+#include "store/schema.h"
+#include "store/sqlite.h"
+
+namespace gputally {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Part of the store's format. A released step never changes: add another.
+constexpr std::array kBenchMigrations = {
+    Migration{"CREATE TABLE results (time INTEGER, device TEXT, json TEXT NOT NULL, PRIMARY KEY "
+              "(time, device));"}};
+
+Database open_log(const fs::path& folder) {
+  Database database(fs::absolute(bench_file(folder)).string());
+  migrate(database, kBenchMigrations, bench_file(folder).string());
+  return database;
+}
+
+}  // namespace
+
+fs::path bench_file(const fs::path& folder) { return folder / "bench.db"; }
+
+void add_bench_result(const fs::path& folder, Time time, const std::string& device,
+                      const std::string& json) {
+  open_log(folder).run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", time, device, json);
+}
+
+std::vector<std::string> load_bench_results(const fs::path& folder, Span span) {
+  if (std::error_code unknown; folder.empty() || !fs::exists(bench_file(folder), unknown))
+    return {};
+  return open_log(folder).column<std::string>(
+      "SELECT json FROM results WHERE time >= ? AND time < ? ORDER BY time, device", span.from,
+      span.to);
+}
+
+}  // namespace gputally
