@@ -44,9 +44,8 @@ def write_jobs(folder: Path, count: int) -> None:
             free -= cards
             heapq.heappush(ends, (start + seconds, cards))
             limit = int(seconds * chance.uniform(1, 4))
-            jobs.write(
-                f"{job},{int(submit)},{start},{start + seconds},{cards},team{chance.randrange(40)},{limit}\n"
-            )
+            times = f"{int(submit)},{start},{start + seconds}"
+            jobs.write(f"{job},{times},{cards},team{chance.randrange(40)},{limit}\n")
     (folder / "cards.csv").write_text("node,gpus\n" + "".join(f"n{n},8\n" for n in range(NODES)))
 
 

@@ -86,8 +86,8 @@ TestResult test_from(const Json& json) {
       {.cause = text_in(json, "cause")}};
   for (const Json& part : json.at("parts"))
     test.measurement.parts.push_back(part.is_null() ? kBlank : part.get<double>());
-  if (test.measurement.status != Measurement::Status::kOk || !(test.measurement.rate > 0))
-    test.measurement.rate = kBlank;
+  if ((test.measurement.status == Measurement::Status::kOk) != (test.measurement.rate > 0))
+    throw BadValue("a test has a throughput over zero if its status is ok, and else none");
   for (const auto& [name, field] : kCourses)
     test.conditions.*field = {number_in(json.at(name), "first"), number_in(json.at(name), "mean"),
                               number_in(json.at(name), "last")};

@@ -19,7 +19,7 @@ namespace {
 // In the order of Measurement::Status.
 constexpr std::array<std::string_view, 4> kFailures = {
     "", "too little memory; lower --width", "WRONG RESULTS, so it has no score",
-    "it ended too soon; give it more steps, or a shorter --duration"};
+    "too few steps came after the warm-up; give it more steps, or a shorter --duration"};
 
 std::string score_text(double score) {
   return is_blank(score) ? "-" : with_separators(score, score < 100 ? 1 : 0);
@@ -102,10 +102,6 @@ std::vector<const Ranked*> in_order(const Cohort& cohort) {
   return order;
 }
 
-std::ptrdiff_t place_of(const Ranked* one, const Cohort& cohort) {
-  return one - cohort.devices.data() + 1;
-}
-
 }  // namespace
 
 std::string render_table(const std::vector<BenchResult>& results, bool colour) {
@@ -119,8 +115,7 @@ std::string render_table(const std::vector<BenchResult>& results, bool colour) {
 
 std::string render_table(const BenchRanking& ranking, std::size_t most, bool colour) {
   Screen screen(colour);
-  if (ranking.cohorts.empty())
-    screen.add("There are no results here. `gputally bench` makes some.");
+  if (ranking.cohorts.empty()) screen.add("No result matches. `gputally bench` makes them.");
   for (const Cohort& cohort : ranking.cohorts) {
     if (&cohort != ranking.cohorts.data()) screen.add();
     const BenchResult& any = cohort.devices.front().result;
@@ -133,7 +128,7 @@ std::string render_table(const BenchRanking& ranking, std::size_t most, bool col
     table.add({"rank", "device", "ordinal score", "of peers", "of its past", "verdict", "tested"});
     const std::vector<const Ranked*> order = in_order(cohort);
     for (const Ranked* one : Paging{most}.of(order))
-      table.add({std::to_string(place_of(one, cohort)), printable(one->result.device()),
+      table.add({std::to_string(one->place), printable(one->result.device()),
                  score_text(overall_score(one->result)), percent(one->to_peers.overall),
                  percent(one->to_past.overall), std::string(name_of(one->standing)),
                  ranking.zone.format("%Y-%m-%d %H:%M", one->result.time)});
@@ -141,7 +136,8 @@ std::string render_table(const BenchRanking& ranking, std::size_t most, bool col
     if (most < order.size())
       screen.add(fmt::format("and {} more; --top 0 shows all", order.size() - most), kFaint);
     for (const Ranked* one : Paging{most}.of(order)) {
-      if (one->standing >= Standing::kDeclined)
+      if (one->standing >= Standing::kDeclined ||
+          (one->standing == Standing::kUnranked && !is_blank(one->to_peers.worst)))
         screen.add_paragraph(printable(one->result.device()) + "  ", one->evidence, kAlarm);
     }
   }
@@ -162,7 +158,7 @@ std::string render_json(const BenchRanking& ranking, Paging paging) {
     const std::vector<const Ranked*> order = in_order(cohort);
     for (const Ranked* one : paging.of(order)) {
       Json device = standing_json(*one);
-      device.update({{"rank", place_of(one, cohort)}, {"result", to_json(one->result)}});
+      device.update({{"rank", one->place}, {"result", to_json(one->result)}});
       json["devices"].push_back(std::move(device));
     }
     cohorts.push_back(std::move(json));
@@ -171,8 +167,8 @@ std::string render_json(const BenchRanking& ranking, Paging paging) {
 }
 
 std::string render_csv(const BenchRanking& ranking, Paging paging) {
-  const auto row_of = [](const Ranked& one, std::ptrdiff_t cohort, std::ptrdiff_t place) {
-    Json json = {{"cohort", cohort}, {"rank", place}};
+  const auto row_of = [](const Ranked& one, std::ptrdiff_t cohort) {
+    Json json = {{"cohort", cohort}, {"rank", one.place}};
     json.update(to_json(one.result));
     json.erase("tests");
     json.erase("executor");
@@ -183,9 +179,9 @@ std::string render_csv(const BenchRanking& ranking, Paging paging) {
   for (const Cohort& cohort : ranking.cohorts) {
     const std::vector<const Ranked*> order = in_order(cohort);
     for (const Ranked* one : paging.of(order))
-      rows.push_back(row_of(*one, &cohort - ranking.cohorts.data() + 1, place_of(one, cohort)));
+      rows.push_back(row_of(*one, &cohort - ranking.cohorts.data() + 1));
   }
-  return to_csv(row_of({}, 0, 0), rows);
+  return to_csv(row_of({}, 0), rows);
 }
 
 }  // namespace gputally

@@ -109,7 +109,7 @@ void run_window(Treadmill& mill, const Regimen& regimen, Measurement& found) {
     const double part = regimen.window / kParts;
     const Treadmill::Lap lap =
         mill.run_until(found.from + part * (std::floor(found.seconds / part + 1e-9) + 1));
-    if (lap.iterations == 0) break;
+    if (lap.seconds == 0) break;
     laps.push_back(lap);
     found.iterations += lap.iterations;
     found.seconds = mill.now() - found.from;

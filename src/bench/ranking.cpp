@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -103,7 +105,10 @@ void judge(Ranked& one, const Field& peers) {
     one.standing = Standing::kNormal;
     one.evidence = "It is within the usual spread of identical cards.";
   } else {
-    one.evidence = "It takes two peers to tell an outlier.";
+    one.evidence = is_blank(one.to_peers.worst)
+                       ? "It has no peer."
+                       : explain(one.result, one.to_peers, "its only peer") +
+                             " It takes two to tell an outlier.";
   }
 }
 
@@ -126,22 +131,52 @@ Field latest_of(const Cohort& cohort) {
   return Field(latest);
 }
 
+// A run of some tests must not clear a card that was slow in the others.
+Ranked latest_against_past(const std::vector<const BenchResult*>& runs) {
+  Ranked one{.result = *runs.back(), .earlier_runs = std::ssize(runs) - 1};
+  std::vector<TestResult>& latest = one.result.tests;
+  std::deque<BenchResult> earlier;
+  std::vector<const BenchResult*> past;
+  for (const BenchResult* run : runs | std::views::reverse | std::views::drop(1)) {
+    past.push_back(&earlier.emplace_back());
+    for (const TestResult& test : run->tests) {
+      const auto known = std::ranges::find(latest, test.name, &TestResult::name);
+      if (known != latest.end() && known->group.empty()) known->group = test.group;
+      (known == latest.end() ? latest : earlier.back().tests).push_back(test);
+    }
+  }
+  one.to_past = ratio_of(rates_of(one.result), Field(past).medians());
+  return one;
+}
+
+// A later run of the same work under another executor or release has the last word.
+void mark_superseded(std::vector<Cohort>& cohorts) {
+  std::map<std::pair<DeviceId, std::string>, Ranked*> latest;
+  for (Cohort& cohort : cohorts) {
+    for (Ranked& one : cohort.devices) {
+      const auto [known, is_new] =
+          latest.try_emplace({id_of(one.result), one.result.command}, &one);
+      if (is_new) continue;
+      Ranked* const older =
+          known->second->result.time < one.result.time ? std::exchange(known->second, &one) : &one;
+      older->standing = Standing::kSuperseded;
+      older->evidence = "It was tested again, under another executor or suite.";
+    }
+  }
+}
+
 // The results are in order of time.
 Cohort cohort_of(const std::vector<const BenchResult*>& results) {
   std::map<DeviceId, std::vector<const BenchResult*>> devices;
   for (const BenchResult* result : results) devices[id_of(*result)].push_back(result);
   Cohort cohort;
-  for (auto& [id, runs] : devices) {
-    Ranked& one = cohort.devices.emplace_back(Ranked{*runs.back()});
-    runs.pop_back();
-    one.earlier_runs = std::ssize(runs);
-    one.to_past = ratio_of(rates_of(one.result), Field(runs).medians());
-  }
+  for (const auto& [id, runs] : devices) cohort.devices.push_back(latest_against_past(runs));
   const Field peers = latest_of(cohort);
   for (Ranked& one : cohort.devices) judge(one, peers);
   std::ranges::stable_sort(cohort.devices, std::greater{}, [](const Ranked& one) {
     return is_blank(one.to_peers.overall) ? 0 : one.to_peers.overall;
   });
+  for (std::size_t at = 0; at < cohort.devices.size(); ++at) cohort.devices[at].place = at + 1;
   return cohort;
 }
 
@@ -184,20 +219,17 @@ std::vector<Cohort> rank(std::vector<BenchResult> results) {
     });
     if (&*largest != &cohort) compare_stacks(cohort, *largest);
   }
+  mark_superseded(cohorts);
   return cohorts;
 }
 
 std::vector<Finding> find_slow_cards(const std::vector<Cohort>& cohorts) {
-  // A later run of the same work, even under another executor, has the last word.
-  std::map<std::pair<DeviceId, std::string>, const Ranked*> latest;
+  std::vector<const Ranked*> all;
   for (const Cohort& cohort : cohorts) {
-    for (const Ranked& one : cohort.devices) {
-      const Ranked*& known = latest[{id_of(one.result), one.result.command}];
-      if (known == nullptr || known->result.time < one.result.time) known = &one;
-    }
+    for (const Ranked& one : cohort.devices) all.push_back(&one);
   }
   std::vector<Finding> findings;
-  for (const auto& [id, one] : latest) {
+  for (const Ranked* one : all) {
     const BenchResult& result = one->result;
     if (one->standing < Standing::kDeclined || !result.gpu) continue;
     findings.push_back(

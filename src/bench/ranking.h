@@ -17,9 +17,16 @@ constexpr double kUsualSpread = 0.22;
 // One card under one executor varies less.
 constexpr double kUsualChange = 0.1;
 
-enum class Standing : std::uint8_t { kUnranked, kNormal, kDeclined, kOutlier, kWrongResults };
-inline constexpr std::array<std::string_view, 5> kStandingNames = {"unranked", "normal", "declined",
-                                                                   "outlier", "wrong_results"};
+enum class Standing : std::uint8_t {
+  kUnranked,
+  kSuperseded,
+  kNormal,
+  kDeclined,
+  kOutlier,
+  kWrongResults
+};
+inline constexpr std::array<std::string_view, 6> kStandingNames = {
+    "unranked", "superseded", "normal", "declined", "outlier", "wrong_results"};
 
 // Throughput over the median of others', blank with none.
 struct Ratio {
@@ -29,7 +36,8 @@ struct Ratio {
 };
 
 struct Ranked {
-  BenchResult result;  // Its latest.
+  BenchResult result;  // Its latest, with the latest of any test that this lacks.
+  std::size_t place = 0;
   Ratio to_peers;
   Ratio to_past;
   std::int64_t earlier_runs = 0;
@@ -47,7 +55,6 @@ struct Cohort {
 
 std::vector<Cohort> rank(std::vector<BenchResult> results);
 
-// Of each card's latest result.
 std::vector<Finding> find_slow_cards(const std::vector<Cohort>& cohorts);
 
 }  // namespace gputally

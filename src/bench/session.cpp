@@ -71,7 +71,7 @@ struct Runner {
   }
 
   void run_command() {
-    CommandWorkout workout(request.command);
+    CommandWorkout workout(request.command, request.regimen.window);
     run(workout, {"command", "", "steps/s"});
   }
 

@@ -200,9 +200,8 @@ int run_plan_capacity(const Flags& flags) {
 
 int run_bench_compare(const Flags& flags) {
   const Config config = config_from(flags);
-  const Store store(config.store, Store::IfAbsent::kFail);
-  print_list(make_bench_ranking(store.folder(), query_from(flags, config, now())), flags,
-             kUsualRows, {});
+  print_list(make_bench_ranking(config.store, query_from(flags, config, now())), flags, kUsualRows,
+             {});
   return EXIT_SUCCESS;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "cli/flags.h"
 
 namespace gputally {
@@ -25,6 +27,6 @@ int run_doctor(const Flags& flags);
 int run_bench(const Flags& flags);
 int run_bench_compare(const Flags& flags);
 
-[[noreturn]] void refuse_without_command();
+[[noreturn]] void refuse_without_command(std::string_view ours);
 
 }  // namespace gputally

@@ -82,7 +82,9 @@ BenchRequest bench_request_from(const Flags& flags, const CollectorOptions& mach
       .node = machine.node.empty() ? std::string(before(host_name(), ".")) : machine.node,
       .nvml_library = machine.nvml_library};
   request.progress = [window](const std::string& test) {
-    print_note(fmt::format("measuring {} for {}", test, format_length(window)));
+    print_note(fmt::format("measuring {} for {}, after a warm-up",
+                           test == "command" ? "the lines that the command prints" : test,
+                           format_length(window)));
   };
   try {
     if (!flags.gpus.empty()) request.gpus = expand_indexes(flags.gpus);
@@ -122,13 +124,13 @@ int run_top(const Flags& flags) {
   return EXIT_SUCCESS;
 }
 
-void refuse_without_command() {
+void refuse_without_command(std::string_view ours) {
   throw UsageError("there is no command to run",
-                   "give it after --, as in `gputally run -- python train.py`");
+                   fmt::format("give it after --, as in `gputally {} -- python train.py`", ours));
 }
 
 int run_run(const Flags& flags) {
-  if (flags.command.empty()) refuse_without_command();
+  if (flags.command.empty()) refuse_without_command("run");
   const Settings settings(flags);
   run_and_report(settings.config, settings.live.collector,
                  {flags.command, flags.format == "json", flags.output});

@@ -555,7 +555,7 @@ int run(int argc, char** argv) {
     if (needs_one && mark + 1 >= argv + argc && !std::any_of(argv, mark, [](std::string_view word) {
           return word == "-h" || word == "--help";
         }))
-      refuse_without_command();
+      refuse_without_command(argv[1]);
     flags.command.assign(std::min(mark + 1, argv + argc), argv + argc);
     argc = static_cast<int>(mark - argv);
   }

@@ -8,7 +8,8 @@ A100 = "NVIDIA A100-SXM4-80GB"
 IDLE = dict(util=0, sm_active=0, power_w=60)
 BUSY = dict(util=100, sm_active=0.9, power_w=380)
 JOB = "job,submit,start,end,node,gpu,gpus,project,user,workload,class,gang"
-SAMPLE = "time,seconds,interval_s,node,gpu,util,sm_active,power_w,power_limit_w,memory_used_mib,memory_total_mib"
+SAMPLE = "time,seconds,interval_s,node,gpu,util,sm_active,power_w,power_limit_w"
+SAMPLE += ",memory_used_mib,memory_total_mib"
 
 
 def at(hours):
@@ -107,4 +108,5 @@ def fleet_with_every_loss(project="ml"):
     return fleet
 
 
-EVERY_CHANGE = "--cap 8 --timeout 8h --allocation gang --staging 50% --sharing --order backfill --placement pack".split()
+EVERY_CHANGE = """--cap 8 --timeout 8h --allocation gang --staging 50% --sharing --order backfill
+--placement pack""".split()

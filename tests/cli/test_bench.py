@@ -2,13 +2,14 @@
 
 import copy
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from live import wait_until
 from pytest import approx
-from support import ROOT, findings, run
+from support import ROOT, command, findings, run
 
 CPU = ("--device", "cpu", "--duration", "0.1s", "--width", 64)
 SMALL = ("--duration", "0.1s", "--width", 32)
@@ -106,7 +107,9 @@ def test_it_declines_a_card_that_is_in_use(cards, monkeypatch, lines, words):
 
 
 def test_a_command_is_measured_by_its_lines_and_then_ended(cards):
-    script = "import os, time\nopen('seen', 'w').write(f\"{os.getpid()} {os.environ['CUDA_VISIBLE_DEVICES']}\")\nwhile True: time.sleep(0.01); print('step')"
+    script = """import os, time
+open("seen", "w").write(f"{os.getpid()} {os.environ['CUDA_VISIBLE_DEVICES']}")
+while True: time.sleep(0.01); print("step")"""
     (result,) = bench("--gpu", 1, "--duration", "0.5s", "--", sys.executable, "-c", script)
     (test,) = result["tests"]
     assert test["unit"] == "steps/s" and test["throughput"] == approx(
@@ -118,6 +121,27 @@ def test_a_command_is_measured_by_its_lines_and_then_ended(cards):
     (short,) = bench("--device", "cpu", "--", "echo", "one", status=1)
     assert (short["tests"][0]["status"], short["tests"][0]["throughput"]) == ("ended_early", None)
     assert "failed" in run("bench", "--device", "cpu", "--", "false", status=1).stderr
+
+
+def test_nothing_of_a_command_outlives_the_benchmark():
+    script = "(trap '' TERM HUP; exec sleep 600) & echo $! > child; while sleep 0.01; do echo; done"
+
+    def is_gone():
+        stat = Path("/proc", Path("child").read_text().strip(), "stat")
+        return not stat.exists() or " Z " in stat.read_text()
+
+    bench("--device", "cpu", "--duration", "0.2s", "--", "sh", "-c", script)
+    wait_until(is_gone)
+    Path("child").unlink()
+    with subprocess.Popen(command("bench", "--device", "cpu", "--", "sh", "-c", script)) as ours:
+        wait_until(lambda: Path("child").exists() and Path("child").read_text())
+        ours.terminate()
+    wait_until(is_gone)
+
+
+def test_a_command_that_stalls_is_given_up():
+    line = ("--device", "cpu", "--duration", "1s", "--", "sh", "-c", "echo; exec sleep 600")
+    assert "printed no line for" in run("bench", *line, status=1).stderr
 
 
 def altered(result, node, factor, day=2, **changes):
@@ -140,6 +164,8 @@ def test_cards_are_ranked_among_their_like_on_the_sites_server(start):
     results = [altered(real, f"n{at}", factor) for at, factor in enumerate((1.04, 1, 1, 0.8))]
     results += [
         altered(real, "slow", 1 / 1.5),
+        dict(altered(real, "slow", 1, day=3), tests=[dict(real["tests"][0], name="memory")]),
+        altered(real, "wsl", 0.5, day=1),
         altered(real, "aging", 1.05, day=1),
         altered(real, "aging", 0.9),
         altered(real, "mended", 0.5, day=1),
@@ -155,14 +181,14 @@ def test_cards_are_ranked_among_their_like_on_the_sites_server(start):
     usual, wsl, later = ranking["cohorts"]
     verdicts = {one["result"]["node"]: one["verdict"] for one in usual["devices"]}
     assert verdicts == dict.fromkeys(("n0", "n1", "n2", "n3", "mended"), "normal") | dict(
-        slow="outlier", aging="declined"
+        slow="outlier", aging="declined", wsl="superseded"
     )
-    assert wsl["to_other_stack"] == approx(0.6) and "wsl yes against no" in wsl["stack_note"]
+    assert wsl["to_other_stack"] == approx(0.6 / 0.95) and "wsl yes against no" in wsl["stack_note"]
     assert later["to_other_stack"] is None and later["devices"][0]["to_peers"]["overall"] is None
     found = wait_until(lambda: hub.get("findings")["findings"])
     assert {one["node"] for one in found} == {"slow", "aging"} and found == findings()
     assert "67% of the median of its peers" in run("bench", "compare").stdout
-    assert len(run("bench", "compare", "--format", "csv").stdout.splitlines()) == 11
+    assert len(run("bench", "compare", "--format", "csv").stdout.splitlines()) == 12
 
     for body in (
         "[",

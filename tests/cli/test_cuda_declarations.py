@@ -28,19 +28,24 @@ PREAMBLE = """
 using namespace gputally::cuda;
 
 template <class T> struct Ours { using type = T; };
-template <class T> requires std::is_enum_v<T> && (sizeof(T) == 4) struct Ours<T> { using type = int; };
+template <class T> requires std::is_enum_v<T> && (sizeof(T) == 4)
+struct Ours<T> { using type = int; };
 template <class T> requires std::is_class_v<T> struct Ours<T*> { using type = void*; };
 template <class T> requires std::is_class_v<T> struct Ours<T**> { using type = void**; };
-template <class R, class... A> auto ours(R (*)(A...)) -> typename Ours<R>::type (*)(typename Ours<A>::type...);
+template <class R, class... A>
+auto ours(R (*)(A...)) -> typename Ours<R>::type (*)(typename Ours<A>::type...);
 template <class... A> struct Before {
-  template <class R> static auto pick(R (*f)(A..., cublasComputeType_t, cublasGemmAlgo_t)) { return f; }
+  template <class R>
+  static auto pick(R (*f)(A..., cublasComputeType_t, cublasGemmAlgo_t)) { return f; }
 };
 using Op = cublasOperation_t;
 using In = const void*;
 using T = cudaDataType;
 using L = long long;
-auto gemm = Before<cublasHandle_t, Op, Op, int, int, int, In, In, T, int, In, T, int, In, void*, T, int>::pick(cublasGemmEx);
-auto batched = Before<cublasHandle_t, Op, Op, int, int, int, In, In, T, int, L, In, T, int, L, In, void*, T, int, L, int>::pick(cublasGemmStridedBatchedEx);
+auto gemm = Before<cublasHandle_t, Op, Op, int, int, int, In, In, T, int,
+                   In, T, int, In, void*, T, int>::pick(cublasGemmEx);
+auto batched = Before<cublasHandle_t, Op, Op, int, int, int, In, In, T, int, L,
+                      In, T, int, L, In, void*, T, int, L, int>::pick(cublasGemmStridedBatchedEx);
 """
 OVERLOADED = dict(cublasGemmEx="gemm", cublasGemmStridedBatchedEx="batched")
 
