@@ -28,6 +28,10 @@ PAGES = (
     "card?node=gpu7&gpu=0",
     "job?id=1000",
     "findings",
+    "replay",
+    "sharing",
+    "capacity",
+    "compare",
     "sources",
 )
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking

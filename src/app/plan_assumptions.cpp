@@ -56,6 +56,7 @@ void add_changes(std::vector<std::string>& all, const PlanQuery& request) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): each sentence is too long for one line.
 std::vector<std::string> sharing_assumptions(const PlanQuery& request) {
   return {fmt::format("A workload needs the peak memory of any of its runs, and the activity that "
                       "95% of its working time stays under, each with {} of headroom.",
@@ -84,6 +85,7 @@ std::vector<std::string> capacity_assumptions() {
       "starts, starvation, hangs, light kernels and what sharing frees. Unmeasured time counts for "
       "neither."};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::vector<std::string> replay_assumptions(const std::vector<Past>& pasts,
                                             const std::vector<Premises>& premises,

@@ -5,9 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
-namespace gputally {
-
-namespace cuda {
+namespace gputally::cuda {
 
 constexpr int kSuccess = 0;
 constexpr int kOutOfMemory = 2;
@@ -68,6 +66,4 @@ struct Api {
 #undef GPUTALLY_DECLARE
 };
 
-}  // namespace cuda
-
-}  // namespace gputally
+}  // namespace gputally::cuda

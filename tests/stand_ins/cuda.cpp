@@ -42,7 +42,7 @@ struct Device {
   void finish() { run_until(done + queue.size()); }
 };
 
-thread_local Device device;
+thread_local Device device;  // NOLINT(bugprone-throwing-static-initialization)
 
 bool is(const std::string& trouble) {
   const char* const words = std::getenv("CUDA_STAND_IN");
@@ -51,8 +51,8 @@ bool is(const std::string& trouble) {
 }
 
 std::byte* flipped(const void* address) {
-  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) ^
-                                      kOnDevice);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) ^ kOnDevice);
 }
 
 std::vector<double> numbers_at(Precision precision, const std::byte* start, std::int64_t count) {
