@@ -15,12 +15,14 @@
 namespace gputally {
 namespace {
 
-// Jobs of one second queue in the order of their ids, 9 before 10.
+// Jobs of one second queue in the order of their ids, 9 before 10. Names have no order, so their
+// starts tell it.
 auto place_in_queue(const Submission& job) {
-  const std::string& id =
-      job.raw_id.empty() || !all_digits(job.raw_id) ? job.holder.job : job.raw_id;
-  return std::tuple<Time, std::size_t, const std::string&, const Submission&>(
-      job.wait.from, all_digits(id) ? id.size() : 0, id, job);
+  const std::string& id = all_digits(job.raw_id) ? job.raw_id : job.holder.job;
+  const bool numbered = all_digits(id);
+  const Time start = numbered ? kDistantPast : job.run ? job.run->from : kDistantFuture;
+  return std::tuple<Time, Time, std::size_t, const std::string&, const Submission&>(
+      job.wait.from, start, numbered ? id.size() : 0, id, job);
 }
 
 class Gatherer {

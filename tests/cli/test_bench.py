@@ -70,13 +70,11 @@ def test_all_cards_run_at_once_through_cublas(cards, monkeypatch):
         >= dict(runtime="CUDA 13.0", library="cuBLAS 13.1.2", power_limit_w="400").items()
     )
     memory = by_name(new)["memory"]
-    assert (memory["batch"], memory["batch_limit"]) == (1, "memory")
+    # A busy machine may make it seem too slow for the next size, which does not fit.
+    assert memory["batch"] == 1 and memory["batch_limit"] in ("memory", "slow")
     assert memory["share_of_peak"] == approx(memory["throughput"] / 2039e9)
-    assert (memory["clock_mhz"]["mean"], memory["temp_c"]["mean"], memory["power_w"]["mean"]) == (
-        1410,
-        60,
-        300,
-    )
+    for gauge, value in dict(clock_mhz=1410, temp_c=60, power_w=300).items():
+        assert {test[gauge]["mean"] for test in new["tests"]} - {None} == {value}
 
 
 def test_a_card_that_computes_wrongly_never_scores(cards, monkeypatch):

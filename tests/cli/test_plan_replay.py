@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 from fleets import BUSY, EVERY_CHANGE, IDLE, Fleet, fleet_with_every_loss, plan, scenarios
+from live import exported
 from pytest import approx
-from support import ROOT, SHARED, needs_shared, report, run
+from support import ROOT, SHARED, TEN, needs_shared, report, run, write_table
 
 
 def won(scenario):
@@ -103,6 +104,27 @@ def test_caps_nodes_and_placement():
         2,
     )
     assert baseline["idle_rate"] is None
+
+
+def test_pods_of_one_second_deadlock_as_they_did():
+    rows = [
+        (f"{gang}-{part}", TEN, TEN if part < 2 else "", TEN + 600, 2, gang)
+        for gang in "ab"
+        for part in range(3)
+    ]
+    write_table("jobs.csv", "job,submit,start,seen,gpus,gang", rows)
+    write_table("cards.csv", "node,gpus", [("n1", 4), ("n2", 4)])
+    made = scenarios("jobs.csv", "cards.csv", "--allocation", "gang")
+    assert (made["baseline"]["deadlocks"], made["gangs"]["deadlocks"]) == (2, 0)
+
+
+def test_time_limits_come_from_slurm_and_survive_an_export():
+    limits = {"01:30:00": "5400", "365-00:00:00": "31536000", "99999-00:00:00": "", "UNLIMITED": ""}
+    rows = [f"{n + 1}|{TEN}|{TEN + 60}|gres/gpu=1|{limit}\n" for n, limit in enumerate(limits)]
+    Path("sacct.txt").write_text("JobID|Start|End|AllocTRES|Timelimit\n" + "".join(rows))
+    run("import", "sacct.txt")
+    assert [job.get("time_limit_s", "") for job in exported("jobs")] == list(limits.values())
+    run("import", "exported", "--store", "again", "--strict")
 
 
 def test_staging_removes_its_share_of_starvation():

@@ -108,7 +108,8 @@ std::optional<Duration> slurm_duration(std::string_view text) {
 std::optional<int> slurm_time_limit(std::string_view text) {
   const std::optional<Duration> length = slurm_duration(text);
   const double seconds = length ? to_seconds(*length) : 60 * to_number(text).value_or(0);
-  if (!(seconds >= 1 && seconds <= std::numeric_limits<int>::max())) return std::nullopt;
+  constexpr double kLongest = 1e9;  // As in the jobs table.
+  if (!(seconds >= 1 && seconds <= kLongest)) return std::nullopt;
   return static_cast<int>(seconds);
 }
 

@@ -41,7 +41,7 @@ void parse_field(Reading& reading, std::string_view column, std::string_view cel
 void parse_field(Reading& reading, std::string_view column, std::string_view cell,
                  std::optional<int>& field) {
   if (is_blank_word(trim(cell))) return;
-  const double greatest = column == "pid" ? 1e9 : 1e6;
+  const double greatest = is_one_of(column, {"pid", "time_limit_s"}) ? 1e9 : 1e6;
   const auto number = reading.numbers.parse(trim(cell), kMostCardsOnNode);
   if (!number || !(*number >= 0 && *number <= greatest) || *number != std::floor(*number)) {
     unexpected(column, cell, "a whole number from 0");
