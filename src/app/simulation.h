@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "simulate/fleet.h"
 
@@ -19,5 +20,8 @@ struct SimulationFiles {
 // Writes those folders and truth.json.
 void write_simulation(const Fleet& fleet, const std::filesystem::path& folder,
                       SimulationFiles files);
+
+// A file of this name in a store's folder says that the demo made it.
+constexpr std::string_view kSimulatedMark = "simulated";
 
 }  // namespace gputally

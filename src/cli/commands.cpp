@@ -258,6 +258,7 @@ int run_demo(const Flags& flags) {
                                        make_findings(store, config, {query}, now());
                                    print_result(render_table(findings, 3, results_take_colour()));
                                  });
+  if (!kept.empty()) FileWriter(kept / kSimulatedMark).finish();
   if (serves && status == EXIT_SUCCESS) serve_demo(config, kept, flags.listen);
   return status;
 }

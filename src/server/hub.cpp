@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "app/console.h"
+#include "app/simulation.h"
 #include "store/settle.h"
 
 namespace gputally {
@@ -26,7 +28,7 @@ Hub::Hub(const Config& settings, const LiveConfig& live, Store& store, Inbox& ma
       writers(mail, clock_now()),
       view(settings),
       cache(settings.store),
-      simulated(live.simulated),
+      simulated(std::filesystem::exists(settings.store / kSimulatedMark)),
       readers_(kMostReaders) {
   config.settles = false;
 }

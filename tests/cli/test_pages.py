@@ -273,6 +273,11 @@ def test_on_a_terminal_the_demo_goes_on_to_serve(tmp_path):
     assert process.returncode == 0 and os.listdir("temporary") == []
 
 
+def test_a_store_that_the_demo_kept_still_says_so(start):
+    run("demo", "--nodes", 2, "--days", 0.1, "--store", ".store", "--no-serve")
+    assert start.server().get("about")["simulated"]
+
+
 def test_the_plans_show_the_command_lines_figures(browser, demo):
     browser.open(demo)
     browser.click("Plans", "header")

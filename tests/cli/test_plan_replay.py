@@ -108,11 +108,11 @@ def test_caps_nodes_and_placement():
 
 def test_pods_of_one_second_deadlock_as_they_did():
     rows = [
-        (f"{gang}-{part}", TEN, TEN if part < 2 else "", TEN + 600, 2, gang)
+        (f"{gang}-{part}", TEN, TEN if part < 2 else "", "", TEN + 600, 2, gang)
         for gang in "ab"
         for part in range(3)
     ]
-    write_table("jobs.csv", "job,submit,start,seen,gpus,gang", rows)
+    write_table("jobs.csv", "job,submit,start,end,seen,gpus,gang", rows)
     write_table("cards.csv", "node,gpus", [("n1", 4), ("n2", 4)])
     made = scenarios("jobs.csv", "cards.csv", "--allocation", "gang")
     assert (made["baseline"]["deadlocks"], made["gangs"]["deadlocks"]) == (2, 0)
