@@ -19,6 +19,7 @@
 #include <utility>
 
 #include "bench/engine.h"
+#include "connect/command.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "core/time.h"
@@ -69,12 +70,9 @@ CommandWorkout::CommandWorkout(std::vector<std::string> arguments, double window
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  std::vector<char*> words;
-  words.reserve(arguments.size() + 1);
-  for (std::string& word : arguments) words.push_back(word.data());
-  words.push_back(nullptr);
-  const int status =
-      posix_spawnp(&process_, program_.c_str(), &actions, &attributes, words.data(), environ);
+
+  const int status = posix_spawnp(&process_, program_.c_str(), &actions, &attributes,
+                                  pointers_to(arguments).data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (status != 0)

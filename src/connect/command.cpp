@@ -19,14 +19,6 @@
 namespace gputally {
 namespace {
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 void inherit_the_rest(std::vector<std::string>& environment) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const auto same_name = [&](const std::string& ours) {
@@ -37,6 +29,14 @@ void inherit_the_rest(std::vector<std::string>& environment) {
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 CommandSource::CommandSource(Command command) : errors_(memfd_create("errors", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};

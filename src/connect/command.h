@@ -4,6 +4,8 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "connect/files.h"
 #include "core/time.h"
@@ -32,6 +34,9 @@ class CommandSource final : public ByteSource {
   pid_t process_ = 0;
   std::optional<std::chrono::steady_clock::time_point> deadline_;
 };
+
+// The words as a new program takes them, with a null at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
 
 std::string output_of(Command command);
 bool is_on_path(const std::string& program);
