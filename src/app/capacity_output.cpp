@@ -22,35 +22,36 @@ Json to_json(Bounds bounds, double factor = 1) {
 double hours_in(Span span) { return to_seconds(span.length()) / 3600; }
 
 // What the cards that it advises to add or remove cost over as long again. Blank for other advice.
-Bounds change_in_cost(const CapacityReport& report, const Capacity& pool) {
-  const double each = report.rate.value_or(kBlank) * hours_in(pool.span);
+Bounds change_in_cost(const CapacityReport& report, const Past& past, const Capacity& pool) {
+  const double each = report.rate_of(past, pool.kind).value_or(kBlank) * hours_in(pool.span);
   if (pool.counsel != Counsel::kBuy && pool.counsel != Counsel::kShrink) return {};
   return {pool.change.low * each, pool.change.high * each};
 }
 
 Json to_json(const CapacityReport& report, const Past& past, const Capacity& pool) {
   Json json = kind_json(past, pool.kind);
-  json.update({{"verdict", name_of(pool.counsel)},
-               {"advice", pool.advice},
-               {"cards", pool.cards},
-               {"nodes", pool.nodes},
-               {"availability", or_null(pool.availability)},
-               {"allocated_gpu_hours", pool.allocated_hours},
-               {"coverage", or_null(pool.coverage)},
-               {"demand",
-                {{"mean", pool.mean_demand},
-                 {"sustained", pool.sustained_demand},
-                 {"peak", pool.peak_demand}}},
-               {"trend_per_30_days", or_null(pool.trend)},
-               {"trend_bounds", to_json(pool.trend_bounds)},
-               {"unmet_gpu_hours", or_null(pool.unmet_hours)},
-               {"won_back",
-                {{"gpu_hours", to_json(pool.won_back_hours)},
-                 {"cards", to_json(pool.won_back_hours, 1 / hours_in(pool.span))},
-                 {"cost", to_json(pool.won_back_hours, report.rate.value_or(kBlank))}}},
-               {"cards_needed", pool.cards_needed},
-               {"change_in_cards", to_json(pool.change)},
-               {"change_in_cost", to_json(change_in_cost(report, pool))}});
+  json.update(
+      {{"verdict", name_of(pool.counsel)},
+       {"advice", pool.advice},
+       {"cards", pool.cards},
+       {"nodes", pool.nodes},
+       {"availability", or_null(pool.availability)},
+       {"allocated_gpu_hours", pool.allocated_hours},
+       {"coverage", or_null(pool.coverage)},
+       {"demand",
+        {{"mean", pool.mean_demand},
+         {"sustained", pool.sustained_demand},
+         {"peak", pool.peak_demand}}},
+       {"trend_per_30_days", or_null(pool.trend)},
+       {"trend_bounds", to_json(pool.trend_bounds)},
+       {"unmet_gpu_hours", or_null(pool.unmet_hours)},
+       {"won_back",
+        {{"gpu_hours", to_json(pool.won_back_hours)},
+         {"cards", to_json(pool.won_back_hours, 1 / hours_in(pool.span))},
+         {"cost", to_json(pool.won_back_hours, report.rate_of(past, pool.kind).value_or(kBlank))}}},
+       {"cards_needed", pool.cards_needed},
+       {"change_in_cards", to_json(pool.change)},
+       {"change_in_cost", to_json(change_in_cost(report, past, pool))}});
   return json;
 }
 
@@ -82,13 +83,14 @@ void add_pool(Screen& screen, const CapacityReport& report, const Past& past,
                     ? "unknown, with no submit times"
                     : number_text(pool.unmet_hours, 1) + " GPU-hours spent waiting");
   const Bounds won = pool.won_back_hours;
-  line("win back", is_blank(won.low)
-                       ? "unknown, with no telemetry"
-                       : fmt::format("{} GPU-hours ({} cards{}), at a coverage of {}",
-                                     between(won, 1, 1), between(won, 1 / hours_in(pool.span), 1),
-                                     report.rate ? ", worth " + between(won, *report.rate, 2) : "",
-                                     percent(pool.coverage)));
-  if (const Bounds cost = change_in_cost(report, pool); !is_blank(cost.low))
+  const auto rate = report.rate_of(past, pool.kind);
+  line("win back",
+       is_blank(won.low)
+           ? "unknown, with no telemetry"
+           : fmt::format("{} GPU-hours ({} cards{}), at a coverage of {}", between(won, 1, 1),
+                         between(won, 1 / hours_in(pool.span), 1),
+                         rate ? ", worth " + between(won, *rate, 2) : "", percent(pool.coverage)));
+  if (const Bounds cost = change_in_cost(report, past, pool); !is_blank(cost.low))
     line("cost", fmt::format("would change by {} over {}", between(cost, 1, 2),
                              format_length(pool.span.length())));
 }

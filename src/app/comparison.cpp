@@ -81,9 +81,9 @@ void add_books(Comparison& both) {
       return known ? to_hours(account.amount(report.books.totals)) / days(report) / 24 : kBlank;
     });
   }
-  if (both.after.rate)
+  if (both.after.books.totals.cost.known)
     add("cost_per_day", kNumber, [&](const Report& report) {
-      return *cost_of(report.books.totals.figures.allocated(), report.rate) / days(report);
+      return cost_of(report.books.totals.cost).value_or(kBlank) / days(report);
     });
   add("jobs_started_per_day", kNumber, [&](const Report& report) {
     return report.queue ? static_cast<double>(report.queue->started) / days(report) : kBlank;
@@ -101,14 +101,15 @@ void add_books(Comparison& both) {
 // The median of each workload's quarter-hours, by the measure's name and the workload.
 using Speeds = std::map<std::pair<std::string_view, std::string>, double>;
 
-Speeds speeds_in(Database& database, Span range, const std::vector<Filter>& where) {
+Speeds speeds_in(Database& database, Span range, const Query& query) {
   std::map<Speeds::key_type, std::vector<double>> seconds;
-  for (const Conduct& run : load_conducts(database, range)) {
+  for (Conduct& run : load_conducts(database, range)) {
+    query.terms.assign(run.cluster, run.holder, std::max(run.span.from, range.from));
     const DeviceName& card = run.first_card;
-    if (!passes(where, {{run.cluster, card.node, card.gpu, card.gpu_model},
-                        Tenure::kHeld,
-                        run.holder,
-                        run.grade}))
+    if (!passes(query.where, {{run.cluster, card.node, card.gpu, card.gpu_model},
+                              Tenure::kHeld,
+                              run.holder,
+                              run.grade}))
       continue;
     for (const auto& [name, timings] :
          {std::pair{"step_time", &run.steps}, {"latency", &run.latencies}}) {
@@ -127,10 +128,9 @@ Speeds speeds_in(Database& database, Span range, const std::vector<Filter>& wher
 // Only a workload's own runs are a yardstick for it. Those that slowed most come first.
 void add_speeds(Comparison& both, Database& database, double slowdown) {
   const Transaction snapshot(database, Transaction::Mode::kRead);
-  const Speeds earlier = speeds_in(database, *both.before.books.range, both.after.query.where);
+  const Speeds earlier = speeds_in(database, *both.before.books.range, both.after.query);
   std::vector<Contrast> speeds;
-  for (const auto& [key, later] :
-       speeds_in(database, *both.after.books.range, both.after.query.where)) {
+  for (const auto& [key, later] : speeds_in(database, *both.after.books.range, both.after.query)) {
     if (const auto found = earlier.find(key); found != earlier.end())
       speeds.push_back({key.first, key.second, Contrast::Unit::kSeconds, found->second, later,
                         turn_of(found->second, later, slowdown * found->second)});
@@ -144,17 +144,17 @@ std::string verdict_on(const Comparison& both) {
   const Contrast& idle = both.contrasts.front();
   std::string text = "Whether it paid is not known, since one of the ranges has no telemetry.";
   if (idle.turn != Turn::kUnknown) {
+    const auto price = mean_price(both.after.books.totals);
     text = fmt::format("{}: the idle rate went from {:.1f}% to {:.1f}%.",
                        idle.turn == Turn::kBetter ? "It paid"
                        : idle.turn == Turn::kSame ? "It made no clear difference"
                                                   : "It did not pay",
                        100 * idle.before, 100 * idle.after);
     if (const auto hours = both.hours_won_back; hours && idle.turn != Turn::kSame)
-      text += fmt::format(
-          " At the earlier rate, the later work would have taken {} GPU-hours {}{}.",
-          with_separators(std::abs(*hours), 1), *hours > 0 ? "more" : "fewer",
-          both.after.rate ? ", worth " + with_separators(std::abs(*hours) * *both.after.rate, 2)
-                          : "");
+      text +=
+          fmt::format(" At the earlier rate, the later work would have taken {} GPU-hours {}{}.",
+                      with_separators(std::abs(*hours), 1), *hours > 0 ? "more" : "fewer",
+                      price ? ", worth " + with_separators(std::abs(*hours) * *price, 2) : "");
   }
   std::vector<std::string> worse;
   std::vector<std::string> unknown;

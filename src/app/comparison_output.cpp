@@ -136,7 +136,7 @@ std::string render_json(const Comparison& comparison, std::string_view sort, Pag
       {"won_back",
        {{"gpu_hours", or_null(hours)},
         {"cards", or_null(hours * 3600 / to_seconds(later.books.range->length()))},
-        {"cost", or_null(hours * later.rate.value_or(kBlank))}}},
+        {"cost", or_null(hours * mean_price(later.books.totals).value_or(kBlank))}}},
       {"measures", list_json(comparison)}};
   return to_text(json);
 }

@@ -6,6 +6,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "app/live_config.h"
 #include "app/setting.h"
@@ -92,7 +93,7 @@ class ConfigReader {
     settings_ = {
         {"store", [&, beside_file](Node n) { config.store = beside_file(n); }},
         {"tz", [&](Node n) { config.zone = Zone::named(text_of(n)); }},
-        {"rate", [&](Node n) { config.rate = number_of(n); }},
+        {"register", [&, beside_file](Node n) { config.register_file = beside_file(n); }},
         {"retention.samples", [&](Node n) { config.retain_samples = duration_of(n); }},
         {"nodes.aliases", [&](Node n) { ledger.node_aliases = aliases_of(n); }},
         {"nodes.standalone", [&](Node n) { ledger.standalone_nodes = hosts_of(n); }},
@@ -108,6 +109,8 @@ class ConfigReader {
         {"prometheus.selector", [&](Node n) { config.prometheus.selector = text_of(n); }},
     };
     add_live_settings(settings_, live, path.parent_path());
+    add_reclaim_settings(settings_, live);
+    add_billing_settings(settings_, config);
     const std::vector<std::string_view> rules = split_words(Thresholds::kNames);
     auto name = rules.begin();
     const auto add_rule = [&](auto& threshold) {
@@ -120,13 +123,8 @@ class ConfigReader {
   }
 
   void read() const {
-    try {
-      read_table(toml::parse(read_small_file(path_)), "");
-    } catch (const toml::parse_error& error) {
-      throw Error(
-          fmt::format("{}:{}: {}", path_.string(), error.source().begin.line, error.description()),
-          "the file must be TOML, in UTF-8");
-    }
+    read_toml(read_small_file(path_), path_.string(),
+              [&](const toml::table& file) { read_table(file, ""); });
   }
 
  private:
@@ -138,15 +136,10 @@ class ConfigReader {
         read_table(*node.as_table(), name + ".");
         continue;
       }
-      try {
-        if (setting == settings_.end() || setting->first != name)
-          throw Error("there is no such setting", names_beside(prefix));
-        setting->second(node);
-      } catch (const Error& error) {
-        throw Error(fmt::format("{}:{}: {}: {}", path_.string(), node.source().begin.line, name,
-                                error.what()),
-                    error.remedy());
-      }
+      if (setting == settings_.end() || setting->first != name)
+        throw ErrorAtLine(node.source().begin.line, name + ": there is no such setting",
+                          names_beside(prefix));
+      read_at(node, name, setting->second);
     }
   }
 
@@ -166,13 +159,27 @@ class ConfigReader {
 
 }  // namespace
 
-Config load_config(const fs::path& given, LiveConfig& live) {
+Terms Config::terms() const {
+  Terms both{owners, rates};
+  if (rate) both.rates.lists.push_back({{.price = to_price(*rate)}});
+  return both;
+}
+
+Config load_config(const fs::path& given, const std::optional<Zone>& zone, LiveConfig& live) {
   live.spool = xdg_folder("XDG_STATE_HOME", ".local/state") / "spool";
   Config config{.store = xdg_folder("XDG_DATA_HOME", ".local/share")};
   if (const fs::path path = given.empty() ? find_config() : given; !path.empty())
     ConfigReader(path, config, live).read();
   if (const std::string store = from_environment("GPUTALLY_STORE"); !store.empty())
     config.store = store;
+  config.zone = zone.value_or(config.zone);
+  const auto localize = [&](Span& span) {
+    span = {midnight_of(span.from, config.zone), midnight_of(span.to, config.zone)};
+  };
+  for (std::vector<Rate>& list : config.rates.lists) {
+    for (Rate& rate : list) localize(rate.span);
+  }
+  for (EnergyRate& rate : config.rates.energy) localize(rate.span);
   config.prometheus.token = from_environment("GPUTALLY_PROMETHEUS_TOKEN");
   return config;
 }

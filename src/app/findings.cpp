@@ -1,5 +1,12 @@
 #include "app/findings.h"
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "app/bench.h"
@@ -7,6 +14,7 @@
 #include "app/importer.h"
 #include "app/report.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/queue.h"
 #include "store/findings.h"
 #include "store/stored_ledger.h"
 
@@ -30,33 +38,115 @@ bool is_among(std::string_view name, const std::vector<std::string>& choices) {
   return choices.empty() || std::ranges::count(choices, name) > 0;
 }
 
-}  // namespace
+Span range_of(const Query& query) {
+  return {query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)};
+}
 
-std::vector<Finding> select_findings(Database& database, const FindingsQuery& request,
-                                     const std::filesystem::path& folder) {
-  const Query& query = request.query;
-  const Span range{query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)};
+// Its hours at the mean price of its cards over its span.
+class Pricer {
+ public:
+  Pricer(Ledger& ledger, const Terms& terms) : terms_(terms) {
+    for (const Inventory& node : ledger.inventories())
+      pools_[{node.cluster, node.node}] = node.pool;
+  }
+
+  std::optional<double> cost_of(const Finding& finding) {
+    if (!terms_.has_rates() || finding.lost == 0)
+      return terms_.has_rates() ? std::optional{0.0} : std::nullopt;
+    std::map<std::pair<std::string_view, std::string_view>, double> shares;
+    for (const DeviceName& card : finding.cards) {
+      const std::string_view pool = pools_[{finding.cluster, card.node}];
+      const bool own_pool = !finding.holder.pool.empty() && share_a_pool(finding.holder.pool, pool);
+      shares[{own_pool ? finding.holder.pool : pool, card.gpu_model}] += 1;
+    }
+    double price = finding.cards.empty() && terms_.rates.flat() ? from_price(*terms_.rates.flat())
+                   : finding.cards.empty()                      ? kBlank
+                                                                : 0;
+    for (const auto& [kind, cards] : shares)
+      price += cards / static_cast<double>(finding.cards.size()) *
+               terms_.mean_price({finding.cluster, kind.first, kind.second}, finding.span)
+                   .value_or(kBlank);
+    return is_blank(price) ? std::nullopt : std::optional{price * to_hours(finding.lost)};
+  }
+
+ private:
+  const Terms& terms_;
+  std::map<std::pair<std::string, std::string>, std::string> pools_;
+};
+
+std::vector<Finding> stored_findings(Database& database, Span range) {
   std::vector<Finding> findings = load_findings(database, range);
   doubt_shifted(findings);
-  if (is_among(kSlowCard, request.rules)) add_all(findings, bench_findings(folder, range));
+  return findings;
+}
+
+void name_answerable(Finding& finding, const Terms& terms) {
+  if (const OwnerEntry* const entry = terms.entry_for(finding.holder))
+    finding.answerable = entry->owner;
+}
+
+void apply_terms(std::vector<Finding>& findings, Ledger& ledger, const Terms& terms) {
+  Pricer pricer(ledger, terms);
+  for (Finding& finding : findings) {
+    finding.cost = pricer.cost_of(finding);
+    name_owner(finding, terms);
+  }
+}
+
+std::vector<Finding> chosen(std::vector<Finding> findings, const FindingsQuery& request) {
   std::erase_if(findings, [&](const Finding& finding) {
     return !is_among(finding.rule, request.rules) ||
            !is_among(name_of(finding.severity), request.severities) ||
-           !passes(query.where, finding);
+           !passes(request.query.where, finding);
   });
-  std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
+  const bool by_cost = !request.query.terms.rates.flat() &&
+                       std::ranges::all_of(findings, [](const Finding& finding) {
+                         return finding.cost.has_value();
+                       });
+  std::ranges::sort(findings, [by_cost](const Finding& a, const Finding& b) {
+    if (by_cost && a.cost != b.cost) return a.cost > b.cost;
     return std::tie(b.lost, a.severity, b.affected, a.span, a.rule, a.cluster, a.holder, a.cards) <
            std::tie(a.lost, b.severity, a.affected, b.span, b.rule, b.cluster, b.holder, b.cards);
   });
   return findings;
 }
 
+}  // namespace
+
+void name_owner(Finding& finding, const Terms& terms) {
+  if (finding.holder == Holder{}) return;
+  terms.assign(finding.cluster, finding.holder, finding.span.from);
+  name_answerable(finding, terms);
+}
+
+std::vector<Finding> select_stored_findings(Database& database, Ledger& ledger,
+                                            const FindingsQuery& request) {
+  std::vector<Finding> findings = stored_findings(database, range_of(request.query));
+  apply_terms(findings, ledger, request.query.terms);
+  return chosen(std::move(findings), request);
+}
+
+std::vector<Finding> select_findings(Store& store, Ledger& ledger, const FindingsQuery& request) {
+  const Query& query = request.query;
+  const auto is_wanted = [&](std::string_view rule) { return is_among(rule, request.rules); };
+  std::vector<Finding> findings = stored_findings(store.database(), range_of(query));
+  if (is_wanted(kSlowCard)) add_all(findings, bench_findings(store.folder(), range_of(query)));
+  if (is_wanted(kStaleSchedule))
+    add_all(findings, load_stale_schedules(store.database(), range_of(query)));
+  apply_terms(findings, ledger, query.terms);
+  if (is_wanted(kNoOwner) || is_wanted(kPurposeExpired)) {
+    for (Finding& finding : find_unanswered(ledger, query))
+      name_answerable(findings.emplace_back(std::move(finding)), query.terms);
+  }
+  return chosen(std::move(findings), request);
+}
+
 FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request,
                              Time now) {
-  FindingsReport report{.rate = config.rate, .zone = request.query.zone};
+  FindingsReport report{.has_rates = request.query.terms.has_rates(), .zone = request.query.zone};
   if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
   StoredLedger ledger(store.database());
-  report.findings = select_findings(store.database(), request, store.folder());
+  report.findings = select_findings(store, ledger, request);
 
   // What makes the books doubtful may be why a finding is missing.
   Report whole{.query = request.query, .made_at = now};

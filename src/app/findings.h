@@ -21,7 +21,7 @@ struct FindingsQuery {
 struct FindingsReport {
   std::vector<Finding>
       findings;  // Costliest first. One that reaches into the range is given whole.
-  std::optional<double> rate;
+  bool has_rates = false;
   Zone zone;
   std::vector<std::string> warnings;
 };
@@ -29,10 +29,15 @@ struct FindingsReport {
 FindingsReport make_findings(Store& store, const Config& config, const FindingsQuery& request,
                              Time now);
 
-// The same list, for a caller that holds a read transaction. With the store's folder, it also has
-// those of the benchmark.
-std::vector<Finding> select_findings(Database& database, const FindingsQuery& request,
-                                     const std::filesystem::path& folder = {});
+// The same list, from a ledger of that store.
+std::vector<Finding> select_findings(Store& store, Ledger& ledger, const FindingsQuery& request);
+
+// Just those that diagnosis has stored: of one job, node or queue.
+std::vector<Finding> select_stored_findings(Database& database, Ledger& ledger,
+                                            const FindingsQuery& request);
+
+// Applies the register, as of the finding's start.
+void name_owner(Finding& finding, const Terms& terms);
 
 // "ada in vision".
 std::string owner_of(const Holder& holder);

@@ -8,8 +8,7 @@ namespace {
 
 std::vector<Json> rows_of(const FindingsReport& report, Paging paging) {
   std::vector<Json> rows;
-  for (const Finding& finding : paging.of(report.findings))
-    rows.push_back(to_json(finding, report.rate));
+  for (const Finding& finding : paging.of(report.findings)) rows.push_back(to_json(finding));
   return rows;
 }
 
@@ -22,7 +21,7 @@ std::string render_json(const FindingsReport& report, Paging paging) {
 }
 
 std::string render_csv(const FindingsReport& report, Paging paging) {
-  return to_csv(to_json(Finding{}, {}), rows_of(report, paging));
+  return to_csv(to_json(Finding{}), rows_of(report, paging));
 }
 
 }  // namespace gputally

@@ -25,6 +25,7 @@ void add_summary(Screen& screen, const FindingsReport& report) {
     Severity severity;
     std::int64_t count = 0;
     Amount lost = 0;
+    double cost = 0;
   };
   std::vector<Sum> sums;
   for (const Finding& finding : report.findings) {
@@ -34,18 +35,18 @@ void add_summary(Screen& screen, const FindingsReport& report) {
     if (sum == sums.end()) sum = sums.insert(sum, {finding.rule, finding.severity});
     ++sum->count;
     sum->lost += finding.lost;
+    sum->cost += finding.cost.value_or(kBlank);
   }
   std::ranges::stable_sort(sums, {},
                            [](const Sum& sum) { return std::pair{sum.severity, -sum.lost}; });
 
   TextTable table("llrrr");
-  table.add({"severity", "rule", "findings", "GPU-hours", report.rate ? "cost" : ""});
+  table.add({"severity", "rule", "findings", "GPU-hours", report.has_rates ? "cost" : ""});
   for (const Sum& sum : sums) {
-    const auto cost = cost_of(sum.lost, report.rate);
     table.add({std::string(name_of(sum.severity)), sum.rule,
                with_separators(static_cast<double>(sum.count), 0),
                sum.lost > 0 ? hours_of(sum.lost) : "-",
-               cost && sum.lost > 0 ? with_separators(*cost, 2) : ""});
+               !is_blank(sum.cost) && sum.lost > 0 ? with_separators(sum.cost, 2) : ""});
   }
   screen.add_with_header(table);
 }
@@ -53,8 +54,7 @@ void add_summary(Screen& screen, const FindingsReport& report) {
 void add_finding(Screen& screen, const Finding& finding, const FindingsReport& report) {
   std::string heading = fmt::format("{} ({})", finding.rule, name_of(finding.severity));
   if (finding.lost > 0) heading += fmt::format(": {} GPU-hours", hours_of(finding.lost));
-  if (finding.lost > 0 && report.rate)
-    heading += ", cost " + with_separators(cost_of(finding.lost, report.rate).value_or(0), 2);
+  if (finding.lost > 0 && finding.cost) heading += ", cost " + with_separators(*finding.cost, 2);
   screen.add(heading, colour_of(finding.severity));
 
   const Holder& holder = finding.holder;
@@ -62,7 +62,8 @@ void add_finding(Screen& screen, const Finding& finding, const FindingsReport& r
       holder.job.empty()
           ? ""
           : "job " + holder.job + (holder.workload.empty() ? "" : " (" + holder.workload + ")"),
-      owner_of(holder), cards_of(finding), format_span(finding.span, report.zone)};
+      owner_of(holder), finding.answerable.empty() ? "" : "owner " + finding.answerable,
+      cards_of(finding), format_span(finding.span, report.zone)};
   std::erase(parts, "");
   screen.add_paragraph("  ", join(parts, "; "), kFaint);
   add_details(screen, finding);

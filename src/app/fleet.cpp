@@ -64,8 +64,10 @@ std::string_view state_of(const CardThen& then, bool may_be_held, Time at) {
 }
 
 NodeThen look_at(Database& database, const Inventory& node, std::int64_t id, Time at,
-                 const std::vector<Filter>& where) {
-  const std::vector<Stay> stays = load_stays(database, id, {at, at + Duration{1}});
+                 const FleetQuery& request) {
+  const std::vector<Filter>& where = request.where;
+  std::vector<Stay> stays = load_stays(database, id, {at, at + Duration{1}});
+  for (Stay& stay : stays) request.terms.assign(node.cluster, stay.holder, at);
   const bool may_be_held =
       std::ranges::any_of(stays, [](const Stay& stay) { return !stay.device.gpu; });
   NodeThen then{&node, id};
@@ -180,8 +182,7 @@ std::string describe_fleet(Store& store, const Config& config, const FleetQuery&
   std::vector<NodeThen> nodes;
   std::map<std::string_view, std::int64_t> states;
   for (const Inventory& node : ledger.inventories()) {
-    NodeThen then =
-        look_at(database, node, reader.node_id(node.cluster, node.node), at, request.where);
+    NodeThen then = look_at(database, node, reader.node_id(node.cluster, node.node), at, request);
     for (const CardThen& card : then.cards) ++states[card.state];
     if (!then.cards.empty() || !then.unplaced.empty()) nodes.push_back(std::move(then));
   }
@@ -215,6 +216,7 @@ std::string describe_card(Store& store, const Config& config, const CardQuery& r
 
     std::vector<Stay> stays =
         load_stays(store.database(), reader.node_id(node.cluster, node.node), range);
+    for (Stay& stay : stays) request.query.terms.assign(node.cluster, stay.holder, stay.span.from);
     std::erase_if(stays, [&](const Stay& stay) {
       return stay.device.gpu != request.gpu ||
              !passes(request.query.where, {place, Tenure::kHeld, stay.holder, stay.grade});

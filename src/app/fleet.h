@@ -16,6 +16,7 @@ namespace gputally {
 struct FleetQuery {
   std::optional<Time> at;  // Else just before the end of the data.
   std::vector<Filter> where;
+  Terms terms;
   Paging paging;  // Of nodes.
 };
 

@@ -55,14 +55,12 @@ void HtmlFile::add_table(std::string_view kinds, const std::vector<std::vector<s
   body_ += "</table>\n";
 }
 
-void HtmlFile::add_findings(std::span<const Finding> findings, std::optional<double> rate,
-                            const Zone& zone) {
+void HtmlFile::add_findings(std::span<const Finding> findings, const Zone& zone) {
   for (const Finding& finding : findings) {
     std::string heading = fmt::format("{} ({})", finding.rule, name_of(finding.severity));
     if (finding.lost > 0)
       heading += ": " + with_separators(to_hours(finding.lost), 2) + " GPU-hours";
-    if (const auto cost = cost_of(finding.lost, rate); cost > 0)
-      heading += ", costing " + with_separators(*cost, 2);
+    if (finding.cost > 0) heading += ", costing " + with_separators(*finding.cost, 2);
     std::vector<std::string> about = {
         finding.holder.job.empty() ? first_node(finding) : "job " + finding.holder.job,
         owner_of(finding.holder), format_span(finding.span, zone)};

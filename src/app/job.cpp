@@ -85,7 +85,7 @@ std::vector<std::size_t> cards_to_show(const JobReport& report) {
 }  // namespace
 
 JobReport make_job_report(Store& store, const Config& config, const JobQuery& request) {
-  JobReport report{.rate = config.rate, .zone = request.query.zone};
+  JobReport report{.zone = request.query.zone};
   if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
   Database& database = store.database();
   StoredLedger ledger(database);
@@ -95,10 +95,17 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
   std::vector<JobView> runs = find_runs(database, reader, request.job, submissions);
   const Span range{request.query.from.value_or(kDistantPast),
                    request.query.to.value_or(kDistantFuture)};
+  const Terms& terms = request.query.terms;
+  const auto assigned = [&](const JobView& run) {
+    Holder holder = run.holder;
+    holder.job_class = run.job_class();
+    terms.assign(run.cluster, holder, run.span.from);
+    return holder;
+  };
   std::erase_if(runs, [&](const JobView& run) {
     return (!run.span.overlaps(range) && !range.contains(run.span.from)) ||
            !passes(request.query.where,
-                   {.place = {run.cluster}, .tenure = Tenure::kFloating, .holder = run.holder});
+                   {.place = {run.cluster}, .tenure = Tenure::kFloating, .holder = assigned(run)});
   });
   if (runs.empty())
     throw NotFound(
@@ -113,9 +120,9 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
   report.started =
       !job.span.empty() ||
       std::ranges::any_of(submissions, [&](const Submission& one) { return one.run == job.span; });
-  report.placed = {job.cluster, job.holder};
-  report.placed.holder.job_class = job.job_class();
-  Comparer(load_usages_like(database, report.placed.holder)).compare(report.placed, job.span);
+  report.placed = {job.cluster, assigned(job)};
+  Comparer(load_usages_like(database, terms, report.placed.holder))
+      .compare(report.placed, job.span);
   const Usage usage = usage_of(job);
   report.placed.bound = usual_bound({&usage});
   for (const Submission& one : submissions) {
@@ -126,7 +133,8 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
     report.reason = one.queueing.reason;
   }
 
-  Query own{.from = job.span.from, .to = job.span.to};
+  // The run is found by the scheduler's names, since its owner may change while it runs.
+  Query own{.from = job.span.from, .to = job.span.to, .terms = {.rates = terms.rates}};
   for (const auto& [key, value] : {std::pair{"cluster", job.cluster},
                                    {"job", job.holder.job},
                                    {"project", job.holder.project}})
@@ -137,7 +145,8 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
   // ended it.
   own.from = job.span.from - report.waited.value_or(Duration{});
   own.to = job.span.to + 2 * kMinute;
-  report.findings = select_findings(database, {own});
+  report.findings = select_stored_findings(database, ledger, {own});
+  for (Finding& finding : report.findings) name_owner(finding, terms);
 
   for (const JobCard& card : job.cards) report.cards.push_back(summarize(card));
   report.odd_card = odd_card_of(report.cards);

@@ -44,7 +44,7 @@ struct JobReport {
   std::string verdict;  // A rule's name, "healthy" or "unknown".
   std::string because;
   std::vector<std::pair<std::string, Span>> other_runs;  // With their clusters.
-  std::optional<double> rate;
+
   Zone zone;
   std::vector<std::string> warnings;
 };

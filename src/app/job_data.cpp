@@ -48,7 +48,7 @@ std::string render_json(const JobReport& report) {
   json["wait_seconds"] = report.waited ? Json(to_seconds(*report.waited)) : Json();
   json["verdict"] = report.verdict;
   json["verdict_reason"] = report.because;
-  add_figures(json, placed.totals, report.rate);
+  add_figures(json, placed.totals);
   json["busy"] = or_null(busy_share(placed.totals.figures));
   json["sm_while_busy"] = or_null(sm_while_busy(placed.totals.figures));
   json["bound"] = name_of(placed.bound);
@@ -67,8 +67,7 @@ std::string render_json(const JobReport& report) {
     json[list] = Json::array();
   for (const CardSummary& card : report.cards) json["cards"].push_back(to_json(card));
   for (const Track& track : report.timeline) json["timeline"].push_back(to_json(track));
-  for (const Finding& finding : report.findings)
-    json["findings"].push_back(to_json(finding, report.rate));
+  for (const Finding& finding : report.findings) json["findings"].push_back(to_json(finding));
   for (const auto& [cluster, span] : report.other_runs)
     json["other_runs"].push_back({{"cluster", or_null(cluster)},
                                   {"from", format_time(span.from)},

@@ -94,7 +94,7 @@ std::string render_html(const JobReport& report) {
   file.add_table("ll", summary, false);
   if (!report.timeline.empty()) add_timeline(file, report);
   if (!report.findings.empty()) file.add_heading("Findings");
-  file.add_findings(report.findings, report.rate, report.zone);
+  file.add_findings(report.findings, report.zone);
   return file.finish(report.warnings);
 }
 

@@ -101,7 +101,7 @@ std::vector<SummaryLine> summary_of(const JobReport& report) {
   const int decimals = to_hours(figures.allocated()) < 0.1 ? 4 : 2;
   const auto hours = [&](Amount amount) { return with_separators(to_hours(amount), decimals); };
   if (figures.allocated() > 0) {
-    const auto cost = cost_of(figures.allocated(), report.rate);
+    const auto cost = cost_of(report.placed.totals.cost);
     add("GPU-hours", fmt::format("{} allocated: {} used, {} idle, {} unmeasured{}",
                                  hours(figures.allocated()), hours(figures.used()),
                                  hours(figures[Figure::kIdle]), hours(figures[Figure::kUnmeasured]),

@@ -1,5 +1,8 @@
 #include "app/json.h"
 
+#include <string>
+#include <string_view>
+
 #include "app/findings.h"
 #include "app/report.h"
 #include "core/text.h"
@@ -9,9 +12,16 @@ namespace gputally {
 
 namespace {
 
+bool is_negative_decimal(std::string_view text) {
+  return text.starts_with('-') && all_digits(before(text.substr(1), ".")) &&
+         (!contains(text, ".") || all_digits(after(text, ".")));
+}
+
 std::string cell_of(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_number()) return value.dump();
+  // Money is text, and a refund's minus starts no formula.
+  if (value.is_string() && is_negative_decimal(value.get_ref<const std::string&>())) return value;
   if (value.is_string()) return to_csv_text(printable(value.get<std::string>()));
   std::vector<std::string> items;
   for (const Json& item : value)
@@ -49,11 +59,10 @@ void add_holder(Json& json, const std::string& cluster, const Holder& holder) {
   json["pool"] = or_null(holder.pool);
 }
 
-void add_figures(Json& json, const Totals& totals, std::optional<double> rate) {
+void add_figures(Json& json, const Totals& totals) {
   for (const Account& account : accounts())
     json["gpu_hours"][std::string(account.name)] = to_hours(account.amount(totals));
-  for (const auto& [name, value] : measures_of(totals, rate))
-    json[std::string(name)] = or_null(value);
+  for (const auto& [name, value] : measures_of(totals)) json[std::string(name)] = or_null(value);
   for (std::size_t grade = 0; grade < kGradeNames.size(); ++grade)
     json["match"][std::string(kGradeNames[grade])] = to_hours(totals.allocated_by_grade[grade]);
   for (const LossCauses& loss : losses_of(totals)) {
@@ -63,7 +72,7 @@ void add_figures(Json& json, const Totals& totals, std::optional<double> rate) {
   json["quadrant"] = name_of(quadrant_of(totals.figures));
 }
 
-Json to_json(const Finding& finding, std::optional<double> rate) {
+Json to_json(const Finding& finding) {
   Json json = {{"rule", finding.rule},
                {"severity", name_of(finding.severity)},
                {"confidence", name_of(finding.confidence)}};
@@ -77,10 +86,11 @@ Json to_json(const Finding& finding, std::optional<double> rate) {
   json["to"] = format_time(finding.span.to);
   json["gpu_hours"] = to_hours(finding.lost);
   json["affected_gpu_hours"] = to_hours(finding.affected);
-  json["cost"] = or_null(cost_of(finding.lost, rate));
+  json["cost"] = or_null(finding.cost);
   json["evidence"] = finding.evidence;
   json["next_step"] = finding.next_step;
   json["settled_by"] = or_null(finding.settled_by);
+  json["answerable"] = or_null(finding.answerable);
   return json;
 }
 

@@ -19,8 +19,8 @@ Json or_null(std::optional<double> value);
 Json or_null(const std::string& text);
 
 void add_holder(Json& json, const std::string& cluster, const Holder& holder);
-void add_figures(Json& json, const Totals& totals, std::optional<double> rate);
-Json to_json(const Finding& finding, std::optional<double> rate);
+void add_figures(Json& json, const Totals& totals);
+Json to_json(const Finding& finding);
 Json to_json(const Norm& norm);
 Json to_json(const Report& report);
 

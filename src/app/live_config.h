@@ -12,6 +12,8 @@
 #include "collect/followers.h"
 #include "collect/server_link.h"
 #include "connect/http_server.h"
+#include "connect/notify.h"
+#include "govern/policies.h"
 
 namespace gputally {
 
@@ -50,6 +52,10 @@ struct LiveConfig {
   ServerLink link{.token = {.variable = "GPUTALLY_WRITE_TOKEN"}};
   std::filesystem::path spool;
   std::int64_t spool_mib = 1024;
+
+  ReclaimSettings reclaim;
+  NotifyOptions notify;
+  bool sends_digests = false;
 };
 
 // These throw UsageError. An empty URL stays empty.

@@ -109,7 +109,7 @@ void LiveView::add(const JobRecord& job, Time now) {
       const auto known = jobs_.find(key);
       if (known != jobs_.end() && known->second.start > job.start) continue;
       if (!job.end) {
-        jobs_[key] = {holder_of(job), *job.start, now};
+        jobs_[key] = {holder_of(job), *job.start, now, job.cluster};
       } else if (known != jobs_.end() && known->second.holder.job == job.job) {
         jobs_.erase(known);
       }
@@ -148,6 +148,9 @@ CardNow LiveView::describe(const Seen& seen) const {
 
   const auto job_known_as = [&](const std::string& name) {
     const auto job = jobs_.find({short_host_name(series.node), name});
+    // An agent seldom knows its cluster, and the register's rules may ask for it.
+    if (job != jobs_.end() && card.series.cluster.empty())
+      card.series.cluster = job->second.cluster;
     return job == jobs_.end() ? nullptr : &job->second;
   };
   for (const auto& [label, sight] : seen.holders) {
@@ -170,7 +173,8 @@ CardNow LiveView::describe(const Seen& seen) const {
   return card;
 }
 
-std::vector<CardNow> LiveView::cards(const std::vector<Filter>& where, Time now) {
+std::vector<CardNow> LiveView::cards(const std::vector<Filter>& where, Time now,
+                                     const Terms& terms) {
   const std::scoped_lock lock(mutex_);
   forget_old(now);
   std::vector<CardNow> cards;
@@ -186,6 +190,7 @@ std::vector<CardNow> LiveView::cards(const std::vector<Filter>& where, Time now)
     // What it last read is not what it does now.
     if (card.verdict == "silent")
       card = {.series = card.series, .time = card.time, .verdict = card.verdict};
+    for (HolderNow& one : card.holders) terms.assign(card.series.cluster, one.holder, now);
     if (narrow(card, where)) cards.push_back(std::move(card));
   }
   std::ranges::sort(cards, {}, [](const CardNow& card) {

@@ -41,7 +41,8 @@ class LiveView {
       : limits_(config.rules), slurm_index_(config.ledger.slurm_index) {}
 
   void add(const Batch& batch, Time now);
-  [[nodiscard]] std::vector<CardNow> cards(const std::vector<Filter>& where, Time now);
+  [[nodiscard]] std::vector<CardNow> cards(const std::vector<Filter>& where, Time now,
+                                           const Terms& terms = {});
 
  private:
   struct Seen {
@@ -56,6 +57,7 @@ class LiveView {
     Holder holder;
     Time start;
     Time heard;
+    std::string cluster;
   };
   // A node's short name; then a job's name or id, a card's UUID, or "#" and its index to the
   // scheduler.

@@ -34,10 +34,14 @@ std::string kind_text(const PlanReport& report, const Past& past, const NodeKind
   return printable(text);
 }
 
-std::string gain_text(const PlanReport& report, Amount time) {
+std::optional<double> cost_of(Amount time, std::optional<double> rate) {
+  return rate ? std::optional{to_hours(time) * *rate} : std::nullopt;
+}
+
+std::string gain_text(const PlanReport& report, Amount time, std::optional<double> rate) {
   return fmt::format("{} GPU-hours ({} cards on average{})", hours_text(time),
                      number_text(report.cards_for(time), 1),
-                     report.rate ? ", worth " + number_text(cost_of(time, report.rate), 2) : "");
+                     rate ? ", worth " + number_text(cost_of(time, rate), 2) : "");
 }
 
 void add_heading(Screen& screen, const PlanReport& report, std::string_view title) {
@@ -70,10 +74,10 @@ Json kind_json(const Past& past, const NodeKind& kind) {
           {"gpu_model", or_null(kind.gpu_model)}};
 }
 
-Json gain_json(const PlanReport& report, Amount time) {
+Json gain_json(const PlanReport& report, Amount time, std::optional<double> rate) {
   return {{"gpu_hours", to_hours(time)},
           {"cards", report.cards_for(time)},
-          {"cost", or_null(cost_of(time, report.rate))}};
+          {"cost", or_null(cost_of(time, rate))}};
 }
 
 Json job_json(const Past& past, const PastJob& job) {

@@ -22,14 +22,16 @@ std::string name_text(const std::string& name);
 std::string kind_text(const PlanReport& report, const Past& past, const NodeKind& kind);
 
 // "12.5 GPU-hours (1.2 cards; 31.25)".
-std::string gain_text(const PlanReport& report, Amount time);
+std::string gain_text(const PlanReport& report, Amount time, std::optional<double> rate);
+
+std::optional<double> cost_of(Amount time, std::optional<double> rate);
 
 void add_heading(Screen& screen, const PlanReport& report, std::string_view title);
 void add_more(Screen& screen, std::size_t shown, std::size_t all);
 void add_footing(Screen& screen, const PlanReport& report);
 
 Json kind_json(const Past& past, const NodeKind& kind);
-Json gain_json(const PlanReport& report, Amount time);
+Json gain_json(const PlanReport& report, Amount time, std::optional<double> rate);
 Json job_json(const Past& past, const PastJob& job);
 
 // Puts the range before the body, and the assumptions, settings and warnings after it.

@@ -8,6 +8,7 @@
 
 #include "app/importer.h"
 #include "app/plan_assumptions.h"
+#include "app/report.h"
 #include "connect/files.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -40,10 +41,25 @@ class Opening {
                      data.empty() ? "import jobs, and samples of their cards"
                                   : "change --from, --to or --last");
     report.zone = query.zone;
-    report.rate = config.rate;
-    report.pasts =
-        load_pasts(store.database(), ledger_, config.ledger,
-                   data.within({report.range.from - look_back, report.range.to}), query.where);
+    report.terms = query.terms;
+    if (const auto flat = query.terms.rates.flat()) {
+      report.rate = from_price(*flat);
+    } else if (query.terms.has_rates()) {
+      std::vector<Filter> on_clusters = query.where;
+      std::erase_if(on_clusters,
+                    [](const Filter& filter) { return filter.key->name != "cluster"; });
+      report.rate = mean_price(
+          make_books(ledger_,
+                     {report.range.from, report.range.to, {}, on_clusters, query.zone, query.terms})
+              .totals);
+      report.warnings.push_back(report.rate
+                                    ? fmt::format("where a gain is not of one kind of card, it is "
+                                                  "priced at the range's mean, {} a card-hour",
+                                                  with_separators(*report.rate, 2))
+                                    : "some allocated time has no rate, so some costs are unknown");
+    }
+    report.pasts = load_pasts(store.database(), ledger_, config.ledger,
+                              data.within({report.range.from - look_back, report.range.to}), query);
     if (outdated_) report.warnings.push_back(*outdated_);
     for (const Finding& finding : load_cluster_findings(store.database())) {
       if (finding.rule == kClockOffset && finding.span.overlaps(report.range))

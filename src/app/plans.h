@@ -19,11 +19,16 @@ namespace gputally {
 struct PlanReport {
   Span range;
   Zone zone;
-  std::optional<double> rate;
-  std::vector<Past> pasts;  // The results point into these.
+  Terms terms;
+  std::optional<double> rate;  // The mean over the range's allocated time.
+  std::vector<Past> pasts;     // The results point into these.
   std::vector<std::string> assumptions;
   SettingsFiles settings;
   std::vector<std::string> warnings;
+
+  [[nodiscard]] std::optional<double> rate_of(const Past& past, const NodeKind& kind) const {
+    return terms.mean_price({past.cluster, kind.pool, kind.gpu_model}, range);
+  }
 
   // The cards that this much time keeps, over the range.
   [[nodiscard]] double cards_for(Amount time) const {

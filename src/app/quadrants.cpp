@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "app/finished.h"
 #include "app/importer.h"
 #include "core/hostlist.h"
 #include "store/findings.h"
@@ -13,8 +14,6 @@ namespace {
 
 // A workload changes, so its oldest runs are no yardstick.
 constexpr std::ptrdiff_t kMostEarlierRuns = 50;
-
-std::string known(const std::string& value) { return value == kUnknownName ? "" : value; }
 
 std::vector<Quadrants::Member> members_of(const Groups& groups) {
   std::vector<Quadrants::Member> members;
@@ -81,9 +80,10 @@ void Comparer::compare(Placed& placed, Span span) const {
 
 Placed Quadrants::placed(const Member& member) const {
   const std::vector<std::string>& key = member.group->key;
-  Placed placed{known(key[0]),
-                {.job = known(key[1]), .project = known(key[2]), .workload = known(key[3])},
-                member.group->totals};
+  Placed placed{
+      known_name(key[0]),
+      {.job = known_name(key[1]), .project = known_name(key[2]), .workload = known_name(key[3])},
+      member.group->totals};
   // The runs that name no workload have nothing in common.
   if (!key[1].empty() || !placed.holder.workload.empty()) comparer->compare(placed, range);
   if (hides_peers) conceal(placed);
@@ -99,7 +99,8 @@ void conceal(Placed& placed) {
 }
 
 Quadrants make_quadrants(Store& store, const Config& config, Query query) {
-  Quadrants quadrants{.lists_jobs = query.by.front()->name == "job", .rate = config.rate};
+  Quadrants quadrants{.lists_jobs = query.by.front()->name == "job",
+                      .has_rates = query.terms.has_rates()};
   if (const auto outdated = bring_up_to_date(store, config))
     quadrants.warnings.push_back(*outdated);
   StoredLedger ledger(store.database());
@@ -107,6 +108,7 @@ Quadrants make_quadrants(Store& store, const Config& config, Query query) {
   for (const std::string_view key : {"cluster", "job", "project", "workload"})
     query.by.push_back(&key_named(key));
   Books books = make_books(ledger, query);
+  count_finished(books, store.database(), JobReader(store.database(), config.ledger), query);
   quadrants.jobs = members_of(books.groups);
 
   std::map<std::string_view, Totals> by_workload;
@@ -120,7 +122,7 @@ Quadrants make_quadrants(Store& store, const Config& config, Query query) {
   quadrants.workloads = members_of(quadrants.groups);
   quadrants.groups.splice(quadrants.groups.end(), books.groups);
   quadrants.range = books.range.value_or(Span{});
-  quadrants.comparer = std::make_unique<Comparer>(load_usages(store.database()));
+  quadrants.comparer = std::make_unique<Comparer>(load_usages(store.database(), query.terms));
   if (2 * ungraded > books.totals.figures.used())
     quadrants.warnings.emplace_back(
         "most used time has no SM activity to place it by; add DCGM_FI_PROF_SM_ACTIVE to the "

@@ -63,7 +63,7 @@ struct Quadrants {
   std::unique_ptr<const Comparer> comparer;
   bool hides_peers = false;  // From a reader who may see only their own part.
   bool lists_jobs = false;
-  std::optional<double> rate;
+  bool has_rates = false;
   std::vector<std::string> warnings;
 
   [[nodiscard]] Placed placed(const Member& member) const;

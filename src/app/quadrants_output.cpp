@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,16 +24,19 @@ constexpr std::array<std::string_view, kQuadrantNames.size()> kMeanings = {
 struct Sum {
   std::int64_t count = 0;
   Amount allocated = 0;
+  Cost cost;
 };
 
 using Members = std::vector<Quadrants::Member>;
 
-std::array<Sum, kQuadrantNames.size()> sums_of(const Members& all) {
+std::array<Sum, kQuadrantNames.size()> sums_of(const Members& all, bool has_rates) {
   std::array<Sum, kQuadrantNames.size()> sums;
+  sums.fill({.cost = {.known = has_rates}});
   for (const Quadrants::Member& member : all) {
     Sum& sum = sums[static_cast<std::size_t>(member.quadrant)];
     ++sum.count;
     sum.allocated += member.allocated;
+    sum.cost.add(member.group->totals.cost);
   }
   return sums;
 }
@@ -63,7 +67,7 @@ std::string text_of(const Norm& norm) {
   return norm.runs == 0 ? "-" : share(norm.busy) + "/" + share(norm.sm_while_busy);
 }
 
-Json to_json(const Placed& placed, std::optional<double> rate, bool is_job) {
+Json to_json(const Placed& placed, bool is_job) {
   const Figures& figures = placed.totals.figures;
   Json json;
   if (is_job)
@@ -75,7 +79,8 @@ Json to_json(const Placed& placed, std::optional<double> rate, bool is_job) {
                {"quadrant", name_of(quadrant_of(figures))},
                {"bound", name_of(placed.bound)},
                {"gpu_hours", to_hours(figures.allocated())},
-               {"cost", or_null(cost_of(figures.allocated(), rate))},
+               {"cost", or_null(cost_of(placed.totals.cost))},
+               {"cost_per_finished_job", or_null(cost_per_finished_job(placed.totals))},
                {"busy", or_null(busy_share(figures))},
                {"sm_while_busy", or_null(sm_while_busy(figures))},
                {"coverage", or_null(coverage(placed.totals))},
@@ -89,13 +94,13 @@ Json to_json(const Placed& placed, std::optional<double> rate, bool is_job) {
 
 std::string render_table(const Quadrants& quadrants, std::size_t most, bool colour) {
   Screen screen(colour);
-  const auto jobs = sums_of(quadrants.jobs);
-  const auto workloads = sums_of(quadrants.workloads);
+  const auto jobs = sums_of(quadrants.jobs, quadrants.has_rates);
+  const auto workloads = sums_of(quadrants.workloads, quadrants.has_rates);
   TextTable summary("lrrrrrl");
-  summary.add(
-      {"quadrant", "jobs", "GPU-hours", quadrants.rate ? "cost" : "", "workloads", "GPU-hours"});
+  summary.add({"quadrant", "jobs", "GPU-hours", quadrants.has_rates ? "cost" : "", "workloads",
+               "GPU-hours"});
   for (std::size_t at = 0; at < jobs.size(); ++at) {
-    const auto cost = cost_of(jobs[at].allocated, quadrants.rate);
+    const auto cost = cost_of(jobs[at].cost);
     summary.add({std::string(kQuadrantNames[at]), std::to_string(jobs[at].count),
                  hours_of(jobs[at].allocated), cost ? with_separators(*cost, 2) : "",
                  std::to_string(workloads[at].count), hours_of(workloads[at].allocated),
@@ -104,9 +109,13 @@ std::string render_table(const Quadrants& quadrants, std::size_t most, bool colo
   screen.add_with_header(summary);
   screen.add();
 
-  TextTable table("lllrrrrr");
+  const auto money = [&](std::optional<double> cost) {
+    return !quadrants.has_rates ? "" : cost ? with_separators(*cost, 2) : "-";
+  };
+  TextTable table("lllrrrrrrr");
   table.add({quadrants.lists_jobs ? "job" : "workload", "quadrant", "bound", "GPU-hours", "busy/SM",
-             "latest", "earlier", "class"});
+             "latest", "earlier", "class", quadrants.has_rates ? "cost" : "",
+             quadrants.has_rates ? "per job" : ""});
   for (const Quadrants::Member& member : Paging{most}.of(listed(quadrants))) {
     const Placed placed = quadrants.placed(member);
     const Figures& figures = placed.totals.figures;
@@ -115,7 +124,8 @@ std::string render_table(const Quadrants& quadrants, std::size_t most, bool colo
     table.add({name_of(placed, quadrants), std::string(name_of(quadrant_of(figures))),
                placed.bound == Bound::kUnknown ? "-" : std::string(name_of(placed.bound)),
                hours_of(figures.allocated()), text_of(own), text_of(placed.latest),
-               text_of(placed.earlier), text_of(placed.peers)});
+               text_of(placed.earlier), text_of(placed.peers), money(cost_of(placed.totals.cost)),
+               money(cost_per_finished_job(placed.totals))});
   }
   screen.add_with_header(table);
   if (most < listed(quadrants).size())
@@ -123,7 +133,7 @@ std::string render_table(const Quadrants& quadrants, std::size_t most, bool colo
                kFaint);
   screen.add_paragraph(
       "",
-      "busy/SM: percent busy, and SM activity while busy. The last three columns give the same for "
+      "busy/SM: percent busy, and SM activity while busy. The next three columns give the same for "
       "its latest run, and the medians of its workload's earlier runs and of its class.",
       kFaint);
   return screen.text();
@@ -133,17 +143,16 @@ std::string render_json(const Quadrants& quadrants, Paging paging, std::string_v
   Json json;
   for (const auto& [name, list] :
        {std::pair{"jobs", &quadrants.jobs}, {"workloads", &quadrants.workloads}}) {
-    const auto sums = sums_of(*list);
+    const auto sums = sums_of(*list, quadrants.has_rates);
     for (std::size_t at = 0; at < sums.size(); ++at) {
       json["quadrants"][name][std::string(kQuadrantNames[at])] = {
           {"count", sums[at].count},
           {"gpu_hours", to_hours(sums[at].allocated)},
-          {"cost", or_null(cost_of(sums[at].allocated, quadrants.rate))}};
+          {"cost", or_null(cost_of(sums[at].cost))}};
     }
     json[name] = Json::array();
     for (const Quadrants::Member& member : page_of(*list, paging, quadrant))
-      json[name].push_back(
-          to_json(quadrants.placed(member), quadrants.rate, list == &quadrants.jobs));
+      json[name].push_back(to_json(quadrants.placed(member), list == &quadrants.jobs));
   }
   json["warnings"] = quadrants.warnings;
   return to_text(json);
@@ -152,8 +161,8 @@ std::string render_json(const Quadrants& quadrants, Paging paging, std::string_v
 std::string render_csv(const Quadrants& quadrants, Paging paging, std::string_view quadrant) {
   std::vector<Json> rows;
   for (const Quadrants::Member& member : page_of(listed(quadrants), paging, quadrant))
-    rows.push_back(to_json(quadrants.placed(member), quadrants.rate, quadrants.lists_jobs));
-  return to_csv(to_json(Placed{}, {}, quadrants.lists_jobs), rows);
+    rows.push_back(to_json(quadrants.placed(member), quadrants.lists_jobs));
+  return to_csv(to_json(Placed{}, quadrants.lists_jobs), rows);
 }
 
 }  // namespace gputally

@@ -47,9 +47,16 @@ std::optional<Time> time_flag(std::string_view flag, const std::string& text, co
   }
 }
 
+std::optional<Time> end_flag(std::string_view flag, const std::string& text, const Zone& zone) {
+  const std::optional<Time> time = time_flag(flag, text, zone);
+  return text.size() == std::string_view("2026-03-02").size() && text[4] == '-'
+             ? zone.next(Period::kDaily, *time)
+             : time;
+}
+
 double rate_flag(const std::string& text) {
   const auto rate = to_number(text);
-  if (!(rate >= 0 && rate < 1e12))
+  if (!(rate >= 0 && rate <= kGreatestPrice))
     throw UsageError("--rate: " + quote(text) + " is not a price", "write it as in --rate 2.50");
   return *rate;
 }
@@ -89,7 +96,7 @@ std::pair<std::string, std::string> pair_in(std::string_view flag, std::string_v
 }
 
 Query query_from(const QueryText& text, const Config& config, Time now) {
-  Query query{.zone = config.zone};
+  Query query{.zone = config.zone, .terms = config.terms()};
   std::tie(query.from, query.to) = range_from(text, config.zone, now);
   for (const std::string& list : text.by) {
     for (const std::string_view name : split(list, ",")) {

@@ -31,6 +31,8 @@ FindingsQuery findings_query_from(const QueryText& text, const Config& config, T
 JobQuery job_query_from(const QueryText& text, const Config& config, Time now);
 
 std::optional<Time> time_flag(std::string_view flag, const std::string& text, const Zone& zone);
+// A day alone stands for its end.
+std::optional<Time> end_flag(std::string_view flag, const std::string& text, const Zone& zone);
 double rate_flag(const std::string& text);
 std::optional<Duration> duration_flag(std::string_view flag, const std::string& text);
 std::pair<std::optional<Time>, std::optional<Time>> range_from(const QueryText& text,

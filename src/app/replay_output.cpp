@@ -62,7 +62,7 @@ Json to_json(const ReplayReport& report, const Outcome& outcome) {
             {"held_by_partial_gangs", to_hours(outcome.held_by_partial_gangs)},
             {"unserved", to_hours(outcome.unserved)}}},
           {"idle_rate", or_null(idle_rate_of(outcome))},
-          {"won_back", gain_json(report, outcome.won_back)},
+          {"won_back", gain_json(report, outcome.won_back, report.rate)},
           {"waits", to_json(outcome.waits)},
           {"jobs", outcome.jobs},
           {"jobs_finished", outcome.finished},

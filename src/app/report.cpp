@@ -1,8 +1,12 @@
 #include "app/report.h"
 
+#include <fmt/format.h>
+
 #include "app/caveats.h"
+#include "app/finished.h"
 #include "app/importer.h"
 #include "core/hostlist.h"
+#include "core/text.h"
 #include "diagnose/diagnose.h"
 #include "store/findings.h"
 #include "store/queue_diagnosis.h"
@@ -58,16 +62,16 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
                    bool with_queue) {
   const std::optional<std::string> outdated = bring_up_to_date(store, config);
   StoredLedger ledger(store.database());
-  Report report{
-      .query = query, .made_at = now, .books = make_books(ledger, query), .rate = config.rate};
+  Report report{.query = query, .made_at = now, .books = make_books(ledger, query)};
   report.group_count = report.books.groups.size();
   const Span range = report.books.range.value_or(Span{});
   report.fleet = size_of(ledger.inventories(), range.empty() ? kAllTime : range);
   if (with_queue) {
     std::vector<Submission> jobs = submissions_waiting_in(store.database(), range);
     const JobReader reader(store.database(), config.ledger);
-    for (Submission& job : jobs) job.cluster = reader.cluster_called(job.cluster);
+    name_owners(jobs, reader, query.terms);
     report.queue = summarize_queue(jobs, range, query.where);
+    count_finished(report.books, store.database(), reader, query);
   }
   report.installed_is_lower_bound =
       report.books.raised > 0 ||
@@ -88,6 +92,11 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
                               " is on cards that no job holds, so unallocated time is not judged; "
                               "check that the job records are of all users");
   }
+  if (const Cost& cost = report.books.totals.cost; cost.known && cost.unpriced > 0)
+    report.warnings.push_back(
+        fmt::format("no rate covers {} allocated GPU-hours, so their cost is unknown; `--by "
+                    "gpu_model,pool` shows which",
+                    with_separators(to_hours(cost.unpriced), 2)));
   if (outdated) report.warnings.push_back(*outdated);
   return report;
 }
@@ -123,21 +132,41 @@ std::optional<double> mean_watts(const Totals& totals) {
                totals.figures[Figure::kPowerKnown] * 1000);
 }
 
-std::optional<double> cost_of(Amount time, std::optional<double> rate) {
-  return rate ? std::optional{to_hours(time) * *rate} : std::nullopt;
+std::optional<double> cost_of(const Cost& cost) {
+  return cost.known && cost.unpriced == 0 ? std::optional{from_worth(cost.allocated)}
+                                          : std::nullopt;
 }
 
-std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
-    const Totals& totals, std::optional<double> rate) {
-  const bool measured = totals.figures.measured() > 0;
+std::optional<double> idle_cost_of(const Totals& totals) {
+  return cost_of(totals.cost) && totals.figures.measured() > 0
+             ? std::optional{from_worth(totals.cost.idle)}
+             : std::nullopt;
+}
+
+std::optional<double> mean_price(const Totals& totals) {
+  const Amount time = totals.figures.allocated();
+  return cost_of(totals.cost) && time > 0 ? std::optional{from_price(static_cast<Price>(
+                                                (totals.cost.allocated + time / 2) / time))}
+                                          : std::nullopt;
+}
+
+std::optional<double> cost_per_finished_job(const Totals& totals) {
+  const auto cost = cost_of(totals.cost);
+  return cost && totals.finished_jobs > 0
+             ? std::optional{*cost / static_cast<double>(*totals.finished_jobs)}
+             : std::nullopt;
+}
+
+std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(const Totals& totals) {
   return {{"idle_rate", idle_rate(totals)},
           {"coverage", coverage(totals)},
           {"energy_kwh", energy_kwh(totals)},
           {"mean_sm_active", mean_sm_activity(totals)},
           {"mean_memory_bus", mean_memory_bus(totals)},
           {"mean_power_w", mean_watts(totals)},
-          {"cost", cost_of(totals.figures.allocated(), rate)},
-          {"idle_cost", cost_of(totals.figures[Figure::kIdle], measured ? rate : std::nullopt)}};
+          {"cost", cost_of(totals.cost)},
+          {"idle_cost", idle_cost_of(totals)},
+          {"cost_per_finished_job", cost_per_finished_job(totals)}};
 }
 
 bool holds_much_uses_little(const Group& group, const Report& report) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,12 +31,12 @@ struct Report {
   FleetSize fleet;
   bool hides_fleet = false;  // From a reader who may see only their own part.
   std::optional<QueueSummary> queue;
-  std::optional<double> rate;  // For a card-hour.
+
   bool installed_is_lower_bound = false;
   std::vector<std::string> warnings;
 };
 
-// The queue's figures take a look at every job of the range.
+// The queue's figures, and the count of finished jobs, take a look at every job of the range.
 Report make_report(Store& store, const Config& config, const Query& query, Time now,
                    bool with_queue = true);
 
@@ -50,11 +51,13 @@ std::optional<double> energy_kwh(const Totals& totals);
 std::optional<double> mean_sm_activity(const Totals& totals);
 std::optional<double> mean_memory_bus(const Totals& totals);
 std::optional<double> mean_watts(const Totals& totals);
-std::optional<double> cost_of(Amount time, std::optional<double> rate);
+std::optional<double> cost_of(const Cost& cost);
+std::optional<double> idle_cost_of(const Totals& totals);
+std::optional<double> mean_price(const Totals& totals);
+std::optional<double> cost_per_finished_job(const Totals& totals);
 
 // Those that programs are given, by name.
-std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(
-    const Totals& totals, std::optional<double> rate);
+std::vector<std::pair<std::string_view, std::optional<double>>> measures_of(const Totals& totals);
 
 // Whether a group holds much of the allocated time and is idle for most of it.
 bool holds_much_uses_little(const Group& group, const Report& report);

@@ -54,7 +54,8 @@ Json to_json(const Report& report) {
   const Books& books = report.books;
   Json json = {{"from", books.range ? Json(format_time(books.range->from)) : Json()},
                {"to", books.range ? Json(format_time(books.range->to)) : Json()}};
-  add_figures(json, books.totals, report.rate);
+  add_figures(json, books.totals);
+  json["currency"] = or_null(report.query.terms.rates.currency.code);
   json["fleet"] = {{"cards", report.fleet.cards},
                    {"nodes", report.fleet.nodes},
                    {"cards_by_model", report.fleet.cards_by_model}};
@@ -67,7 +68,7 @@ Json to_json(const Report& report) {
     Json entry;
     for (std::size_t i = 0; i < group.key.size(); ++i)
       entry["key"][std::string(report.query.by[i]->name)] = group.key[i];
-    add_figures(entry, group.totals, report.rate);
+    add_figures(entry, group.totals);
     entry["high_allocation_low_use"] = holds_much_uses_little(group, report);
     json["groups"].push_back(std::move(entry));
   }
@@ -82,7 +83,7 @@ std::string render_csv(const Report& report) {
   header.reserve(report.query.by.size());
   for (const Key* key : report.query.by) header.emplace_back(key->name);
   for (const Account& account : accounts()) header.emplace_back(account.name);
-  for (const auto& measure : measures_of({}, {})) header.emplace_back(measure.first);
+  for (const auto& measure : measures_of({})) header.emplace_back(measure.first);
   for (const std::string_view grade : kGradeNames) header.push_back(fmt::format("match_{}", grade));
   const std::vector<std::string> causes = cause_columns();
   std::string text =
@@ -94,7 +95,7 @@ std::string render_csv(const Report& report) {
     for (const std::string& value : group.key) row.push_back(to_csv_text(printable(value)));
     for (const Account& account : accounts())
       row.push_back(fmt::format("{}", to_hours(account.amount(group.totals))));
-    for (const auto& measure : measures_of(group.totals, report.rate))
+    for (const auto& measure : measures_of(group.totals))
       row.push_back(format_field(measure.second));
     for (const Amount amount : group.totals.allocated_by_grade)
       row.push_back(fmt::format("{}", to_hours(amount)));

@@ -67,12 +67,12 @@ void add_books(HtmlFile& file, const Report& report) {
       fmt::format("Idle rate {}, at a coverage of {}.", percent(idle_rate(totals), "unknown"),
                   percent(coverage(totals), "unknown"));
   if (const auto energy = energy_kwh(totals)) summary += " Energy " + figure(energy, 1) + " kWh.";
-  if (report.rate)
-    summary +=
-        " Allocated time cost " + figure(cost_of(totals.figures.allocated(), report.rate), 2) + ".";
-  if (report.rate && idle_rate(totals))
-    summary += " Idle time cost " + figure(cost_of(totals.figures[Figure::kIdle], report.rate), 2) +
-               " of that.";
+  if (const auto cost = cost_of(totals.cost))
+    summary += " Allocated time cost " + figure(cost, 2) + ".";
+  if (const auto cost = idle_cost_of(totals))
+    summary += " Idle time cost " + figure(cost, 2) + " of that.";
+  if (const auto cost = cost_per_finished_job(totals))
+    summary += " A finished job cost " + figure(cost, 2) + ".";
   file.add({"<p><b>" + HtmlFile::escaped(summary) + "</b></p>"});
 
   Rows causes = {{"lost", "to", "GPU-hours", "of that loss", ""}};
@@ -97,16 +97,15 @@ void add_groups(HtmlFile& file, const Report& report) {
   for (const Key* key : report.query.by) keys.emplace_back(key->name);
   file.add_heading("By " + join(keys, ", "));
   Rows rows = {keys};
-  rows[0].insert(rows[0].end(),
-                 {"allocated", "used", "idle", "idle rate", "coverage", report.rate ? "cost" : ""});
+  rows[0].insert(rows[0].end(), {"allocated", "used", "idle", "idle rate", "coverage",
+                                 report.books.totals.cost.known ? "cost" : ""});
   for (const Group& group : report.books.groups) {
     const Totals& totals = group.totals;
     std::vector<std::string>& row = rows.emplace_back(group.key);
-    row.insert(row.end(),
-               {hours(totals.figures.allocated()), hours(totals.figures.used()),
-                hours(totals.figures[Figure::kIdle]), percent(idle_rate(totals)),
-                percent(coverage(totals)),
-                report.rate ? figure(cost_of(totals.figures.allocated(), report.rate), 2) : ""});
+    row.insert(row.end(), {hours(totals.figures.allocated()), hours(totals.figures.used()),
+                           hours(totals.figures[Figure::kIdle]), percent(idle_rate(totals)),
+                           percent(coverage(totals)),
+                           totals.cost.known ? figure(cost_of(totals.cost), 2) : ""});
   }
   file.add_table(std::string(keys.size(), 'l') + "rrrrrr", rows);
   if (report.group_count > report.books.groups.size())
@@ -124,7 +123,7 @@ std::string render_html(const Report& report, std::span<const Finding> costliest
     add_groups(file, report);
   }
   if (!costliest.empty()) file.add_heading("The findings that cost most");
-  file.add_findings(costliest, report.rate, report.query.zone);
+  file.add_findings(costliest, report.query.zone);
   return file.finish(report.warnings);
 }
 

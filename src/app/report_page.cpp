@@ -23,15 +23,15 @@ bool is_cause(std::string_view loss, std::string_view name) {
           }));
 }
 
-Measure figure_named(std::string_view name, std::optional<double> rate) {
+Measure figure_named(std::string_view name) {
   for (const Account& account : accounts()) {
     if (account.name == name)
       return [&account](const Totals& totals) { return to_hours(account.amount(totals)); };
   }
-  const auto measures = measures_of({}, {});
+  const auto measures = measures_of({});
   for (std::size_t at = 0; at < measures.size(); ++at) {
     if (measures[at].first == name)
-      return [at, rate](const Totals& totals) { return measures_of(totals, rate)[at].second; };
+      return [at](const Totals& totals) { return measures_of(totals)[at].second; };
   }
   if (!is_cause(before(name, "_"), after(name, "_")))
     throw UsageError("--sort: there is no figure " + quote(name),
@@ -70,7 +70,7 @@ std::vector<const Group*> order_of(const Report& report, std::string_view sort) 
     return order;
   }
   // What is unknown comes last either way.
-  const Measure figure = figure_named(sort, report.rate);
+  const Measure figure = figure_named(sort);
   std::vector<std::pair<double, const Group*>> ranks;
   for (const Group* group : order) {
     const std::optional<double> value = figure(group->totals);
@@ -88,11 +88,15 @@ std::vector<const Group*> order_of(const Report& report, std::string_view sort) 
 
 Report page_of(const Report& report, std::string_view sort, Paging paging) {
   const Books& books = report.books;
-  Report page{
-      report.query,       report.made_at, {books.range, books.data, books.totals, {}, books.raised},
-      report.group_count, report.fleet,   report.hides_fleet,
-      report.queue,       report.rate,    report.installed_is_lower_bound,
-      report.warnings};
+  Report page{report.query,
+              report.made_at,
+              {books.range, books.data, books.totals, {}, books.raised},
+              report.group_count,
+              report.fleet,
+              report.hides_fleet,
+              report.queue,
+              report.installed_is_lower_bound,
+              report.warnings};
   const std::vector<const Group*> order = order_of(report, sort);
   for (const Group* group : paging.of(order)) page.books.groups.push_back(*group);
   return page;

@@ -1,6 +1,10 @@
 // A report for people: the funnel, then the groups.
 
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
 
 #include "app/console.h"
 #include "app/report.h"
@@ -190,16 +194,21 @@ class TableRenderer {
     if (const std::string outside = hours(figures[Figure::kUsedOutsideJobs]); outside != hours(0)) {
       table.add({"Used outside jobs", outside + " GPU-hours"});
     }
-    if (report_.rate) {
-      table.add({"Cost",
-                 fmt::format("{} allocated, of which {} idle", money(figures.allocated()),
-                             figures.measured() > 0 ? money(figures[Figure::kIdle]) : "unknown")});
-    }
+    if (totals_.cost.known) table.add({"Cost", describe_cost()});
     for (const std::string& line : table.lines()) add(line);
   }
 
-  [[nodiscard]] std::string money(Amount time) const {
-    return with_separators(cost_of(time, report_.rate).value_or(0), 2);
+  static std::string money(std::optional<double> cost) {
+    return cost ? with_separators(*cost, 2) : "unknown";
+  }
+
+  [[nodiscard]] std::string describe_cost() const {
+    if (!cost_of(totals_.cost)) return "unknown";
+    const std::string& code = report_.query.terms.rates.currency.code;
+    const auto each = cost_per_finished_job(totals_);
+    return fmt::format("{}{} allocated, of which {} idle{}", money(cost_of(totals_.cost)),
+                       code.empty() ? "" : " " + code, money(idle_cost_of(totals_)),
+                       each ? "; " + money(each) + " per finished job" : "");
   }
 
   [[nodiscard]] std::vector<std::string> row_of(const Group& group, bool with_installed) const {
@@ -212,7 +221,9 @@ class TableRenderer {
     add_all(row, {hours(totals.figures.allocated()), measured ? hours(totals.figures.used()) : "-",
                   measured ? hours(totals.figures[Figure::kIdle]) : "-", percent(idle_rate(totals)),
                   percent(coverage(totals))});
-    if (report_.rate) row.push_back(money(totals.figures.allocated()));
+    if (totals_.cost.known) row.push_back(money(cost_of(totals.cost)));
+    if (const auto each = cost_per_finished_job(totals); totals_.finished_jobs > 0)
+      row.push_back(each ? money(each) : "-");
     row.emplace_back(holds_much_uses_little(group, report_) ? "!" : "");
     return row;
   }
@@ -227,7 +238,8 @@ class TableRenderer {
     for (const Key* key : keys) header.emplace_back(key->name);
     if (with_installed) header.emplace_back("installed");
     add_all(header, {"allocated", "used", "idle", "idle rate", "coverage"});
-    if (report_.rate) header.emplace_back("cost");
+    if (totals_.cost.known) header.emplace_back("cost");
+    if (totals_.finished_jobs > 0) header.emplace_back("per job");
 
     TextTable table(std::string(keys.size(), 'l') +
                     std::string(header.size() - keys.size() + 1, 'r'));

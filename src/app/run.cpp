@@ -115,7 +115,8 @@ class Recording {
                               .source = std::string(kAgentSource)});
     waiting_.push_back(std::move(records));
     write();
-    JobReport report = make_job_report(store_, config, {ours_.job, {.zone = config.zone}});
+    JobReport report = make_job_report(store_, config,
+                                       {ours_.job, {.zone = config.zone, .terms = config.terms()}});
     if (shared)
       report.warnings.emplace_back(
           "others used its cards too, so it is given its own use and an equal part of the idle "

@@ -3,28 +3,86 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <string_view>
-#include <utility>
-#include <vector>
+#include <chrono>
+#include <optional>
 
-#include "app/live_config.h"
 #include "core/text.h"
 
 namespace gputally {
 
-namespace fs = std::filesystem;
+void read_toml(const std::string& text, const std::string& name,
+               const std::function<void(const toml::table&)>& read) {
+  try {
+    read(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    throw Error(fmt::format("{}:{}: {}", name, error.source().begin.line, error.description()),
+                "the file must be TOML, in UTF-8");
+  } catch (const ErrorAtLine& error) {
+    throw Error(fmt::format("{}:{}: {}", name, error.line, error.what()), error.remedy());
+  }
+}
 
-namespace {
+void read_at(const toml::node& node, std::string_view name,
+             const std::function<void(const toml::node&)>& read) {
+  const auto named = [&](const Error& error) {
+    return name.empty() ? error.what() : fmt::format("{}: {}", name, error.what());
+  };
+  try {
+    read(node);
+  } catch (const ErrorAtLine& error) {
+    throw ErrorAtLine(error.line, named(error), error.remedy());
+  } catch (const Error& error) {
+    throw ErrorAtLine(node.source().begin.line, named(error), error.remedy());
+  }
+}
 
-using Node = const toml::node&;
+void read_fields(const toml::node& table, const Settings& fields) {
+  for (const auto& [key, value] : *table.as_table()) {
+    const auto field = fields.find(std::string(key.str()));
+    if (field != fields.end()) {
+      read_at(value, key.str(), field->second);
+      continue;
+    }
+    std::vector<std::string> known;
+    for (const auto& [name, read] : fields) known.push_back(name);
+    throw ErrorAtLine(value.source().begin.line, "there is no " + quote(key.str()),
+                      "it may have " + join(known, ", "));
+  }
+}
 
-bool switch_of(Node node) {
+void for_each_table(const toml::node& list, const std::function<void(const toml::node&)>& read) {
+  if (!list.is_array() || !(list.as_array()->empty() || list.is_array_of_tables()))
+    throw Error("expected a list of tables",
+                "start each with its name in two brackets, as in [[name]]");
+  for (const toml::node& table : *list.as_array()) read_at(table, "", read);
+}
+
+std::string text_of(const toml::node& node) {
+  if (!node.is_string()) throw Error("expected text", "put it in quotation marks");
+  return node.value_or(std::string());
+}
+
+std::vector<std::string> texts_of(const toml::node& node) {
+  if (!node.is_array()) return {text_of(node)};
+  std::vector<std::string> texts;
+  for (const toml::node& item : *node.as_array()) texts.push_back(text_of(item));
+  return texts;
+}
+
+double number_of(const toml::node& node) {
+  constexpr double kGreatest = 1e12;
+  const double number = node.is_number() ? node.value_or(-1.0) : -1;
+  if (!(number >= 0 && number <= kGreatest))
+    throw Error("expected a number from 0", "write it without quotation marks");
+  return number;
+}
+
+bool switch_of(const toml::node& node) {
   if (!node.is_boolean()) throw Error("expected true or false", "write it without quotation marks");
   return node.value_or(false);
 }
 
-std::int64_t count_in(Node node) {
+std::int64_t count_in(const toml::node& node) {
   constexpr std::int64_t kGreatest = 1'000'000;
   const std::int64_t count = node.is_integer() ? node.value_or(std::int64_t{0}) : 0;
   if (count < 1 || count > kGreatest)
@@ -32,167 +90,60 @@ std::int64_t count_in(Node node) {
   return count;
 }
 
-std::vector<std::string> texts_of(Node node) {
-  if (!node.is_array()) return {text_of(node)};
-  std::vector<std::string> texts;
-  for (Node item : *node.as_array()) texts.push_back(text_of(item));
-  return texts;
+std::string name_of(const toml::node& node) {
+  std::string name(trim(text_of(node)));
+  if (name.empty()) throw Error("it is empty", "fill it in, or leave it out");
+  return name;
 }
 
-std::map<std::string, std::string> addresses_of(Node node) {
-  if (!node.is_table())
-    throw Error("expected a table", R"(write it as { gpu01 = "https://10.0.0.1" })");
-  std::map<std::string, std::string> addresses;
-  for (const auto& [name, address] : *node.as_table())
-    addresses[std::string(name.str())] = checked_url(text_of(address));
-  return addresses;
+Patterns patterns_of(const toml::node& node) {
+  if (!node.is_array()) return {name_of(node)};
+  // It would quietly match everything.
+  if (node.as_array()->empty()) throw Error("the list is empty", "fill it in, or leave it out");
+  Patterns patterns;
+  for (const toml::node& item : *node.as_array()) patterns.push_back(name_of(item));
+  return patterns;
 }
 
-TokenSetting token_of(Node node, const fs::path& folder) {
-  if (!node.is_table()) throw Error("expected tables", "start each with [[tokens]]");
-  TokenSetting token;
-  std::string role;
-  for (const auto& [name, value] : *node.as_table()) {
-    const std::string_view key = name.str();
-    if (key == "role") role = text_of(value);
-    if (key == "file") token.secret.file = folder / text_of(value);
-    if (key == "variable") token.secret.variable = text_of(value);
-    if (key == "tenant") token.tenant = text_of(value);
-    if (key == "projects") token.projects = texts_of(value);
-    if (!is_one_of(key, {"role", "file", "variable", "tenant", "projects"}))
-      throw Error("a token has no " + quote(key),
-                  "give role, and file or variable; the token itself does not belong in this file");
-    // It would quietly see everything.
-    if ((key == "tenant" && token.tenant.empty()) || (key == "projects" && token.projects.empty()))
-      throw Error("a token's " + quote(key) + " is empty", "name one, or leave it out");
-  }
-  const auto* const named = std::ranges::find(kRoleNames, role);
-  if (named == kRoleNames.end())
-    throw Error("a token's role is " + quote(role), "give write, read or admin");
-  token.role = static_cast<Role>(named - kRoleNames.begin());
-  if (token.secret.file.empty() == token.secret.variable.empty())
-    throw Error("a token needs one source", "give it either file or variable");
-  if (token.is_confined() && token.role != Role::kRead)
-    throw Error("only a read token can be confined", "leave out tenant and projects");
-  return token;
+std::size_t choice_of(const toml::node& node, std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, text_of(node));
+  if (found == choices.end())
+    throw Error("there is no " + quote(text_of(node)),
+                "give one of " + join({choices.begin(), choices.end()}, ", "));
+  return static_cast<std::size_t>(found - choices.begin());
 }
 
-// Adds the settings of one table.
-class Section {
- public:
-  Section(Settings& settings, std::string name, fs::path folder)
-      : settings_(settings), name_(std::move(name)), folder_(std::move(folder)) {}
-
-  template <class Target>
-  Section& add(const char* key, Target& target, const auto& read) {
-    settings_[name_ + "." + key] = [&target, read = std::function(read)](Node node) {
-      target = read(node);
-    };
-    return *this;
+Time date_of(const toml::node& node) {
+  std::optional<toml::date> date = node.value<toml::date>();
+  try {
+    const std::string text = node.value_or(std::string());
+    if (text.size() == std::string_view("2026-03-01").size())
+      date = toml::parse("date = " + text)["date"].value<toml::date>();
+  } catch (const toml::parse_error&) {
+    date.reset();
   }
-  Section& text(const char* key, std::string& target) { return add(key, target, text_of); }
-  Section& flag(const char* key, bool& target) { return add(key, target, switch_of); }
-  Section& url(const char* key, std::string& target) {
-    return add(key, target, [](Node node) { return checked_url(text_of(node)); });
-  }
-  Section& path(const char* key, auto& target) {
-    return add(key, target, [folder = folder_](Node node) { return folder / text_of(node); });
-  }
-  Section& length(const char* key, Duration& target, Duration longest) {
-    return add(key, target,
-               [longest](Node node) { return checked_length(text_of(node), longest); });
-  }
-  Section& listening(ListenOptions& listen) {
-    return text("listen", listen.address)
-        .path("tls_certificate", listen.tls_certificate)
-        .path("tls_key", listen.tls_key);
-  }
-
- private:
-  Settings& settings_;
-  std::string name_;
-  fs::path folder_;
-};
-
-}  // namespace
-
-std::string text_of(const toml::node& node) {
-  if (!node.is_string()) throw Error("expected text", "put it in quotation marks");
-  return node.value_or(std::string());
+  if (!date || date->year < 2000 || date->year > 2999)
+    throw Error("expected a date, from the year 2000",
+                "write it as in 2026-03-01, with no time of day");
+  return std::chrono::sys_days{std::chrono::year{date->year} / date->month / date->day};
 }
 
-double number_of(const toml::node& node) {
-  constexpr double kGreatest = 1e12;
-  const double number = node.value_or(-1.0);
-  if (!(number >= 0 && number <= kGreatest))
-    throw Error("expected a number from 0", "write it without quotation marks");
-  return number;
+Time midnight_of(Time date, const Zone& zone) {
+  return date == kDistantPast || date == kDistantFuture
+             ? date
+             : zone.instants(WallTime{date.time_since_epoch()}).first;
 }
 
-void add_live_settings(Settings& settings, LiveConfig& live, const fs::path& folder) {
-  const auto section = [&](const char* name) { return Section(settings, name, folder); };
-  section("server")
-      .listening(live.server)
-      .add("max_body_mib", live.server.max_body_mib, count_in)
-      .add("max_connections", live.server.max_connections, count_in)
-      .length("interval", live.interval, kLongestInterval)
-      .flag("local", live.local);
-  section("agent")
-      .listening(live.agent)
-      .url("server", live.link.url)
-      .path("token_file", live.link.token.file)
-      .path("ca_file", live.link.ca_file)
-      .path("spool", live.spool)
-      .add("spool_mib", live.spool_mib, count_in)
-      .text("node", live.collector.node)
-      .text("cluster", live.collector.cluster)
-      .length("window", live.collector.window, kLongestInterval)
-      .path("host_root", live.collector.host_root)
-      .text("nvml_library", live.collector.nvml_library)
-      .url("dcgm_exporter", live.collector.dcgm_exporter);
-  section("slurm")
-      .flag("follow", live.slurm.follow)
-      .add("url", live.slurm.url,
-           [](Node node) {
-             return text_of(node).starts_with("unix:") ? text_of(node) : checked_url(text_of(node));
-           })
-      .path("token_file", live.slurm.token.file)
-      .text("user", live.slurm.user)
-      .path("ca_file", live.slurm.ca_file)
-      .text("cluster", live.slurm.cluster)
-      .length("history", live.slurm.history, 3660 * kDay);
-  section("kubernetes")
-      .flag("follow", live.kubernetes.follow)
-      .path("kubeconfig", live.kubernetes.kubeconfig)
-      .text("context", live.kubernetes.context)
-      .text("cluster", live.kubernetes.cluster);
-  section("prometheus").url("url", live.prometheus_url);
-  section("scrape")
-      .path("token_file", live.scrape.token.file)
-      .path("ca_file", live.scrape.ca_file)
-      .add("urls", live.scrape.urls, [](Node node) {
-        std::vector<std::string> urls = texts_of(node);
-        for (std::string& url : urls) url = checked_url(url, true);
-        return urls;
-      });
-  section("redfish")
-      .add("bmcs", live.redfish.bmcs, addresses_of)
-      .text("user", live.redfish.user)
-      .path("password_file", live.redfish.password.file)
-      .path("ca_file", live.redfish.ca_file)
-      .flag("insecure", live.redfish.insecure)
-      .length("interval", live.redfish.interval, kDay);
-  settings["tokens"] = [&live, folder](Node node) {
-    if (!node.is_array()) throw Error("expected tables", "start each with [[tokens]]");
-    for (Node item : *node.as_array()) {
-      try {
-        live.tokens.push_back(token_of(item, folder));
-      } catch (const Error& error) {
-        throw Error(fmt::format("the one at line {}: {}", item.source().begin.line, error.what()),
-                    error.remedy());
-      }
-    }
-  };
+void check_dates(Span span) {
+  if (span.empty())
+    throw Error("`from` is not before `to`",
+                "it holds from the start of `from`, and stops short of `to`");
+}
+
+void check_class(const std::string& name) {
+  if (!is_one_of(name, {"training", "inference", "interactive", "batch"}))
+    throw Error("there is no class " + quote(name),
+                "give training, inference, interactive or batch");
 }
 
 }  // namespace gputally

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -47,15 +48,21 @@ struct Sum {
   Amount freed = 0;
   int cards_before = 0;
   int cards_after = 0;
+  std::optional<double> rate;  // The mean over what is freed.
 };
 
 Sum sum_of(const SharingReport& report) {
-  Sum sum;
+  Sum sum{.rate = report.rate};
+  double worth = 0;
   for (const auto& row : rows_of(report, &Sharing::kinds)) {
+    worth += to_hours(row.freed) *
+             report.rate_of(*row.past, row.past->kinds[row.item->kind]).value_or(kBlank);
     sum.freed += row.freed;
     sum.cards_before += row.item->cards_before;
     sum.cards_after += row.item->cards_after;
   }
+  if (sum.freed > 0)
+    sum.rate = is_blank(worth) ? std::nullopt : std::optional{worth / to_hours(sum.freed)};
   return sum;
 }
 
@@ -82,7 +89,8 @@ Json to_json(const SharingReport& report, const Row<Advice>& row) {
        {"mean_busy", or_null(advice.mean_busy)},
        {"contention", or_null(advice.contention)},
        {"risk", name_of(advice.risk)},
-       {"freed", gain_json(report, row.freed)},
+       {"freed",
+        gain_json(report, row.freed, report.rate_of(*row.past, row.past->kinds[advice.kind]))},
        {"reason", advice.reason}});
   return json;
 }
@@ -93,7 +101,8 @@ Json to_json(const SharingReport& report, const Row<SharedKind>& row) {
   json.update({{"cards_before", kind.cards_before},
                {"mean_cards_before", report.cards_for(kind.held)},
                {"cards_after", kind.cards_after},
-               {"freed", gain_json(report, kind.freed)}});
+               {"freed", gain_json(report, kind.freed,
+                                   report.rate_of(*row.past, row.past->kinds[kind.kind]))}});
   return json;
 }
 
@@ -124,7 +133,7 @@ Json to_json(const SharingReport& report, const Row<Oversize>& row) {
           {"enough_gpus", size.enough},
           {"runs", size.runs},
           {"runs_that_need_more", size.runs_that_need_more},
-          {"freed", gain_json(report, size.freed)}};
+          {"freed", gain_json(report, size.freed, report.rate)}};
 }
 
 template <class Item>
@@ -174,7 +183,7 @@ void add_cards(Screen& screen, const SharingReport& report) {
   if (rows.empty()) return screen.add("No card would be shared.");
   const Sum sum = sum_of(report);
   screen.add_paragraph("", fmt::format("Sharing frees {}. At the peak it needs {} in place of {}.",
-                                       gain_text(report, sum.freed),
+                                       gain_text(report, sum.freed, sum.rate),
                                        count_of(sum.cards_after, "card"), sum.cards_before));
   screen.add();
   TextTable table("lrrrr");
@@ -235,7 +244,7 @@ std::string render_table(const SharingReport& report, std::size_t most, bool col
 
 std::string render_json(const SharingReport& report, Paging paging) {
   const Sum sum = sum_of(report);
-  return plan_text(report, {{"freed", gain_json(report, sum.freed)},
+  return plan_text(report, {{"freed", gain_json(report, sum.freed, sum.rate)},
                             {"cards_freed", sum.cards_before - sum.cards_after},
                             {"pools", list_json(report, &Sharing::kinds, {})},
                             {"advice_count", rows_of(report, &Sharing::advice).size()},

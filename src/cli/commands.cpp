@@ -18,44 +18,18 @@
 #include "app/plans.h"
 #include "app/report.h"
 #include "app/simulation.h"
+#include "cli/printing.h"
 #include "connect/files.h"
 #include "core/text.h"
 #include "server/serve.h"
+#include "store/stored_ledger.h"
 
 namespace gputally {
 namespace {
 
-constexpr std::size_t kAllRows = std::numeric_limits<std::size_t>::max();
-constexpr std::size_t kUsualRows = 25;
 constexpr std::size_t kUsualFindings = 10;
 constexpr std::size_t kFindingsInHtml = 5;
 constexpr std::size_t kColumnsInHtml = 240;
-
-Time now() { return std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()); }
-
-std::size_t rows_to_show(const Flags& flags, std::size_t usual) {
-  if (flags.top > 0) return static_cast<std::size_t>(flags.top);
-  return flags.top == 0 || !is_one_of(flags.format, {"table", "html"}) ? kAllRows : usual;
-}
-
-// `earlier` are warnings that have been printed, and belong in the result too.
-using Warnings = std::vector<std::string>;
-using Action = std::function<void(Store&, const Warnings& earlier)>;
-
-void print_with_warnings(auto result, const Warnings& earlier, auto&& render) {
-  const Warnings fresh = result.warnings;
-  result.warnings.insert(result.warnings.begin(), earlier.begin(), earlier.end());
-  print_result(render(result));
-  std::ranges::for_each(fresh, print_warning);
-}
-
-void print_list(auto list, const Flags& flags, std::size_t usual, const Warnings& earlier) {
-  const std::size_t most = rows_to_show(flags, usual);
-  print_with_warnings(std::move(list), earlier, [&](const auto& result) {
-    if (flags.format == "table") return render_table(result, most, results_take_colour());
-    return flags.format == "json" ? render_json(result, {most}) : render_csv(result, {most});
-  });
-}
 
 void print_comparison(Comparison comparison, const Flags& flags, const Warnings& earlier) {
   const std::size_t most = rows_to_show(flags, kUsualRows);
@@ -79,30 +53,11 @@ void print_report(Store& store, const Config& config, const Query& query, const 
     // A finding is a whole episode, which no filter on a period can hold.
     const bool by_period = std::ranges::any_of(
         query.where, [](const Filter& filter) { return filter.key->period.has_value(); });
+    StoredLedger ledger(store.database());
     const std::vector<Finding> findings =
-        by_period ? std::vector<Finding>{}
-                  : select_findings(store.database(), {query}, store.folder());
+        by_period ? std::vector<Finding>{} : select_findings(store, ledger, {query});
     return render_html(report, Paging{kFindingsInHtml}.of(findings));
   });
-}
-
-int with_inputs(Store store, Config config, ImportRequest request, const Action& act) {
-  config.retain_samples.reset();
-  request.quiet = true;
-  const ImportResult result = import_inputs(store, config, request);
-  // A result from some of the inputs would look like one from all of them.
-  if (result.failures > 0) return EXIT_FAILURE;
-  act(store, result.warnings);
-  return EXIT_SUCCESS;
-}
-
-// Acts on the inputs, in a store that vanishes, or with none on the user's store.
-int with_data(const Flags& flags, const Config& config, const Action& act) {
-  if (!flags.inputs.empty())
-    return with_inputs(Store(), config, import_request_from(flags, config, now()), act);
-  Store store(config.store, Store::IfAbsent::kFail);
-  act(store, {});
-  return EXIT_SUCCESS;
 }
 
 int run_plan(const Flags& flags, std::size_t usual_rows, auto&& make) {

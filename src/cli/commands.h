@@ -27,6 +27,17 @@ int run_doctor(const Flags& flags);
 int run_bench(const Flags& flags);
 int run_bench_compare(const Flags& flags);
 
+int run_owners(const Flags& flags);
+int run_review(const Flags& flags);
+int run_digest(const Flags& flags);
+int run_bill(const Flags& flags);
+int run_trace(const Flags& flags);
+int run_close(const Flags& flags);
+int run_reclaim(const Flags& flags);
+int run_exempt(const Flags& flags);
+int run_log(const Flags& flags);
+int run_resume(const Flags& flags);
+
 [[noreturn]] void refuse_without_command(std::string_view ours);
 
 }  // namespace gputally

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <optional>
+
 #include "app/live_config.h"
+#include "app/register_file.h"
 #include "core/text.h"
 #include "diagnose/diagnose.h"
 
@@ -48,11 +51,14 @@ std::map<std::string, std::string> map_from(const Flags& flags) {
 
 Config config_from(const Flags& flags) {
   LiveConfig unused;
-  return config_from(flags, unused);
+  Config config = config_from(flags, unused);
+  load_register(config);
+  return config;
 }
 
 Config config_from(const Flags& flags, LiveConfig& live) {
-  Config config = load_config(flags.config, live);
+  Config config = load_config(
+      flags.config, flags.tz.empty() ? std::nullopt : std::optional{Zone::named(flags.tz)}, live);
   const auto override_with = [](auto& setting, const std::string& flag) {
     if (!flag.empty()) setting = flag;
   };
@@ -61,7 +67,7 @@ Config config_from(const Flags& flags, LiveConfig& live) {
   override_with(config.prometheus.tenant, flags.tenant);
   override_with(config.prometheus.ca_file, flags.ca_file);
   override_with(config.token_file, flags.token_file);
-  if (!flags.tz.empty()) config.zone = Zone::named(flags.tz);
+  override_with(config.register_file, flags.register_file);
   if (!flags.rate.empty()) config.rate = rate_flag(flags.rate);
   return config;
 }

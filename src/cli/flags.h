@@ -15,9 +15,11 @@ namespace gputally {
 
 // The command line as it was typed. Empty text is a flag that was not given.
 struct Flags : QueryText {
+  int (*run)(const Flags&) = nullptr;
   std::vector<std::string> inputs;
   std::string store;
   std::string config;
+  std::string register_file;
   std::string tz;
 
   std::string node;
@@ -77,10 +79,21 @@ struct Flags : QueryText {
   std::string duration;
   int width = 0;
   bool no_store = false;
+
+  std::string month;
+  std::string at;
+  std::string reason;
+  std::string until;
+  std::string length;
+  bool revoke = false;
+  bool reclaim = false;
+  bool enforce = false;
+  bool send = false;
 };
 
 // These throw UsageError for a value that is not valid.
 Config config_from(const Flags& flags);
+// This one leaves the register unread, since an agent must not stop for it.
 Config config_from(const Flags& flags, LiveConfig& live);
 ImportRequest import_request_from(const Flags& flags, const Config& config, Time now);
 FleetOptions fleet_options_from(const Flags& flags, const Config& config);

@@ -11,6 +11,7 @@
 #include "app/console.h"
 #include "app/doctor.h"
 #include "app/live_output.h"
+#include "app/register_file.h"
 #include "app/run.h"
 #include "app/top.h"
 #include "bench/session.h"
@@ -56,6 +57,8 @@ struct Settings {
     live.slurm.follow |= flags.slurm;
     live.kubernetes.follow |= flags.kubernetes;
     live.local &= !flags.no_local;
+    live.reclaim.in_serve |= flags.reclaim || flags.enforce;
+    live.reclaim.enforce |= flags.enforce;
   }
 };
 
@@ -105,7 +108,8 @@ BenchRequest bench_request_from(const Flags& flags, const CollectorOptions& mach
 }  // namespace
 
 int run_serve(const Flags& flags) {
-  const Settings settings(flags);
+  Settings settings(flags);
+  load_register(settings.config);
   serve(settings.config, settings.live);
   return EXIT_SUCCESS;
 }
@@ -162,6 +166,7 @@ int run_doctor(const Flags& flags) {
   const Settings settings(flags);
   std::vector<SourceState> sources = examine(settings.config, settings.live);
   sources.insert(sources.begin(), check_serving(settings.live));
+  if (const auto state = RegisterWatch(settings.config).state()) sources.push_back(*state);
   print_result(flags.format == "json" ? render_json(sources)
                                       : render_table(sources, results_take_colour()));
   return std::ranges::any_of(sources, &SourceState::is_down) ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -67,6 +67,12 @@ void add_common_flags(CLI::App& command, Flags& flags) {
             "For times with no offset, and for days and months (default: local)");
 }
 
+void add_register_flag(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "Options")
+      .add("--register", "FILE", flags.register_file,
+           "Who owns what, in TOML (else `register` in the settings)");
+}
+
 void add_range_flags(CLI::App& command, Flags& flags, const std::string& heading) {
   FlagGroup group(command, heading);
   group.add("--from", "TIME", flags.from, "The start, such as 2026-03 or 2026-03-02T10:00");
@@ -107,21 +113,24 @@ void add_job_flag(CLI::App& command, Flags& flags) {
       .add("--job", "ID", flags.job, "The job that a training log or vLLM's metrics are of");
 }
 
-void add_result_flags(CLI::App& command, Flags& flags, const std::vector<std::string>& formats) {
+void add_result_flags(CLI::App& command, Flags& flags, const std::vector<std::string>& formats,
+                      const std::string& usual_range = "all the data") {
   FlagGroup group(command, "What to show");
   group.add("--where", "KEY=VALUE", flags.where, "Keep only this; repeat it for more");
   group.add("--format", join(formats, "|"), flags.format, "(default: table)")
       ->check(one_of(formats));
   group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
-  add_range_flags(command, flags, "Range (default: all the data)");
+  add_register_flag(command, flags);
+  add_range_flags(command, flags, "Range (default: " + usual_range + ")");
 }
 
 void add_list_flags(CLI::App& command, Flags& flags, const std::string& top_help,
-                    const std::vector<std::string>& formats = {"table", "json", "csv"}) {
+                    const std::vector<std::string>& formats = {"table", "json", "csv"},
+                    const std::string& usual_range = "all the data") {
   FlagGroup(command, "What to show")
       .add("--top", "N", flags.top, top_help)
       ->check(CLI::Range(0, INT_MAX).description(""));
-  add_result_flags(command, flags, formats);
+  add_result_flags(command, flags, formats, usual_range);
 }
 
 void add_report_flags(CLI::App& command, Flags& flags) {
@@ -368,6 +377,7 @@ void add_serving_flags(CLI::App& command, Flags& flags) {
   group.add("--listen", "HOST:PORT", flags.listen,
             "Any but loopback needs tokens (default: 127.0.0.1:9477)");
   group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_register_flag(command, flags);
   add_source_flags(command, flags);
   FlagGroup(command, "Sources")
       .add("--interval", "LENGTH", flags.interval, "The time between polls (default: 30s)");
@@ -378,6 +388,10 @@ void add_serving_flags(CLI::App& command, Flags& flags) {
 
 void define_serve(CLI::App& command, Flags& flags) {
   add_serving_flags(command, flags);
+  FlagGroup reclaim(command, "Idle jobs");
+  reclaim.add_switch("--reclaim", flags.reclaim,
+                     "Look for them every minute, and log what would be done");
+  reclaim.add_switch("--enforce", flags.enforce, "Warn them, and release them");
   command.footer(
       R"(Tokens come from GPUTALLY_WRITE_TOKEN, GPUTALLY_READ_TOKEN and GPUTALLY_ADMIN_TOKEN, or the settings.
 
@@ -457,7 +471,147 @@ void add_commands(CLI::App& parent, std::span<const Subcommand> commands, Flags&
     CLI::App& parser = *parent.add_subcommand(command.name, command.summary);
     if (command.run != nullptr) add_common_flags(parser, flags);
     command.define(parser, flags);
+    // The innermost command's is called first.
+    parser.callback([&flags, run = command.run] {
+      if (flags.run == nullptr) flags.run = run;
+    });
   }
+}
+
+constexpr const char* kAllRowsHelp = "Show just the first N";
+
+void define_review(CLI::App& command, Flags& flags) {
+  add_list_flags(command, flags, kAllRowsHelp);
+  add_inputs(command, flags);
+  command.footer("Example:\n  gputally owners review --last 90d --format csv");
+}
+
+constexpr auto kOwnersCommands = std::to_array<Subcommand>(
+    {{"review", "List each identity's use and purpose, and the nodes with no work", define_review,
+      run_review}});
+
+void define_owners(CLI::App& command, Flags& flags) {
+  add_list_flags(command, flags, kAllRowsHelp, {"table", "json", "csv"},
+                 "the last month that has data");
+  add_inputs(command, flags);
+  add_commands(command, kOwnersCommands, flags);
+  command.footer("Example:\n  gputally owners --register owners.toml");
+}
+
+void define_digest(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "Options")
+      .add_switch("--send", flags.send,
+                  "Send each owner theirs, once, by the channels under [notify]");
+  add_list_flags(command, flags, kAllRowsHelp, {"table", "json", "csv"}, "the last whole week");
+  add_inputs(command, flags);
+  command.footer("Examples:\n  gputally digest --from 2026-03-02\n  gputally digest --send");
+}
+
+void add_month_flag(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "Range (default: all the data)")
+      .add("--month", "MONTH", flags.month, "Such as 2026-03");
+}
+
+void define_trace(CLI::App& command, Flags& flags) {
+  add_list_flags(command, flags, "Show N charges, or all for 0 (default: 25 in a table)");
+  add_month_flag(command, flags);
+  add_inputs(command, flags);
+  command.footer(
+      "Example:\n  gputally bill trace --month 2026-03 --where project=vision --format csv");
+}
+
+void define_close(CLI::App& command, Flags& flags) {
+  command.add_option("month,--month", flags.month, "Such as 2026-03")
+      ->required()
+      ->type_name("MONTH");
+  FlagGroup(command, "Options")
+      .add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_register_flag(command, flags);
+  add_format_flag(command, flags);
+  command.footer(
+      "It cannot be undone. Late records become corrections in the first open month.\n\nExample:\n "
+      " gputally bill close 2026-03");
+}
+
+constexpr auto kBillCommands = std::to_array<Subcommand>(
+    {{"trace", "List the jobs, cards, times and rates behind the charges", define_trace, run_trace},
+     {"close", "Freeze a month's statements", define_close, run_close}});
+
+void define_bill(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "What to show")
+      .add("--by", "KEY,...", flags.by,
+           "A statement for each tenant, project, user, class, workload, job, cluster, gpu_model, "
+           "pool, node, card or month (default: project)");
+  add_list_flags(command, flags, "Show just the N largest statements",
+                 {"table", "json", "csv", "html", "focus"});
+  add_month_flag(command, flags);
+  add_inputs(command, flags);
+  add_commands(command, kBillCommands, flags);
+  command.footer(R"(Examples:
+  gputally bill --month 2026-03 --by tenant
+  gputally bill --month 2026-03 --where project=vision --format html
+  gputally bill sacct.txt --rate 2.50)");
+}
+
+void add_log_flags(CLI::App& command, Flags& flags, const std::string& where_help) {
+  FlagGroup group(command, "Options");
+  group.add("--where", "KEY=VALUE", flags.where, where_help);
+  group.add("--format", "table|json|csv", flags.format, "(default: table)")
+      ->check(one_of({"table", "json", "csv"}));
+}
+
+void define_exempt(CLI::App& command, Flags& flags) {
+  command.add_option("job", flags.job, "Slurm's job id, or a pod's name")->type_name("");
+  FlagGroup group(command, "The exemption");
+  group.add("--reason", "TEXT", flags.reason, "Why it needs its cards");
+  group.add("--for", "LENGTH", flags.length, "Such as 3d");
+  group.add("--until", "TIME", flags.until, "Or its last day, or a time");
+  group.add_switch("--revoke", flags.revoke, "End it now");
+  add_log_flags(command, flags,
+                "With no job, the cluster, tenant, project, user or workload to exempt");
+  add_register_flag(command, flags);
+  command.footer(R"(Examples:
+  gputally reclaim exempt 41 --for 2d --reason "debugging a hang"
+  gputally reclaim exempt --where project=vision --until 2026-03-20 --reason "paper deadline")");
+}
+
+void define_log(CLI::App& command, Flags& flags) {
+  add_log_flags(command, flags, "Keep only this, as in job=41; repeat it for more");
+  FlagGroup(command, "Options")
+      .add("--top", "N", flags.top, "Show the last N, or all for 0 (default: 25 in a table)")
+      ->check(CLI::Range(0, INT_MAX).description(""));
+  add_range_flags(command, flags, "Range (default: all of the log)");
+  command.footer("Example:\n  gputally reclaim log --where job=41 --format json");
+}
+
+void define_resume(CLI::App& command, Flags& flags) {
+  add_format_flag(command, flags);
+  command.footer("Example:\n  gputally reclaim resume");
+}
+
+constexpr auto kReclaimCommands = std::to_array<Subcommand>(
+    {{"exempt", "Keep a job or a team from being released, for a time", define_exempt, run_exempt},
+     {"log", "Show every decision, with its evidence", define_log, run_log},
+     {"resume", "Go on after the breaker has tripped", define_resume, run_resume}});
+
+void define_reclaim(CLI::App& command, Flags& flags) {
+  FlagGroup group(command, "Options");
+  group.add_switch("--enforce", flags.enforce,
+                   "Take each idle job's next step: warn it, or after its grace, release it");
+  group.add_switch("--slurm", flags.slurm, "Ask Slurm about each job, and release through it");
+  group.add_switch("--kubernetes", flags.kubernetes, "The same for Kubernetes");
+  group.add("--at", "TIME", flags.at, "Show what it would have decided then");
+  add_log_flags(command, flags, "Show only this, as in project=vision; repeat it for more");
+  add_register_flag(command, flags);
+  add_inputs(command, flags);
+  add_commands(command, kReclaimCommands, flags);
+  command.footer(
+      R"(It is a dry run without --enforce. It needs books that `gputally serve` keeps current.
+
+Examples:
+  gputally reclaim --slurm
+  gputally reclaim --at 2026-03-02T14:00
+  gputally serve --slurm --enforce)");
 }
 
 void define_plan(CLI::App& command, Flags& flags) {
@@ -529,6 +683,11 @@ constexpr auto kCommands = std::to_array<Subcommand>({
      run_quadrants},
     {"plan", "Rehearse a change on the fleet's history: sharing, replay, capacity", define_plan,
      nullptr},
+    {"owners", "Show who owns each team's cards, why, and until when", define_owners, run_owners},
+    {"bill", "Make statements, trace their charges, and close a month", define_bill, run_bill},
+    {"reclaim", "Warn idle jobs, and give their cards back to the queue", define_reclaim,
+     run_reclaim},
+    {"digest", "Sum up each owner's week", define_digest, run_digest},
     {"bench", "Measure sustained throughput, and compare cards by it", define_bench, run_bench},
     {"top", "Watch the cards of this machine, or of a fleet", define_top, run_top},
     {"run", "Run a command, and report on the cards that it used", define_run, run_run},
@@ -566,13 +725,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what(), "see `gputally " + chosen_in(app) + "--help`");
   }
-  if (app.get_subcommand("bench")->got_subcommand("compare")) return run_bench_compare(flags);
-  for (const Subcommand& command : kCommands) {
-    if (command.run != nullptr && app.got_subcommand(command.name)) return command.run(flags);
-  }
-  for (const Subcommand& command : kPlans) {
-    if (app.get_subcommand("plan")->got_subcommand(command.name)) return command.run(flags);
-  }
+  if (flags.run != nullptr) return flags.run(flags);
   std::cerr << app.help();
   return kWrongUsage;
 }

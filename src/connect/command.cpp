@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <string_view>
 #include <utility>
 
 #include "core/error.h"
@@ -19,8 +20,13 @@
 namespace gputally {
 namespace {
 
-void inherit_the_rest(std::vector<std::string>& environment) {
+void inherit_the_rest(std::vector<std::string>& environment,
+                      const std::vector<std::string>& without) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::ranges::any_of(without, [&](const std::string& start) {
+          return std::string_view(*entry).starts_with(start);
+        }))
+      continue;
     const auto same_name = [&](const std::string& ours) {
       return before(ours, "=") == before(*entry, "=");
     };
@@ -44,7 +50,7 @@ CommandSource::CommandSource(Command command) : errors_(memfd_create("errors", M
     throw Error("cannot start a program: " + system_reason());
   output_.reset(ends[0]);
   const Descriptor their_end(ends[1]);
-  inherit_the_rest(command.environment);
+  inherit_the_rest(command.environment, command.without);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

@@ -16,6 +16,7 @@ struct Command {
   std::vector<std::string> arguments;    // Given to the program as they are, with no shell.
   std::vector<std::string> environment;  // NAME=value, over our own.
   std::optional<Duration> timeout;
+  std::vector<std::string> without;  // Our variables whose names start so are left out.
 };
 
 // A program's standard output. Reading its end throws, with what the program said, if it failed.

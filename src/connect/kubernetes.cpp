@@ -99,4 +99,18 @@ std::string KubernetesClient::watch(const std::string& path, std::string version
   return version;
 }
 
+HttpResponse KubernetesClient::post(const std::string& path, std::string json) {
+  return send({.url = path,
+               .method = "POST",
+               .body = std::move(json),
+               .headers = {{"Content-Type", "application/json"}}});
+}
+
+HttpResponse KubernetesClient::patch(const std::string& path, std::string json) {
+  return send({.url = path,
+               .method = "PATCH",
+               .body = std::move(json),
+               .headers = {{"Content-Type", "application/merge-patch+json"}}});
+}
+
 }  // namespace gputally

@@ -11,7 +11,7 @@
 
 namespace gputally {
 
-// Reads a Kubernetes API server. One thread may use it at a time.
+// Calls a Kubernetes API server. One thread may use it at a time.
 class KubernetesClient {
  public:
   explicit KubernetesClient(KubernetesOptions options) : options_(std::move(options)) {}
@@ -24,6 +24,10 @@ class KubernetesClient {
   };
 
   Value get(const std::string& path);
+
+  // These give the answer, good or bad. A patch is merged into the object.
+  HttpResponse post(const std::string& path, std::string json);
+  HttpResponse patch(const std::string& path, std::string json);
 
   // Visits every object, a page at a time. Returns the version from which to watch. `path` ends in
   // ? or &.

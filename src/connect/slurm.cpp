@@ -1,5 +1,9 @@
 #include "connect/slurm.h"
 
+#include <utility>
+
+#include "core/error.h"
+
 namespace gputally {
 namespace {
 
@@ -48,6 +52,22 @@ Command sacctmgr_reservations(const std::string& cluster, Span span) {
                  "end=" + slurm_time(ceil_to(span.to, kSecond)),
                  "format=Cluster,Name,TimeStart,TimeEnd,NodeNames,Flags"},
                 cluster, "clusters=");
+}
+
+Command slurm_command(std::vector<std::string> arguments, const std::string& cluster) {
+  if (!cluster.empty()) arguments.insert(arguments.begin() + 1, "--clusters=" + cluster);
+  return in_utc(std::move(arguments), "", "");
+}
+
+std::string answer_of(Command command) {
+  const std::string program = command.arguments.front();
+  command.timeout = 2 * kMinute;
+  try {
+    return output_of(std::move(command));
+  } catch (const Error& error) {
+    if (!is_on_path(program)) throw;
+    throw Error(program + ": " + error.what(), "check that " + program + " works for this user");
+  }
 }
 
 }  // namespace gputally

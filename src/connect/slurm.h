@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "connect/command.h"
 #include "core/time.h"
@@ -14,5 +15,11 @@ Command scontrol_show(const std::string& what, const std::string& cluster);
 Command sacctmgr_events(const std::string& cluster, Span span);
 
 Command sacctmgr_reservations(const std::string& cluster, Span span);
+
+// Any of Slurm's commands that takes --clusters, with its times in seconds since 1970.
+Command slurm_command(std::vector<std::string> arguments, const std::string& cluster);
+
+// What it prints. Throws Error, naming the program, if it fails or hangs.
+std::string answer_of(Command command);
 
 }  // namespace gputally

@@ -16,17 +16,6 @@ constexpr int kNewestApi = 48;
 constexpr int kOldestApi = 37;
 constexpr std::string_view kSocketPrefix = "unix:";
 
-std::string answer_of(Command command) {
-  const std::string program = command.arguments.front();
-  command.timeout = kPatience;
-  try {
-    return output_of(std::move(command));
-  } catch (const Error& error) {
-    if (!is_on_path(program)) throw;
-    throw Error(program + ": " + error.what(), "check that " + program + " works for this user");
-  }
-}
-
 void add_answer(const std::string& name, std::string text, const ReadOptions& options,
                 Batch& batch) {
   // As in "No jobs in the system".

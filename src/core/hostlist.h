@@ -12,6 +12,9 @@ constexpr int kMostCardsOnNode = 1024;
 // The node of input that names none.
 constexpr std::string_view kUnknownName = "unknown";
 
+// The name behind a group's key: empty where that is "unknown".
+inline std::string known_name(const std::string& key) { return key == kUnknownName ? "" : key; }
+
 // "g[08-10,14],viz2" gives g08, g09, g10, g14 and viz2. Throws BadValue.
 std::vector<std::string> expand_hosts(std::string_view list);
 // "0,2-3" gives 0, 2 and 3. Throws BadValue.

@@ -78,6 +78,18 @@ std::vector<Stretch> stretches_of(const JobCard& card, Span run, const Threshold
   return stretches;
 }
 
+// The moments since a card's last sample do not end its rest.
+std::optional<Time> at_rest_since(const std::vector<Stretch>& stretches) {
+  std::optional<Time> since;
+  for (const Stretch& stretch : stretches) {
+    if (!stretch.measured) continue;
+    const bool rests =
+        stretch.percent < 100 * kAtRest && stretch.second != SecondSignal::kDisagrees;
+    since = rests ? std::optional{since.value_or(stretch.span.from)} : std::nullopt;
+  }
+  return since;
+}
+
 // Both cover the same time.
 std::vector<Stretch> busier_of(const std::vector<Stretch>& ours,
                                const std::vector<Stretch>& theirs) {
@@ -183,6 +195,8 @@ Conduct conduct_of(const JobView& job, const std::vector<Finding>& findings,
     conduct.grade = std::max(conduct.grade, card.grade);
     conduct.cards_at_work += may_have_worked(card, limits) ? 1 : 0;
     std::vector<Stretch> own = stretches_of(card, job.span, limits);
+    if (const auto since = at_rest_since(own))
+      conduct.card_at_rest_since = std::min(*since, conduct.card_at_rest_since.value_or(*since));
     conduct.stretches =
         conduct.stretches.empty() ? std::move(own) : busier_of(conduct.stretches, own);
   }

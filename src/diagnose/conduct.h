@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <tuple>
@@ -74,6 +75,7 @@ struct Conduct {
   std::vector<Stretch> stretches;  // In order.
   std::vector<Timing> steps;
   std::vector<Timing> latencies;
+  std::optional<Time> card_at_rest_since;  // The earliest, of the cards that rest at its end.
 
   [[nodiscard]] bool says_nothing() const {
     return measured == 0 && steps.empty() && latencies.empty();
@@ -83,7 +85,8 @@ struct Conduct {
     return std::tie(self.cluster, self.holder, self.span, self.scheduled, self.grade,
                     self.first_card, self.card_memory_mib, self.cards, self.nodes,
                     self.cards_at_work, self.measured, self.used, self.lost, self.memory_bound,
-                    self.appetite, self.stretches, self.steps, self.latencies);
+                    self.appetite, self.stretches, self.steps, self.latencies,
+                    self.card_at_rest_since);
   }
 };
 

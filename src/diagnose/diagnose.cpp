@@ -3,6 +3,7 @@
 #include <string>
 
 #include "diagnose/job_rules.h"
+#include "diagnose/ownership.h"
 
 namespace gputally {
 namespace {
@@ -125,7 +126,9 @@ std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNot
 }
 
 std::vector<std::string> rule_names() {
-  std::vector<std::string> names = {std::string(kClockOffset), std::string(kSlowCard)};
+  std::vector<std::string> names = {std::string(kClockOffset), std::string(kSlowCard),
+                                    std::string(kNoOwner), std::string(kPurposeExpired),
+                                    std::string(kStaleSchedule)};
   const auto add = [&](const auto& rules) {
     for (const auto& rule : rules) names.emplace_back(rule.name);
   };

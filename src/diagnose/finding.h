@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <string>
 
 #include "diagnose/stays.h"
 
@@ -26,6 +28,10 @@ struct Finding {
   std::string evidence;
   std::string next_step;
   std::string settled_by;  // What to collect to be sure. Empty if nothing is missing.
+
+  // These two come from the register and the rates, as it is read.
+  std::optional<double> cost;
+  std::string answerable;
 
   static auto fields(auto& self) {
     return std::tie(self.rule, self.severity, self.confidence, self.cluster, self.holder,

@@ -22,7 +22,7 @@ Ruling rule_on_release(const Conduct& job, const ReleasePolicy& policy, Time now
     if (stretch.measured) measured += stretch.span.within(window).length();
     second = std::max(second, stretch.second);
   }
-  if (job.holder.job_class == "inference") return Ruling::kService;
+  if (policy.spares_services && job.holder.job_class == "inference") return Ruling::kService;
   if (job.grade > policy.least_grade) return Ruling::kInexact;
   const bool fresh = stretches.back().measured && stretches.back().span.to >= now;
   if (!fresh || measured < kLeastCoverage * window.length()) return Ruling::kUnmeasured;

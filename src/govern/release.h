@@ -16,6 +16,7 @@ struct ReleasePolicy {
   Duration grace = 15 * kMinute;  // From the warning to the release.
   bool needs_second_signal = true;
   Grade least_grade = Grade::kExact;
+  bool spares_services = true;
 };
 
 enum class Ruling : std::uint8_t {

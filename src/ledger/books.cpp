@@ -45,7 +45,7 @@ std::map<std::string, Amount> drawn_in(Ledger& ledger, Span span) {
     std::vector<Time> edges = {from};
     while (edges.back() < to)
       edges.push_back(std::min(floor_to(edges.back(), kQuarter) + kQuarter, to));
-    Tally quarters = tally(ledger, edges, {}, Vacant::kWithoutCauses);
+    Tally quarters = tally(ledger, edges, {}, {}, Vacant::kWithoutCauses);
     std::map<std::string, Cell*> unheld;
     for (Cell& cell : quarters) {
       if (cell.tenure == Tenure::kUnheld) unheld[cell.cluster] = &cell;
@@ -194,6 +194,7 @@ std::optional<Span> span_of_data(Ledger& ledger) {
 
 Books make_books(Ledger& ledger, const Query& query) {
   Books books{.data = span_of_data(ledger)};
+  books.totals.cost.known = query.terms.has_rates();
   if (!books.data && !(query.from && query.to)) return books;
   const Span data = books.data.value_or(Span{});
   const Time from = query.from.value_or(std::min(data.from, query.to.value_or(kDistantFuture)));
@@ -209,8 +210,9 @@ Books make_books(Ledger& ledger, const Query& query) {
   std::erase_if(on_holders, [](const Filter& filter) { return !filter.key->of_holder; });
   if (std::ranges::count(on_holders, "", &Filter::value) > 0) on_holders.clear();
   const auto unwanted = [&](const Line& line) { return !passes(on_holders, line); };
-  Tally cells = on_holders.empty() ? tally(ledger, edges, keys)
-                                   : tally(ledger, edges, keys, Vacant::kWithoutCauses, unwanted);
+  Tally cells = on_holders.empty()
+                    ? tally(ledger, edges, keys, query.terms)
+                    : tally(ledger, edges, keys, query.terms, Vacant::kWithoutCauses, unwanted);
   books.raised = settle_floating(ledger, edges, keys, cells);
 
   const bool by_holder = std::ranges::any_of(query.by, &Key::of_holder);
@@ -234,6 +236,7 @@ Books make_books(Ledger& ledger, const Query& query) {
     }
   }
   books.groups = std::move(groups).sorted(by_time);
+  for (Group& group : books.groups) group.totals.cost.known = books.totals.cost.known;
   return books;
 }
 

@@ -18,9 +18,11 @@ struct Query {
   std::vector<const Key*> by;
   std::vector<Filter> where;  // Filters on one key are alternatives.
   Zone zone;
+  Terms terms;
 };
 
-// Whether a line passes the filters, leaving aside those on periods of time.
+// Whether a line passes the filters, leaving aside those on periods of time. The register must have
+// been applied to it.
 bool passes(const std::vector<Filter>& where, const Line& line);
 
 struct Group {

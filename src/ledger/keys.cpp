@@ -20,9 +20,7 @@ std::string card_of(const Line& line) {
   return line.place.card ? line.place.node + ":" + std::to_string(*line.place.card) : "";
 }
 
-std::string pool_of(const Line& line) {
-  return line.tenure == Tenure::kUnheld ? line.place.pool : line.holder.pool;
-}
+std::string pool_name(const Line& line) { return pool_of(line); }
 
 std::string grade_of(const Line& line) {
   return std::string(kGradeNames[static_cast<std::size_t>(line.grade)]);
@@ -33,6 +31,7 @@ constexpr std::array kKeys = {
     Key{.name = "tenant", .value = of_holder<&Holder::tenant>, .of_holder = true},
     Key{.name = "project", .value = of_holder<&Holder::project>, .of_holder = true},
     Key{.name = "user", .value = of_holder<&Holder::user>, .of_holder = true},
+    Key{.name = "service_account", .value = of_holder<&Holder::service_account>, .of_holder = true},
     Key{.name = "job",
         .value = of_holder<&Holder::job>,
         .of_holder = true,
@@ -47,7 +46,7 @@ constexpr std::array kKeys = {
     Key{.name = "gpu_model", .value = of_place<&Place::gpu_model>},
     Key{.name = "node", .value = of_place<&Place::node>, .detail = Detail::kDays},
     Key{.name = "card", .value = card_of, .detail = Detail::kDays},
-    Key{.name = "pool", .value = pool_of},
+    Key{.name = "pool", .value = pool_name},
     Key{.name = "hour", .period = Period::kHourly},
     Key{.name = "day", .period = Period::kDaily},
     Key{.name = "month", .period = Period::kMonthly},
@@ -64,6 +63,10 @@ const Key& key_named(std::string_view name) {
     names.emplace_back(key.name);
   }
   throw UsageError("unknown key " + quote(name), "the keys are " + join(names, ", "));
+}
+
+const std::string& pool_of(const Line& line) {
+  return line.tenure == Tenure::kUnheld ? line.place.pool : line.holder.pool;
 }
 
 }  // namespace gputally

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "core/zone.h"
 #include "ledger/entries.h"
@@ -26,6 +27,9 @@ struct Key {
 };
 
 std::span<const Key> all_keys();
+
+// The pool in which a line is priced and grouped.
+const std::string& pool_of(const Line& line);
 // Throws UsageError for a name that is no key.
 const Key& key_named(std::string_view name);
 

@@ -4,9 +4,11 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <tuple>
 
 #include "core/catalogue.h"
 #include "core/hostlist.h"
+#include "core/text.h"
 
 namespace gputally {
 namespace {
@@ -24,10 +26,10 @@ bool compatible(const std::string& a, const std::string& b) {
 // The records with the last word come first: ended before open, later before earlier.
 bool knows_more(const JobRecord& a, const JobRecord& b) {
   const auto rank = [](const JobRecord& r) {
-    return std::tuple_cat(
-        std::tuple{r.end, r.seen, !r.snapshot},
-        std::tie(r.cluster, r.raw_id, r.job, r.state, r.project, r.user, r.tenant, r.workload,
-                 r.job_class, r.pool, r.gpu_model, r.node, r.uuid, r.slurm_index, r.per_card));
+    return std::tuple_cat(std::tuple{r.end, r.seen, !r.snapshot},
+                          std::tie(r.cluster, r.raw_id, r.job, r.state, r.project, r.user, r.tenant,
+                                   r.workload, r.job_class, r.pool, r.gpu_model, r.node, r.uuid,
+                                   r.slurm_index, r.per_card, r.service_account, r.labels));
   };
   return rank(a) > rank(b);
 }
@@ -238,8 +240,10 @@ void unify_node_names(std::vector<JobRecord>& records) {
 }  // namespace
 
 Holder holder_of(const JobRecord& record) {
-  return {record.job,      record.tenant,    record.project, record.user,
-          record.workload, record.job_class, record.state,   record.pool};
+  return {record.job,   record.tenant,   record.project,
+          record.user,  record.workload, record.job_class,
+          record.state, record.pool,     record.service_account,
+          record.labels};
 }
 
 void Queueing::absorb(const JobRecord& record) {
@@ -249,6 +253,11 @@ void Queueing::absorb(const JobRecord& record) {
   gang = std::max(gang, record.gang);
   scheduler = std::max(scheduler, record.source);
   time_limit_s = std::max(time_limit_s, record.time_limit_s);
+  // A record that could be followed up to a CronJob or a Deployment knows more.
+  const auto rank = [](const std::string& owner) {
+    return std::tuple{!owner.empty(), !is_one_of(before(owner, "/"), {"Job", "ReplicaSet"}), owner};
+  };
+  if (rank(record.owner) > rank(controller)) controller = record.owner;
 }
 
 std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,

@@ -2,30 +2,14 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "core/holder.h"
 #include "core/records.h"
 #include "core/share.h"
 
 namespace gputally {
-
-// Whose card time it is, in the scheduler's own words. Any field may be empty.
-struct Holder {
-  std::string job;
-  std::string tenant;
-  std::string project;
-  std::string user;
-  std::string workload;
-  std::string job_class;
-  std::string state;
-  std::string pool;
-
-  auto operator<=>(const Holder&) const = default;
-  static auto fields(auto& self) {
-    return std::tie(self.job, self.tenant, self.project, self.user, self.workload, self.job_class,
-                    self.state, self.pool);
-  }
-};
 
 // Some of what a run holds on one node, before the node says what a unit is worth.
 struct Claim {
@@ -57,13 +41,14 @@ struct Queueing {
   std::string gang;
   std::string scheduler;  // The `source` of its records.
   std::optional<int> time_limit_s;
+  std::string controller;  // What made a pod, as "CronJob/nightly".
 
   void absorb(const JobRecord& record);
 
   auto operator<=>(const Queueing&) const = default;
   static auto fields(auto& self) {
     return std::tie(self.submit, self.eligible, self.reason, self.gang, self.scheduler,
-                    self.time_limit_s);
+                    self.time_limit_s, self.controller);
   }
 };
 

@@ -26,6 +26,9 @@ struct LedgerSettings {
   SlurmIndex slurm_index = SlurmIndex::kUnknown;
   // A card with more memory in use has a process on it. A bare CUDA context takes about this much.
   std::int64_t held_memory_mib = 256;
+  // The labels that the register asks for. They are not among `fields`: a store keeps every label
+  // that it was ever asked for, and derives again only the jobs that have a new one.
+  std::vector<std::string> label_keys;
 
   static auto fields(auto& self) {
     return std::tie(self.node_aliases, self.cluster_aliases, self.standalone_nodes,

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 #include <unordered_set>
+#include <utility>
 
 #include "core/hostlist.h"
 
@@ -28,28 +29,53 @@ struct SameCell {
 class Tallier {
  public:
   Tallier(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-          Vacant vacant, const Unwanted& unwanted)
+          const Terms& terms, Vacant vacant, const Unwanted& unwanted)
       : ledger_(ledger),
         edges_(edges),
         keys_(keys),
+        terms_(terms),
         vacant_(vacant),
         unwanted_(unwanted),
         range_{edges.front(), edges.back()} {}
 
   Tally run() && {
     add_inventory();
-    const Span quarters{ceil_to(range_.from, kQuarter), floor_to(range_.to, kQuarter)};
-    if (quarters.from > quarters.to) {
-      add_entries(range_, Detail::kExact);
-    } else {
-      add_entries({range_.from, quarters.from}, Detail::kExact);
-      add_quarters(quarters);
-      add_entries({quarters.to, range_.to}, Detail::kExact);
-    }
+    for (const Span era : terms_.eras_in(range_)) add_era(era);
     return std::move(tally_);
   }
 
  private:
+  // Where a line's entries go, and at what price.
+  struct Posting {
+    Buckets* own = nullptr;
+    Buckets* unheld = nullptr;
+    std::optional<Price> price;
+  };
+
+  void add_era(Span era) {
+    const Span quarters{ceil_to(era.from, kQuarter), floor_to(era.to, kQuarter)};
+    if (quarters.from > quarters.to) {
+      add_entries(era, Detail::kExact);
+    } else {
+      add_entries({era.from, quarters.from}, Detail::kExact);
+      add_quarters(quarters);
+      add_entries({quarters.to, era.to}, Detail::kExact);
+    }
+  }
+
+  Posting posting_of(const Line& line, Time time) {
+    if (line.tenure == Tenure::kUnheld) return {&cell_of(line)};
+    Posting posting{
+        .unheld = line.tenure == Tenure::kHeld ? &cell_of({.place = line.place}) : nullptr,
+        .price =
+            terms_.rates.price_of({line.place.cluster, pool_of(line), line.place.gpu_model}, time)};
+    if (terms_.owners) {
+      assigned_ = line;
+      terms_.assign(line.place.cluster, assigned_.holder, time);
+    }
+    posting.own = &cell_of(terms_.owners ? assigned_ : line);
+    return posting;
+  }
   Buckets& cell_of(const Line& line) {
     probe_.cluster = line.place.cluster;
     probe_.tenure = line.tenure;
@@ -109,11 +135,13 @@ class Tallier {
 
   // Days that lie whole in one bucket need no entries, only their sums.
   void add_quarters(Span quarters) {
-    Detail detail = Detail::kRollup;
+    Detail detail =
+        terms_.owners && terms_.owners->reads_job_names() ? Detail::kJobs : Detail::kRollup;
     for (const Key* key : keys_) detail = std::max(detail, key->detail);
     Spans whole_days;
     for_each_bucket(quarters, [&](std::size_t at, Duration) {
-      append(whole_days, {ceil_to(edges_[at], kDay), floor_to(edges_[at + 1], kDay)});
+      const Span bucket = quarters.within({edges_[at], edges_[at + 1]});
+      append(whole_days, {ceil_to(bucket.from, kDay), floor_to(bucket.to, kDay)});
     });
     for (const Span days : whole_days) add_entries(days, detail);
     for (const Span rest : subtract({quarters}, whole_days)) add_entries(rest, Detail::kQuarters);
@@ -122,18 +150,12 @@ class Tallier {
   void add_entries(Span span, Detail detail) {
     if (span.empty()) return;
     const auto add_page = [&](const Page& page) {
-      std::vector<std::pair<Buckets*, Buckets*>> cells;
-      cells.reserve(page.lines.size());
-      for (const Line& line : page.lines) {
-        cells.emplace_back(&cell_of(line), line.tenure == Tenure::kHeld
-                                               ? &cell_of({.place = line.place})
-                                               : nullptr);
-      }
+      std::vector<Posting> postings;
+      postings.reserve(page.lines.size());
+      for (const Line& line : page.lines) postings.push_back(posting_of(line, span.from));
       for (const Entry& entry : page.entries) {
         const auto add = [&](std::size_t bucket, std::int64_t times) {
-          const auto [own, unheld] = cells[entry.line];
-          post(entry.figures, times, page.lines[entry.line].grade, (*own)[bucket],
-               unheld != nullptr ? &(*unheld)[bucket] : nullptr);
+          post(entry.figures, times, page.lines[entry.line].grade, postings[entry.line], bucket);
         };
         if (detail != Detail::kQuarters) {
           add(bucket_at(entry.from), 1);
@@ -148,31 +170,45 @@ class Tallier {
     if (vacant_ == Vacant::kWithCauses) ledger_.read_vacancies(span, detail, add_page);
   }
 
-  static void post(const Figures& figures, std::int64_t times, Grade grade, Totals& own,
-                   Totals* unheld) {
+  static void post(const Figures& figures, std::int64_t times, Grade grade, const Posting& posting,
+                   std::size_t bucket) {
+    Totals& own = (*posting.own)[bucket];
     const Amount allocated = figures.allocated() * times;
     own.figures.add(figures, times);
     own.installed += allocated;
     own.allocated_by_grade[static_cast<std::size_t>(grade)] += allocated;
-    if (unheld == nullptr) return;
-    unheld->installed -= allocated;
+    own.cost.add(posting.price ? Cost{allocated * *posting.price,
+                                      figures[Figure::kIdle] * times * *posting.price}
+                               : Cost{.unpriced = allocated});
+    if (posting.unheld == nullptr) return;
+    Totals& unheld = (*posting.unheld)[bucket];
+    unheld.installed -= allocated;
     for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
-      unheld->unavailable_by_cause[cause] -= figures[held_in_outage(cause)] * times;
+      unheld.unavailable_by_cause[cause] -= figures[held_in_outage(cause)] * times;
     }
   }
 
   Ledger& ledger_;
   const std::vector<Time>& edges_;
   const std::vector<const Key*>& keys_;
+  const Terms& terms_;
   Vacant vacant_;
   const Unwanted& unwanted_;
   Span range_;
   Tally tally_;
   std::unordered_set<Cell*, HashCell, SameCell> cells_;
   Cell probe_;
+  Line assigned_;
 };
 
 }  // namespace
+
+void Cost::add(const Cost& more) {
+  allocated += more.allocated;
+  idle += more.idle;
+  unpriced += more.unpriced;
+  known |= more.known;
+}
 
 void Totals::add(const Totals& more) {
   installed += more.installed;
@@ -181,6 +217,8 @@ void Totals::add(const Totals& more) {
   for (std::size_t i = 0; i < allocated_by_grade.size(); ++i)
     allocated_by_grade[i] += more.allocated_by_grade[i];
   figures.add(more.figures);
+  cost.add(more.cost);
+  if (more.finished_jobs) finished_jobs = finished_jobs.value_or(0) + *more.finished_jobs;
 }
 
 Amount Totals::unavailable() const {
@@ -223,8 +261,8 @@ std::size_t hash_of(const std::vector<std::string>& values) {
 }
 
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-            Vacant vacant, const Unwanted& unwanted) {
-  return Tallier(ledger, edges, keys, vacant, unwanted).run();
+            const Terms& terms, Vacant vacant, const Unwanted& unwanted) {
+  return Tallier(ledger, edges, keys, terms, vacant, unwanted).run();
 }
 
 }  // namespace gputally

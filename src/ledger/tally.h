@@ -2,13 +2,16 @@
 
 // Sums the inventory and the entries of a range of time into cells.
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "ledger/keys.h"
+#include "owners/terms.h"
 
 namespace gputally {
 
@@ -25,12 +28,26 @@ class Ledger {
                               const std::function<void(const Page&)>& visit) = 0;
 };
 
+// What allocated time costs at the rates.
+struct Cost {
+  Worth allocated = 0;
+  Worth idle = 0;
+  Amount unpriced = 0;  // Allocated time that no rate covers.
+  bool known = false;   // There are rates.
+
+  void add(const Cost& more);
+
+  bool operator==(const Cost&) const = default;
+};
+
 // The whole tree of the books. What it does not store is the rest of a branch, so it always sums.
 struct Totals {
   Amount installed = 0;
   std::array<Amount, kOutageCauses.size()> unavailable_by_cause{};
   std::array<Amount, kGradeNames.size()> allocated_by_grade{};
   Figures figures;
+  Cost cost;
+  std::optional<std::int64_t> finished_jobs;  // Only where a reader has counted them.
 
   void add(const Totals& more);
 
@@ -66,6 +83,6 @@ using Unwanted = std::function<bool(const Line&)>;
 // Bucket i is from edges[i] to edges[i + 1]. All but the outer two edges are on quarter-hours.
 // Held time carries its installed time into its own cell, so every cell balances.
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-            Vacant vacant = Vacant::kWithCauses, const Unwanted& unwanted = {});
+            const Terms& terms, Vacant vacant = Vacant::kWithCauses, const Unwanted& unwanted = {});
 
 }  // namespace gputally

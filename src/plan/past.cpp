@@ -225,13 +225,7 @@ Amount part_in(const Conduct& conduct, Amount whole, const Spans& spans, auto&& 
 }  // namespace
 
 std::string_view PastJob::job_class() const {
-  const Holder& holder = conduct != nullptr ? conduct->holder : record.holder;
-  if (!holder.job_class.empty()) return holder.job_class;
-  // What salloc, srun --pty, JupyterHub and Open OnDemand call their jobs.
-  const std::string& name = holder.workload;
-  const bool interactive = is_one_of(name, {"interactive", "bash", "zsh"}) ||
-                           contains(name, "jupyter") || name.starts_with("sys/dashboard/");
-  return interactive ? "interactive" : "";
+  return likely_class(conduct != nullptr ? conduct->holder : record.holder);
 }
 
 Past make_past(std::string cluster, PastRecords records, Span range,

@@ -93,6 +93,22 @@ spec:
                   (timeout + kSecond - Duration{1}) / kSecond)};
 }
 
+SettingsFile reclaim_settings(const ReleasePolicy& policy) {
+  return {
+      "gputally-reclaim.toml", "the policy for `gputally reclaim`",
+      fmt::format(
+          R"(# For gputally's settings. It is a dry run until you set enforce, and a channel under [notify].
+[reclaim]
+in_serve = true
+enforce = false
+below = {}
+after = "{}s"
+grace = "{}s"
+)",
+          policy.below_percent / 100.0, policy.after / kSecond,
+          std::max(policy.grace, kSecond) / kSecond)};
+}
+
 SettingsFile slurm_scheduling(const Changes& changes) {
   std::string text = "# For slurm.conf.\n";
   if (changes.order == Order::kFifo)
@@ -172,6 +188,7 @@ SettingsFiles settings_for(const Past& past, const Changes& changes) {
   }
   if (changes.allocation == Allocation::kGang) add_all(files, gang_settings(past));
   if (changes.staging) add_all(files, staging_settings(past));
+  if (changes.release) files.push_back(reclaim_settings(*changes.release));
   return files;
 }
 

@@ -31,7 +31,7 @@ std::string current(const Secret& secret) {
 bool allows(const TokenSetting& token, Right right) {
   if (token.role == Role::kAdmin) return true;
   if (token.role == Role::kWrite) return right == Right::kWrite;
-  return right == Right::kRead || (right == Right::kReadAll && !token.is_confined());
+  return right == Right::kRead || right == (token.is_confined() ? Right::kOwn : Right::kReadAll);
 }
 
 // A page from elsewhere can make a browser on this machine call us, also under a name of its own.
@@ -103,6 +103,7 @@ TokenSetting Access::admit(const Request& request, Right right) const {
     if (allows(token, right)) return token;
     const char* const needed = right == Right::kWrite   ? "a write token"
                                : right == Right::kAdmin ? "an admin token"
+                               : right == Right::kOwn   ? "the team's own token, or an admin token"
                                : right == Right::kRead  ? "a read token"
                                                         : "a read token that is not confined";
     throw Refused(403, "this token may not do that", fmt::format("use {}", needed));

@@ -18,8 +18,8 @@ class Refused : public Error {
   unsigned status;
 };
 
-// What a route takes.
-enum class Right : std::uint8_t { kNone, kWrite, kRead, kReadAll, kAdmin };
+// What a route takes. kOwn is for a confined token, within what it may see, or an administrator's.
+enum class Right : std::uint8_t { kNone, kWrite, kRead, kReadAll, kOwn, kAdmin };
 
 // Who may do what. With no tokens, only this machine is served, and it may do anything.
 class Access {

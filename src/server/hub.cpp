@@ -18,19 +18,25 @@ constexpr Duration kLongestQueue = 30 * kSecond;
 
 }  // namespace
 
-Hub::Hub(const Config& settings, const LiveConfig& live, Store& store, Inbox& mail)
+Hub::Hub(const Config& settings, const LiveConfig& live_settings, Store& store, Inbox& mail)
     : InboxOutlet(mail),
-      config(settings),
+      folder(settings.store),
+      live(live_settings),
+      watch(settings),
       largest_body(static_cast<std::size_t>(live.server.max_body_mib) << 20),
       inbox(mail),
-      keeper(settings, store, mail, live.interval),
+      keeper([this] { return watch.config(); }, store, mail, live.interval),
       workers(log_change),
       writers(mail, clock_now()),
       view(settings),
       cache(settings.store),
       simulated(std::filesystem::exists(settings.store / kSimulatedMark)),
-      readers_(kMostReaders) {
-  config.settles = false;
+      readers_(kMostReaders) {}
+
+Config Hub::config() {
+  Config now = watch.config();
+  now.settles = false;
+  return now;
 }
 
 void Hub::deliver(const Batch& batch) {
@@ -40,6 +46,7 @@ void Hub::deliver(const Batch& batch) {
 
 std::vector<SourceState> Hub::sources() {
   std::vector<SourceState> all = {keeper.state()};
+  if (const auto state = watch.state()) all.push_back(*state);
   add_all(all, workers.states());
   add_all(all, writers.states(clock_now()));
   return all;
@@ -52,7 +59,7 @@ Hub::Turn Hub::await_turn() {
 }
 
 Store Hub::open_store() const {
-  Store store(config.store, Store::IfAbsent::kFail);
+  Store store(folder, Store::IfAbsent::kFail);
   if (!is_readable(store.database()))
     throw Refused(503, "the books are being derived again, as after an upgrade", "ask again soon");
   return store;

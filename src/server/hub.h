@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <semaphore>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "app/live_view.h"
+#include "app/register_file.h"
 #include "app/seal.h"
 #include "server/access.h"
 #include "server/cache.h"
@@ -18,7 +20,7 @@ namespace gputally {
 // What a server's routes share. It lasts as long as the process.
 class Hub final : public InboxOutlet {
  public:
-  Hub(const Config& settings, const LiveConfig& live, Store& store, Inbox& mail);
+  Hub(const Config& settings, const LiveConfig& live_settings, Store& store, Inbox& mail);
 
   using InboxOutlet::deliver;
   void deliver(const Batch& batch) override;
@@ -32,7 +34,12 @@ class Hub final : public InboxOutlet {
     return read(store);
   }
 
-  Config config;
+  // With the register as it is now.
+  Config config();
+
+  const std::filesystem::path folder;
+  const LiveConfig live;
+  RegisterWatch watch;
   std::size_t largest_body;
   Inbox& inbox;
   Keeper keeper;

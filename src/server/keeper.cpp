@@ -21,24 +21,25 @@ constexpr Duration kLongestWait = 10 * kSecond;
 
 }  // namespace
 
-Keeper::Keeper(Config config, Store& store, Inbox& inbox, Duration interval)
-    : config_(std::move(config)), store_(store), inbox_(inbox), interval_(interval) {
+Keeper::Keeper(std::function<Config()> settings, Store& store, Inbox& inbox, Duration interval)
+    : settings_(std::move(settings)), store_(store), inbox_(inbox), interval_(interval) {
   std::thread([this] { work(); }).detach();
 }
 
 // Returns whether there was anything to do.
 bool Keeper::enter(Time now) {
+  const Config config = settings_();
   Database& database = store_.database();
-  const bool thins = config_.retain_samples && now - thinned_at_ >= kHour;
-  if (!thins && !has_unsealed(inbox_) && is_settled(database, config_.ledger, config_.rules))
+  const bool thins = config.retain_samples && now - thinned_at_ >= kHour;
+  if (!thins && !has_unsealed(inbox_) && is_settled(database, config.ledger, config.rules))
     return false;
   const auto lock = store_.lock();
   seal(inbox_, store_, now);
-  settle(database, config_.ledger, config_.rules);
+  settle(database, config.ledger, config.rules);
   if (thins) {
     thinned_at_ = now;
-    apply_retention(database, config_.ledger, now - *config_.retain_samples);
-    settle(database, config_.ledger, config_.rules);
+    apply_retention(database, config.ledger, now - *config.retain_samples);
+    settle(database, config.ledger, config.rules);
   }
   return true;
 }
@@ -95,9 +96,10 @@ std::optional<std::string> Keeper::catch_up() {
   std::unique_lock lock(mutex_);
   if (cost_ <= kQuickRound) return await_round(lock, kLongestWait);
   lock.unlock();
+  const Config config = settings_();
   // In this order, since records pass from the inbox to the store to the ledger.
-  if (!has_unsealed(inbox_) && is_settled(Store(config_.store, Store::IfAbsent::kFail).database(),
-                                          config_.ledger, config_.rules))
+  if (!has_unsealed(inbox_) && is_settled(Store(config.store, Store::IfAbsent::kFail).database(),
+                                          config.ledger, config.rules))
     return std::nullopt;
   lock.lock();
   return shortfall();

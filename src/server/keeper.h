@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -18,7 +19,8 @@ namespace gputally {
 // as the process.
 class Keeper {
  public:
-  Keeper(Config config, Store& store, Inbox& inbox, Duration interval);
+  // `settings` is asked before each round.
+  Keeper(std::function<Config()> settings, Store& store, Inbox& inbox, Duration interval);
 
   // Brings in all that has been acknowledged, if that takes only moments. Otherwise it returns a
   // warning that says what the books lack.
@@ -38,7 +40,7 @@ class Keeper {
   std::optional<std::string> await_round(std::unique_lock<std::mutex>& lock, Duration longest);
   [[nodiscard]] std::string shortfall() const;
 
-  Config config_;
+  std::function<Config()> settings_;
   Store& store_;
   Inbox& inbox_;
   Duration interval_;

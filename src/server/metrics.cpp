@@ -12,6 +12,7 @@
 #include "app/report.h"
 #include "core/text.h"
 #include "diagnose/diagnose.h"
+#include "store/audit_log.h"
 #include "store/stored_ledger.h"
 
 namespace gputally {
@@ -118,10 +119,12 @@ Response as_response(const Exposition& metrics) {
 
 Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
   const Time now = clock_now();
+  const Terms terms = hub.config().terms();
   Exposition metrics;
   hub.with_store([&](Store& store) {
     StoredLedger ledger(store.database());
-    add_books(metrics, make_books(ledger, {.by = {&key_named("cluster"), &key_named("project")}}));
+    add_books(metrics, make_books(ledger, {.by = {&key_named("cluster"), &key_named("project")},
+                                           .terms = terms}));
     // Whole quarter-hours are read with no look at the samples.
     const Time quarter = floor_to(now, kQuarter);
     const Totals day = make_books(ledger, {.from = quarter - kDay, .to = quarter}).totals;
@@ -130,13 +133,18 @@ Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /
     metrics.add("gputally_coverage", "Over the day up to the last quarter-hour.", {},
                 coverage(day).value_or(kBlank));
     add_findings(metrics,
-                 select_findings(store.database(), {{.from = now - kHour}}, store.folder()));
+                 select_findings(store, ledger, {{.from = quarter - kHour, .terms = terms}}));
   });
   std::map<std::string_view, int> verdicts;
   for (const CardNow& card : hub.view.cards({}, now)) ++verdicts[card.verdict];
   for (const auto& [verdict, count] : verdicts)
     metrics.add("gputally_cards", "Cards and MIG instances, by what they do now.",
                 {{"verdict", std::string(verdict)}}, count);
+  AuditLog log(hub.folder, Transaction::Mode::kRead);
+  metrics.add("gputally_reclaim_breaker_open", "Whether the breaker has stopped reclaim.", {},
+              log.tripped() ? 1 : 0);
+  metrics.add("gputally_reclaim_releases_last_hour", "Jobs that reclaim set out to release.", {},
+              static_cast<double>(log.releases_since(now - kHour)));
   add_sources(metrics, hub.sources());
   metrics.add("gputally_inbox_batches", "Batches that are acknowledged and not yet in the books.",
               {}, static_cast<double>(hub.inbox.count(Inbox::Kind::kBatch)));

@@ -45,7 +45,8 @@ std::vector<Endpoint> page_endpoints() {
       file("/app.css", gputally_style, "text/css; charset=utf-8"),
       file("/icon.svg", kIcon, "image/svg+xml")};
   for (const char* path : {"/", "/usage", "/quadrants", "/fleet", "/card", "/job", "/findings",
-                           "/replay", "/sharing", "/capacity", "/compare", "/bench", "/sources"})
+                           "/replay", "/sharing", "/capacity", "/compare", "/owners", "/review",
+                           "/digest", "/bill", "/reclaim", "/bench", "/sources"})
     endpoints.push_back(file(path, kShell, "text/html; charset=utf-8"));
   return endpoints;
 }

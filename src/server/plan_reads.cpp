@@ -10,13 +10,6 @@
 namespace gputally {
 namespace {
 
-bool switch_in(const Request& request, const char* name) {
-  const std::string text = request.argument(name);
-  if (!is_one_of(text, {"", "true", "false"}))
-    throw UsageError(fmt::format("{}: there is no {}", name, quote(text)), "give true or false");
-  return text == "true";
-}
-
 PlanText plan_text_in(const Request& request) {
   const auto text = [&](const char* name) { return request.argument(name); };
   return {.headroom = text("headroom"),

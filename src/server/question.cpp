@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <limits>
+#include <utility>
 
 #include "connect/http.h"
+#include "core/hash.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -26,12 +28,34 @@ std::vector<std::string> all_in(const Request& request, std::string_view name) {
   return values;
 }
 
-Question::Question(const Hub& hub, const Request& request)
+bool switch_in(const Request& request, const char* name) {
+  const std::string text = request.argument(name);
+  if (!is_one_of(text, {"", "true", "false"}))
+    throw UsageError(fmt::format("{}: there is no {}", name, quote(text)), "give true or false");
+  return text == "true";
+}
+
+std::string stamp_of(const std::filesystem::path& file) {
+  std::error_code absent;
+  return fmt::format("\n{} {}",
+                     std::filesystem::last_write_time(file, absent).time_since_epoch().count(),
+                     std::filesystem::file_size(file, absent));
+}
+
+Response Question::response(std::string body) const {
+  if (format == "html") return {.body = std::move(body), .type = "text/html; charset=utf-8"};
+  return {.body = std::move(body),
+          .type = csv || format == "focus" ? "text/csv; charset=utf-8" : "application/json"};
+}
+
+Question::Question(Hub& hub, const Request& request,
+                   std::initializer_list<std::string_view> formats)
     : text{request.argument("from"),      request.argument("to"),   request.argument("last"),
            all_in(request, "by"),         all_in(request, "where"), all_in(request, "rule"),
            all_in(request, "severity"),   request.argument("id"),   request.argument("cluster"),
            request.argument("parameters")},
-      config(hub.config) {
+      config(hub.config()),
+      format(request.argument("format")) {
   if (const std::string zone = request.argument("tz"); !zone.empty())
     config.zone = Zone::named(zone);
   if (const std::string rate = request.argument("rate"); !rate.empty())
@@ -43,9 +67,10 @@ Question::Question(const Hub& hub, const Request& request)
     if (!is_one_of(key, {"top", "offset", "sort", "quadrant", "format"}))
       identity += "&" + key + "=" + percent_encoded(value);
   }
-  const std::string format = request.argument("format");
-  if (!is_one_of(format, {"", "json", "csv"}))
-    throw UsageError("format: there is no " + quote(format), "give json or csv");
+  if (config.owners) identity += "\n" + std::to_string(fingerprint(config.owners->source()));
+  if (!format.empty() && !is_one_of(format, formats))
+    throw UsageError("format: there is no " + quote(format),
+                     "give " + join({formats.begin(), formats.end()}, " or "));
   csv = format == "csv";
 }
 

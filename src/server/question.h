@@ -1,6 +1,7 @@
 // What the routes that read share: their parameters, and answering from the cache.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,9 +18,15 @@ std::optional<std::size_t> count_in(const Request& request, const char* name);
 
 std::vector<std::string> all_in(const Request& request, std::string_view name);
 
+bool switch_in(const Request& request, const char* name);
+
+// Changes whenever the file does, for an identity.
+std::string stamp_of(const std::filesystem::path& file);
+
 // The parameters of a request, which are the flags of the like command.
 struct Question {
-  Question(const Hub& hub, const Request& request);
+  Question(Hub& hub, const Request& request,
+           std::initializer_list<std::string_view> formats = {"json", "csv"});
 
   QueryText text;
   Config config;
@@ -27,7 +34,10 @@ struct Question {
   Paging paging;
   // Equal for questions that differ only in which part of the result they want, and how.
   std::string identity;
+  std::string format;  // One of the formats that the route takes, or empty.
   bool csv = false;
+
+  [[nodiscard]] Response response(std::string body) const;
 };
 
 // `make` gives a result with warnings, `rows_of` its size, and `render` its text.
@@ -46,8 +56,7 @@ Response answer(Hub& hub, const Question& question, const TokenSetting& token, a
       token.is_confined() ? token.secret.variable + token.secret.file.string() : "";
   const auto result = hub.cache.get(question.identity + "\n" + caller + "\n" + behind.value_or(""),
                                     make_for_caller, rows_of);
-  Response response{.body = render(*result),
-                    .type = question.csv ? "text/csv; charset=utf-8" : "application/json"};
+  Response response = question.response(render(*result));
   if (const auto until = hub.keeper.state().last_success; behind && until)
     response.headers.emplace_back("Gputally-Complete-Until", format_time(*until));
   return response;

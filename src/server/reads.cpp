@@ -92,11 +92,7 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
 Response get_findings(Hub& hub, const Request& request, const TokenSetting& token) {
   Question question(hub, request);
   // The benchmark's results change without the books.
-  std::error_code absent;
-  question.identity +=
-      std::to_string(std::filesystem::last_write_time(bench_file(hub.config.store), absent)
-                         .time_since_epoch()
-                         .count());
+  question.identity += stamp_of(bench_file(hub.folder));
   FindingsQuery query = findings_query_from(question.text, question.config, question.now);
   confine(query.query.where, token);
   return answer(
@@ -148,14 +144,15 @@ Response get_cards(Hub& hub, const Request& request, const TokenSetting& token) 
   std::vector<Filter> where =
       findings_query_from(question.text, question.config, question.now).query.where;
   confine(where, token);
-  return {.body = render_json(hub.view.cards(where, question.now), question.now)};
+  return {.body = render_json(hub.view.cards(where, question.now, question.config.terms()),
+                              question.now)};
 }
 
 Response get_fleet(Hub& hub, const Request& request, const TokenSetting& token) {
   const Question question(hub, request);
   FleetQuery query{time_flag("at", request.argument("at"), question.config.zone),
                    findings_query_from(question.text, question.config, question.now).query.where,
-                   question.paging};
+                   question.config.terms(), question.paging};
   confine(query.where, token);
   hub.keeper.catch_up();
   return {.body = hub.with_store(
@@ -177,11 +174,10 @@ Response get_card(Hub& hub, const Request& request, const TokenSetting& token) {
 
 Response get_bench(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
   const Question question(hub, request);
-  const BenchRanking ranking = make_bench_ranking(
-      hub.config.store, query_from(question.text, question.config, question.now));
-  if (question.csv)
-    return {.body = render_csv(ranking, question.paging), .type = "text/csv; charset=utf-8"};
-  return {.body = render_json(ranking, question.paging)};
+  const BenchRanking ranking =
+      make_bench_ranking(hub.folder, query_from(question.text, question.config, question.now));
+  return question.response(question.csv ? render_csv(ranking, question.paging)
+                                        : render_json(ranking, question.paging));
 }
 
 Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& token) {
@@ -190,14 +186,20 @@ Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& tok
     StoredLedger ledger(store.database());
     return std::pair{span_of_data(ledger), ledger.inventories().size()};
   });
+  const Terms terms = hub.config().terms();
+  const std::optional<Price> flat = terms.rates.flat();
   std::vector<std::string_view> keys;
   for (const Key& key : all_keys()) keys.push_back(key.name);
   return {.body = to_text({{"from", data ? Json(format_time(data->from)) : Json()},
                            {"to", data ? Json(format_time(data->to)) : Json()},
-                           {"rate", or_null(hub.config.rate)},
+                           {"rate", flat ? Json(from_price(*flat)) : Json()},
+                           {"has_rates", terms.has_rates()},
+                           {"currency", or_null(terms.rates.currency.code)},
+                           {"has_register", terms.owners != nullptr},
                            {"nodes", token.is_confined() ? Json() : Json(nodes)},
                            {"simulated", hub.simulated},
                            {"confined", token.is_confined()},
+                           {"admin", token.role == Role::kAdmin},
                            {"keys", keys},
                            {"rules", rule_names()}})};
 }

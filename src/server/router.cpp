@@ -61,7 +61,7 @@ std::optional<Response> catching(auto&& work) {
   } catch (const StoreError& error) {
     return error_response(503, error);  // Writers try again.
   } catch (const NotFound& error) {
-    return error_response(404, contains(error.remedy(), "`")
+    return error_response(404, contains(error.remedy(), "`gputally report")
                                    ? Error(error.what(), "/api/v1/report?by=job lists the jobs")
                                    : Error(error));
   } catch (const Error& error) {

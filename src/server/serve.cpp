@@ -12,8 +12,10 @@
 
 #include "app/console.h"
 #include "app/live_output.h"
+#include "app/reclaim.h"
 #include "connect/signals.h"
 #include "core/text.h"
+#include "server/accountability.h"
 #include "server/metrics.h"
 #include "server/pages.h"
 #include "server/reads.h"
@@ -85,6 +87,25 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
       {"GET", "/api/v1/bench", Right::kReadAll, "from to last tz where top offset format",
        by(get_bench)},
       {"POST", "/api/v1/bench", Right::kWrite, "", by(post_bench)},
+      {"GET", "/api/v1/owners", Right::kRead, "from to last tz where rate top offset format",
+       by(get_owners)},
+      {"GET", "/api/v1/owners/review", Right::kRead, "from to last tz where rate top offset format",
+       by(get_review)},
+      {"GET", "/api/v1/digest", Right::kRead, "from to last tz where rate top offset format",
+       by(get_digest)},
+      {"GET", "/api/v1/bill", Right::kRead, "month by from to last where rate top offset format",
+       by(get_bill)},
+      {"GET", "/api/v1/bill/trace", Right::kRead, "month from to last where rate top offset format",
+       by(get_trace)},
+      {"POST", "/api/v1/bill/close", Right::kAdmin, "month", by(post_close)},
+      {"GET", "/api/v1/reclaim", Right::kRead, "at tz where top offset format", by(get_reclaim)},
+      {"POST", "/api/v1/reclaim", Right::kAdmin, "enforce", by(post_reclaim)},
+      {"GET", "/api/v1/reclaim/log", Right::kRead, "from to last tz where top offset format",
+       by(get_audit_log)},
+      {"POST", "/api/v1/reclaim/exemptions", Right::kOwn, "job where reason until for tz",
+       by(change_exemption)},
+      {"DELETE", "/api/v1/reclaim/exemptions", Right::kOwn, "job where", by(change_exemption)},
+      {"POST", "/api/v1/reclaim/resume", Right::kAdmin, "", by(post_resume)},
       {"GET", "/api/v1/fleet", Right::kRead, "at tz where top offset", by(get_fleet)},
       {"GET", "/api/v1/card", Right::kRead, "node gpu from to last tz where top offset",
        by(get_card)},
@@ -113,6 +134,7 @@ void take_store(const fs::path& folder) {
 }  // namespace
 
 void serve(const Config& config, const LiveConfig& live) {
+  if (live.reclaim.in_serve && live.reclaim.enforce) check_can_warn(live.notify);
   const HeldSignals stop({SIGINT, SIGTERM, SIGHUP});
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const auto& access = for_life<Access>(
@@ -131,6 +153,7 @@ void serve(const Config& config, const LiveConfig& live) {
     }));
   }
   follow_all(hub.workers, hub, config, live);
+  start_rounds(hub);
   std::vector<Endpoint> endpoints = endpoints_of(hub);
   add_all(endpoints, page_endpoints());
   server.start(route(std::move(endpoints), access));

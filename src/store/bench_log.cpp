@@ -17,10 +17,8 @@ constexpr std::array kBenchMigrations = {
     Migration{"CREATE TABLE results (time INTEGER, device TEXT, json TEXT NOT NULL, PRIMARY KEY "
               "(time, device));"}};
 
-Database open_log(const fs::path& folder) {
-  Database database(fs::absolute(bench_file(folder)).string());
-  migrate(database, kBenchMigrations, bench_file(folder).string());
-  return database;
+Database open_log(const fs::path& folder, Transaction::Mode mode) {
+  return open_beside(folder, bench_file(folder), mode, kBenchMigrations);
 }
 
 }  // namespace
@@ -29,15 +27,15 @@ fs::path bench_file(const fs::path& folder) { return folder / "bench.db"; }
 
 void add_bench_result(const fs::path& folder, Time time, const std::string& device,
                       const std::string& json) {
-  open_log(folder).run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", time, device, json);
+  open_log(folder, Transaction::Mode::kWrite)
+      .run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", time, device, json);
 }
 
 std::vector<std::string> load_bench_results(const fs::path& folder, Span span) {
-  if (std::error_code unknown; folder.empty() || !fs::exists(bench_file(folder), unknown))
-    return {};
-  return open_log(folder).column<std::string>(
-      "SELECT json FROM results WHERE time >= ? AND time < ? ORDER BY time, device", span.from,
-      span.to);
+  return open_log(folder, Transaction::Mode::kRead)
+      .column<std::string>(
+          "SELECT json FROM results WHERE time >= ? AND time < ? ORDER BY time, device", span.from,
+          span.to);
 }
 
 }  // namespace gputally

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "store/archive.h"
 
@@ -15,7 +17,18 @@ std::vector<T> unpack_each(Statement rows) {
   return all;
 }
 
-std::vector<Usage> read_usages(Statement rows) {
+// It is too small to gain from compression.
+Holder holder_in(const Statement& row, int column) {
+  Holder holder;
+  std::string_view bytes = row.get<Blob>(column).bytes;
+  unpack_from(bytes, holder);
+  return holder;
+}
+
+bool renames_work(const Terms& terms) { return terms.owners && terms.owners->names_work(); }
+
+std::vector<Usage> read_usages(Statement rows, const Terms& terms) {
+  const bool renames = renames_work(terms);
   std::vector<Usage> usages;
   while (rows.next()) {
     usages.push_back({rows.get<std::string>(0),
@@ -27,12 +40,18 @@ std::vector<Usage> read_usages(Statement rows) {
                       rows.get<std::optional<double>>(7).value_or(kBlank),
                       static_cast<Bound>(rows.get<int>(8)),
                       rows.get<double>(9)});
+    if (!renames) continue;
+    Usage& usage = usages.back();
+    Holder holder = holder_in(rows, 10);
+    terms.assign(usage.cluster, holder, usage.span.from);
+    usage.workload = holder.workload;
+    if (!holder.job_class.empty()) usage.job_class = holder.job_class;
   }
   return usages;
 }
 
 constexpr const char* kSelectUsages =
-    R"(SELECT job, cluster, workload, class, "from", "to", busy, sm_while_busy, bound, bound_hours FROM usages)";
+    R"(SELECT job, cluster, workload, class, "from", "to", busy, sm_while_busy, bound, bound_hours, holder FROM usages)";
 
 }  // namespace
 
@@ -63,22 +82,63 @@ void save_findings(Database& database, const Subject& subject,
                  span->from, span->to, Blob{pack(findings)});
 }
 
-void save_usage(Database& database, const Subject& subject, const Usage& usage) {
+std::vector<Finding> load_stale_schedules(Database& database, Span span) {
+  std::vector<Occurrence> runs;
+  for (
+      Statement rows = database.query(
+          R"(SELECT cluster, holder, "from", "to", busy FROM usages WHERE "from" < ?1 AND workload IN (
+         SELECT workload FROM usages WHERE busy < ?2 AND workload != '' AND job != '' AND "to" > ?3))",
+          span.to, kAtRest, span.from);
+      rows.next();)
+    runs.push_back({rows.get<std::string>(0),
+                    holder_in(rows, 1),
+                    {rows.get<Time>(2), rows.get<Time>(3)},
+                    rows.get<double>(4)});
+
+  std::vector<Finding> findings;
+  for (const std::vector<Occurrence>& streak : idle_streaks(std::move(runs))) {
+    if (streak.back().span.to <= span.from) continue;
+    std::vector<Conduct> conducts;
+    for (const Occurrence& run : streak)
+      add_all(conducts, unpack_each<Conduct>(database.query(
+                            R"(SELECT data FROM conducts WHERE job = ? AND "from" = ?)",
+                            run.holder.job, run.span.from)));
+    std::erase_if(conducts, [&](const Conduct& run) {
+      return run.cluster != streak.back().cluster ||
+             run.holder.project != streak.back().holder.project;
+    });
+    std::string controller;
+    for (const Submission& job : submissions_named(database, streak.back().holder.job)) {
+      if (job.holder.project == streak.back().holder.project) controller = job.queueing.controller;
+    }
+    if (auto finding = find_stale_schedule(conducts, controller))
+      findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
+void save_usage(Database& database, const Subject& subject, const Usage& usage,
+                const Holder& holder) {
+  std::string whose;
+  pack_into(whose, holder);
   // SQLite stores a blank as NULL.
-  database.run("INSERT INTO usages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject.job,
+  database.run("INSERT INTO usages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject.job,
                subject.node, usage.cluster, usage.workload, usage.job_class, usage.span.from,
                usage.span.to, usage.busy, usage.sm_while_busy, static_cast<int>(usage.bound),
-               usage.bound_hours);
+               usage.bound_hours, Blob{whose});
 }
 
-std::vector<Usage> load_usages(Database& database) {
-  return read_usages(database.query(kSelectUsages));
+std::vector<Usage> load_usages(Database& database, const Terms& terms) {
+  return read_usages(database.query(kSelectUsages), terms);
 }
 
-std::vector<Usage> load_usages_like(Database& database, const Holder& holder) {
-  return read_usages(database.query(
-      kSelectUsages + std::string(" WHERE workload = nullif(?, '') OR class = nullif(?, '')"),
-      holder.workload, holder.job_class));
+std::vector<Usage> load_usages_like(Database& database, const Terms& terms, const Holder& holder) {
+  if (renames_work(terms)) return load_usages(database, terms);
+  return read_usages(
+      database.query(
+          kSelectUsages + std::string(" WHERE workload = nullif(?, '') OR class = nullif(?, '')"),
+          holder.workload, holder.job_class),
+      terms);
 }
 
 std::vector<Conduct> load_conducts(Database& database, Span span) {

@@ -6,6 +6,7 @@
 
 #include "diagnose/conduct.h"
 #include "diagnose/finding.h"
+#include "diagnose/ownership.h"
 #include "diagnose/usage.h"
 #include "store/job_reader.h"
 
@@ -17,9 +18,15 @@ std::vector<Finding> load_cluster_findings(Database& database);
 void save_findings(Database& database, const Subject& subject,
                    const std::vector<Finding>& findings);
 
-void save_usage(Database& database, const Subject& subject, const Usage& usage);
-std::vector<Usage> load_usages(Database& database);
-std::vector<Usage> load_usages_like(Database& database, const Holder& holder);
+// Of the schedules whose latest idle runs reach into a span.
+std::vector<Finding> load_stale_schedules(Database& database, Span span);
+
+void save_usage(Database& database, const Subject& subject, const Usage& usage,
+                const Holder& holder);
+
+// These two give workload and class as the register has them.
+std::vector<Usage> load_usages(Database& database, const Terms& terms);
+std::vector<Usage> load_usages_like(Database& database, const Terms& terms, const Holder& holder);
 
 std::vector<Conduct> load_conducts(Database& database, Span span);
 

@@ -11,7 +11,8 @@
 namespace gputally {
 
 std::vector<Past> load_pasts(Database& database, Ledger& ledger, const LedgerSettings& settings,
-                             Span range, const std::vector<Filter>& where) {
+                             Span range, const Query& query) {
+  const std::vector<Filter>& where = query.where;
   const JobReader reader(database, settings);
   std::map<std::string, PastRecords> clusters;
   std::map<std::int64_t, const Inventory*> nodes;
@@ -19,10 +20,15 @@ std::vector<Past> load_pasts(Database& database, Ledger& ledger, const LedgerSet
     clusters[node.cluster].nodes.push_back(&node);
     nodes[reader.node_id(node.cluster, node.node)] = &node;
   }
-  for (Submission& job : submissions_alive_in(database, range))
-    clusters[reader.cluster_called(job.cluster)].submissions.push_back(std::move(job));
-  for (Conduct& run : load_conducts(database, range))
+  for (Submission& job : submissions_alive_in(database, range)) {
+    const std::string cluster = reader.cluster_called(job.cluster);
+    query.terms.assign(cluster, job.holder, job.run ? job.run->from : job.wait.to);
+    clusters[cluster].submissions.push_back(std::move(job));
+  }
+  for (Conduct& run : load_conducts(database, range)) {
+    query.terms.assign(run.cluster, run.holder, run.span.from);
     clusters[run.cluster].conducts.push_back(std::move(run));
+  }
   for (Statement rows = database.query(
            R"(SELECT job, node FROM stays WHERE "to" > ? AND "from" < ?)", range.from, range.to);
        rows.next();) {

@@ -12,6 +12,6 @@ namespace gputally {
 // Each cluster that has nodes or jobs in the range, and passes the filters. The ledger must be of
 // this database.
 std::vector<Past> load_pasts(Database& database, Ledger& ledger, const LedgerSettings& settings,
-                             Span range, const std::vector<Filter>& where);
+                             Span range, const Query& query);
 
 }  // namespace gputally

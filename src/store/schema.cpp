@@ -187,9 +187,15 @@ CREATE TABLE usages (
 CREATE INDEX usages_by_subject ON usages (job, node);
 )sql";
 
-constexpr std::array kMigrations = {Migration{kVersion1},
-                                    Migration{kVersion2, move_signal_rows_to_blocks},
-                                    Migration{kVersion3}, Migration{kVersion4}};
+constexpr std::string_view kVersion5 = R"sql(
+-- The labels that a register has ever asked for, and that the ledger therefore keeps.
+CREATE TABLE kept_labels (key TEXT PRIMARY KEY);
+ALTER TABLE usages ADD COLUMN holder BLOB;
+)sql";
+
+constexpr std::array kMigrations = {
+    Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks}, Migration{kVersion3},
+    Migration{kVersion4}, Migration{kVersion5}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);
@@ -222,6 +228,18 @@ void migrate(Database& database, std::span<const Migration> steps, const std::st
   database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
                               kApplicationId, steps.size()));
   transaction.commit();
+}
+
+Database open_beside(const std::filesystem::path& folder, const std::filesystem::path& file,
+                     Transaction::Mode mode, std::span<const Migration> steps) {
+  std::error_code unknown;
+  const bool absent = folder.empty() || (mode == Transaction::Mode::kRead &&
+                                         !std::filesystem::exists(file, unknown) && !unknown);
+  Database database(absent ? "" : std::filesystem::absolute(file).string());
+  // A commit deletes the journal, and only EXTRA waits for that to reach the disk.
+  database.script("PRAGMA synchronous = EXTRA");
+  migrate(database, steps, file.string());
+  return database;
 }
 
 }  // namespace gputally

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <span>
 
 #include "store/sqlite.h"
@@ -18,5 +19,10 @@ std::span<const Migration> migrations();
 // Applies the steps that the store lacks, all or none. Throws, changing nothing, if the store is
 // newer than the last step or is not ours.
 void migrate(Database& database, std::span<const Migration> steps, const std::string& name);
+
+// One of the small databases in a store's folder. One that is only read is not made: where it is
+// absent, or the folder is empty, it is an empty one that vanishes.
+Database open_beside(const std::filesystem::path& folder, const std::filesystem::path& file,
+                     Transaction::Mode mode, std::span<const Migration> steps);
 
 }  // namespace gputally

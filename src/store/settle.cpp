@@ -1,6 +1,9 @@
 #include "store/settle.h"
 
+#include <algorithm>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "core/hash.h"
 #include "core/hostlist.h"
@@ -21,6 +24,10 @@ bool derived_with(Database& database, const LedgerSettings& settings) {
                                      kLedgerVersion) == pack(settings);
 }
 
+std::vector<std::string> kept_labels(Database& database) {
+  return database.column<std::string>("SELECT key FROM kept_labels ORDER BY key");
+}
+
 class Settler {
  public:
   Settler(Database& database, const LedgerSettings& settings, const Thresholds& limits,
@@ -32,6 +39,7 @@ class Settler {
 
   void settle() {
     if (!derived_with(db_, settings_)) start_over();
+    keep_new_labels();
     trace_stale_days();
     // A node's count of cards bears on how the runs over several nodes are split.
     const Capacities before = capacities_of(load_hosts());
@@ -70,6 +78,24 @@ class Settler {
     db_.run("INSERT INTO derivation VALUES (?, ?)", kLedgerVersion, Blob{pack(settings_)});
   }
 
+  void keep_new_labels() {
+    for (const std::string& key : settings_.label_keys) {
+      if (!db_.column<int>("INSERT OR IGNORE INTO kept_labels VALUES (?) RETURNING 1", key).empty())
+        db_.run(
+            "INSERT OR IGNORE INTO stale_starts SELECT ifnull(start, 0) FROM jobs WHERE "
+            "instr(labels, ?)",
+            key);
+    }
+    labels_ = kept_labels(db_);
+  }
+
+  // Most labels differ for every job, and would leave the sums nothing to merge.
+  std::vector<JobRecord> read_jobs(Statement& rows) const {
+    std::vector<JobRecord> jobs = read_records<JobRecord>(rows);
+    for (JobRecord& job : jobs) job.labels = only_labels(job.labels, labels_);
+    return jobs;
+  }
+
   void update_facts() {
     for (const std::int64_t host : db_.column<std::int64_t>(
              "SELECT host FROM stale_hosts UNION SELECT host FROM stale_days")) {
@@ -100,12 +126,10 @@ class Settler {
       const auto start = starts.get<Time>(0);
       if (start == kDistantPast) {
         Statement waiting = db_.query(select_records<JobRecord>("start ISNULL"));
-        diagnoser_.replace_submissions(start,
-                                       pending_submissions(read_records<JobRecord>(waiting)));
+        diagnoser_.replace_submissions(start, pending_submissions(read_jobs(waiting)));
         continue;
       }
-      std::vector<Run> merged =
-          merge_runs(start, read_records<JobRecord>(records.with(start)), capacities);
+      std::vector<Run> merged = merge_runs(start, read_jobs(records.with(start)), capacities);
       move_to_hosts(merged, hostings_, capacities);
       diagnoser_.replace_submissions(start, submissions_of(merged));
       std::map<std::int64_t, std::vector<Run>> by_host;
@@ -255,6 +279,7 @@ class Settler {
   const std::function<void(double)>& progress_;
   Diagnoser diagnoser_;
   Hostings hostings_;
+  std::vector<std::string> labels_;
   std::set<std::int64_t> stale_hosts_;
   std::set<Time> changed_days_;
 };
@@ -263,6 +288,7 @@ class Settler {
 
 bool is_settled(Database& database, const LedgerSettings& settings, const Thresholds& limits) {
   return derived_with(database, settings) && is_diagnosed(database, limits) &&
+         std::ranges::includes(kept_labels(database), settings.label_keys) &&
          !database
               .value<bool>(
                   "SELECT 1 FROM stale_starts UNION ALL SELECT 1 FROM stale_hosts UNION ALL SELECT "

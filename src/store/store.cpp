@@ -76,7 +76,12 @@ std::unique_ptr<WriteLock> Store::try_lock() { return take_lock(false); }
 
 std::unique_ptr<WriteLock> Store::take_lock(bool wait) {
   if (folder_.empty()) return std::make_unique<WriteLock>(-1);
-  const std::filesystem::path path = folder_ / "write.lock";
+  std::unique_ptr<WriteLock> lock = lock_file(folder_ / "write.lock", wait);
+  if (lock) discard_unfinished_imports(database_);
+  return lock;
+}
+
+std::unique_ptr<WriteLock> lock_file(const std::filesystem::path& path, bool wait) {
   const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   auto lock = std::make_unique<WriteLock>(descriptor);
   if (descriptor < 0 || flock(descriptor, LOCK_EX | (wait ? 0 : LOCK_NB)) != 0) {
@@ -85,7 +90,6 @@ std::unique_ptr<WriteLock> Store::take_lock(bool wait) {
                      "the store needs a folder that you may write to and lock; choose another with "
                      "--store PATH");
   }
-  discard_unfinished_imports(database_);
   return lock;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 
 #include "store/sqlite.h"
 
@@ -17,6 +18,9 @@ class WriteLock {
  private:
   int descriptor_;
 };
+
+// Takes the lock that a file stands for. Without `wait`, it gives null if another has it.
+std::unique_ptr<WriteLock> lock_file(const std::filesystem::path& path, bool wait);
 
 // A folder with one SQLite database in it.
 class Store {

@@ -108,7 +108,7 @@ up() {
   spawn scheduler kube-scheduler "${client[@]}"
   # No node-lifecycle controller: it would evict from nodes that send no heartbeat.
   spawn controllers kube-controller-manager "${client[@]}" \
-    --controllers=serviceaccount,namespace,garbagecollector,job,deployment,replicaset,statefulset,cronjob,resourcequota
+    --controllers=serviceaccount,namespace,garbagecollector,job,deployment,replicaset,statefulset,cronjob,resourcequota,disruption
   add_node gpu01
   add_node gpu02
   await kubectl get serviceaccount default

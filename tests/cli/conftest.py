@@ -4,8 +4,9 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("support", "live")
+pytest.register_assert_rewrite("support", "live", "clusters")
 
+from clusters import bed, cluster  # noqa: E402, F401
 from live import Machine, Programs, lacking  # noqa: E402
 from support import ROOT  # noqa: E402
 
@@ -32,6 +33,19 @@ def machine(own_folder, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def register(machine, tmp_path):
+    """Writes the register, which the settings name from then on."""
+
+    def write(text):
+        if not machine.top:
+            machine.top = 'register = "owners.toml"\n'
+            machine.settings.write_text(machine.top + machine.settings.read_text())
+        (tmp_path / "owners.toml").write_text(text)
+
+    return write
+
+
+@pytest.fixture
 def start(machine):
     """Starts servers and agents on a made-up machine, and ends them afterwards."""
     programs = Programs()
@@ -44,7 +58,7 @@ def slurm():
     """Runs a command against a real cluster: gpu01 and gpu02 have four cards, and gpu03 two."""
     if os.geteuid() != 0:
         lacking("only root can start the Slurm test bed")
-    bed = ROOT / "tests" / "beds" / "slurm.sh"
+    script = ROOT / "tests" / "beds" / "slurm.sh"
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
 
@@ -52,9 +66,9 @@ def slurm():
             line = [*client.inside, *arguments]
             return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-        client.inside = [bed, "exec", folder]
+        client.inside = [script, "exec", folder]
         try:
-            subprocess.run([bed, "up", folder], check=True)
+            subprocess.run([script, "up", folder], check=True)
             yield client
         finally:
-            subprocess.run([bed, "down", folder], check=True)
+            subprocess.run([script, "down", folder], check=True)

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import socket
+import socketserver
 import subprocess
 import threading
 import time
@@ -88,6 +89,36 @@ def mock(answer):
             listener.shutdown()
 
 
+@contextmanager
+def mail_server(refused=None):
+    """It has `url`, and in `received` the recipients and bytes of each message."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            recipients = []
+            self.wfile.write(b"220 ready\r\n")
+            for line in map(bytes.decode, self.rfile):
+                answer = "250 ok"
+                if line.startswith("RCPT") and (to := re.search("<(.*)>", line)[1]):
+                    answer = "550 unknown" if to == listener.refused else answer
+                    recipients += [to] * (to != listener.refused)
+                if line.startswith("DATA"):
+                    self.wfile.write(b"354 go on\r\n")
+                    listener.received.append(
+                        (recipients, b"".join(iter(self.rfile.readline, b".\r\n")))
+                    )
+                self.wfile.write(f"{answer}\r\n".encode())
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as listener:
+        listener.url = f"smtp://127.0.0.1:{listener.server_address[1]}"
+        listener.refused, listener.received = refused, []
+        threading.Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield listener
+        finally:
+            listener.shutdown()
+
+
 def exported(table):
     run("export", "exported", "--force")
     with open(f"exported/{table}.csv", newline="") as file:
@@ -102,13 +133,14 @@ class Machine:
         self.scenario = folder / "scenario.txt"
         self.settings = folder / "settings.toml"
         self.write("proc/stat", "cpu 0 0 0 0 0 0 0 0\n")
+        self.top = ""
         self.cards()
         self.configure()
 
     def configure(self, more="", driver="new", exporter=""):
         library = ROOT / "build" / "stand_ins" / driver / "libnvidia-ml.so.1"
         self.settings.write_text(
-            f'[agent]\nnode = "n1"\nhost_root = "root"\nwindow = "2s"\n'
+            f'{self.top}[agent]\nnode = "n1"\nhost_root = "root"\nwindow = "2s"\n'
             f'nvml_library = "{library}"\ndcgm_exporter = "{exporter}"\n{more}'
         )
 

@@ -36,6 +36,10 @@ def run(*arguments, status=0, **options):
     return done
 
 
+def shown(*arguments, **options):
+    return json.loads(run(*arguments, "--format", "json", **options).stdout)
+
+
 def check_balance(figures):
     hours = figures["gpu_hours"]
     assert min(hours.values()) >= 0, hours
@@ -62,8 +66,8 @@ def findings(*arguments):
         assert finding["evidence"] and finding["next_step"] and finding["from"] <= finding["to"]
         assert 0 <= finding["gpu_hours"] <= finding["affected_gpu_hours"] * (1 + 1e-9)
         assert "nan" not in finding["evidence"].split()
-    hours = [finding["gpu_hours"] for finding in found]
-    assert hours == sorted(hours, reverse=True)
+    sizes = [finding["gpu_hours" if finding["cost"] is None else "cost"] for finding in found]
+    assert sizes == pytest.approx(sorted(sizes, reverse=True))
     return found
 
 

@@ -213,3 +213,80 @@ def test_bodies_and_connections_have_limits(machine, start):
     wait_until(served)
     hub.post(cards=[dict(node="n1", gpus=2, seen=TEN)])
     assert hub.report()["fleet"]["cards"] == 2
+
+
+def test_a_tenant_sees_and_exempts_only_what_the_register_gives_it(register, request):
+    register(
+        """
+        rules = [
+          { account = "a", tenant = "acme", project = "ours" },
+          { account = "secret", tenant = "secret-co" },
+        ]
+        entries = [
+          { project = "ours", owner = "Our lead", expires = 2020-01-01 },
+          { project = "secret", owner = "secret lead", budget = 5, expires = 2020-01-01 },
+        ]
+        """
+    )
+    hub = request.getfixturevalue("hub")
+    now = int(time.time())
+    for name, account, tenant in (("ours", "a", ""), ("secret", "secret", "acme")):
+        rows = [
+            dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400)
+            for age in range(180, 0, -1)
+        ]
+        job = dict(
+            job=name,
+            node=name,
+            gpu=0,
+            start=now - 3 * 3600,
+            seen=now,
+            project=account,
+            tenant=tenant,
+            user=name,
+        )
+        hub.post(jobs=[job], samples=[dict(node=name, gpu=0, rows=rows)])
+    hub.post(cards=[dict(node="secret-spare", gpus=8, gpu_model="secret-model")])
+
+    def call(route, token, method="POST"):
+        return hub.call("/api/v1/" + route, method=method, token=TOKENS[token])[0]
+
+    exempt = "reclaim/exemptions?reason=why&for=1d"
+    assert call("reclaim", "admin") == call(exempt + "&job=secret", "admin") == 200
+    assert call(exempt + "&job=ours", "acme") == call(exempt, "acme") == 200
+    assert call(exempt + "&job=secret", "acme") == 404
+    assert call("reclaim/exemptions?job=secret", "acme", "DELETE") == 404
+    assert call(exempt + "&where=tenant%3Dsecret-co", "acme") == 403
+    assert call("reclaim/exemptions?reason=why&for=400d&job=ours", "acme") == 400
+    for token in ("read", "write"):
+        assert call(exempt + "&job=ours", token) == 403
+    for route in ("reclaim", "reclaim?enforce=true", "reclaim/resume", "bill/close?month=2026-03"):
+        assert [call(route, token) for token in ("acme", "read", "write")] == [403] * 3
+    # The tenant's exemption of a project of that name does not reach the other tenant's.
+    assert call("reclaim/exemptions?job=secret", "admin", "DELETE") == 200
+    assert {one["job"]: one["step"] for one in hub.get("reclaim")["jobs"]} == {
+        "ours": "spare",
+        "secret": "notify",
+    }
+
+    needs = dict(
+        job="id=ours",
+        card="node=ours&gpu=0",
+        digest="last=7d&rate=2",
+        report="by=job,project,node&rate=2",
+        quadrants="by=job",
+    )
+    open_to_it = 0
+    for path, methods in hub.get("openapi.json")["paths"].items():
+        takes = [one["$ref"].split("/")[-1] for one in methods.get("get", {}).get("parameters", ())]
+        query = needs.get(path.split("/")[-1], "rate=2" * ("rate" in takes))
+        for more in ("", "&format=csv")[: 1 + ("format" in takes)]:
+            # What an administrator has just been given must not come from the cache.
+            hub.call(f"{path}?{query}{more}")
+            status, text = hub.call(f"{path}?{query}{more}", token=TOKENS["acme"])
+            assert "secret" not in text, path
+            if status == 200 and "where" in takes:
+                assert "ours" in text or "Our lead" in text, path
+                open_to_it += 1
+    assert open_to_it >= 22
+    assert hub.get("bill?rate=2", token=TOKENS["acme"])["total"] == "6.00"

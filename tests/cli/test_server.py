@@ -47,7 +47,9 @@ def test_the_api_gives_what_the_commands_give(hub):
     assert hub.report()["causes"]["idle"] == {"hoarding": 3}
 
 
-def test_the_description_has_every_route_parameter_and_field(hub):
+def test_the_description_has_every_route_parameter_and_field(register, request):
+    register('[[entries]]\nproject = "vision"\nowner = "Lead"')
+    hub = request.getfixturevalue("hub")
     described = hub.get("openapi.json")
     routes = json.loads(hub.call("/absent")[1])["hint"].removeprefix("the routes are ").split(", ")
     assert sorted(described["paths"]) == routes
@@ -67,11 +69,19 @@ def test_the_description_has_every_route_parameter_and_field(hub):
             hint = json.loads(hub.call(path + "?x=1", method=method.upper())[1])["hint"]
             assert hint == "this route takes " + (", ".join(names) or "none")
             content = operation["responses"].get("200", {}).get("content", {})
-            if "$ref" in (schema := content.get("application/json", {}).get("schema", {})):
+            if method == "get" and "$ref" in (
+                schema := content.get("application/json", {}).get("schema", {})
+            ):
                 answer = json.loads(
                     hub.call(
                         path
-                        + {"job": "?id=41", "card": "?node=n1&gpu=0"}.get(path.split("/")[-1], "")
+                        + {
+                            "bill": "?rate=1",
+                            "trace": "?rate=1",
+                            "digest": "?from=2026-03-02",
+                            "job": "?id=41",
+                            "card": "?node=n1&gpu=0",
+                        }.get(path.split("/")[-1], "")
                     )[1]
                 )
                 jsonschema.validate(answer, dict(schema, components=described["components"]))

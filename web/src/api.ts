@@ -24,10 +24,10 @@ export function setToken(token: string | null): void {
   location.reload();
 }
 
-async function call(path: string, signal?: AbortSignal): Promise<Response> {
+async function call(path: string, signal?: AbortSignal, method = "GET"): Promise<Response> {
   const token = sessionStorage.getItem(TOKEN);
   const headers: HeadersInit = token === null ? {} : { Authorization: `Bearer ${token}` };
-  const response = await fetch(`api/v1/${path}`, { headers, signal }).catch(() => {
+  const response = await fetch(`api/v1/${path}`, { headers, signal, method }).catch(() => {
     throw new Refusal(0, "the server does not answer", "check that gputally serve is running");
   });
   if (response.ok) return response;
@@ -47,9 +47,22 @@ export function save(content: Blob, name: string): void {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-export async function download(route: string, parameters: Parameters): Promise<void> {
-  const response = await call(route + queryOf({ ...parameters, format: "csv" }));
-  save(await response.blob(), `gputally-${route.replace("/", "-")}.csv`);
+export async function download(
+  route: string,
+  parameters: Parameters,
+  format = "csv",
+): Promise<void> {
+  const response = await call(route + queryOf({ ...parameters, format }));
+  const ending = format === "focus" ? "-focus.csv" : `.${format}`;
+  save(await response.blob(), `gputally-${route.replace("/", "-")}${ending}`);
+}
+
+export async function change(
+  method: "POST" | "DELETE",
+  route: string,
+  parameters: Parameters = {},
+): Promise<void> {
+  await call(route + queryOf(parameters), undefined, method);
 }
 
 export interface Answer<T> {

@@ -4,18 +4,24 @@ import { go, useAddress, type Address } from "./address";
 import { hasToken, setToken, useApi } from "./api";
 import { title } from "./format";
 import { Bench } from "./pages/bench";
+import { Bill } from "./pages/bill";
 import { Capacity } from "./pages/capacity";
 import { Card } from "./pages/card";
 import { Compare } from "./pages/compare";
+import { Digest } from "./pages/digest";
 import { Findings } from "./pages/findings";
 import { Fleet } from "./pages/fleet";
 import { Job } from "./pages/job";
 import { Overview } from "./pages/overview";
+import { Owners } from "./pages/owners";
 import { Quadrants } from "./pages/quadrants";
+import { Reclaim } from "./pages/reclaim";
 import { Replay } from "./pages/replay";
+import { Review } from "./pages/review";
 import { Sharing } from "./pages/sharing";
 import { Sources } from "./pages/sources";
 import { Usage } from "./pages/usage";
+import { OWNERS } from "./parts/owners";
 import { PLANS } from "./parts/plan";
 import { Awaited, NoData } from "./parts/states";
 import "./style.css";
@@ -34,6 +40,11 @@ const PAGES: Record<string, FunctionComponent<View>> = {
   sharing: Sharing,
   capacity: Capacity,
   compare: Compare,
+  owners: Owners,
+  review: Review,
+  digest: Digest,
+  bill: Bill,
+  reclaim: Reclaim,
   bench: Bench,
   sources: Sources,
   job: Job,
@@ -81,6 +92,9 @@ function Header({ address, about }: { address: Address; about?: About }) {
     "quadrants",
     "fleet",
     "findings",
+    "owners",
+    "bill",
+    "reclaim",
     ...(about?.confined ? ["compare"] : ["replay", "bench", "sources"]),
   ];
   return (
@@ -99,7 +113,9 @@ function Header({ address, about }: { address: Address; about?: About }) {
               key={page}
               href={address.to(page, { where: withoutPeriods(address.where) })}
               aria-current={
-                page === address.page || (page === "replay" && address.page in PLANS)
+                page === address.page ||
+                (page === "replay" && address.page in PLANS) ||
+                (page === "owners" && address.page in OWNERS)
                   ? "page"
                   : undefined
               }

@@ -20,7 +20,8 @@ export type Measure =
   | "mean_sm_active"
   | "mean_power_w"
   | "cost"
-  | "idle_cost";
+  | "idle_cost"
+  | "cost_per_finished_job";
 
 export interface About {
   from: string | null;
@@ -29,6 +30,9 @@ export interface About {
   nodes: number | null;
   simulated: boolean;
   confined: boolean;
+  admin: boolean;
+  has_rates: boolean;
+  has_register: boolean;
   keys: string[];
   rules: string[];
 }
@@ -55,6 +59,7 @@ export interface Report extends Figures {
 }
 
 export interface Holder {
+  tenant: string | null;
   job: string | null;
   cluster: string | null;
   project: string | null;

@@ -28,6 +28,7 @@ const MEASURES: Record<Measure, [string, (value: number | null) => string]> = {
   energy_kwh: ["kWh", (value) => number(value, 1)],
   cost: ["Cost", money],
   idle_cost: ["Idle cost", money],
+  cost_per_finished_job: ["Per finished job", money],
 };
 
 function headingOf(column: string): string {
@@ -62,6 +63,7 @@ function Table({ view, report, asked }: { view: View; report: Report; asked: str
     ...(wholeTree ? ["installed", "unavailable", "unallocated"] : []),
     ...["allocated", "used", "productive", "idle", "idle_rate", "coverage"],
     ...(report.cost === null ? [] : ["cost", "idle_cost"]),
+    ...(report.cost_per_finished_job === null ? [] : ["cost_per_finished_job"]),
   ];
   if (![...keys, ...columns].includes(sorted)) columns.unshift(sorted);
 

@@ -171,14 +171,47 @@ export function Pager({ address, size, total }: { address: Address; size: number
   );
 }
 
-export function Download({ route, parameters }: { route: string; parameters: Parameters }) {
-  const [label, setLabel] = useState("Download CSV");
+export function Download({
+  route,
+  parameters,
+  format = "csv",
+}: {
+  route: string;
+  parameters: Parameters;
+  format?: "csv" | "html" | "focus";
+}) {
+  const name = `Download ${format.toUpperCase()}`;
+  const [label, setLabel] = useState(name);
   const start = () => {
     setLabel("Downloading…");
-    download(route, parameters).then(
-      () => setLabel("Download CSV"),
+    download(route, parameters, format).then(
+      () => setLabel(name),
       () => setLabel("It failed. Try again"),
     );
   };
   return <button onClick={start}>{label}</button>;
+}
+
+export function Tabs({
+  address,
+  label,
+  pages,
+}: {
+  address: Address;
+  label: string;
+  pages: Record<string, string>;
+}) {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {Object.entries(pages).map(([page, name]) => (
+        <a
+          key={page}
+          href={address.to(page)}
+          aria-current={page === address.page ? "page" : undefined}
+        >
+          {name}
+        </a>
+      ))}
+    </nav>
+  );
 }

@@ -6,6 +6,7 @@ import { save } from "../api";
 import { hours, money, number, UNKNOWN } from "../format";
 import type { Gain, Kind, Plan, PlannedJob } from "../plan_types";
 import { jobAddress, scopeOf, withoutPeriods, type View } from "../view";
+import { Tabs } from "./controls";
 import { Tile } from "./tile";
 
 export const PLANS: Record<string, string> = {
@@ -19,19 +20,7 @@ export function PlanTabs({ address, about }: View) {
   return (
     <>
       <h1>{PLANS[address.page]}</h1>
-      {!about.confined && (
-        <nav class="tabs" aria-label="Plans">
-          {Object.entries(PLANS).map(([page, name]) => (
-            <a
-              key={page}
-              href={address.to(page)}
-              aria-current={page === address.page ? "page" : undefined}
-            >
-              {name}
-            </a>
-          ))}
-        </nav>
-      )}
+      {!about.confined && <Tabs address={address} label="Plans" pages={PLANS} />}
     </>
   );
 }

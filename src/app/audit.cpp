@@ -1,0 +1,214 @@
+#include "app/audit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "app/importer.h"
+#include "app/screen.h"
+#include "core/text.h"
+#include "store/findings.h"
+#include "store/job_reader.h"
+#include "store/survey.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kLongestReason = 500;
+
+Time end_of(const ExemptionText& text, const Zone& zone, Time now) {
+  if (text.until.empty() == text.length.empty())
+    throw UsageError("an exemption needs one end", "give --until 2026-03-05 or --for 3d");
+  if (!text.length.empty() && is_digit(text.length.back()))
+    throw UsageError("--for has no unit", "write it as 3d or 12h");
+  const Time end = text.until.empty() ? ceil_to(now + *duration_flag("--for", text.length), kSecond)
+                                      : *end_flag("--until", text.until, zone);
+  if (end <= now)
+    throw UsageError("the exemption would have ended already", "give a time in the future");
+  return end;
+}
+
+// A job's id may come round again, or be another namespace's too, so its owners go with it.
+void name_job(AuditEntry& entry, Store& store, const Config& config,
+              const ReclaimSettings& settings, const std::string& job,
+              const std::vector<Filter>& where) {
+  bring_up_to_date(store, config);
+  AuditLog none("", Transaction::Mode::kRead);
+  const Terms terms = config.terms();
+  std::set<std::pair<std::string, Holder>> found;
+  const auto consider = [&](const std::string& cluster, const Holder& holder) {
+    if (holder.job == job && passes(where, {{.cluster = cluster}, Tenure::kFloating, holder}))
+      found.emplace(cluster, Holder{holder.job, holder.tenant, holder.project, holder.user});
+  };
+  for (const Tenancy& tenancy :
+       take_survey(store.database(), none, config.ledger, settings, terms, entry.time).tenancies) {
+    consider(tenancy.cluster, tenancy.holder);
+    for (const HeldRun& run : tenancy.runs) consider(tenancy.cluster, run.record.holder);
+  }
+  const JobReader reader(store.database(), config.ledger);
+  for (Submission& waiting :
+       waiting_at(entry.time, submissions_named(store.database(), job), settings.fresh)) {
+    terms.assign(reader.cluster_called(waiting.cluster), waiting.holder, entry.time);
+    consider(reader.cluster_called(waiting.cluster), waiting.holder);
+  }
+  if (found.empty())
+    throw NotFound("no job " + quote(job) + " is running or waiting",
+                   "a job that has just been submitted shows within a minute");
+  if (found.size() > 1)
+    throw UsageError("several jobs are called " + quote(job),
+                     "pick one with --where project=NAME or cluster=NAME");
+  std::tie(entry.cluster, entry.holder) = *found.begin();
+}
+
+void name_scope(AuditEntry& entry, const std::vector<Filter>& where) {
+  Holder& holder = entry.holder;
+  const std::map<std::string_view, std::string*> fields = {{"cluster", &entry.cluster},
+                                                           {"tenant", &holder.tenant},
+                                                           {"project", &holder.project},
+                                                           {"user", &holder.user},
+                                                           {"workload", &holder.workload}};
+  for (const Filter& filter : where) {
+    const auto field = fields.find(filter.key->name);
+    if (field == fields.end() || !field->second->empty() || filter.value.empty())
+      throw UsageError("an exemption is for one cluster, tenant, project, user or workload",
+                       "give each of them at most once in --where");
+    *field->second = filter.value;
+  }
+  if (where.empty())
+    throw UsageError("it names nothing to exempt", "give a job, or --where project=NAME");
+}
+
+AuditReport added(AuditLog& log, const AuditEntry& entry, const Zone& zone) {
+  log.add(entry);
+  return {zone, 1, {log.entries_of(entry.subject).back()}};
+}
+
+}  // namespace
+
+AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& settings,
+                   const ExemptionText& text, const std::vector<Filter>& where,
+                   const std::string& by, bool administrator) {
+  AuditEntry entry{.time = clock_now(),
+                   .event = text.revoke ? AuditEvent::kUnexempted : AuditEvent::kExempted,
+                   .detail = to_utf8(trim(text.reason)),
+                   .by = by};
+  if (!text.revoke) {
+    if (entry.detail.empty() || entry.detail.size() > kLongestReason)
+      throw UsageError("an exemption needs a reason, of up to 500 bytes", "give one with --reason");
+    entry.until = end_of(text, config.zone, entry.time);
+    if (!administrator && *entry.until > entry.time + settings.longest_exemption + kDay)
+      throw UsageError("the exemption is for over " + format_length(settings.longest_exemption),
+                       "ask for less, or ask an administrator");
+  }
+  text.job.empty() ? name_scope(entry, where)
+                   : name_job(entry, store, config, settings, to_utf8(text.job), where);
+  const Holder& holder = entry.holder;
+  entry.subject =
+      Json{entry.cluster, holder.tenant, holder.project, holder.user, holder.workload, holder.job}
+          .dump(-1, ' ', true, Json::error_handler_t::replace);
+
+  AuditLog log(store.folder(), Transaction::Mode::kWrite);
+  if (text.revoke &&
+      std::ranges::count(log.exemptions_at(entry.time), entry.subject, &AuditEntry::subject) == 0)
+    throw NotFound(scope_of(entry) + " has no exemption of its own",
+                   "reclaim lists the exemptions");
+  return added(log, entry, config.zone);
+}
+
+AuditReport resume_reclaim(Store& store, const Config& config, const std::string& by) {
+  AuditLog log(store.folder(), Transaction::Mode::kWrite);
+  if (!log.tripped()) throw Error("the breaker has not tripped", "there is nothing to resume");
+  return added(log,
+               {.time = clock_now(),
+                .event = AuditEvent::kResumed,
+                .detail = "The breaker is closed again.",
+                .by = by},
+               config.zone);
+}
+
+AuditReport read_audit_log(const std::filesystem::path& folder, const Query& query, Paging paging) {
+  AuditReport report{query.zone};
+  AuditLog(folder, Transaction::Mode::kRead)
+      .for_each_in({query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)},
+                   [&](AuditEntry entry) {
+                     if (!passes(query.where,
+                                 {{.cluster = entry.cluster},
+                                  entry.holder == Holder{} ? Tenure::kUnheld : Tenure::kFloating,
+                                  entry.holder}))
+                       return;
+                     if (report.count++ >= paging.offset && report.entries.size() < paging.most)
+                       report.entries.push_back(std::move(entry));
+                   });
+  return report;
+}
+
+std::string scope_of(const AuditEntry& entry) {
+  const Holder& holder = entry.holder;
+  if (!holder.job.empty())
+    return "job " + holder.job + (holder.project.empty() ? "" : " of " + holder.project);
+  std::vector<std::string> parts;
+  for (const auto& [key, value] : {std::pair{"cluster", entry.cluster},
+                                   {"tenant", holder.tenant},
+                                   {"project", holder.project},
+                                   {"user", holder.user},
+                                   {"workload", holder.workload}}) {
+    if (!value.empty()) parts.push_back(key + (" " + value));
+  }
+  return join(parts, ", ");
+}
+
+Json to_json(const AuditEntry& entry) {
+  const bool of_job = entry.event < AuditEvent::kExempted;
+  Json json = {{"number", entry.number},
+               {"time", format_time(entry.time)},
+               {"event", name_of(entry.event)},
+               {"id", of_job ? or_null(entry.subject) : Json()}};
+  add_holder(json, entry.cluster, entry.holder);
+  json.update({{"reason", or_null(entry.reason)},
+               {"detail", entry.detail},
+               {"until", entry.until ? Json(format_time(*entry.until)) : Json()},
+               {"by", or_null(entry.by)},
+               {"evidence", entry.evidence.empty() ? Json() : Json::parse(entry.evidence)}});
+  return json;
+}
+
+std::string render_table(const AuditReport& report, bool colour) {
+  if (report.entries.empty()) return "The log has no such entries.\n";
+  TextTable table("lllll");
+  table.add({"time", "event", "of", "by", "detail"});
+  for (const AuditEntry& entry : report.entries | std::views::reverse)
+    table.add(
+        {report.zone.format("%Y-%m-%d %H:%M:%S", entry.time), std::string(name_of(entry.event)),
+         printable(scope_of(entry)), printable(entry.by),
+         printable(entry.detail) +
+             (entry.until ? " (until " + report.zone.format("%Y-%m-%d %H:%M %Z", *entry.until) + ")"
+                          : "")});
+  Screen screen(colour);
+  screen.add_with_header(table);
+  if (report.entries.size() < report.count)
+    screen.add(
+        fmt::format("and {} earlier; --top 0 shows all", report.count - report.entries.size()),
+        kFaint);
+  return screen.text();
+}
+
+std::string render_json(const AuditReport& report) {
+  Json entries = Json::array();
+  for (const AuditEntry& entry : report.entries) entries.push_back(to_json(entry));
+  return to_text({{"count", report.count}, {"entries", std::move(entries)}});
+}
+
+std::string render_csv(const AuditReport& report) {
+  std::vector<Json> rows;
+  for (const AuditEntry& entry : report.entries)
+    rows.emplace_back(to_json(entry))["evidence"] = entry.evidence;
+  return to_csv(to_json(AuditEntry{}), rows);
+}
+
+}  // namespace gputally

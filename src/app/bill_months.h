@@ -1,0 +1,55 @@
+// Each month's charges: frozen if it is closed, and else from the books as they stand.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/bill.h"
+#include "app/frozen_terms.h"
+#include "store/closed_months.h"
+#include "store/stored_ledger.h"
+
+namespace gputally {
+
+struct MonthCharges {
+  BilledMonth month;
+  Currency currency;
+  Charges lines;
+  Charges items;  // If they were asked for.
+};
+
+// Throws UsageError for anything but a month, as in "2026-03".
+std::chrono::year_month month_named(const std::string& name);
+
+class Biller {
+ public:
+  Biller(Store& store, const Config& config, Transaction::Mode mode);
+
+  // Those that have charges in the range, or that it names. Open ends are as far as the data goes.
+  std::vector<MonthCharges> months_in(std::optional<Time> from, std::optional<Time> to,
+                                      Fineness fineness);
+
+  void close(std::chrono::year_month month, const std::string& who, Time now);
+
+  std::vector<std::string> warnings;
+
+ private:
+  [[nodiscard]] const ClosedMonth* closed(std::chrono::year_month month) const;
+  [[nodiscard]] Span span_of(std::chrono::year_month month) const;
+  [[nodiscard]] bool takes_corrections(std::chrono::year_month month) const;
+  Charges items_in(Span span, const Terms& terms);
+  MonthCharges charges_for(std::chrono::year_month month, Span part, Fineness fineness);
+  void add_corrections(MonthCharges& charges, Fineness fineness);
+  void check_closing(std::chrono::year_month month, Time now) const;
+
+  Store& store_;
+  const Config& config_;
+  std::optional<std::string> outdated_;
+  ClosedMonths closed_;
+  StoredLedger ledger_;
+  Span data_;
+};
+
+}  // namespace gputally

@@ -1,0 +1,20 @@
+// The terms of a closed month, as they are kept with it. This is part of the store's format.
+#pragma once
+
+#include <string>
+
+#include "app/config.h"
+
+namespace gputally {
+
+struct BillingTerms {
+  Terms terms;
+  std::string issuer;
+};
+
+std::string freeze_terms(const Config& config);
+
+// Today's rates stand behind the month's own, for late records of cards that those do not cover.
+BillingTerms thaw_terms(const std::string& frozen, const Config& today);
+
+}  // namespace gputally

@@ -1,0 +1,61 @@
+// The register's entries, each with what it holds and has used.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "app/config.h"
+#include "app/json.h"
+#include "app/paging.h"
+#include "app/query_text.h"
+#include "ledger/books.h"
+#include "store/store.h"
+
+namespace gputally {
+
+// The allocated time of each tenant and project, and of each workload if an entry is for one.
+using Teams = std::vector<std::pair<Holder, Totals>>;
+Teams teams_in(Ledger& ledger, Query query);
+
+// Of the teams that an entry covers.
+Totals totals_of(const OwnerEntry& entry, const Teams& teams, const Terms& terms);
+
+// Whether a reader with these filters has any part in an entry.
+bool is_among(const OwnerEntry& entry, const Teams& teams, const std::vector<Filter>& where);
+
+// "no_owner", "expired", "expires_soon" or "ok". Null is no entry.
+std::string_view status_of(const OwnerEntry* entry, Time now);
+
+// Its owner, contact, purpose, expiry and status.
+Json answer_json(const OwnerEntry* entry, Time now);
+// Hours, coverage and cost.
+Json use_json(const Totals& totals);
+// Allocated, used, idle and cost.
+std::vector<std::string> use_cells(const Totals& totals);
+
+struct OwnerRow {
+  OwnerEntry entry;  // For a team that has none, just its names.
+  bool registered = true;
+  Totals totals;
+  Share held_now = 0;
+};
+
+struct OwnersReport {
+  Query query;
+  Time now;
+  Span range;
+  bool in_one_month = false;  // So that a budget can be set against it.
+  std::vector<OwnerRow> rows;
+  std::vector<std::string> warnings;
+};
+
+// With no range, it is of the last month that has data.
+OwnersReport make_owners_report(Store& store, const Config& config, Query query, Time now);
+
+std::string render_table(const OwnersReport& report, std::size_t most, bool colour);
+std::string render_json(const OwnersReport& report, Paging paging);
+std::string render_csv(const OwnersReport& report, Paging paging);
+
+}  // namespace gputally

@@ -1,0 +1,54 @@
+// Looks at running jobs in their scheduler, and ends them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connect/kubeconfig.h"
+#include "connect/slurm_client.h"
+
+namespace gputally {
+
+// Enough to tell a run from any other that has had its name.
+struct TargetRun {
+  std::string job;
+  std::string raw_id;
+  std::string user;
+  Time start;
+};
+
+struct Target {
+  std::string account;  // Or namespace.
+  std::vector<TargetRun> runs;
+  bool requeues = false;
+  bool evicts = false;
+};
+
+struct JobSight {
+  std::string_view obstacle;  // A reason to spare it, or empty.
+  std::string detail;
+  bool is_service = false;
+  // What its comment or annotations say, unchecked.
+  std::string exempt_until;
+  std::string exempt_reason;
+};
+
+// Each may throw Error. It asks once for what several jobs share, so make another to look afresh.
+class Scheduler {
+ public:
+  virtual ~Scheduler() = default;
+
+  virtual JobSight look_at(const Target& target) = 0;
+  virtual void signal(const Target& target, const std::string& name) = 0;
+  // Returns what it did, as "cancelled 41".
+  virtual std::string release(const Target& target, const std::string& reason) = 0;
+  virtual bool still_holds(const Target& target) = 0;
+};
+
+// By Slurm's commands.
+std::unique_ptr<Scheduler> slurm_scheduler(const SlurmOptions& options);
+std::unique_ptr<Scheduler> kubernetes_scheduler(const KubernetesOptions& options);
+
+}  // namespace gputally

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace gputally {
+
+// Whose card time it is, in the scheduler's own words until the register is applied. Any field may
+// be empty.
+struct Holder {
+  std::string job;
+  std::string tenant;
+  std::string project;
+  std::string user;
+  std::string workload;
+  std::string job_class;
+  std::string state;
+  std::string pool;
+  std::string service_account;
+  std::string labels;  // As "a=b,c=d". The ledger keeps only those that a register has asked for.
+
+  auto operator<=>(const Holder&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.job, self.tenant, self.project, self.user, self.workload, self.job_class,
+                    self.state, self.pool, self.service_account, self.labels);
+  }
+};
+
+// Absent if the list has no such label.
+std::optional<std::string_view> label_in(std::string_view labels, std::string_view key);
+std::string only_labels(std::string_view labels, const std::vector<std::string>& keys);
+
+// Its class, else interactive if a shell or a notebook names it.
+std::string_view likely_class(const Holder& holder);
+
+}  // namespace gputally

@@ -1,0 +1,39 @@
+// The rules that ask who answers for some work. They look across jobs, and at the register, so they
+// are worked out when they are asked for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnose/conduct.h"
+#include "diagnose/finding.h"
+#include "ledger/books.h"
+
+namespace gputally {
+
+constexpr std::string_view kNoOwner = "no_owner";
+constexpr std::string_view kPurposeExpired = "purpose_expired";
+constexpr std::string_view kStaleSchedule = "stale_schedule";
+
+// Finds no_owner and purpose_expired in the query's range, with owners and costs. Nothing without
+// a register.
+std::vector<Finding> find_unanswered(Ledger& ledger, const Query& query);
+
+// A measured run, in brief.
+struct Occurrence {
+  std::string cluster;
+  Holder holder;
+  Span span;
+  double busy = kBlank;
+};
+
+// For each workload of each user and project, its latest runs, if several in a row did nothing.
+std::vector<std::vector<Occurrence>> idle_streaks(std::vector<Occurrence> runs);
+
+// Of the runs of one streak, in order. `controller` made the last.
+std::optional<Finding> find_stale_schedule(const std::vector<Conduct>& runs,
+                                           const std::string& controller);
+
+}  // namespace gputally

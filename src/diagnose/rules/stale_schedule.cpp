@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "core/statistics.h"
+#include "core/text.h"
+#include "diagnose/ownership.h"
+#include "diagnose/rest.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kLeastFirings = 3;
+// Without a CronJob to vouch for it, a schedule shows only in the beat of its starts.
+constexpr std::size_t kLeastBeats = 4;
+constexpr double kBeatTolerance = 0.1;
+// The pods of one firing, or the tasks of an array, start about together.
+constexpr Duration kOneFiring = 30 * kSecond;
+
+auto series_of(const Occurrence& run) {
+  return std::tie(run.cluster, run.holder.project, run.holder.user, run.holder.workload);
+}
+
+std::vector<double> gaps_between_firings(const std::vector<Conduct>& runs) {
+  std::vector<double> gaps;
+  Time last = runs.front().span.from;
+  for (const Conduct& run : runs) {
+    if (run.span.from - last > kOneFiring)
+      gaps.push_back(to_seconds(run.span.from - std::exchange(last, run.span.from)));
+  }
+  return gaps;
+}
+
+bool keeps_a_beat(const std::vector<double>& gaps) {
+  const double usual = median(gaps);
+  return gaps.size() + 1 >= kLeastBeats && std::ranges::all_of(gaps, [&](double gap) {
+           return std::abs(gap - usual) <= kBeatTolerance * usual;
+         });
+}
+
+}  // namespace
+
+std::vector<std::vector<Occurrence>> idle_streaks(std::vector<Occurrence> runs) {
+  std::ranges::sort(runs, {}, [](const Occurrence& run) {
+    return std::tuple_cat(series_of(run), std::tie(run.span, run.holder.job));
+  });
+  std::vector<std::vector<Occurrence>> streaks;
+  std::vector<Occurrence> streak;
+  for (std::size_t at = 0; at < runs.size(); ++at) {
+    streak.push_back(runs[at]);
+    if (!(runs[at].busy < kAtRest)) streak.clear();
+    if (at + 1 < runs.size() && series_of(runs[at + 1]) == series_of(runs[at])) continue;
+    if (streak.size() >= kLeastFirings) streaks.push_back(streak);
+    streak.clear();
+  }
+  return streaks;
+}
+
+std::optional<Finding> find_stale_schedule(const std::vector<Conduct>& runs,
+                                           const std::string& controller) {
+  if (runs.empty() || likely_class(runs.back().holder) == "interactive") return std::nullopt;
+  const bool cron = controller.starts_with("CronJob/");
+  const std::vector<double> gaps = gaps_between_firings(runs);
+  if (gaps.size() + 1 < kLeastFirings || !(cron || keeps_a_beat(gaps))) return std::nullopt;
+
+  const Conduct& last = runs.back();
+  Finding finding{.rule = std::string(kStaleSchedule),
+                  .cluster = last.cluster,
+                  .holder = last.holder,
+                  .cards = {last.first_card},
+                  .span = {runs.front().span.from, last.span.to}};
+  Amount measured = 0;
+  SecondSignal second = SecondSignal::kAgrees;
+  for (const Conduct& run : runs) {
+    finding.affected += card_time(run.cards, run.span.length());
+    finding.lost += run.measured - run.used;
+    finding.grade = std::max(finding.grade, run.grade);
+    measured += run.measured;
+    for (const Stretch& stretch : run.stretches)
+      second = std::max(second, stretch.measured ? stretch.second : SecondSignal::kAgrees);
+  }
+  if (second == SecondSignal::kDisagrees ||
+      to_hours(measured) < kLeastCoverage * to_hours(finding.affected))
+    return std::nullopt;
+
+  finding.evidence = fmt::format(
+      "{} started {} times, about every {}, and its cards did nothing each time: {} GPU-hours "
+      "held.",
+      cron ? controller : quote(last.holder.workload), gaps.size() + 1,
+      format_length(Duration{std::llround(1000 * median(gaps))}),
+      with_separators(to_hours(finding.affected), 1));
+  finding.next_step =
+      cron
+          ? fmt::format(
+                R"(If no one needs it, suspend it: `kubectl -n {} patch cronjob {} -p '{{"spec":{{"suspend":true}}}}'`.)",
+                shell_word(last.holder.project), shell_word(after(controller, "/")))
+          : "If no one needs it, take it out of scrontab, cron or whatever submits it; else let it "
+            "ask for no GPU.";
+  if (second == SecondSignal::kAbsent) {
+    finding.severity = Severity::kInfo;
+    finding.confidence = Confidence::kLow;
+    finding.evidence += " No second signal confirms it.";
+    finding.settled_by = kPowerCounter;
+  }
+  return finding;
+}
+
+}  // namespace gputally

@@ -1,0 +1,51 @@
+#include "owners/terms.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/spans.h"
+
+namespace gputally {
+namespace {
+
+std::vector<Span> cut_at(std::vector<Time> turns, Span range) {
+  std::erase_if(turns, [&](Time turn) { return !range.contains(turn); });
+  add_edges(turns, range);
+  sort_unique(turns);
+  std::vector<Span> eras;
+  for (std::size_t at = 1; !range.empty() && at < turns.size(); ++at)
+    eras.push_back({turns[at - 1], turns[at]});
+  return eras;
+}
+
+std::vector<Time> turns_of(const Rates& rates) {
+  std::vector<Time> turns;
+  for (const std::vector<Rate>& list : rates.lists) {
+    for (const Rate& rate : list) add_edges(turns, rate.span);
+  }
+  for (const EnergyRate& rate : rates.energy) add_edges(turns, rate.span);
+  return turns;
+}
+
+}  // namespace
+
+std::vector<Span> Terms::eras_in(Span range) const {
+  std::vector<Time> turns = turns_of(rates);
+  for (std::size_t at = 0; owners && at < owners->rules().size(); ++at)
+    add_edges(turns, owners->rules()[at].span);
+  return cut_at(std::move(turns), range);
+}
+
+std::optional<double> Terms::mean_price(Ware ware, Span span) const {
+  if (!has_rates()) return std::nullopt;
+  span.to = std::max(span.to, span.from + Duration{1});
+  double mean = 0;
+  for (const Span era : cut_at(turns_of(rates), span)) {
+    const auto price = rates.price_of(ware, era.from);
+    if (!price) return std::nullopt;
+    mean += from_price(*price) * (to_seconds(era.length()) / to_seconds(span.length()));
+  }
+  return mean;
+}
+
+}  // namespace gputally

@@ -1,0 +1,42 @@
+// The audit log, in a file of its own. Entries are only ever added.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "govern/audit.h"
+#include "store/sqlite.h"
+
+namespace gputally {
+
+std::filesystem::path audit_file(const std::filesystem::path& folder);
+
+class AuditLog {
+ public:
+  // To read, a folder that is empty or has no such file will do.
+  AuditLog(const std::filesystem::path& folder, Transaction::Mode mode);
+
+  // It is on disk when this returns.
+  void add(const AuditEntry& entry);
+
+  // These are in order.
+  std::vector<AuditEntry> entries_of(const std::string& subject);
+  // The last `releasing` of each tenancy whose cards are not known to have come free, or not to.
+  std::vector<AuditEntry> unconfirmed();
+  std::vector<AuditEntry> exemptions_at(Time now);
+
+  // The latest first.
+  void for_each_in(Span span, const std::function<void(AuditEntry)>& visit);
+
+  std::int64_t releases_since(Time time);
+  std::optional<AuditEntry> tripped();
+
+ private:
+  Database database_;
+};
+
+}  // namespace gputally

@@ -1,0 +1,143 @@
+#include "store/closed_months.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "core/text.h"
+#include "store/binary.h"
+#include "store/schema.h"
+
+namespace gputally {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Part of the store's format. A released step never changes: add another. Times are milliseconds
+// since 1970, and the figures that may pass 64 bits are decimal text.
+constexpr std::array kBillMigrations = {Migration{R"sql(
+CREATE TABLE months (
+  month TEXT PRIMARY KEY, "from" INTEGER NOT NULL, "to" INTEGER NOT NULL, closed_at INTEGER NOT NULL,
+  closed_by TEXT NOT NULL, terms TEXT NOT NULL);
+CREATE TABLE charges (
+  month TEXT NOT NULL, item INTEGER NOT NULL, corrects TEXT NOT NULL, tenant TEXT, project TEXT,
+  cluster TEXT, gpu_model TEXT, pool TEXT, user TEXT, class TEXT, job TEXT, workload TEXT, node TEXT,
+  card TEXT, card_time TEXT, used TEXT, idle TEXT, microjoules TEXT, power_known TEXT, carbon_mg TEXT,
+  carbon_known TEXT, worth TEXT, kind TEXT NOT NULL, price INTEGER, cents INTEGER NOT NULL,
+  "from" INTEGER, "to" INTEGER, intervals TEXT);
+CREATE INDEX charges_by_month ON charges (item, month);
+CREATE INDEX charges_by_correction ON charges (item, corrects) WHERE corrects != '';
+CREATE TRIGGER months_stay BEFORE UPDATE ON months BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+CREATE TRIGGER months_last BEFORE DELETE ON months BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+CREATE TRIGGER charges_stay BEFORE UPDATE ON charges BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+CREATE TRIGGER charges_last BEFORE DELETE ON charges BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+CREATE TRIGGER charges_end BEFORE INSERT ON charges WHEN new.month IN (SELECT month FROM months)
+  BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+)sql"}};
+
+// In the order of their columns.
+constexpr std::array kNames = {&Charge::corrects, &Charge::tenant,    &Charge::project,
+                               &Charge::cluster,  &Charge::gpu_model, &Charge::pool,
+                               &Charge::user,     &Charge::job_class, &Charge::job,
+                               &Charge::workload, &Charge::node,      &Charge::card};
+constexpr std::array kFigures = {&Consumption::time,         &Consumption::used,
+                                 &Consumption::idle,         &Consumption::microjoules,
+                                 &Consumption::power_known,  &Consumption::carbon_mg,
+                                 &Consumption::carbon_known, &Consumption::worth};
+
+Amount figure_in(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative ? 1 : 0);
+  if (!all_digits(text)) throw_damaged_blob();
+  Amount figure = 0;
+  for (const char digit : text) figure = 10 * figure + (digit - '0');
+  return negative ? -figure : figure;
+}
+
+Charges read_charges(Statement rows) {
+  Charges charges;
+  while (rows.next()) {
+    Charge& charge = charges.emplace_back();
+    int column = 2;
+    for (const auto name : kNames) rows.read(column++, charge.*name);
+    for (const auto figure : kFigures)
+      charge.had.*figure = figure_in(rows.get<Blob>(column++).bytes);
+    const auto* const kind = std::ranges::find(kChargeKindNames, rows.get<Blob>(column++).bytes);
+    if (kind == kChargeKindNames.end()) throw_damaged_blob();
+    charge.kind = static_cast<ChargeKind>(kind - kChargeKindNames.begin());
+    rows.read(column++, charge.price);
+    rows.read(column++, charge.had.cents);
+    rows.read(column++, charge.span.from);
+    rows.read(column++, charge.span.to);
+    const auto time_in = [](std::string_view text) {
+      return Time{Duration{static_cast<std::int64_t>(figure_in(text))}};
+    };
+    for (const std::string_view span : split_words(rows.get<Blob>(column).bytes))
+      charge.intervals.push_back({time_in(before(span, "/")), time_in(after(span, "/"))});
+  }
+  return charges;
+}
+
+void write_charges(Database& database, const std::string& month, Fineness fineness,
+                   const Charges& charges) {
+  Statement insert = database.query(
+      "INSERT INTO charges VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
+  for (const Charge& charge : charges) {
+    insert.with(month, fineness == Fineness::kItems);
+    for (const auto name : kNames) insert.bind(charge.*name);
+    for (const auto figure : kFigures) insert.bind(fmt::format("{}", charge.had.*figure));
+    insert.bind(std::string(name_of(charge.kind)));
+    insert.bind(charge.price);
+    insert.bind(charge.had.cents);
+    insert.bind(charge.span.from);
+    insert.bind(charge.span.to);
+    std::vector<std::string> intervals;
+    for (const Span span : charge.intervals)
+      intervals.push_back(fmt::format("{}/{}", span.from.time_since_epoch().count(),
+                                      span.to.time_since_epoch().count()));
+    insert.bind(join(intervals, " "));
+    insert.next();
+  }
+}
+
+}  // namespace
+
+fs::path bills_file(const fs::path& folder) { return folder / "bills.db"; }
+
+ClosedMonths::ClosedMonths(const fs::path& folder, Transaction::Mode mode)
+    : database_(open_beside(folder, bills_file(folder), mode, kBillMigrations)) {
+  transaction_.emplace(database_, mode);
+  for (Statement rows = database_.query("SELECT * FROM months ORDER BY month"); rows.next();)
+    months_.push_back({rows.get<std::string>(0),
+                       {rows.get<Time>(1), rows.get<Time>(2)},
+                       rows.get<Time>(3),
+                       rows.get<std::string>(4),
+                       rows.get<std::string>(5)});
+}
+
+Charges ClosedMonths::charges_in(const std::string& month, Fineness fineness) {
+  return read_charges(
+      database_.query("SELECT * FROM charges WHERE item = ? AND month = ? ORDER BY rowid",
+                      fineness == Fineness::kItems, month));
+}
+
+Charges ClosedMonths::charges_of(const std::string& month, Fineness fineness) {
+  return read_charges(database_.query(
+      "SELECT * FROM charges WHERE item = ?1 AND month = ?2 AND corrects = '' UNION ALL "
+      "SELECT * FROM charges WHERE item = ?1 AND corrects = ?2 AND corrects != ''",
+      fineness == Fineness::kItems, month));
+}
+
+void ClosedMonths::close(const ClosedMonth& month, const Charges& lines, const Charges& items) {
+  write_charges(database_, month.month, Fineness::kLines, lines);
+  write_charges(database_, month.month, Fineness::kItems, items);
+  database_.run("INSERT INTO months VALUES (?, ?, ?, ?, ?, ?)", month.month, month.span.from,
+                month.span.to, month.closed_at, month.closed_by, month.terms);
+  transaction_->commit();
+  months_.push_back(month);
+}
+
+}  // namespace gputally

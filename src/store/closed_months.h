@@ -1,0 +1,49 @@
+// The months that have been closed. They have a file of their own, which nothing is derived into.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "govern/charge.h"
+#include "store/sqlite.h"
+
+namespace gputally {
+
+std::filesystem::path bills_file(const std::filesystem::path& folder);
+
+struct ClosedMonth {
+  std::string month;
+  Span span;
+  Time closed_at;
+  std::string closed_by;
+  std::string terms;  // The register and the rates that it was closed under, as JSON.
+};
+
+enum class Fineness : std::uint8_t { kLines, kItems };
+
+// It sees the file as of its opening.
+class ClosedMonths {
+ public:
+  // To read, a folder that is empty or has no such file will do.
+  ClosedMonths(const std::filesystem::path& folder, Transaction::Mode mode);
+
+  // In order. Each follows the one before.
+  [[nodiscard]] const std::vector<ClosedMonth>& all() const { return months_; }
+
+  // What a month's statements have, with their corrections of earlier months.
+  Charges charges_in(const std::string& month, Fineness fineness);
+  // What has been billed of a month, in it and since.
+  Charges charges_of(const std::string& month, Fineness fineness);
+
+  void close(const ClosedMonth& month, const Charges& lines, const Charges& items);
+
+ private:
+  Database database_;
+  std::optional<Transaction> transaction_;
+  std::vector<ClosedMonth> months_;
+};
+
+}  // namespace gputally

@@ -1,0 +1,264 @@
+import { go, type Parameters } from "../address";
+import { change, useApi } from "../api";
+import { number, secondsOf, span, timeOf, title, UNKNOWN, when } from "../format";
+import { Action } from "../parts/action";
+import { Choice, Download, Filters, optionsOf, Pager } from "../parts/controls";
+import { hourColumns, type Use } from "../parts/owners";
+import { Awaited, Empty, Warnings } from "../parts/states";
+import { Table, type Column } from "../parts/table";
+import { Tile } from "../parts/tile";
+import { jobAddress, narrowed, withoutPeriods, type View } from "../view";
+
+const PAGE = 50;
+const KEYS = ["project", "tenant", "user", "class", "workload", "cluster", "gpu_model", "pool"];
+
+interface Charge {
+  description: string;
+  project: string | null;
+  quantity: number | null;
+  unit: string | null;
+  price: string | null;
+  amount: string;
+}
+
+interface Item extends Charge {
+  job: string | null;
+  cluster: string | null;
+  card: string | null;
+  intervals: string[];
+}
+
+interface Statement extends Use {
+  key: Record<string, string>;
+  total: string;
+  corrections: string;
+  owner: string | null;
+  budget: string | null;
+  over_budget: boolean | null;
+  carbon_kg: number | null;
+  lines: Charge[];
+}
+
+interface Answer {
+  currency: string | null;
+  closed: boolean;
+  months: { to: string; closed_at: string | null }[];
+  total: string;
+  count: number;
+  statements: Statement[];
+  apart: { total: string; lines: Charge[] } | null;
+  warnings: string[];
+}
+
+/** Money stays text, so that no cent is lost to a float. */
+function amount(decimal: string | null): string {
+  return decimal?.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")) ?? UNKNOWN;
+}
+
+const monthOf = (seconds: number) => timeOf(seconds).slice(0, 7);
+
+/** The latest first. Corrections may wait in the month after the data. */
+function monthsOf({ about }: View): string[] {
+  const months = new Set<string>();
+  const first = secondsOf(about.from ?? "") - 86400 / 2;
+  for (let day = secondsOf(about.to ?? "") + 31 * 86400; day > first; day -= 86400 / 2)
+    months.add(monthOf(day));
+  return [...months];
+}
+
+const PRICED: Column<Charge>[] = [
+  ["For", (line) => title(line.description)],
+  [
+    "Quantity",
+    (line) => (line.quantity === null ? "" : `${number(line.quantity, 3)} ${line.unit}`),
+    "figure",
+  ],
+  ["Price", (line) => line.price, "figure"],
+  ["Amount", (line) => amount(line.amount), "figure"],
+];
+
+function Held({ intervals }: Item) {
+  const [from, to] = [intervals[0]?.split("/")[0], intervals.at(-1)?.split("/")[1]];
+  return (
+    <>
+      {from && to && span(from, to)}
+      {intervals.length > 1 && ` (${intervals.length} times)`}
+    </>
+  );
+}
+
+function Trace({ view: { address }, question }: { view: View; question: Parameters }) {
+  const answer = useApi<{ count: number; items: Item[] }>("bill/trace", {
+    ...question,
+    top: PAGE,
+    offset: address.offset || null,
+  });
+  return (
+    <Awaited answer={answer}>
+      {({ count, items }) => (
+        <>
+          <h2>The jobs and cards behind it</h2>
+          <Table<Item>
+            label="Charges"
+            rows={items}
+            columns={[
+              [
+                "Job",
+                (item) =>
+                  item.job && (
+                    <a href={jobAddress(item, item.intervals[0]?.split("/")[0])}>{item.job}</a>
+                  ),
+              ],
+              ["Card", (item) => item.card],
+              ["Held", (item) => <Held {...item} />],
+              ...PRICED,
+            ]}
+          />
+          <Download route="bill/trace" parameters={question} />
+          <Pager address={address} size={PAGE} total={count} />
+        </>
+      )}
+    </Awaited>
+  );
+}
+
+function Statements({ view: { address }, bill, by }: { view: View; bill: Answer; by: string }) {
+  const any = (has: (statement: Statement) => unknown) => bill.statements.some(has);
+  return (
+    <Table<Statement>
+      label="Statements"
+      rows={bill.statements}
+      columns={[
+        [
+          title(by),
+          ({ key }) => (
+            <a href={address.with({ where: narrowed(address.where, key) })}>
+              {Object.values(key).join(", ")}
+            </a>
+          ),
+        ],
+        any((one) => one.owner) && ["Owner", (one) => one.owner ?? UNKNOWN],
+        ...hourColumns<Statement>(),
+        any((one) => one.carbon_kg) && ["kg CO₂e", (one) => number(one.carbon_kg, 1), "figure"],
+        any((one) => Number(one.corrections)) && [
+          "Corrections",
+          (one) => amount(one.corrections),
+          "figure",
+        ],
+        ["Total", (one) => amount(one.total), "figure"],
+        any((one) => one.budget) && [
+          "Budget",
+          (one) =>
+            one.over_budget ? <strong>over {amount(one.budget)}</strong> : amount(one.budget),
+          "figure",
+        ],
+      ]}
+    />
+  );
+}
+
+export function Bill(view: View) {
+  const { address, about } = view;
+  const month = address.get("month") ?? monthOf(secondsOf(about.to ?? "") - 1);
+  const by = address.get("by") ?? "project";
+  const scope = { month, where: withoutPeriods(address.where) };
+  const traces = scope.where.some((filter) => filter.startsWith(`${by}=`));
+  const answer = useApi<Answer>("bill", {
+    ...scope,
+    by,
+    top: PAGE,
+    offset: (!traces && address.offset) || null,
+  });
+  return (
+    <>
+      <h1>Bill</h1>
+      <div class="controls">
+        <Choice
+          label="Month"
+          value={month}
+          options={optionsOf([...new Set([month, ...monthsOf(view)])].sort().reverse())}
+          choose={(next) => go(address.with({ month: next }))}
+        />
+        <Choice
+          label="By"
+          value={by}
+          options={optionsOf(KEYS, title)}
+          choose={(next) => go(address.with({ by: next }))}
+        />
+        <Filters {...view} />
+      </div>
+      <Awaited answer={answer}>
+        {(bill) => {
+          const closedAt = bill.months[0]?.closed_at;
+          const ended = secondsOf(bill.months[0]?.to ?? "") <= Date.now() / 1000;
+          return (
+            <>
+              <Warnings warnings={bill.warnings} />
+              <div class="tiles">
+                <Tile
+                  label="Billed"
+                  value={amount(bill.total)}
+                  note={bill.currency ?? "for allocated hours"}
+                />
+                {bill.apart && (
+                  <Tile
+                    label="On no statement"
+                    value={amount(bill.apart.total)}
+                    note="time that no job held"
+                  />
+                )}
+                <Tile
+                  label="The month is"
+                  value={bill.closed ? "Closed" : "Open"}
+                  note={closedAt ? `since ${when(closedAt)}` : "so it may still change"}
+                />
+              </div>
+              {bill.count === 0 ? (
+                <Empty heading="Nothing is billed here." />
+              ) : (
+                <Statements view={view} bill={bill} by={by} />
+              )}
+              <div class="controls">
+                <Download route="bill" parameters={{ ...scope, by }} />
+                <Download route="bill" parameters={{ ...scope, by }} format="html" />
+                {bill.currency && (
+                  <Download route="bill" parameters={{ ...scope, by }} format="focus" />
+                )}
+              </div>
+              {traces ? (
+                <>
+                  <h2>Its lines</h2>
+                  <Table
+                    label="Lines"
+                    rows={bill.statements.flatMap((one) => one.lines)}
+                    columns={PRICED}
+                  />
+                  <Trace view={view} question={scope} />
+                </>
+              ) : (
+                <Pager address={address} size={PAGE} total={bill.count} />
+              )}
+              {bill.apart && bill.apart.lines.length > 0 && (
+                <>
+                  <h2>On no statement</h2>
+                  <Table label="On no statement" rows={bill.apart.lines} columns={PRICED} />
+                </>
+              )}
+              {about.admin && ended && !bill.closed && (
+                <Action
+                  label={`Close ${month}`}
+                  act={() => change("POST", "bill/close", { month })}
+                  done={answer.retry}
+                >
+                  <label>
+                    <input type="checkbox" required /> Freeze all of its statements for good
+                  </label>
+                </Action>
+              )}
+            </>
+          );
+        }}
+      </Awaited>
+    </>
+  );
+}

@@ -1,0 +1,105 @@
+import { useApi } from "../api";
+import { number, percent, span, UNKNOWN } from "../format";
+import { Download, Filters, Pager } from "../parts/controls";
+import {
+  figureColumns,
+  NoRegister,
+  OwnerTabs,
+  Status,
+  teamOf,
+  type Answerable,
+  type Use,
+} from "../parts/owners";
+import { Awaited, Warnings } from "../parts/states";
+import { Table } from "../parts/table";
+import { narrowed, withoutPeriods, type View } from "../view";
+
+const PAGE = 100;
+
+interface Entry extends Answerable, Use {
+  gpus_now: number;
+  gpu_cap: number | null;
+  over_cap: boolean | null;
+  budget_used: number | null;
+}
+
+function usageOf(
+  { address }: View,
+  { tenant, project, workload }: Entry,
+  from: string,
+  to: string,
+): string {
+  const names = Object.entries({ tenant, project, workload }).filter(
+    (name): name is [string, string] => name[1] !== null,
+  );
+  return address.to("usage", {
+    by: "user",
+    from,
+    to,
+    where: narrowed(
+      address.where,
+      names.length > 0 ? Object.fromEntries(names) : { project: "unknown" },
+    ),
+  });
+}
+
+function Held({ gpus_now, gpu_cap, over_cap }: Entry) {
+  const text =
+    number(gpus_now, gpus_now % 1 && 2) + (gpu_cap === null ? "" : ` of ${number(gpu_cap)}`);
+  return over_cap ? <strong>{text}, over</strong> : <>{text}</>;
+}
+
+export function Owners(view: View) {
+  const { address, about } = view;
+  const question = { where: withoutPeriods(address.where) };
+  const answer = useApi<{
+    from: string;
+    to: string;
+    count: number;
+    entries: Entry[];
+    warnings: string[];
+  }>("owners", { ...question, top: PAGE, offset: address.offset || null });
+  return (
+    <>
+      <OwnerTabs {...view} />
+      {!about.has_register && <NoRegister />}
+      <div class="controls">
+        <Filters {...view} />
+        <Download route="owners" parameters={question} />
+      </div>
+      <Awaited answer={answer}>
+        {({ from, to, count, entries, warnings }) => (
+          <>
+            {about.has_register && <Warnings warnings={warnings} />}
+            <p class="quiet">
+              GPU-hours are of {span(from, to)}. A tenant’s entry includes its projects.
+            </p>
+            <Table
+              label="Entries"
+              rows={entries}
+              columns={[
+                ["Team", (entry) => <a href={usageOf(view, entry, from, to)}>{teamOf(entry)}</a>],
+                [
+                  "Owner",
+                  (entry) => (
+                    <span title={entry.contact ?? undefined}>{entry.owner ?? UNKNOWN}</span>
+                  ),
+                ],
+                ["Purpose", (entry) => entry.purpose ?? UNKNOWN],
+                ["Status", (entry) => <Status {...entry} />],
+                ["GPUs now", (entry) => <Held {...entry} />, "figure"],
+                ...figureColumns<Entry>(view),
+                about.has_rates && [
+                  "Of budget",
+                  (entry) => percent(entry.budget_used, 0),
+                  "figure",
+                ],
+              ]}
+            />
+            <Pager address={address} size={PAGE} total={count} />
+          </>
+        )}
+      </Awaited>
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+import { useApi } from "../api";
+import { hours, number, title, UNKNOWN } from "../format";
+import { Download, Pager, Scope } from "../parts/controls";
+import {
+  figureColumns,
+  OwnerTabs,
+  Status,
+  teamOf,
+  type Answerable,
+  type Use,
+} from "../parts/owners";
+import { planScope } from "../parts/plan";
+import { Awaited, Warnings } from "../parts/states";
+import { Table } from "../parts/table";
+import type { View } from "../view";
+
+const PAGE = 100;
+
+interface Identity extends Answerable, Use {
+  identity: string | null;
+  kind: string;
+}
+
+interface EmptyNode {
+  cluster: string | null;
+  node: string;
+  gpus: number;
+  available_gpu_hours: number;
+  allocated_gpu_hours: number;
+  energy_kwh: number | null;
+}
+
+function EmptyNodes({ nodes }: { nodes: EmptyNode[] }) {
+  return (
+    <>
+      <h2>Nodes that were in service, and did no work</h2>
+      {nodes.length === 0 ? (
+        <p class="quiet">None is known.</p>
+      ) : (
+        <Table
+          label="Nodes with no work"
+          rows={nodes}
+          columns={[
+            ["Node", (node) => node.node],
+            ["Cluster", (node) => node.cluster ?? UNKNOWN],
+            ["GPUs", (node) => node.gpus, "figure"],
+            ["Available", (node) => hours(node.available_gpu_hours), "figure"],
+            ["Allocated", (node) => hours(node.allocated_gpu_hours), "figure"],
+            ["kWh", (node) => number(node.energy_kwh, 1), "figure"],
+          ]}
+        />
+      )}
+    </>
+  );
+}
+
+export function Review(view: View) {
+  const { address } = view;
+  const question = planScope(view);
+  const answer = useApi<{
+    count: number;
+    identities: Identity[];
+    empty_nodes: EmptyNode[] | null;
+    warnings: string[];
+  }>("owners/review", { ...question, top: PAGE, offset: address.offset || null });
+  return (
+    <>
+      <OwnerTabs {...view} />
+      <Scope {...view} />
+      <Awaited answer={answer}>
+        {({ count, identities, empty_nodes, warnings }) => (
+          <>
+            <Warnings warnings={warnings} />
+            <Table
+              label="Identities"
+              rows={identities}
+              columns={[
+                ["Identity", (row) => row.identity ?? UNKNOWN],
+                ["Kind", (row) => title(row.kind)],
+                ["Team", teamOf],
+                ...figureColumns<Identity>(view),
+                ["Purpose", (row) => row.purpose ?? UNKNOWN],
+                ["Owner", (row) => row.owner ?? UNKNOWN],
+                ["Status", (row) => <Status {...row} />],
+              ]}
+            />
+            <Download route="owners/review" parameters={question} />
+            <Pager address={address} size={PAGE} total={count} />
+            {empty_nodes && <EmptyNodes nodes={empty_nodes} />}
+          </>
+        )}
+      </Awaited>
+    </>
+  );
+}
