@@ -44,3 +44,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The agent on {{ $labels.instance }} cannot reach the server, and its spool is full"
+      - alert: GputallyReclaimStopped
+        expr: gputally_reclaim_breaker_open == 1
+        labels: {severity: warning}
+        annotations:
+          summary: Much of the fleet looked idle at once, so reclaim has stopped
+          description: Find the cause, then run `gputally reclaim resume`.

@@ -59,7 +59,7 @@ void send_mail(const NotifyOptions& options, const std::vector<std::string>& add
   const std::unique_ptr<curl_mime, decltype(&curl_mime_free)> message(curl_mime_init(curl),
                                                                       curl_mime_free);
   std::string lines;
-  for (const std::string_view line : split(text, "\n")) (lines += line) += "\r\n";
+  for (const std::string_view line : split(trim(text), "\n")) (lines += line) += "\r\n";
   curl_mimepart* const body = curl_mime_addpart(message.get());
   curl_mime_data(body, lines.data(), lines.size());
   curl_mime_type(body, "text/plain; charset=utf-8");

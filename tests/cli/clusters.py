@@ -56,7 +56,7 @@ class Cluster:
         )
 
     def node(self, name, capacity, **labels):
-        resources = dict(cpu="8", pods="10", **capacity)
+        resources = dict(cpu="8", pods="110", **capacity)
         labels = {f"nvidia.com/{key.replace('_', '.')}": value for key, value in labels.items()}
         status = dict(
             capacity=resources,

@@ -80,7 +80,7 @@ def test_on_slurm_an_idle_job_makes_way_and_the_others_survive(slurm, machine):
         SETTINGS
         + """
         [[reclaim.policies]]
-        project = "nlp"
+        class = "interactive"
         slurm = "requeue"
         checkpoint_signal = "USR1"
         checkpoint_wait = "2s"
@@ -106,7 +106,7 @@ def test_on_slurm_an_idle_job_makes_way_and_the_others_survive(slurm, machine):
     jobs = {name: submit("a100:1") for name in ("busy", *SURVIVORS)}
     jobs["idle"] = submit("h100:2")
     saving = f"trap 'touch {Path.cwd()}/saved' USR1; while :; do sleep 1; done"
-    jobs["saver"] = submit("a100:1", "--account=nlp", script=saving)
+    jobs["saver"] = submit("a100:1", "--job-name=jupyter", script=saving)
     # The task that keeps the array's own id must not take the others with it.
     array = submit("a100:1", "--array=0-1", "--begin=now+1000")
     slurm("scontrol", "update", f"JobId={array}_1", "StartTime=now")

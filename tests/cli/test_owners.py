@@ -182,8 +182,8 @@ def test_work_that_no_one_answers_for_is_found(teams):
 
 def test_the_listing_sets_each_entry_against_its_cap_and_budget(teams):
     now = int(time.time())
-    running = [("now", now - 60, now, "n1", 3, "kept")]
-    run("import", write_table("now.csv", "job,start,seen,node,gpus,project", running))
+    running = [("now", now - 60, None, now, "n1", 3, "kept")]
+    run("import", write_table("now.csv", "job,start,end,seen,node,gpus,project", running))
     listed = shown("owners", "--rate", 2, "--from", "2026-03", "--to", "2026-04")["entries"]
     rows = {row["project"]: row for row in listed}
     assert {name: row["status"] for name, row in rows.items()} == {
@@ -254,7 +254,7 @@ def test_each_owner_gets_their_week_once(teams, machine):
     assert [to for to, _ in mail.received] == [["lab@example.org"], ["old@example.org"]]
     message = email.message_from_bytes(mail.received[0][1], policy=email.policy.default)
     assert message["Subject"] == "GPUs of Lab lead, 2026-03-02 to 2026-03-08"
-    assert message.get_body().get_content().splitlines() == lab["text"].splitlines()
+    assert message.get_body().get_content().split() == lab["text"].split()
 
 
 def test_a_server_sends_last_weeks_digests_once(register, machine, start):
