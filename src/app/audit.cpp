@@ -15,6 +15,7 @@
 #include "core/text.h"
 #include "store/findings.h"
 #include "store/job_reader.h"
+#include "store/stored_ledger.h"
 #include "store/survey.h"
 
 namespace gputally {
@@ -84,6 +85,14 @@ void name_scope(AuditEntry& entry, const std::vector<Filter>& where) {
     throw UsageError("it names nothing to exempt", "give a job, or --where project=NAME");
 }
 
+bool is_known(Store& store, const Config& config, const std::vector<Filter>& where, Time now) {
+  bring_up_to_date(store, config);
+  StoredLedger ledger(store.database());
+  const Time end = ceil_to(now, kDay);
+  return make_books(ledger, {end - 90 * kDay, end, {}, where, {}, config.terms()})
+             .totals.figures.allocated() > 0;
+}
+
 AuditReport added(AuditLog& log, const AuditEntry& entry, const Zone& zone) {
   log.add(entry);
   return {zone, 1, {log.entries_of(entry.subject).back()}};
@@ -118,7 +127,11 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
       std::ranges::count(log.exemptions_at(entry.time), entry.subject, &AuditEntry::subject) == 0)
     throw NotFound(scope_of(entry) + " has no exemption of its own",
                    "reclaim lists the exemptions");
-  return added(log, entry, config.zone);
+  AuditReport report = added(log, entry, config.zone);
+  if (text.job.empty() && !text.revoke && !is_known(store, config, where, entry.time))
+    report.warnings.push_back("the books have no job of " + scope_of(entry) +
+                              " in the last 90 days; check its spelling");
+  return report;
 }
 
 AuditReport resume_reclaim(Store& store, const Config& config, const std::string& by) {
@@ -201,7 +214,8 @@ std::string render_table(const AuditReport& report, bool colour) {
 std::string render_json(const AuditReport& report) {
   Json entries = Json::array();
   for (const AuditEntry& entry : report.entries) entries.push_back(to_json(entry));
-  return to_text({{"count", report.count}, {"entries", std::move(entries)}});
+  return to_text(
+      {{"count", report.count}, {"entries", std::move(entries)}, {"warnings", report.warnings}});
 }
 
 std::string render_csv(const AuditReport& report) {

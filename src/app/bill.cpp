@@ -159,15 +159,18 @@ Span range_of(const Query& query, const std::vector<BilledMonth>& months) {
 
 }  // namespace
 
+QueryText of_month(QueryText text, const std::string& month, const Zone& zone) {
+  if (month.empty()) return text;
+  if (!text.from.empty() || !text.to.empty() || !text.last.empty())
+    throw UsageError("--month and --from, --to or --last both set the range", "give one of them");
+  static_cast<void>(month_named(month));
+  text.from = month;
+  text.to = format_time(zone.next(Period::kMonthly, *time_flag("--month", month, zone)));
+  return text;
+}
+
 Query bill_query_from(QueryText text, const std::string& month, const Config& config, Time now) {
-  if (!month.empty()) {
-    if (!text.from.empty() || !text.to.empty() || !text.last.empty())
-      throw UsageError("--month and --from, --to or --last both set the range", "give one of them");
-    static_cast<void>(month_named(month));
-    text.from = month;
-  }
-  Query query = query_from(text, config, now);
-  if (!month.empty()) query.to = config.zone.next(Period::kMonthly, *query.from);
+  Query query = query_from(of_month(std::move(text), month, config.zone), config, now);
   for (const Key* key : query.by) bill_key(key);
   for (const Filter& filter : query.where) bill_key(filter.key);
   return query;
@@ -179,9 +182,11 @@ Bill make_bill(Store& store, const Config& config, const Query& query) {
   Bill bill{.query = query, .currency = config.rates.currency};
   std::map<std::vector<std::string>, StatementMaker> makers;
   StatementMaker apart;
+  bool has_wider_lines = false;
   for (MonthCharges& month : biller.months_in(query.from, query.to, fineness)) {
     bill.currency = month.currency;
     for (const Charge& charge : finest_of(month, fineness)) {
+      has_wider_lines |= charge.kind == ChargeKind::kEnergy || charge.kind == ChargeKind::kShare;
       if (!passes(query.where, charge, month.month)) continue;
       std::vector<std::string> key;
       for (const Key* one : query.by) key.push_back(value_of(one, charge, month.month));
@@ -201,6 +206,13 @@ Bill make_bill(Store& store, const Config& config, const Query& query) {
       }))
     bill.apart = std::move(apart).finish({});
   bill.warnings = biller.warnings;
+  if (bill.statements.empty() && !query.where.empty())
+    bill.warnings.push_back(fmt::format("nothing matches --where; --by {} lists the values",
+                                        query.where.front().key->name));
+  if (fineness == Fineness::kItems && has_wider_lines)
+    bill.warnings.emplace_back(
+        "energy and shares of unallocated cost are billed to a user in a project, and so are of no "
+        "job, workload, node or card");
   return bill;
 }
 

@@ -69,7 +69,8 @@ struct BillTrace {
   std::vector<std::string> warnings;
 };
 
-// `month` is as "2026-03", or empty. Throws UsageError.
+// In these two, `month` is as "2026-03", or empty. They throw UsageError.
+QueryText of_month(QueryText text, const std::string& month, const Zone& zone);
 Query bill_query_from(QueryText text, const std::string& month, const Config& config, Time now);
 
 Bill make_bill(Store& store, const Config& config, const Query& query);

@@ -99,6 +99,23 @@ void Biller::add_corrections(MonthCharges& charges, Fineness fineness) {
   }
 }
 
+// A misspelt one would quietly leave its cards to a wider rate.
+void Biller::note_unused_rates(const MonthCharges& charges, Span span) {
+  for (const Rate& rate :
+       config_.rates.lists.empty() ? std::vector<Rate>{} : config_.rates.lists.front()) {
+    const auto is_covered = [&](const Charge& line) {
+      return applies(rate, {line.cluster, line.pool, line.gpu_model}, rate.span.from);
+    };
+    if (!rate.span.overlaps(span) || std::ranges::any_of(charges.lines, is_covered)) continue;
+    std::vector<std::string> names = {rate.gpu_model, rate.pool, rate.cluster};
+    std::erase(names, "");
+    warnings.push_back(
+        fmt::format("the rate for {} matches no card in {}; `gputally report --by "
+                    "gpu_model,pool,cluster` has their names",
+                    quote(join(names, ", ")), charges.month.name));
+  }
+}
+
 MonthCharges Biller::charges_for(Month month, Span part, Fineness fineness) {
   const ClosedMonth* const frozen = closed(month);
   const BillingTerms basis = frozen != nullptr ? thaw_terms(frozen->terms, config_)
@@ -131,6 +148,7 @@ MonthCharges Biller::charges_for(Month month, Span part, Fineness fineness) {
         fmt::format("in {}, no rate covers {} GPU-hours that no job held, so they are left out",
                     name_of(month), with_separators(to_hours(metered.unpriced), 1)));
   charges.lines = std::move(metered.lines);
+  if (frozen == nullptr) note_unused_rates(charges, part);
   if (fineness == Fineness::kItems) charges.items = items_in(part, basis.terms);
   if (!charges.month.partial && takes_corrections(month)) add_corrections(charges, fineness);
   round_lines(charges.lines, charges.currency);
@@ -183,10 +201,12 @@ void Biller::check_closing(Month month, Time now) const {
   if (now < span_of(month).to)
     throw Error(name_of(month) + " has not ended",
                 "`gputally bill --month " + name_of(month) + "` shows it so far");
-  if (!closed_.all().empty() && !takes_corrections(month))
-    throw Error("months are closed in order",
-                "the next is " + name_of(month_named(closed_.all().back().month) + kOneMonth));
-  if (closed_.all().empty() && !data_.overlaps(span_of(month)))
+  if (!closed_.all().empty() && !takes_corrections(month) && closed(month + kOneMonth) == nullptr)
+    throw Error("a month is closed only beside one that is",
+                fmt::format("the next is {}, and the one before {}",
+                            name_of(month_named(closed_.all().back().month) + kOneMonth),
+                            name_of(month_named(closed_.all().front().month) - kOneMonth)));
+  if (!takes_corrections(month) && !data_.overlaps(span_of(month)))
     throw Error("the store has no records of " + name_of(month),
                 "import them first; `gputally report --by month` lists the months");
   if (outdated_) throw Error(*outdated_, "close the month once that is over");
@@ -198,6 +218,9 @@ void Biller::close(Month month, const std::string& who, Time now) {
   if (data_.to < span_of(month).to)
     warnings.push_back("the records end at " + format_time(data_.to) +
                        "; any of the month that come later will be corrections");
+  if (data_.from < span_of(month).from && closed(month - kOneMonth) == nullptr)
+    warnings.push_back(name_of(month - kOneMonth) +
+                       " has records too, and stays open until you close it");
   closed_.close({name_of(month), span_of(month), now, who, freeze_terms(config_)}, charges.lines,
                 charges.items);
 }

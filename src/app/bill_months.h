@@ -42,6 +42,7 @@ class Biller {
   Charges items_in(Span span, const Terms& terms);
   MonthCharges charges_for(std::chrono::year_month month, Span part, Fineness fineness);
   void add_corrections(MonthCharges& charges, Fineness fineness);
+  void note_unused_rates(const MonthCharges& charges, Span span);
   void check_closing(std::chrono::year_month month, Time now) const;
 
   Store& store_;

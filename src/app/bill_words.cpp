@@ -36,6 +36,13 @@ std::string standing_of(const Bill& bill) {
     if (!month.closed_at || month.partial) open.push_back(month.name);
   }
   const std::string unit = bill.currency.code.empty() ? "" : "In " + bill.currency.code + ". ";
+  for (const BilledMonth& month : bill.months) {
+    if (month.closed_at && month.partial)
+      return fmt::format(
+          "{0}This is not what was billed: {1} is closed, and the range cuts it. Ask for --month "
+          "{1}.",
+          unit, month.name);
+  }
   if (bill.is_closed())
     return unit + "Closed at " + format_time(*bill.months.back().closed_at) + ".";
   return unit + (open.size() == bill.months.size() ? "Open, so it may still change."

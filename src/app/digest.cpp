@@ -16,6 +16,7 @@
 #include "app/plan_output.h"
 #include "app/report.h"
 #include "core/text.h"
+#include "diagnose/ownership.h"
 #include "store/audit_log.h"
 #include "store/stored_ledger.h"
 
@@ -23,6 +24,12 @@ namespace gputally {
 namespace {
 
 constexpr std::size_t kTopFindings = 3;
+
+// The same time on the wall, though the clocks may have changed between.
+Time weeks_from(Time time, int weeks, const Zone& zone) {
+  const Time wall = *time_flag("", zone.format("%Y-%m-%dT%H:%M:%S", time), Zone());
+  return zone.instants(WallTime{wall.time_since_epoch() + weeks * 7 * kDay}).first;
+}
 
 Teams teams_over(Ledger& ledger, Query query, Span range) {
   std::tie(query.from, query.to) = Span::fields(range);
@@ -67,9 +74,9 @@ std::string sentence_on(const Totals& totals, const Digests& digests) {
 std::string line_on(const DigestEntry& one, const Digests& digests) {
   const OwnerEntry& entry = *one.entry;
   std::string text = entry.name() + ": " + sentence_on(one.totals, digests) + ".";
-  if (const auto cost = cost_of(one.month.cost); cost && entry.budget)
-    text += fmt::format(" The month so far has cost {}, of a budget of {}.", money(cost, digests),
-                        money(from_price(*entry.budget), digests));
+  if (one.billed && entry.budget)
+    text += fmt::format(" Its bill for {} stands at {}, of a budget of {}.", digests.month,
+                        money(one.billed, digests), money(from_price(*entry.budget), digests));
   if (const std::string_view status = status_of(&entry, digests.range.to); status != "ok")
     text += fmt::format(" Its purpose {} with {}.", status == "expired" ? "expired" : "expires",
                         entry.last_day);
@@ -113,13 +120,13 @@ Json to_json(const OwnerDigest& digest, const Digests& digests) {
                {"text", text_of(digest, digests)},
                {"entries", Json::array()},
                {"findings", Json::array()}});
-  for (const auto& [entry, totals, month] : digest.entries) {
+  for (const auto& [entry, totals, billed] : digest.entries) {
     Json& row = json["entries"].emplace_back(Json{{"tenant", or_null(entry->tenant)},
                                                   {"project", or_null(entry->project)},
                                                   {"workload", or_null(entry->workload)}});
     row.update(answer_json(entry, digests.range.to));
     row.update(use_json(totals));
-    row.update({{"cost_of_month", or_null(cost_of(month.cost))},
+    row.update({{"billed", or_null(billed)},
                 {"budget", entry->budget ? Json(from_price(*entry->budget)) : Json()}});
   }
   for (const Finding& finding : digest.findings)
@@ -146,11 +153,13 @@ Digests make_digests(Store& store, const Config& config, Query query, Time now) 
                 "name its file with --register, or `register` in the settings");
   Span range = last_whole_week(now, query.zone);
   if (query.from || query.to)
-    range = {query.from.value_or(query.to.value_or(now) - 7 * kDay),
-             query.to.value_or(query.from.value_or(now) + 7 * kDay)};
+    range = {query.from.value_or(weeks_from(query.to.value_or(now), -1, query.zone)),
+             query.to.value_or(weeks_from(query.from.value_or(now), 1, query.zone))};
   std::tie(query.from, query.to) = Span::fields(range);
   Digests digests{query, range};
   if (const auto outdated = bring_up_to_date(store, config)) digests.warnings.push_back(*outdated);
+  const MonthsBill bill(store, config, query, range.to - Duration{1});
+  digests.month = bill.month;
   StoredLedger ledger(store.database());
   if (!span_of_data(ledger).value_or(Span{}).overlaps(range)) {
     digests.warnings.push_back("the books have nothing of " + days_of(digests) +
@@ -159,20 +168,21 @@ Digests make_digests(Store& store, const Config& config, Query query, Time now) 
   }
 
   const Teams teams = teams_over(ledger, query, range);
-  const Teams earlier = teams_over(ledger, query, {range.from - range.length(), range.from});
-  const Teams month = teams_over(
+  const Teams earlier = teams_over(
       ledger, query,
-      {*time_flag("", query.zone.label(Period::kMonthly, range.to - Duration{1}), query.zone),
-       range.to});
+      {weeks_from(range.from, 1, query.zone) == range.to ? weeks_from(range.from, -1, query.zone)
+                                                         : range.from - range.length(),
+       range.from});
   std::map<std::pair<std::string, std::string>, OwnerDigest> by_owner;
   for (const OwnerEntry& entry : terms.owners->entries()) {
     if (entry.owner.empty() || !is_among(entry, teams, query.where)) continue;
     by_owner.try_emplace({entry.owner, entry.contact}, OwnerDigest{entry.owner, entry.contact})
-        .first->second.entries.push_back(
-            {&entry, totals_of(entry, teams, terms), totals_of(entry, month, terms)});
+        .first->second.entries.push_back({&entry, totals_of(entry, teams, terms), bill.of(entry)});
   }
-  const std::vector<Finding> findings =
-      select_findings(store, ledger, {query, {}, {"waste", "fault"}});
+  std::vector<Finding> findings = select_findings(store, ledger, {query});
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.severity == Severity::kInfo && finding.rule != kPurposeExpired;
+  });
   for (auto& [name, digest] : by_owner) {
     digest.totals = sum_of(digest, teams, terms);
     digest.earlier = sum_of(digest, earlier, terms);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace gputally {
 struct DigestEntry {
   const OwnerEntry* entry = nullptr;
   Totals totals;
-  Totals month;  // Up to the digest's end.
+  std::optional<double> billed;
 };
 
 struct OwnerDigest {
@@ -30,6 +31,7 @@ struct OwnerDigest {
 struct Digests {
   Query query;
   Span range;
+  std::string month;  // In which it ends.
   std::vector<OwnerDigest> all;
   std::vector<std::string> warnings;
 };

@@ -101,10 +101,10 @@ void plot_card(Plotter& plotter, const JobCard& card, const Inventory& node,
     plotter.add("busy", card.device.text(), read_activity(set, cuts, card.device.gpu_model).busy,
                 held);
     for (const Metric metric : kCardMetrics)
-      plotter.add(info(metric).column, "", read_signal(set, metric, cuts).values, held);
+      plotter.add(info(metric).column, "", read_values(set, metric, cuts), held);
     const auto add_extremes = [&](std::string_view name, const std::string& of_card,
                                   Metric metric) {
-      plotter.add_extremes(name, of_card, read_signal(set, metric, cuts).values, held);
+      plotter.add_extremes(name, of_card, read_values(set, metric, cuts), held);
     };
     add_extremes("busy", card.device.text(), Metric::kBusyMin);
     add_extremes("busy", card.device.text(), Metric::kBusyMax);

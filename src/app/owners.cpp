@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "app/bill.h"
 #include "app/finished.h"
 #include "app/importer.h"
 #include "app/live_config.h"
@@ -41,10 +42,9 @@ void add_held_now(std::vector<OwnerRow>& rows, Store& store, const Config& confi
 
 double cards_in(Share share) { return static_cast<double>(share) / kWholeCard; }
 
-std::optional<double> budget_used(const OwnersReport& report, const OwnerRow& row) {
-  const auto cost = cost_of(row.totals.cost);
-  return report.in_one_month && cost && row.entry.budget > 0
-             ? std::optional{*cost / from_price(*row.entry.budget)}
+std::optional<double> budget_used(const OwnerRow& row) {
+  return row.billed && row.entry.budget > 0
+             ? std::optional{*row.billed / from_price(*row.entry.budget)}
              : std::nullopt;
 }
 
@@ -60,7 +60,8 @@ Json to_json(const OwnersReport& report, const OwnerRow& row) {
                {"over_cap", entry.gpu_cap ? Json(row.held_now > *entry.gpu_cap) : Json()}});
   json.update(use_json(row.totals));
   json.update({{"budget", entry.budget ? Json(from_price(*entry.budget)) : Json()},
-               {"budget_used", or_null(budget_used(report, row))}});
+               {"billed", or_null(row.billed)},
+               {"budget_used", or_null(budget_used(row))}});
   return json;
 }
 
@@ -92,6 +93,37 @@ Totals totals_of(const OwnerEntry& entry, const Teams& teams, const Terms& terms
   for (const auto& [holder, totals] : teams) {
     if (entry.covers(holder)) sum.add(totals);
   }
+  return sum;
+}
+
+MonthsBill::MonthsBill(Store& store, const Config& config, Query query, Time time)
+    : month(query.zone.label(Period::kMonthly, time)) {
+  query.from = time_flag("", month, query.zone);
+  query.to = query.zone.next(Period::kMonthly, time);
+  query.by = {&key_named("tenant"), &key_named("project")};
+  if (query.terms.owners && query.terms.owners->has_entries_for_workloads())
+    query.by.push_back(&key_named("workload"));
+  try {
+    Bill bill = make_bill(store, config, query);
+    amounts_.emplace();
+    for (BillStatement& one : bill.statements) {
+      one.key.resize(3);
+      amounts_->emplace_back(Holder{.tenant = known_name(one.key[0]),
+                                    .project = known_name(one.key[1]),
+                                    .workload = known_name(one.key[2])},
+                             from_worth(one.total * bill.currency.cent()));
+    }
+  } catch (const StoreError&) {
+    throw;
+  } catch (const Error&) {
+    amounts_.reset();  // `bill` says why.
+  }
+}
+
+std::optional<double> MonthsBill::of(const OwnerEntry& entry) const {
+  if (!amounts_) return std::nullopt;
+  double sum = 0;
+  for (const auto& [holder, amount] : *amounts_) sum += entry.covers(holder) ? amount : 0;
   return sum;
 }
 
@@ -142,21 +174,28 @@ std::vector<std::string> use_cells(const Totals& totals) {
 OwnersReport make_owners_report(Store& store, const Config& config, Query query, Time now) {
   OwnersReport report{.now = now};
   if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
-  StoredLedger ledger(store.database());
-  const Span data = span_of_data(ledger).value_or(Span{now - kSecond, now});
+  const Span data = [&] {
+    StoredLedger ledger(store.database());
+    return span_of_data(ledger).value_or(Span{now - kSecond, now});
+  }();
   const auto month_of = [&](Time time) { return query.zone.label(Period::kMonthly, time); };
   if (!query.from && !query.to) {
     query.from = time_flag("", month_of(data.to - Duration{1}), query.zone);
     query.to = query.zone.next(Period::kMonthly, *query.from);
   }
   report.range = {query.from.value_or(data.from), query.to.value_or(data.to)};
-  report.in_one_month = month_of(report.range.from) == month_of(report.range.to - Duration{1});
+  std::optional<MonthsBill> bill;
+  if (month_of(report.range.from) == month_of(report.range.to - Duration{1}))
+    bill.emplace(store, config, query, report.range.from);
+
+  StoredLedger ledger(store.database());
 
   const Teams teams = teams_in(ledger, query);
   for (std::size_t at = 0; query.terms.owners && at < query.terms.owners->entries().size(); ++at) {
     const OwnerEntry& entry = query.terms.owners->entries()[at];
     if (is_among(entry, teams, query.where))
-      report.rows.push_back({entry, true, totals_of(entry, teams, query.terms)});
+      report.rows.push_back({entry, true, totals_of(entry, teams, query.terms), 0,
+                             bill ? bill->of(entry) : std::nullopt});
   }
   std::map<std::pair<std::string, std::string>, Totals> unregistered;
   for (const auto& [holder, totals] : teams) {
@@ -180,9 +219,10 @@ std::string render_table(const OwnersReport& report, std::size_t most, bool colo
   Screen screen(colour);
   screen.add("Owners, " + format_span(report.range, report.query.zone), kBold);
   screen.add();
-  TextTable table("llllrrrrrrl");
+  TextTable table("llllrrrrrrrl");
   table.add({"team", "owner", "until", "status", "GPUs now", "allocated", "used", "idle",
              report.query.terms.has_rates() ? "cost" : "",
+             report.query.terms.has_rates() ? "billed" : "",
              report.query.terms.has_rates() ? "of budget" : "", "purpose"});
   for (const OwnerRow& row : Paging{most}.of(report.rows)) {
     const OwnerEntry& entry = row.entry;
@@ -192,7 +232,8 @@ std::string render_table(const OwnersReport& report, std::size_t most, bool colo
         fmt::format("{:.6g}", cards_in(row.held_now)) +
             (entry.gpu_cap ? fmt::format(" of {:.6g}", cards_in(*entry.gpu_cap)) : "")};
     add_all(cells, use_cells(row.totals));
-    add_all(cells, {percent(budget_used(report, row), ""), printable(entry.purpose)});
+    add_all(cells, {row.billed ? number_text(row.billed, 2) : "", percent(budget_used(row), ""),
+                    printable(entry.purpose)});
     table.add(std::move(cells));
   }
   screen.add_with_header(table);

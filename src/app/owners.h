@@ -1,6 +1,7 @@
 // The register's entries, each with what it holds and has used.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +23,20 @@ Teams teams_in(Ledger& ledger, Query query);
 // Of the teams that an entry covers.
 Totals totals_of(const OwnerEntry& entry, const Teams& teams, const Terms& terms);
 
+// What the bill of the month that holds `time` has for each team. A budget is set against this.
+class MonthsBill {
+ public:
+  MonthsBill(Store& store, const Config& config, Query query, Time time);
+
+  // Absent where there is no bill.
+  [[nodiscard]] std::optional<double> of(const OwnerEntry& entry) const;
+
+  std::string month;
+
+ private:
+  std::optional<std::vector<std::pair<Holder, double>>> amounts_;
+};
+
 // Whether a reader with these filters has any part in an entry.
 bool is_among(const OwnerEntry& entry, const Teams& teams, const std::vector<Filter>& where);
 
@@ -40,13 +55,14 @@ struct OwnerRow {
   bool registered = true;
   Totals totals;
   Share held_now = 0;
+  std::optional<double> billed;  // If the range is in one month.
 };
 
 struct OwnersReport {
   Query query;
   Time now;
   Span range;
-  bool in_one_month = false;  // So that a budget can be set against it.
+
   std::vector<OwnerRow> rows;
   std::vector<std::string> warnings;
 };

@@ -117,7 +117,7 @@ std::vector<Json> rows_of(const Review& review, Paging paging) {
 void add_nodes(Screen& screen, const std::vector<EmptyNode>& nodes, std::size_t most) {
   screen.add();
   screen.add(nodes.empty() ? "No node is known to have been in service with no work."
-                           : "Nodes that were in service, and did no work",
+                           : "Nodes that were in service, and worked for under 1% of that time",
              nodes.empty() ? kPlain : kBold);
   TextTable table("llrrrr");
   table.add({"node", "cluster", "GPUs", "available", "allocated", "kWh"});

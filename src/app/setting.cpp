@@ -73,7 +73,9 @@ double number_of(const toml::node& node) {
   constexpr double kGreatest = 1e12;
   const double number = node.is_number() ? node.value_or(-1.0) : -1;
   if (!(number >= 0 && number <= kGreatest))
-    throw Error("expected a number from 0", "write it without quotation marks");
+    throw Error(
+        "expected a number from 0 to a million million",
+        node.is_number() ? "check its sign and its unit" : "write it without quotation marks");
   return number;
 }
 

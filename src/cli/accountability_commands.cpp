@@ -56,12 +56,14 @@ int print_entries(const AuditReport& report, const Flags& flags) {
   print_result(flags.format == "table"  ? render_table(report, results_take_colour())
                : flags.format == "json" ? render_json(report)
                                         : render_csv(report));
+  std::ranges::for_each(report.warnings, print_warning);
   return EXIT_SUCCESS;
 }
 
 int list_owners(const Flags& flags, auto&& make) {
   const Config config = config_from(flags);
-  const Query query = findings_query_from(flags, config, now()).query;
+  const Query query =
+      findings_query_from(of_month(flags, flags.month, config.zone), config, now()).query;
   return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
     print_list(make(store, config, query, now()), flags, kAllRows, earlier);
   });

@@ -45,19 +45,21 @@ void print_report(Store& store, const Config& config, const Query& query, const 
   const bool by_time =
       std::ranges::all_of(query.by, [](const Key* key) { return key->period.has_value(); });
   const std::size_t most = rows_to_show(flags, by_time ? kAllRows : kUsualRows);
-  print_with_warnings(make_report(store, config, query, now()), earlier, [&](const Report& whole) {
-    const Report report = page_of(whole, flags.sort, {most});
-    if (flags.format == "table") return render_table(report, results_take_colour());
-    if (flags.format != "html")
-      return flags.format == "json" ? render_json(report) : render_csv(report);
-    // A finding is a whole episode, which no filter on a period can hold.
-    const bool by_period = std::ranges::any_of(
-        query.where, [](const Filter& filter) { return filter.key->period.has_value(); });
-    StoredLedger ledger(store.database());
-    const std::vector<Finding> findings =
-        by_period ? std::vector<Finding>{} : select_findings(store, ledger, {query});
-    return render_html(report, Paging{kFindingsInHtml}.of(findings));
-  });
+  print_with_warnings(
+      make_report(store, config, query, now(), flags.format != "csv" || query.terms.has_rates()),
+      earlier, [&](const Report& whole) {
+        const Report report = page_of(whole, flags.sort, {most});
+        if (flags.format == "table") return render_table(report, results_take_colour());
+        if (flags.format != "html")
+          return flags.format == "json" ? render_json(report) : render_csv(report);
+        // A finding is a whole episode, which no filter on a period can hold.
+        const bool by_period = std::ranges::any_of(
+            query.where, [](const Filter& filter) { return filter.key->period.has_value(); });
+        StoredLedger ledger(store.database());
+        const std::vector<Finding> findings =
+            by_period ? std::vector<Finding>{} : select_findings(store, ledger, {query});
+        return render_html(report, Paging{kFindingsInHtml}.of(findings));
+      });
 }
 
 int run_plan(const Flags& flags, std::size_t usual_rows, auto&& make) {

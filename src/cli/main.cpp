@@ -480,7 +480,13 @@ void add_commands(CLI::App& parent, std::span<const Subcommand> commands, Flags&
 
 constexpr const char* kAllRowsHelp = "Show just the first N";
 
+void add_month_flag(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "What to show")
+      .add("--month", "MONTH", flags.month, "The range, such as 2026-03");
+}
+
 void define_review(CLI::App& command, Flags& flags) {
+  add_month_flag(command, flags);
   add_list_flags(command, flags, kAllRowsHelp);
   add_inputs(command, flags);
   command.footer("Example:\n  gputally owners review --last 90d --format csv");
@@ -491,6 +497,7 @@ constexpr auto kOwnersCommands = std::to_array<Subcommand>(
       run_review}});
 
 void define_owners(CLI::App& command, Flags& flags) {
+  add_month_flag(command, flags);
   add_list_flags(command, flags, kAllRowsHelp, {"table", "json", "csv"},
                  "the last month that has data");
   add_inputs(command, flags);
@@ -505,11 +512,6 @@ void define_digest(CLI::App& command, Flags& flags) {
   add_list_flags(command, flags, kAllRowsHelp, {"table", "json", "csv"}, "the last whole week");
   add_inputs(command, flags);
   command.footer("Examples:\n  gputally digest --from 2026-03-02\n  gputally digest --send");
-}
-
-void add_month_flag(CLI::App& command, Flags& flags) {
-  FlagGroup(command, "Range (default: all the data)")
-      .add("--month", "MONTH", flags.month, "Such as 2026-03");
 }
 
 void define_trace(CLI::App& command, Flags& flags) {

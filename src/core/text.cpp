@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 
 namespace gputally {
 namespace {
@@ -163,10 +164,24 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
 
 std::optional<double> to_number(std::string_view text) { return parse_whole<double>(text); }
 
-bool is_utf8(std::string_view text) {
+bool is_ascii(std::string_view text) {
+  // In blocks of a fixed size, which the compiler turns into vector instructions.
+  constexpr std::size_t kBlock = 64;
+  std::array<char, kBlock> bits{};
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    std::array<char, kBlock> block;
+    std::memcpy(block.data(), text.data(), kBlock);
+#pragma GCC unroll 64
+    for (std::size_t at = 0; at < kBlock; ++at) bits[at] = static_cast<char>(bits[at] | block[at]);
+  }
   unsigned char all_bits = 0;
+  for (const char c : bits) all_bits |= static_cast<unsigned char>(c);
   for (const char c : text) all_bits |= static_cast<unsigned char>(c);
-  if (all_bits < 0x80) return true;
+  return all_bits < 0x80;
+}
+
+bool is_utf8(std::string_view text) {
+  if (is_ascii(text)) return true;
   while (!text.empty()) {
     if (!take_character(text)) return false;
   }

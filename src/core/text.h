@@ -41,6 +41,7 @@ std::optional<double> to_number(std::string_view text);
 
 // Text that is not UTF-8 is read as Windows-1252, the usual alternative.
 bool is_utf8(std::string_view text);
+bool is_ascii(std::string_view text);
 std::string to_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code_point);
 

@@ -77,10 +77,10 @@ class Slicer {
     for (const Metric metric : {kTensorActive, kFp64Active, kFp32Active, kFp16Active, kEncoderUtil,
                                 kDecoderUtil, kMemoryUsed, kMemoryFree, kMemoryTotal, kTemperature,
                                 kSmClock, kClockEvents, kBusyMax, kRestShare})
-      timelines_[index_of(metric)] = read_ratio(samples, metric, cuts).values;
+      timelines_[index_of(metric)] = read_ratio(samples, metric, cuts);
     // An instance's neighbours draw power and send data too.
     for (const Metric metric : {kPower, kPowerLimit, kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx}) {
-      if (whole_card) timelines_[index_of(metric)] = read_signal(samples, metric, cuts).values;
+      if (whole_card) timelines_[index_of(metric)] = read_values(samples, metric, cuts);
     }
     squared_watts_ = mapped(of(kPower), [](double watts) { return watts * watts; });
     const auto events = [&](int mask) {

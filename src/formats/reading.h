@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 
 #include "core/error.h"
@@ -63,6 +64,7 @@ class Reading {
     }
   }
   void skip(const BadValue& error);
+  void count_good_rows(std::int64_t rows) { good_rows_ += rows; }
   // Says something about the whole input, once.
   void warn(const std::string& message);
   [[nodiscard]] const std::string& name() const { return name_; }

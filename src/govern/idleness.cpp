@@ -107,7 +107,7 @@ Idleness judge_idleness(const Tenancy& tenancy, const ReclaimPolicy& policy, Dur
   } else if (!measured) {
     idleness.coverage = 0;
     idleness.sparing = {kRulingNames[static_cast<std::size_t>(Ruling::kUnmeasured)],
-                        "There is no telemetry of its cards, or of some of them."};
+                        "Its cards, or some of them, have no sound telemetry."};
   } else if (!idleness.fresh) {
     idleness.sparing = {"stale",
                         fmt::format("It was last measured {} ago.", format_length(now - seen))};

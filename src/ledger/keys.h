@@ -10,7 +10,7 @@ namespace gputally {
 
 // How finely a reader needs the entries. Coarser is faster.
 enum class Detail : std::uint8_t {
-  kRollup,    // Whole days, by rollup_line.
+  kRollup,    // Whole days, by rollup_line. One page may sum several of the span's days.
   kJobs,      // Whole days, by job_line.
   kDays,      // Whole days.
   kQuarters,  // Whole days, by quarter-hour.

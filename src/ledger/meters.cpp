@@ -9,8 +9,8 @@ Meter read_meter(const SampleSet& samples, const std::vector<Time>& cuts, std::s
   meter.measured = known(meter.activity.busy);
   for (const Samples* one : samples) {
     if (!one->of(Metric::kJobBusy).empty())
-      meter.uses.push_back({one->series.label(), one->series.project,
-                            read_signal({one}, Metric::kJobBusy, cuts).values});
+      meter.uses.push_back(
+          {one->series.label(), one->series.project, read_values({one}, Metric::kJobBusy, cuts)});
   }
   return meter;
 }
@@ -64,7 +64,7 @@ std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>
           read_meter(set, handovers(plan, card, instance), cards[card].model_at(kDistantPast));
       add_all(all, set);
     }
-    ours.power = read_signal(all, Metric::kPower, handovers(plan, card, {})).values;
+    ours.power = read_values(all, Metric::kPower, handovers(plan, card, {}));
     ours.outliers = find_outliers(all);
   }
   return meters;

@@ -1,6 +1,7 @@
 #include "ledger/readings.h"
 
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "core/catalogue.h"
@@ -34,6 +35,7 @@ struct Track {
     for (const Point& stated : rows.of(Metric::kInterval))
       interval = std::max(interval, to_reach(stated.value));
     const std::vector<Point>& seconds = rows.of(Metric::kSeconds);
+    if (seconds.empty()) return add_all(instants, points);
     auto window = seconds.begin();
     for (const Point& point : points) {
       while (window != seconds.end() && window->time < point.time) ++window;
@@ -76,6 +78,25 @@ long coarseness(Duration interval) {
   return std::lround(4 * std::log2(static_cast<double>(interval.count() + 1)));
 }
 
+// Leaves out what has no possible value, and adds its time to `blank`.
+void keep_sound(Timeline& pieces, const MetricInfo& metric, Spans& blank) {
+  const auto is_sound = [&](const Piece& piece) {
+    return piece.value >= 0 && piece.value <= metric.greatest;
+  };
+  bool all_sound = true;
+  for (Piece& piece : pieces) {
+    if (!is_sound(piece)) blank.push_back(piece.span);
+    all_sound &= is_sound(piece);
+    if (is_sound(piece) && needs_cap(piece.value, metric)) piece.value = 1;
+  }
+  if (!all_sound) std::erase_if(pieces, std::not_fn(is_sound));
+}
+
+void to_ratios(Timeline& timeline, Metric metric) {
+  if (info(metric).quantity != Quantity::kPercent) return;
+  for (Piece& piece : timeline) piece.value /= 100;
+}
+
 // Where collectors overlap, one speaks: the agent, then the finest, then the first by name.
 Signal reconcile(Tracks& tracks, Metric metric, const std::vector<Time>& cuts) {
   std::vector<std::tuple<bool, long, std::string_view>> order;
@@ -89,12 +110,7 @@ Signal reconcile(Tracks& tracks, Metric metric, const std::vector<Time>& cuts) {
   for (const auto& [not_agent, coarse, source] : order) {
     const Track& track = tracks[source];
     Timeline pieces = track.pieces(cuts);
-    for (Piece& piece : pieces) {
-      if (is_impossible(piece.value, info(metric))) piece.value = kBlank;
-      if (needs_cap(piece.value, info(metric))) piece.value = 1;
-      if (is_blank(piece.value)) signal.blank.push_back(piece.span);
-    }
-    std::erase_if(pieces, [](const Piece& piece) { return is_blank(piece.value); });
+    keep_sound(pieces, info(metric), signal.blank);
     if (signal.values.empty()) {
       signal.values = std::move(pieces);
       signal.interval = track.interval;
@@ -130,6 +146,7 @@ Spans at_zero(const Timeline& timeline) {
 Spans stuck_at_zero(const Timeline& timeline, const Spans& evidently_active) {
   Spans zeros = at_zero(timeline);
   std::erase_if(zeros, [&](Span span) { return touching(evidently_active, span).empty(); });
+  if (zeros.empty()) return {};
   const Spans alive = where(timeline, [](double value) { return value > 0; });
   Spans stuck;
   for (const Span span : zeros) {
@@ -145,6 +162,7 @@ Spans stuck_at_zero(const Timeline& timeline, const Spans& evidently_active) {
 }
 
 void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& conflicts) {
+  if (evidently_active.empty()) return;
   const Spans faults =
       lasting(intersect(stuck_at_zero(timeline, evidently_active), evidently_active));
   if (faults.empty()) return;
@@ -165,7 +183,7 @@ Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts,
   }
   const double limit = reported > 0 ? reported : rated;
   const double full = limit > 0 ? kFullPower * limit : kMoreThanAnyIdleWatts;
-  return where(read_signal(samples, Metric::kPower, cuts).values,
+  return where(read_values(samples, Metric::kPower, cuts),
                [&](double watts) { return watts >= full; });
 }
 
@@ -180,12 +198,20 @@ Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Ti
   return reconcile(tracks, metric, cuts);
 }
 
-Signal read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
-  Signal signal = read_signal(samples, metric, cuts);
-  if (info(metric).quantity == Quantity::kPercent) {
-    for (Piece& piece : signal.values) piece.value /= 100;
-  }
-  return signal;
+Timeline read_values(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
+  // One series of instants has no other to be weighed against, and needs no copy.
+  if (samples.size() != 1 || !samples.front()->of(Metric::kSeconds).empty())
+    return read_signal(samples, metric, cuts).values;
+  Timeline pieces = spread_samples(samples.front()->of(metric), cuts);
+  Spans blank;
+  keep_sound(pieces, info(metric), blank);
+  return pieces;
+}
+
+Timeline read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
+  Timeline values = read_values(samples, metric, cuts);
+  to_ratios(values, metric);
+  return values;
 }
 
 Spans read_label(const SampleSet& samples, const SampleSet& labelled) {
@@ -220,7 +246,8 @@ Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts,
 
   Activity activity;
   const auto take = [&](Metric metric) {
-    Signal signal = read_ratio(samples, metric, cuts);
+    Signal signal = read_signal(samples, metric, cuts);
+    to_ratios(signal.values, metric);
     drop_zeros(signal.values, full_power, activity.conflicts);
     add_all(activity.blank, signal.blank);
     if (activity.interval == Duration{}) activity.interval = signal.interval;
@@ -241,8 +268,8 @@ Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts,
 }
 
 Timeline read_memory_bus(const SampleSet& samples, const std::vector<Time>& cuts) {
-  Timeline activity = read_ratio(samples, Metric::kDramActive, cuts).values;
-  fill_gaps(activity, read_ratio(samples, Metric::kMemoryUtil, cuts).values);
+  Timeline activity = read_ratio(samples, Metric::kDramActive, cuts);
+  fill_gaps(activity, read_ratio(samples, Metric::kMemoryUtil, cuts));
   return activity;
 }
 

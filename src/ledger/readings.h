@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "ledger/timeline.h"
 
 namespace gputally {
@@ -15,8 +17,11 @@ struct Signal {
 };
 Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
 
+// Just its values, which is quicker.
+Timeline read_values(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
+
 // The same, with percentages as ratios from 0 to 1.
-Signal read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
+Timeline read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
 
 // The time for which the samples carry the job label of `labelled`, a subset of `samples`.
 Spans read_label(const SampleSet& samples, const SampleSet& labelled);

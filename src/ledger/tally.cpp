@@ -141,9 +141,11 @@ class Tallier {
     Spans whole_days;
     for_each_bucket(quarters, [&](std::size_t at, Duration) {
       const Span bucket = quarters.within({edges_[at], edges_[at + 1]});
-      append(whole_days, {ceil_to(bucket.from, kDay), floor_to(bucket.to, kDay)});
+      const Span days{ceil_to(bucket.from, kDay), floor_to(bucket.to, kDay)};
+      add_entries(days, detail);
+      append(whole_days, days);
     });
-    for (const Span days : whole_days) add_entries(days, detail);
+
     for (const Span rest : subtract({quarters}, whole_days)) add_entries(rest, Detail::kQuarters);
   }
 

@@ -15,7 +15,7 @@ Timelines read_all(const SampleSet& samples, const std::vector<Time>& cuts,
   Timelines timelines;
   for (const MetricInfo& metric : kMetrics) {
     if (!is_reading(metric.metric) || is_of_holder(metric.metric)) continue;
-    timelines[index_of(metric.metric)] = read_signal(samples, metric.metric, cuts).values;
+    timelines[index_of(metric.metric)] = read_values(samples, metric.metric, cuts);
   }
   // A mean would hide the zeros of a faulty sensor, so those go now.
 

@@ -1,6 +1,8 @@
 #include "ledger/timeline.h"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 namespace gputally {
 namespace {
@@ -22,16 +24,56 @@ Duration interval_at(const std::vector<Point>& points, std::size_t at) {
   return std::min((gaps[(count - 1) / 2] + gaps[count / 2]) / 2, kLongestReach);
 }
 
+// Samples come at a steady pace, so a time's place is near where its share of the whole puts it.
+Timeline::const_iterator first_past(const Timeline& timeline, Time time) {
+  constexpr std::ptrdiff_t kMargin = 8;
+  const std::ptrdiff_t size = std::ssize(timeline);
+  if (size > 4 * kMargin) {
+    const Time begin = timeline.front().span.from;
+    const double share =
+        std::clamp(static_cast<double>((time - begin).count()) /
+                       static_cast<double>((timeline.back().span.to - begin).count()),
+                   0.0, 1.0);
+    const auto guess = timeline.begin() +
+                       std::clamp(static_cast<std::ptrdiff_t>(share * static_cast<double>(size)),
+                                  kMargin, size - 1 - kMargin);
+    if (guess[-kMargin].span.to <= time && time < guess[kMargin].span.to)
+      return std::ranges::upper_bound(guess - kMargin, guess + kMargin, time, {}, end_of);
+  }
+  return std::ranges::upper_bound(timeline, time, {}, end_of);
+}
+
 Time midpoint(const Point& a, const Point& b) {
   return a.time + (b.time - a.time + Duration{1}) / 2;
+}
+
+// Goes on from sample `at` for as long as each has just the time between two midpoints.
+void add_steady_run(Timeline& pieces, std::span<const Point> points, std::size_t& at, Time next_cut,
+                    Duration reach) {
+  const Point* point = &points[at];
+  const Point* const last = &points.back();
+  for (Time from = pieces.back().span.to; point < last && point[1].time < next_cut; ++point) {
+    const Time to = midpoint(point[0], point[1]);
+    if (point->time - from > reach || to - point->time > reach || to <= from) break;
+    // Field by field, since copying a piece that was just made stalls the processor.
+    Piece& piece = pieces.emplace_back();
+    piece.span.from = std::exchange(from, to);
+    piece.span.to = to;
+    piece.value = point->value;
+  }
+  at = static_cast<std::size_t>(point - points.data());
 }
 
 }  // namespace
 
 std::span<const Piece> touching(const Timeline& timeline, Span window) {
   if (window.empty()) return {};
-  const auto first = std::ranges::upper_bound(timeline, window.from, {}, end_of);
-  return {first, std::ranges::lower_bound(first, timeline.end(), window.to, {}, start_of)};
+  const auto first = first_past(timeline, window.from);
+  // Most windows hold only a few pieces.
+  constexpr std::ptrdiff_t kFew = 32;
+  const bool near = timeline.end() - first > kFew && first[kFew].span.from >= window.to;
+  return {first, std::ranges::lower_bound(first, near ? first + kFew : timeline.end(), window.to,
+                                          {}, start_of)};
 }
 
 Timeline without(const Timeline& timeline, const Spans& holes) {
@@ -46,6 +88,10 @@ Timeline without(const Timeline& timeline, const Spans& holes) {
 
 void fill_gaps(Timeline& timeline, const Timeline& fallback) {
   if (fallback.empty()) return;
+  if (timeline.empty()) {
+    timeline = fallback;
+    return;
+  }
   const Timeline more = without(fallback, known(timeline));
   const auto middle = timeline.insert(timeline.end(), more.begin(), more.end());
   std::ranges::inplace_merge(timeline, middle, {}, start_of);
@@ -53,8 +99,12 @@ void fill_gaps(Timeline& timeline, const Timeline& fallback) {
 
 Integral integrate(const Timeline& timeline, Span window) {
   Integral integral;
-  for (const Piece& piece : touching(timeline, window)) {
-    const Duration length = piece.span.within(window).length();
+  if (window.empty()) return integral;
+  for (auto at = first_past(timeline, window.from);
+       at != timeline.end() && at->span.from < window.to; ++at) {
+    const Piece& piece = *at;
+    const Duration length =
+        std::min(piece.span.to, window.to) - std::max(piece.span.from, window.from);
     integral.sum += piece.value * static_cast<double>(length.count());
     integral.known += length;
   }
@@ -71,6 +121,10 @@ Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time
   pieces.reserve(points.size());
   auto next_cut = cuts.begin();
   for (std::size_t i = 0; i < points.size(); ++i) {
+    const Time next_edge = next_cut == cuts.end() ? kDistantFuture : *next_cut;
+    if (!pieces.empty() && i > 0 && pieces.back().span.to == midpoint(points[i - 1], points[i])) {
+      add_steady_run(pieces, points, i, next_edge, shortest_gap);
+    }
     const Point& point = points[i];
     while (next_cut != cuts.end() && *next_cut <= point.time) ++next_cut;
     const Span allocation{next_cut == cuts.begin() ? kDistantPast : *(next_cut - 1),

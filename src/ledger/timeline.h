@@ -34,8 +34,15 @@ Timeline without(const Timeline& timeline, const Spans& holes);
 
 Spans where(const Timeline& timeline, auto&& holds) {
   Spans spans;
-  for (const Piece& piece : timeline) {
-    if (holds(piece.value)) append(spans, piece.span);
+  for (auto piece = timeline.begin(); piece != timeline.end();) {
+    if (!holds(piece->value)) {
+      ++piece;
+      continue;
+    }
+    Span span = piece->span;
+    while (++piece != timeline.end() && piece->span.from == span.to && holds(piece->value))
+      span.to = piece->span.to;
+    append(spans, span);
   }
   return spans;
 }

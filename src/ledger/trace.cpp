@@ -30,8 +30,8 @@ Spans find_awake(const SampleSet& samples, const Activity& activity, const Signa
                  double held_mib) {
   Spans awake = where(activity.busy, [](double busy) { return busy >= kLeastActivity; });
   for (const Metric engine : {Metric::kEncoderUtil, Metric::kDecoderUtil})
-    add_all(awake, where(read_signal(samples, engine, {}).values,
-                         [](double percent) { return percent >= 1; }));
+    add_all(awake,
+            where(read_values(samples, engine, {}), [](double percent) { return percent >= 1; }));
   add_all(awake, where(memory.values, [&](double mib) { return mib > held_mib; }));
   awake = unite(std::move(awake));
   // A blank reading in the middle of work does not end the work.
@@ -100,7 +100,7 @@ void add_xid(std::vector<XidShown>& xids, XidShown shown) {
 }
 
 std::vector<XidShown> find_xids(const SampleSet& samples, Span window) {
-  const Timeline codes = read_signal(samples, Metric::kXid, {}).values;
+  const Timeline codes = read_values(samples, Metric::kXid, {});
   std::vector<XidShown> xids;
   for (const Piece& piece : touching(codes, window))
     add_xid(xids, {piece.span.within(window), static_cast<int>(piece.value)});
@@ -162,7 +162,7 @@ std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window
                 .labels = find_labels(set, window),
                 .processes = find_processes(set, window),
                 .xids = find_xids(set, window),
-                .unhealthy = clip(where(read_signal(set, Metric::kUnhealthy, {}).values,
+                .unhealthy = clip(where(read_values(set, Metric::kUnhealthy, {}),
                                         [](double flag) { return flag > 0; }),
                                   window)};
     for (const Samples* one : set)

@@ -11,12 +11,6 @@
 namespace gputally {
 namespace {
 
-bool applies(const Rate& rate, Ware ware, Time time) {
-  return rate.span.contains(time) && (rate.cluster.empty() || rate.cluster == ware.cluster) &&
-         (rate.pool.empty() || std::ranges::count(split_list(ware.pool), rate.pool) > 0) &&
-         (rate.gpu_model.empty() || is_of_type(ware.gpu_model, rate.gpu_model));
-}
-
 // "A100 80GB" names more than "A100".
 auto rank_of(const Rate& rate) {
   const auto named = std::ranges::count(
@@ -28,6 +22,12 @@ auto rank_of(const Rate& rate) {
 }
 
 }  // namespace
+
+bool applies(const Rate& rate, Ware ware, Time time) {
+  return rate.span.contains(time) && (rate.cluster.empty() || rate.cluster == ware.cluster) &&
+         (rate.pool.empty() || std::ranges::count(split_list(ware.pool), rate.pool) > 0) &&
+         (rate.gpu_model.empty() || is_of_type(ware.gpu_model, rate.gpu_model));
+}
 
 std::optional<Price> Rates::price_of(Ware ware, Time time) const {
   for (const std::vector<Rate>& list : lists) {

@@ -34,6 +34,8 @@ struct Ware {
   std::string_view gpu_model;
 };
 
+bool applies(const Rate& rate, Ware ware, Time time);
+
 struct Rates {
   // A later list is asked only where the earlier have no price.
   std::vector<std::vector<Rate>> lists;

@@ -1,8 +1,14 @@
 #include "store/block.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "store/binary.h"
 
@@ -21,20 +27,55 @@ constexpr std::size_t kRawBits = kPowersOfTen.size();
 std::int64_t as_signed(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
 // Each group has its least value, then every excess over that in as few bits as the greatest needs.
+struct Frame {
+  std::uint64_t least = 0;
+  unsigned width = 0;
+};
+
+Frame frame_of(std::span<const std::uint64_t> group) {
+  std::int64_t least = as_signed(group.front());
+  std::int64_t greatest = least;
+  for (const std::uint64_t value : group) {
+    least = std::min(least, as_signed(value));
+    greatest = std::max(greatest, as_signed(value));
+  }
+  return {static_cast<std::uint64_t>(least),
+          static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(greatest) -
+                                               static_cast<std::uint64_t>(least)))};
+}
+
+std::size_t size_of_signed(std::uint64_t value) {
+  return std::max<std::size_t>(
+      (std::bit_width(value << 1 ^ static_cast<std::uint64_t>(as_signed(value) >> 63)) + 6) / 7, 1);
+}
+
+std::size_t size_of_groups(std::span<const std::uint64_t> values) {
+  std::size_t size = 0;
+  for (; !values.empty(); values = values.subspan(std::min(kGroupSize, values.size()))) {
+    const auto group = values.first(std::min(kGroupSize, values.size()));
+    const Frame frame = frame_of(group);
+    size += size_of_signed(frame.least) + 1 + (group.size() * frame.width + 7) / 8;
+  }
+  return size;
+}
+
+static_assert(std::endian::native == std::endian::little, "bits are packed a word at a time");
+
 void put_groups(std::string& out, std::span<const std::uint64_t> values) {
   for (; !values.empty(); values = values.subspan(std::min(kGroupSize, values.size()))) {
     const auto group = values.first(std::min(kGroupSize, values.size()));
-    const auto [least, greatest] = std::ranges::minmax(group, {}, as_signed);
-    const auto width = static_cast<unsigned>(std::bit_width(greatest - least));
+    const auto [least, width] = frame_of(group);
     put_signed(out, as_signed(least));
     put_unsigned(out, width);
-    __uint128_t bits = 0;
-    unsigned held = 0;
+    if (width == 0) continue;
+    std::array<std::uint64_t, kGroupSize + 1> words{};
+    unsigned bit = 0;
     for (const std::uint64_t value : group) {
-      bits |= static_cast<__uint128_t>(value - least) << held;
-      for (held += width; held >= 8; held -= 8, bits >>= 8) out += static_cast<char>(bits);
+      words[bit / 64] |= (value - least) << bit % 64;
+      words[bit / 64 + 1] = (value - least) >> 1 >> (63 - bit % 64);
+      bit += width;
     }
-    if (held > 0) out += static_cast<char>(bits);
+    out.append(reinterpret_cast<const char*>(words.data()), (bit + 7) / 8);
   }
 }
 
@@ -44,29 +85,33 @@ void take_groups(std::string_view& in, std::span<std::uint64_t> values) {
     const auto least = static_cast<std::uint64_t>(take_signed(in));
     const auto width = static_cast<unsigned>(take_unsigned(in));
     if (width > 64) throw_damaged_blob();
-    const auto* byte = take_bytes(in, (group.size() * width + 7) / 8).begin();
-    __uint128_t bits = 0;
-    unsigned held = 0;
+    if (width == 0) {
+      std::ranges::fill(group, least);
+      continue;
+    }
+    std::array<std::uint64_t, kGroupSize + 1> words{};
+    const std::string_view bytes = take_bytes(in, (group.size() * width + 7) / 8);
+    std::memcpy(words.data(), bytes.data(), bytes.size());
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - width);
+    unsigned bit = 0;
     for (std::uint64_t& value : group) {
-      for (; held < width; held += 8)
-        bits |= static_cast<__uint128_t>(static_cast<unsigned char>(*byte++)) << held;
-      value = least + static_cast<std::uint64_t>(bits & ((__uint128_t{1} << width) - 1));
-      bits >>= width;
-      held -= width;
+      value = least +
+              ((words[bit / 64] >> bit % 64 | words[bit / 64 + 1] << 1 << (63 - bit % 64)) & mask);
+      bit += width;
     }
   }
 }
 
 // As they are, or as the first and then differences: whichever is shorter.
-void put_integers(std::string& out, Integers values) {
+void put_integers(std::string& out, const Integers& values) {
   if (values.empty()) return;
-  std::string plain(1, '\0');
-  put_groups(plain, values);
-  std::string stepped(1, '\1');
-  put_signed(stepped, as_signed(values.front()));
-  for (std::size_t i = values.size() - 1; i > 0; --i) values[i] -= values[i - 1];
-  put_groups(stepped, std::span(values).subspan(1));
-  out += stepped.size() < plain.size() ? stepped : plain;
+  Integers steps(values.size() - 1);
+  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] = values[i + 1] - values[i];
+  const bool stepped =
+      size_of_signed(values.front()) + size_of_groups(steps) < size_of_groups(values);
+  put_unsigned(out, stepped ? 1 : 0);
+  if (stepped) put_signed(out, as_signed(values.front()));
+  put_groups(out, stepped ? steps : values);
 }
 
 Integers take_integers(std::string_view& in, std::size_t count) {
@@ -86,6 +131,7 @@ std::size_t take_count(std::string_view& in, std::size_t greatest) {
 }
 
 double from_integer(std::uint64_t value, std::size_t decimals) {
+  if (decimals == 0) return static_cast<double>(as_signed(value));
   return decimals == kRawBits ? std::bit_cast<double>(value)
                               : static_cast<double>(as_signed(value)) / kPowersOfTen[decimals];
 }
@@ -102,7 +148,8 @@ std::optional<Integers> to_integers(const std::vector<Point>& points, std::size_
     }
     const double shifted = point.value * kPowersOfTen[decimals];
     if (std::abs(shifted) > 0x1p53) return std::nullopt;
-    values.push_back(static_cast<std::uint64_t>(std::llrint(shifted)));
+    values.push_back(static_cast<std::uint64_t>(
+        static_cast<std::int64_t>(shifted + std::copysign(0.5, shifted))));
     if (from_integer(values.back(), decimals) != point.value) return std::nullopt;
   }
   return values;
@@ -114,11 +161,11 @@ void put_values(std::string& out, const std::vector<Point>& points) {
     if (is_blank(points[at].value)) blanks.push_back(at);
   }
   put_unsigned(out, blanks.size());
-  put_integers(out, std::move(blanks));
+  put_integers(out, blanks);
   for (std::size_t decimals = 0;; ++decimals) {
     if (auto values = to_integers(points, decimals)) {
       put_unsigned(out, decimals);
-      put_integers(out, std::move(*values));
+      put_integers(out, *values);
       return;
     }
   }
@@ -128,6 +175,13 @@ void take_points(std::string_view& in, const Integers& times, std::vector<Point>
   const Integers blanks = take_integers(in, take_count(in, times.size()));
   const std::size_t decimals = take_count(in, kRawBits);
   const Integers values = take_integers(in, times.size() - blanks.size());
+  if (blanks.empty()) {
+    points.resize(points.size() + times.size());
+    Point* point = points.data() + points.size() - times.size();
+    for (std::size_t at = 0; at < times.size(); ++at)
+      *point++ = {Time{Duration{as_signed(times[at])}}, from_integer(values[at], decimals)};
+    return;
+  }
   auto blank = blanks.begin();
   auto value = values.begin();
   for (std::size_t at = 0; at < times.size(); ++at) {
@@ -147,15 +201,18 @@ std::string encode_block(const Columns& columns) {
   for (std::size_t metric = 0; metric < columns.size(); ++metric) {
     if (columns[metric].empty()) continue;
     put_unsigned(out, metric);
-    Integers times;
-    times.reserve(columns[metric].size());
-    for (const Point& point : columns[metric])
-      times.push_back(static_cast<std::uint64_t>(point.time.time_since_epoch().count()));
+    const auto stamp_of = [](const Point& point) {
+      return static_cast<std::uint64_t>(point.time.time_since_epoch().count());
+    };
     // A count of zero: the same times as the column before.
-    put_unsigned(out, times == last_times ? 0 : times.size());
-    if (times != last_times) put_integers(out, times);
+    const bool same_times = std::ranges::equal(columns[metric], last_times, {}, stamp_of);
+    put_unsigned(out, same_times ? 0 : columns[metric].size());
+    if (!same_times) {
+      last_times.resize(columns[metric].size());
+      std::ranges::transform(columns[metric], last_times.begin(), stamp_of);
+      put_integers(out, last_times);
+    }
     put_values(out, columns[metric]);
-    last_times = std::move(times);
   }
   return compress(out);
 }

@@ -2,13 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdint>
+
 #include "core/error.h"
 #include "store/records.h"
 
 namespace gputally {
 namespace {
 
-constexpr std::size_t kMostBufferedPoints = 2'000'000;  // 32 MB.
+// An hour of every series should fit, or each block is written many times. A point takes 16 bytes.
+constexpr std::size_t kUsualPoints = 2'000'000;
+constexpr std::size_t kMostPoints = 32'000'000;
+constexpr std::size_t kLeastRun = 64;
+constexpr std::int64_t kRowsForBlock = 10;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
 std::unique_ptr<Transaction> begin(Database& database) {
@@ -27,7 +34,8 @@ Import::Import(Database& database, std::string name)
       name_(std::move(name)),
       batch_(begin(database)),
       id_(add_import(database, name_)),
-      signals_(database, id_) {}
+      signals_(database, id_),
+      most_reserved_(kUsualPoints) {}
 
 Import::~Import() {
   batch_.reset();
@@ -51,7 +59,7 @@ void Import::insert(const Record& record, std::optional<std::int64_t> host) {
   if (host) statement.bind(*host);
   bind_record(statement, record);
   statement.next();
-  if (++rows_in_batch_ == kRowsInBatch) end_batch();
+  if (++rows_in_batch_ >= kRowsInBatch) end_batch();
 }
 
 void Import::add(const JobRecord& job) { insert(job, {}); }
@@ -73,24 +81,51 @@ SeriesId Import::open(const Series& series) {
 
 void Import::add(SeriesId series, Metric metric, Point point) {
   Buffer& buffer = buffers_[static_cast<std::size_t>(series)];
-  buffer.columns[index_of(metric)].push_back(point);
-  buffer.latest = point.time;
-  if (++buffered_ < kMostBufferedPoints) return;
-  // The hour that a series has reached is likely to grow, so it stays while there is room.
-  flush(false);
-  if (buffered_ > kMostBufferedPoints / 2) flush(true);
-  end_batch();
+  std::vector<Point>& points = buffer.columns[index_of(metric)];
+  if (points.size() == points.capacity()) make_room(buffer, points, point.time);
+  points.push_back(point);
 }
 
-void Import::flush(bool all) {
-  buffered_ = 0;
-  for (Buffer& buffer : buffers_) {
-    const Time limit = all ? kDistantFuture : floor_to(buffer.latest, kHour);
-    for (const Time hour : write_blocks(database_, buffer.owner, buffer.columns, limit)) {
-      extend(written_[{buffer.owner.host, floor_to(hour, kDay)}], {hour, hour});
-    }
-    for (const std::vector<Point>& points : buffer.columns) buffered_ += points.size();
+// A series that has gone on to another hour is most likely done with those before.
+void Import::make_room(Buffer& buffer, std::vector<Point>& points, Time time) {
+  if (reserved_ > most_reserved_) relieve_memory();
+  const Time hour = floor_to(time, kHour);
+  if (points.size() >= kLeastRun && points[points.size() / 2].time < hour) write(buffer, hour);
+  if (rows_in_batch_ >= kRowsInBatch) end_batch();
+  if (points.size() < points.capacity()) return;
+  reserved_ -= points.capacity();
+  points.reserve(std::max<std::size_t>(2 * points.size(), 1));
+  reserved_ += points.capacity();
+}
+
+void Import::write(Buffer& buffer, Time limit) {
+  for (const Time hour : write_blocks(database_, buffer.owner, buffer.columns, limit)) {
+    extend(written_[{buffer.owner.host, floor_to(hour, kDay)}], {hour, hour});
+    rows_in_batch_ += kRowsForBlock;
   }
+}
+
+// Series that have ended go first. Only if the rest are too many for that to help does it take
+// more.
+void Import::relieve_memory() {
+  const auto last_of = [](const Buffer& buffer) {
+    Time last;
+    for (const std::vector<Point>& points : buffer.columns)
+      last = std::max(last, points.empty() ? last : points.back().time);
+    return last;
+  };
+  Time newest;
+  for (const Buffer& buffer : buffers_) newest = std::max(newest, last_of(buffer));
+  const bool at_limit = most_reserved_ >= kMostPoints;
+  reserved_ = 0;
+  for (Buffer& buffer : buffers_) {
+    if (at_limit || last_of(buffer) < newest - kQuarter) {
+      write(buffer, kDistantFuture);
+      buffer.columns = {};
+    }
+    for (const std::vector<Point>& points : buffer.columns) reserved_ += points.capacity();
+  }
+  most_reserved_ = std::clamp(reserved_ + reserved_ / 2, kUsualPoints, kMostPoints);
 }
 
 void Import::end_batch() {
@@ -131,7 +166,7 @@ ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
   if (!outcome.stored) return outcome;
 
   signals_.flush();
-  flush(true);
+  for (Buffer& buffer : buffers_) write(buffer, kDistantFuture);
   mark_rows_stale(database_, id_);
   for (const auto& [key, hours] : written_) {
     if (hours) mark_hour_stale(database_, key.first, hours->from);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "core/spans.h"
 #include "store/samples.h"
@@ -52,12 +53,13 @@ class Import final : public RecordSink {
   struct Buffer {
     BlockOwner owner;
     Columns columns;
-    Time latest;
   };
 
   template <class Record>
   void insert(const Record& record, std::optional<std::int64_t> host);
-  void flush(bool all);
+  void make_room(Buffer& buffer, std::vector<Point>& points, Time time);
+  void write(Buffer& buffer, Time limit);
+  void relieve_memory();
   void end_batch();
   [[nodiscard]] std::vector<std::int64_t> superseded(const Provenance& provenance,
                                                      Replace replace) const;
@@ -71,7 +73,8 @@ class Import final : public RecordSink {
   std::int64_t rows_in_batch_ = 0;
   std::map<std::int64_t, SeriesId> opened_;
   std::vector<Buffer> buffers_;
-  std::size_t buffered_ = 0;
+  std::size_t reserved_ = 0;  // Room for points, in all of the buffers.
+  std::size_t most_reserved_;
   // For each host and day, the first and last hour written.
   std::map<std::pair<std::int64_t, Time>, std::optional<Span>> written_;
 };

@@ -38,4 +38,20 @@ void roll_up(Database& database, Time day) {
   }
 }
 
+void roll_up_long(Database& database, const std::set<Time>& changed_days) {
+  std::set<Time> starts;
+  for (const Time day : changed_days) starts.insert(floor_to(day, kLongRollup));
+  for (const Time start : starts) {
+    std::map<Line, Figures> sums;
+    for (Statement rows = database.query("SELECT data FROM rollup WHERE day >= ? AND day < ?",
+                                         start, start + kLongRollup);
+         rows.next();) {
+      const auto page = unpack<Page>(rows.get<Blob>(0).bytes);
+      for (const Entry& entry : page.entries) sums[page.lines[entry.line]].add(entry.figures);
+    }
+    database.run("INSERT OR REPLACE INTO long_rollup VALUES (?, ?)", start,
+                 Blob{pack(page_of(sums, start))});
+  }
+}
+
 }  // namespace gputally

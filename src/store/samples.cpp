@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
+#include <vector>
 
 #include "ledger/timeline.h"
 #include "store/block.h"
@@ -42,7 +45,7 @@ std::vector<Time> write_blocks(Database& database, BlockOwner owner, Columns& co
       metrics.set(metric);
       next = end;
     }
-    points = std::vector<Point>(next, points.end());
+    points.erase(points.begin(), next);
   }
   if (hours.empty()) return {};
 
@@ -73,10 +76,17 @@ std::vector<Samples> load_samples(Database& database, std::span<const std::int64
   static const std::string kSeries =
       "SELECT " + for_each_column<Series>("{}") + " FROM series WHERE id = ?";
   std::map<std::int64_t, Columns> by_series;
+  const auto hours =
+      static_cast<std::size_t>(std::min<Duration>(span.length(), 2 * kDay) / kHour + 1);
   Statement blocks = database.query(kBlocks);
   for (const std::int64_t host : hosts) {
     for (blocks.with(host, floor_to(span.from, kHour), span.to); blocks.next();) {
-      decode_block(blocks.get<Blob>(1).bytes, by_series[blocks.get<std::int64_t>(0)]);
+      const auto [found, is_new] = by_series.try_emplace(blocks.get<std::int64_t>(0));
+      decode_block(blocks.get<Blob>(1).bytes, found->second);
+      // The other hours are most likely as full as the first.
+      for (std::vector<Point>& points : found->second) {
+        if (is_new) points.reserve((points.size() + 1) * (points.empty() ? 0 : hours));
+      }
     }
   }
   std::vector<Samples> samples;

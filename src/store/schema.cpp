@@ -191,6 +191,7 @@ constexpr std::string_view kVersion5 = R"sql(
 -- The labels that a register has ever asked for, and that the ledger therefore keeps.
 CREATE TABLE kept_labels (key TEXT PRIMARY KEY);
 ALTER TABLE usages ADD COLUMN holder BLOB;
+CREATE TABLE long_rollup (day INTEGER PRIMARY KEY, data BLOB NOT NULL);
 )sql";
 
 constexpr std::array kMigrations = {

@@ -53,6 +53,7 @@ class Settler {
     changed_days_.merge(
         diagnoser_.finish([&](std::size_t done, std::size_t all) { report(0.85, 1, done, all); }));
     for (const Time day : changed_days_) roll_up(db_, day);
+    roll_up_long(db_, changed_days_);
     db_.script("DELETE FROM stale_starts; DELETE FROM stale_days");
   }
 
@@ -69,6 +70,7 @@ class Settler {
         "DELETE FROM nodes;"
         "DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup; DELETE FROM "
         "rollup_hours;"
+        "DELETE FROM long_rollup;"
         "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     for (Statement rows = db_.query("SELECT DISTINCT host, hour FROM blocks"); rows.next();) {

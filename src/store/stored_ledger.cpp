@@ -8,6 +8,7 @@
 #include "ledger/post.h"
 #include "store/archive.h"
 #include "store/attribution.h"
+#include "store/rollup.h"
 #include "store/samples.h"
 
 namespace gputally {
@@ -21,6 +22,15 @@ StoredLedger::StoredLedger(Database& database)
 }
 
 void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {
+  const Span periods{ceil_to(span.from, kLongRollup), floor_to(span.to, kLongRollup)};
+  if (detail == Detail::kRollup && !periods.empty()) {
+    for (Statement rows = database_.query("SELECT data FROM long_rollup WHERE day >= ? AND day < ?",
+                                          periods.from, periods.to);
+         rows.next();)
+      visit(unpack<Page>(rows.get<Blob>(0).bytes));
+    for (const Span rest : subtract({span}, {periods})) read(rest, detail, visit);
+    return;
+  }
   constexpr std::array<std::string_view, 5> kSources = {
       "data FROM rollup", "data FROM job_rollup", "totals FROM node_days", "entries FROM node_days",
       "plan, identity, id FROM node_days JOIN nodes ON id = node"};

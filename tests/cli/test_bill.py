@@ -193,6 +193,32 @@ def test_months_close_once_in_order_and_for_good(fleet):
             bills.execute(change)
 
 
+def test_the_month_before_the_first_can_be_closed_too():
+    add_jobs("jobs.csv", ("1", 0, APRIL + 1, "n1", 1, "cv", ""))
+    assert "2026-03 has records too" in run("bill", "close", "2026-04", "--rate", 1).stderr
+    assert shown("bill", "close", "2026-03", "--rate", 1)["total"] == "710.00"
+    assert "not what was billed" in run("bill", "--from", "2026-03", "--to", "2026-03-31").stdout
+
+
+def test_a_misspelt_rate_or_filter_is_pointed_out(fleet, machine):
+    assert bill()["warnings"] == []
+    machine.configure(RATES.replace("H100", "H10O"))
+    assert '"H10O" matches no card' in bill("--rate", 1)["warnings"][0]
+    assert "nothing matches" in bill("--rate", 1, "--where", "project=visoin")["warnings"][-1]
+
+
+def test_a_budget_is_set_against_the_bill(fleet, machine, register):
+    machine.configure(RATES + "[[energy]]\nprice = 0.25")
+    register('[[entries]]\nproject = "vision"\nowner = "Lead"\nbudget = 47')
+    run("bill", "close", "2026-03")
+    machine.configure(RATES.replace("price = 2", "price = 20"))
+    statement = bill()["statements"][0]
+    assert (statement["total"], statement["over_budget"]) == ("47.10", True)
+    (entry,) = shown("owners", "--month", "2026-03", "--where", "project=vision")["entries"]
+    assert (entry["billed"], entry["budget_used"]) == approx((47.1, 47.1 / 47))
+    assert shown("digest", "--from", "2026-03-02")["digests"][0]["entries"][0]["billed"] == approx(47.1)
+
+
 def test_focus_has_the_mandatory_columns(fleet):
     run("bill", "close", "2026-03")
     add_jobs("late.csv", ("late", 1, 2, "a1", 1, "=cmd()", ""))

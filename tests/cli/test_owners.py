@@ -257,6 +257,13 @@ def test_each_owner_gets_their_week_once(teams, machine):
     assert message.get_body().get_content().split() == lab["text"].split()
 
 
+def test_a_week_follows_the_clocks(register):
+    store_jobs(dict(project="kept", end=at(24 * 40)))
+    register(ENTRIES)
+    lab = shown("digest", "--from", "2026-03-23", "--tz", "Europe/Berlin")["digests"][0]
+    assert (lab["gpu_hours"]["allocated"], lab["earlier"]["gpu_hours"]["allocated"]) == (167, 168)
+
+
 def test_a_server_sends_last_weeks_digests_once(register, machine, start):
     now = int(time.time())
     store_jobs(dict(project="kept", start=now - 20 * 86400, end=now))

@@ -2,6 +2,11 @@
 
 #include "formats/telemetry/prometheus_text.h"
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <unordered_map>
 
 #include "core/text.h"
@@ -9,6 +14,8 @@
 #include "formats/telemetry/labelled.h"
 
 namespace gputally {
+
+constexpr std::size_t kCacheLine = 64;
 
 std::size_t series_length(std::string_view line) {
   const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == ':'; };
@@ -32,6 +39,26 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+// Takes digits with at most one point off the front. Up to 15 of them divide exactly as a full
+// parser would round them. Anything else is left to that.
+std::optional<double> take_plain_number(std::string_view& text) {
+  static constexpr std::array kPowers = {1.0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                         1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const char* const first = text.data();
+  const char* const last = first + std::min(text.size(), kPowers.size() - 1);
+  const char* at = first;
+  std::int64_t digits = 0;
+  for (; at < last && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
+  if (at == first) return std::nullopt;
+  std::size_t decimals = 0;
+  if (at < last && *at == '.') {
+    for (++at; at < last && is_digit(*at); ++at, ++decimals) digits = 10 * digits + (*at - '0');
+  }
+  text.remove_prefix(static_cast<std::size_t>(at - first));
+  return decimals == 0 ? static_cast<double>(digits)
+                       : static_cast<double>(digits) / kPowers[decimals];
+}
+
 class TextReader {
  public:
   explicit TextReader(Reading& reading) : reading_(reading), series_(reading) {}
@@ -39,7 +66,7 @@ class TextReader {
   void read() {
     while (const auto line = reading_.input.next_line()) {
       const std::string_view text = trim(*line);
-      // Scrapes repeat in the same order, so the series that came next last time is tried first.
+
       Known* next = last_ != nullptr ? last_->next : nullptr;
       if (next != nullptr && !next->starts(text)) next = nullptr;
       const std::size_t length = next != nullptr ? next->name.size() : series_length(text);
@@ -51,6 +78,7 @@ class TextReader {
       reading_.row([&] {
         read_sample(next != nullptr ? *next : look_up(text.substr(0, length)), text.substr(length));
       });
+      take_expected_lines();
     }
     if (!series_.finish()) {
       throw NotData("it has Prometheus metrics, but none of GPUs",
@@ -70,6 +98,31 @@ class TextReader {
       return line.size() > name.size() && is_space(line[name.size()]) && line.starts_with(name);
     }
   };
+
+  // Scrapes repeat in the same order, and a scrape's samples share a time. So a line is most likely
+  // the series that came next last time, a plain number, and the ending of the line before.
+  void take_expected_lines() {
+    if (ending_.empty()) return;
+    std::int64_t taken = 0;
+    for (Known* next = last_->next; next != nullptr && next->route.metric != nullptr;
+         next = last_->next, ++taken) {
+      if (const Known* const then = next->next) {
+        __builtin_prefetch(then->next);
+        for (std::size_t at = 0; at < then->name.size(); at += kCacheLine)
+          __builtin_prefetch(then->name.data() + at);
+      }
+      const std::string_view ahead = reading_.input.ahead();
+      if (!ahead.starts_with(next->name) || !ahead.substr(next->name.size()).starts_with(' '))
+        break;
+      std::string_view rest = ahead.substr(next->name.size() + 1);
+      const std::optional<double> value = take_plain_number(rest);
+      if (!value || !rest.starts_with(ending_)) break;
+      series_.add(next->route, time_, *value);
+      reading_.input.skip_line(ahead.size() - rest.size() + ending_.size());
+      last_ = next;
+    }
+    reading_.count_good_rows(taken);
+  }
 
   Known& look_up(std::string_view name) {
     auto found = known_.find(std::string(name));
@@ -99,7 +152,9 @@ class TextReader {
       known.round = reading_.round();
       series_.add(known.route, std::nullopt, *value);
     } else {
-      series_.add(known.route, reading_.times.parse_in_order(stamp), *value);
+      time_ = reading_.times.parse_in_order(stamp);
+      ending_.assign(" ").append(stamp).append("\n");
+      series_.add(known.route, time_, *value);
       dated_ = true;
     }
   }
@@ -109,6 +164,8 @@ class TextReader {
   std::unordered_map<std::string, Known> known_;
   Known* last_ = nullptr;
   bool dated_ = false;
+  std::string ending_;  // Of the last dated line, after its value.
+  Time time_;
 };
 
 bool recognizes(const Head& head, const ReadOptions& /*options*/) {

@@ -1,6 +1,7 @@
 #include "formats/text/input.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "core/error.h"
@@ -10,6 +11,8 @@
 namespace gputally {
 namespace {
 
+// It stays in the processor's cache from the read to the parse.
+constexpr std::size_t kReadSize = std::size_t{1} << 17;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Files joined with cat have a byte-order mark at each joint.
@@ -21,11 +24,13 @@ std::string_view tidy(std::string_view line) {
 
 }  // namespace
 
-TextInput::TextInput(ByteSource& source) : source_(decompressing(source)), raw_(kHeadSize, '\0') {
-  while (text_.size() < kHeadSize && fill()) {
+TextInput::TextInput(ByteSource& source) : source_(decompressing(source)) {
+  while (size_ < kHeadSize && fill()) {
   }
+  text_.resize(size_);
   choose_encoding();
   if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
+  size_ = text_.size();
   carriage_returns_only_ = !contains(text_, "\n");
   if (carriage_returns_only_) std::ranges::replace(text_, '\r', '\n');
 
@@ -49,19 +54,22 @@ void TextInput::choose_encoding() {
 }
 
 bool TextInput::fill() {
-  text_.erase(0, std::exchange(at_, 0));
-  const std::size_t count = source_->read(raw_);
-  const auto old_size = std::ssize(text_);
-  decode({raw_.data(), count});
-  if (carriage_returns_only_) std::replace(text_.begin() + old_size, text_.end(), '\r', '\n');
+  std::memmove(text_.data(), text_.data() + at_, size_ - at_);
+  const std::size_t kept = size_ -= std::exchange(at_, 0);
+  if (text_.size() < kept + kReadSize) text_.resize(kept + kReadSize);
+  const std::size_t count = source_->read({text_.data() + kept, kReadSize});
+  size_ += count;
+  if (encoding_ != Encoding::kUtf8) {
+    const std::string bytes = text_.substr(kept, count);
+    text_.resize(kept);
+    decode(bytes);
+    size_ = text_.size();
+  }
+  if (carriage_returns_only_) std::replace(text_.data() + kept, text_.data() + size_, '\r', '\n');
   return count > 0;
 }
 
 void TextInput::decode(std::string_view bytes) {
-  if (encoding_ == Encoding::kUtf8) {
-    text_ += bytes;
-    return;
-  }
   undecoded_ += bytes;
   const std::size_t low = encoding_ == Encoding::kUtf16Little ? 0 : 1;
   const auto unit = [&](std::size_t at) {
@@ -86,8 +94,8 @@ void TextInput::decode(std::string_view bytes) {
 std::optional<std::string_view> TextInput::next_line() {
   std::size_t length = 0;
   for (bool more = true;;) {
-    const std::size_t end = text_.find('\n', at_ + length);
-    length = std::min(end, text_.size()) - at_;
+    const std::size_t end = ahead().find('\n', length);
+    length = std::min(end, ahead().size());
     if (length > kLongestLine) {
       ++line_number;
       throw Error("the line is over the limit of 1 MiB", "check that this is the file you meant");
@@ -95,20 +103,21 @@ std::optional<std::string_view> TextInput::next_line() {
     if (end != std::string::npos || !more) break;
     more = fill();
   }
-  if (at_ == text_.size()) return std::nullopt;
-  const std::string_view line = tidy(std::string_view(text_).substr(at_, length));
-  ended_abruptly_ = at_ + length == text_.size();
-  at_ = std::min(at_ + length + 1, text_.size());
-  ++line_number;
+  if (at_ == size_) return std::nullopt;
+  const std::string_view line = tidy(ahead().substr(0, length));
+  ended_abruptly_ = at_ + length == size_;
+  skip_line(length + (ended_abruptly_ ? 0 : 1));
   if (is_utf8(line)) return line;
   recoded_ = to_utf8(line);
   return recoded_;
 }
 
 std::string_view TextInput::next_chunk() {
-  while (at_ == text_.size() && fill()) {
+  while (at_ == size_ && fill()) {
   }
-  return std::string_view(text_).substr(std::exchange(at_, text_.size()));
+  const std::string_view chunk = ahead();
+  at_ = size_;
+  return chunk;
 }
 
 }  // namespace gputally

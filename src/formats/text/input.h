@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/text/bytes.h"
@@ -30,6 +32,13 @@ class TextInput {
 
   // The view lasts until the next call. Throws for a line over kLongestLine.
   std::optional<std::string_view> next_line();
+  // What has been read ahead, unchecked, for a reader that can tell a line from one that it knows.
+  [[nodiscard]] std::string_view ahead() const { return {text_.data() + at_, size_ - at_}; }
+  void skip_line(std::size_t length) {
+    at_ += length;
+    ++line_number;
+  }
+
   // For formats that are not made of lines. Empty at the end, and not checked to be UTF-8.
   std::string_view next_chunk();
 
@@ -50,9 +59,10 @@ class TextInput {
   Encoding encoding_ = Encoding::kUtf8;
   bool carriage_returns_only_ = false;
   bool ended_abruptly_ = false;
-  std::string raw_;
+
   std::string undecoded_;
-  std::string text_;
+  std::string text_;  // Only the first `size_` bytes count.
+  std::size_t size_ = 0;
   std::size_t at_ = 0;
   std::string recoded_;
   Head head_;

@@ -21,7 +21,7 @@ const PAGE = 10;
 const QUARTER = 900;
 
 interface Entry extends Answerable, Use {
-  cost_of_month: number | null;
+    billed: number | null;
   budget: number | null;
 }
 
@@ -51,7 +51,7 @@ function Week({ digest, view }: { digest: OwnerDigest; view: View }) {
           ["Team", teamOf],
           ["Status", (entry) => <Status {...entry} />],
           ...figureColumns<Entry>(view),
-          view.about.has_rates && ["Month so far", (entry) => money(entry.cost_of_month), "figure"],
+          view.about.has_rates && ["The month’s bill", (entry) => money(entry.billed), "figure"],
           view.about.has_rates && ["Budget", (entry) => money(entry.budget), "figure"],
         ]}
       />

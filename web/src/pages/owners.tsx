@@ -1,5 +1,5 @@
 import { useApi } from "../api";
-import { number, percent, span, UNKNOWN } from "../format";
+import { money, number, percent, span, UNKNOWN } from "../format";
 import { Download, Filters, Pager } from "../parts/controls";
 import {
   figureColumns,
@@ -20,7 +20,8 @@ interface Entry extends Answerable, Use {
   gpus_now: number;
   gpu_cap: number | null;
   over_cap: boolean | null;
-  budget_used: number | null;
+    billed: number | null;
+budget_used: number | null;
 }
 
 function usageOf(
@@ -89,7 +90,7 @@ export function Owners(view: View) {
                 ["Status", (entry) => <Status {...entry} />],
                 ["GPUs now", (entry) => <Held {...entry} />, "figure"],
                 ...figureColumns<Entry>(view),
-                about.has_rates && [
+                about.has_rates && ["Billed", (entry) => money(entry.billed), "figure"], about.has_rates && [
                   "Of budget",
                   (entry) => percent(entry.budget_used, 0),
                   "figure",

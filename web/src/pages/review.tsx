@@ -33,7 +33,7 @@ interface EmptyNode {
 function EmptyNodes({ nodes }: { nodes: EmptyNode[] }) {
   return (
     <>
-      <h2>Nodes that were in service, and did no work</h2>
+      <h2>Nodes that were in service, and worked for under 1% of that time</h2>
       {nodes.length === 0 ? (
         <p class="quiet">None is known.</p>
       ) : (

@@ -163,7 +163,7 @@ export function Usage(view: View) {
     ...scopeOf(view),
     by: keys.join(","),
     sort: address.get("sort"),
-    queue: "false",
+    queue: String(about.has_rates),
   };
   const answer = useApi<Report>("report", {
     ...question,

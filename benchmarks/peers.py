@@ -1,0 +1,201 @@
+"""Runs gputally beside VictoriaMetrics and Prometheus on one simulated fleet, and prints ratios."""
+
+import argparse
+import bisect
+import csv
+import io
+import json
+import re
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.parse
+import urllib.request
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from measure import Cost, cost_of, cost_so_far, median_ms, mib_in, ours
+
+START, END = 1772409600, 1772409600 + 2 * 86400
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+# The simulator has fourteen metrics.
+LEFT_OUT = "^(#|DCGM_FI_PROF_PIPE_FP32_ACTIVE|DCGM_FI_DEV_CLOCKS_EVENT_REASONS)"
+# The peers know no scheduler, so they are given utilization that already has its project.
+JOINED = "gpu_util_of_project"
+QUERIES = [
+    "sum by (project) (count_over_time(X[2d]) - sum_over_time(X[2d]) / 100) / 120",
+    "(sum by (project) (count_over_time(X[2d])) - sum by (project) (sum_over_time(X[2d])) / 100)"
+    " / 120",
+    "sum by (project) (count_over_time(X[2d]) * (1 - avg_over_time(X[2d]) / 100)) / 120",
+]
+# One pass, with the idle share worked out beforehand too.
+QUERIES.append("sum by (project) (sum_over_time(X_idle[2d])) / 120")
+# OpenMetrics has seconds, and promtool reads its whole file again for each two hours.
+IN_BLOCKS = """{
+  file = dir "/" int($NF / 7200000)
+  if (!(file in seen)) seen[file]
+  print substr($0, 1, length($0) - 3) "." substr($0, length($0) - 2) > file
+} END { for (file in seen) print "# EOF" > file }"""
+
+
+@dataclass
+class Result:
+    name: str
+    cost: Cost
+    mib: float
+    query_ms: float
+    idle_hours: float
+
+
+def shell(script: str, *arguments: object) -> None:
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script, "bash", *map(str, arguments)], check=True)
+
+
+def write_joined(folder: Path) -> None:
+    runs: dict[tuple[str, str], list[tuple[float, float, str]]] = defaultdict(list)
+    for row in csv.DictReader((folder / "tables" / "jobs.csv").read_text().splitlines()):
+        if row["start"]:
+            start, end = (datetime.fromisoformat(row[edge] or "2999-01-01") for edge in ("start", "end"))
+            bisect.insort(runs[row["node"], row["gpu"]], (start.timestamp(), end.timestamp(), row["project"]))
+    sample = re.compile(r'gpu="(\d+)".*Hostname="(\w+)"} (\d+) (\d+)')
+    grep = ["grep", "^DCGM_FI_DEV_GPU_UTIL", str(folder / "gpus.prom")]
+    with subprocess.Popen(grep, stdout=subprocess.PIPE, text=True) as lines, (folder / "joined.prom").open("w") as out:
+        for found in map(sample.search, lines.stdout or ()):
+            assert found
+            gpu, node, util, stamp = found.groups()
+            held = runs[node, gpu]
+            at = bisect.bisect(held, (int(stamp) / 1000, 1e12)) - 1
+            if at >= 0 and int(stamp) / 1000 < held[at][1] and int(util) <= 100:
+                labels = f'{{node="{node}",gpu="{gpu}",project="{held[at][2]}"}}'
+                out.write(f"{JOINED}{labels} {util} {stamp}\n{JOINED}_idle{labels} {(100 - int(util)) / 100} {stamp}\n")
+
+
+def make_data(folder: Path, nodes: int) -> None:
+    subprocess.run(ours("simulate", folder, "--nodes", nodes), check=True)
+    shell('zstd -dc "$1/slurm/dcgm-exporter.prom.zst" | grep -vE "$2" >"$1/gpus.prom"', folder, LEFT_OUT)
+    write_joined(folder)
+
+
+@contextmanager
+def server(*line: str) -> Iterator[tuple[int, str]]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    with subprocess.Popen([word.format(address) for word in line], stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                try:
+                    DIRECT.open(f"http://{address}/-/ready")
+                    break
+                except OSError:
+                    time.sleep(0.2)
+            yield process.pid, f"http://{address}"
+        finally:
+            process.terminate()
+
+
+def best_query(url: str) -> tuple[float, float]:
+    """Gives the quickest query's time, and its idle hours."""
+    results = []
+    for query in QUERIES:
+        asked = urllib.parse.urlencode(dict(query=query.replace("X", JOINED), time=END, nocache=1))
+
+        def hours() -> float:
+            answer = json.load(DIRECT.open(f"{url}/api/v1/query?{asked}"))
+            return sum(float(series["value"][1]) for series in answer["data"]["result"])
+
+        results.append((median_ms(hours, 5), hours()))
+    return min(results)
+
+
+def run_victoria(folder: Path) -> Result:
+    data = folder / "victoria"
+    flags = [f"-storageDataPath={data}", "-retentionPeriod=100y", "-search.disableCache"]
+    with server("victoria-metrics", "-httpListenAddr={}", *flags) as (pid, url):
+
+        def send(name: str) -> None:
+            shell('curl -fsS --noproxy "*" -X POST -T "$1" "$2/api/v1/import/prometheus"', folder / name, url)
+            DIRECT.open(f"{url}/internal/force_flush")
+
+        def merge() -> None:
+            DIRECT.open(f"{url}/internal/force_merge")
+            time.sleep(1)
+            while b"vm_active_force_merges 0" not in DIRECT.open(f"{url}/metrics").read():
+                time.sleep(0.5)
+
+        send("gpus.prom")
+        cost = cost_so_far(pid)
+        merge()
+        mib = mib_in(data / "data") + mib_in(data / "indexdb")
+        send("joined.prom")
+        merge()
+        return Result("VictoriaMetrics", cost, mib, *best_query(url))
+
+
+def run_prometheus(folder: Path) -> Result:
+    data = folder / "prometheus"
+
+    def backfill(name: str) -> Cost:
+        cost = Cost()
+        with tempfile.TemporaryDirectory(dir=folder) as parts:
+            shell('awk -v dir="$1" "$2" "$3"', parts, IN_BLOCKS, folder / name)
+            for part in sorted(Path(parts).iterdir()):
+                cost += cost_of("promtool", "tsdb", "create-blocks-from", "openmetrics", part, data)
+        return cost
+
+    cost = backfill("gpus.prom")
+    mib = mib_in(data)
+    backfill("joined.prom")
+    flags = [f"--storage.tsdb.path={data}", "--storage.tsdb.retention.time=100y"]
+    with server("prometheus", "--config.file=/dev/null", "--web.listen-address={}", *flags) as (_, url):
+        return Result("Prometheus", cost, mib, *best_query(url))
+
+
+def run_gputally(folder: Path) -> Result:
+    store = ("--store", folder / "store")
+    records = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
+    cost = cost_of(*ours("import", *records, folder / "gpus.prom", *store))
+    report = ours("report", "--by", "project", "--from", START, "--to", END, "--format", "csv", *store)
+
+    def hours() -> float:
+        text = subprocess.check_output(report, text=True, stderr=subprocess.DEVNULL)
+        return sum(float(row["idle"]) for row in csv.DictReader(io.StringIO(text)))
+
+    return Result("gputally", cost, mib_in(folder / "store"), median_ms(hours, 21), hours())
+
+
+def version_of(package: str) -> str:
+    return subprocess.check_output(["dpkg-query", "-W", "-f=${Version}", package], text=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=128, help="of eight cards; 128 take 25 GB of disk")
+    parser.add_argument("--no-prometheus", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        make_data(folder, options.nodes)
+        peers = [run_victoria] + [run_prometheus] * (not options.no_prometheus)
+        own, *others = (run(folder) for run in (run_gputally, *peers))
+
+    print(f"{8 * options.nodes} cards, 2 days, 30 s, 12 metrics")
+    print(f"VictoriaMetrics {version_of('victoria-metrics')}, Prometheus {version_of('prometheus')}")
+    print(f"{'':16}{'import CPU s':>14}{'peak MiB':>10}{'disk MiB':>10}{'query ms':>10}{'idle h':>10}")
+    for one in (own, *others):
+        print(f"{one.name:16}{one.cost.cpu_seconds:14.1f}{one.cost.peak_mib:10.0f}{one.mib:10.1f}{one.query_ms:10.1f}{one.idle_hours:10.1f}")
+    for one in others:
+        print(
+            f"against {one.name}: {one.cost.cpu_seconds / own.cost.cpu_seconds:.1f} times less CPU,"
+            f" 1/{one.cost.peak_mib / own.cost.peak_mib:.1f} of the memory,"
+            f" {own.mib / one.mib:.2f} of the disk, a query {one.query_ms / own.query_ms:.1f} times as fast"
+        )
+
+
+if __name__ == "__main__":
+    main()
