@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "bench/library.h"
 #include "connect/files.h"
+#include "connect/library.h"
 #include "core/text.h"
 
 namespace gputally {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "bench/library.h"
+#include "connect/library.h"
 #include "core/error.h"
 #include "core/text.h"
 

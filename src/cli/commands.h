@@ -27,6 +27,10 @@ int run_doctor(const Flags& flags);
 int run_bench(const Flags& flags);
 int run_bench_compare(const Flags& flags);
 
+int run_check(const Flags& flags);
+int run_backup(const Flags& flags);
+int run_rebuild(const Flags& flags);
+
 int run_owners(const Flags& flags);
 int run_review(const Flags& flags);
 int run_digest(const Flags& flags);

@@ -89,6 +89,7 @@ struct Flags : QueryText {
   bool reclaim = false;
   bool enforce = false;
   bool send = false;
+  std::string shell;
 };
 
 // These throw UsageError for a value that is not valid.

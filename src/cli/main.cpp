@@ -12,6 +12,7 @@
 
 #include "app/console.h"
 #include "cli/commands.h"
+#include "cli/manual.h"
 #include "core/text.h"
 #include "diagnose/diagnose.h"
 
@@ -666,6 +667,65 @@ Examples:
   gputally bench --device cpu)");
 }
 
+void define_check(CLI::App& command, Flags& flags) {
+  add_format_flag(command, flags);
+  command.footer("It exits with 1 if anything is damaged.\n\nExample:\n  gputally store check");
+}
+
+void define_backup(CLI::App& command, Flags& flags) {
+  command.add_option("folder,-o,--output", flags.folder, "A new folder")
+      ->required()
+      ->type_name("FOLDER");
+  command.footer(
+      "A server may go on meanwhile. The copy is a store.\n\nExample:\n  gputally store backup "
+      "/backup/gputally-monday");
+}
+
+void define_rebuild(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "Options")
+      .add("--into", "FOLDER", flags.folder,
+           "Make a new store of the records that can be read, and leave this one as it is");
+  command.footer("Examples:\n  gputally store rebuild\n  gputally store rebuild --into mended");
+}
+
+constexpr auto kStoreCommands = std::to_array<Subcommand>(
+    {{"check", "Read all of the store, and say what is damaged", define_check, run_check},
+     {"backup", "Copy all of the store", define_backup, run_backup},
+     {"rebuild", "Derive the ledger again from the records", define_rebuild, run_rebuild}});
+
+void define_store(CLI::App& command, Flags& flags) {
+  add_commands(command, kStoreCommands, flags);
+  command.footer("Example:\n  gputally store check");
+}
+
+void define_completion(CLI::App& command, Flags& flags) {
+  command.add_option("shell", flags.shell, "")
+      ->required()
+      ->type_name("bash|zsh|fish")
+      ->check(one_of({"bash", "zsh", "fish"}));
+  command.footer("Example:\n  source <(gputally completion bash)");
+}
+
+void define_manual(CLI::App& command, Flags& /*flags*/) {
+  command.footer("Example:\n  gputally manual | man -l -");
+}
+
+CommandHelp help_of(const CLI::App& parser, const std::string& path) {
+  CommandHelp help{path, parser.get_description(), parser.get_footer()};
+  for (const CLI::Option* option : parser.get_options()) {
+    OptionHelp& one = help.options.emplace_back(
+        OptionHelp{{},
+                   option->get_items_expected_max() == 0 ? "" : option->get_type_name(),
+                   option->get_description()});
+    for (const std::string& name : option->get_snames()) one.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) one.names.push_back("--" + name);
+    if (one.names.empty()) one.names.push_back(option->get_name(true));
+  }
+  for (const CLI::App* inner : parser.get_subcommands({}))
+    help.commands.push_back(help_of(*inner, path + " " + inner->get_name()));
+  return help;
+}
+
 // "plan replay ", or as much of it as was given.
 std::string chosen_in(const CLI::App& parser) {
   std::string words;
@@ -697,16 +757,19 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"serve", "Keep the books current, and serve them", define_serve, run_serve},
     {"doctor", "Try each source, and say what is missing", define_doctor, run_doctor},
     {"export", "Write all of the store's records as CSV tables", define_export, run_export},
+    {"store", "Check, back up or rebuild the store", define_store, nullptr},
     {"demo", "Report on a simulated fleet", define_demo, run_demo},
     {"simulate", "Write a simulated fleet's files, with its true hours", define_simulate,
      run_simulate},
+    {"completion", "Print a shell's completions", define_completion, nullptr},
+    {"manual", "Print the man page", define_manual, nullptr},
 });
 
 int run(int argc, char** argv) {
   CLI::App app("gputally tells where every GPU-hour went.", "gputally");
   app.set_version_flag("--version", "gputally " GPUTALLY_VERSION);
 
-  app.footer("Try `gputally demo`, or `gputally COMMAND --help`.");
+  app.footer("`gputally COMMAND --help` has each one's flags.\n\nExample:\n  gputally demo");
   Flags flags;
   add_commands(app, kCommands, flags);
   // All that follows -- is the command's own, whatever it looks like.
@@ -728,6 +791,12 @@ int run(int argc, char** argv) {
     throw UsageError(error.what(), "see `gputally " + chosen_in(app) + "--help`");
   }
   if (flags.run != nullptr) return flags.run(flags);
+  if (app.got_subcommand("completion") || app.got_subcommand("manual")) {
+    const CommandHelp help = help_of(app, "gputally");
+    print_result(flags.shell.empty() ? man_page(help, GPUTALLY_VERSION)
+                                     : completion(help, flags.shell));
+    return EXIT_SUCCESS;
+  }
   std::cerr << app.help();
   return kWrongUsage;
 }

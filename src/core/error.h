@@ -36,6 +36,13 @@ class StoreError : public Error {
   using Error::Error;
 };
 
+// Some of the store's bytes are not what was written.
+class DamagedStore : public StoreError {
+ public:
+  explicit DamagedStore(const std::string& cause)
+      : StoreError(cause, "`gputally store check` says what can be done") {}
+};
+
 // What was asked for by name is not in the store.
 class NotFound : public Error {
  public:

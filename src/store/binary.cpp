@@ -8,10 +8,7 @@
 
 namespace gputally {
 
-void throw_damaged_blob() {
-  throw StoreError("the store holds a damaged blob",
-                   "restore the store from a backup, or import the inputs into a new one");
-}
+void throw_damaged_blob() { throw DamagedStore("the store holds a damaged blob"); }
 
 std::string compress(std::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -30,7 +27,8 @@ std::string decompress(std::string_view frame) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   const std::size_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > kLargest) throw_damaged_blob();
+  // No frame expands more than its run-length blocks do.
+  if (size > kLargest || size > frame.size() << 15) throw_damaged_blob();
   std::string bytes(size, '\0');
   if (ZSTD_decompressDCtx(context.get(), bytes.data(), size, frame.data(), frame.size()) != size)
     throw_damaged_blob();

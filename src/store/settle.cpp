@@ -70,7 +70,7 @@ class Settler {
         "DELETE FROM nodes;"
         "DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup; DELETE FROM "
         "rollup_hours;"
-        "DELETE FROM long_rollup;"
+        "DELETE FROM long_rollup; DELETE FROM hostings;"
         "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     for (Statement rows = db_.query("SELECT DISTINCT host, hour FROM blocks"); rows.next();) {

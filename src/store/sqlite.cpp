@@ -1,6 +1,7 @@
 #include "store/sqlite.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <unordered_map>
@@ -17,9 +18,7 @@ std::string remedy_for(int status) {
     case SQLITE_FULL:
     case SQLITE_IOERR:
       return "free some space on its disk, and run this again; what was stored is safe";
-    case SQLITE_CORRUPT:
-    case SQLITE_NOTADB:
-      return "restore the store from a backup, or import the inputs into a new one";
+
     case SQLITE_BUSY:
       return "another program has held it for a minute; try again when that is done";
     default: return "check that you may write to its folder, or choose another with --store PATH";
@@ -29,8 +28,11 @@ std::string remedy_for(int status) {
 [[noreturn]] void fail(sqlite3* connection) {
   const char* const path = sqlite3_db_filename(connection, "main");
   const bool named = path != nullptr && *path != '\0';
-  throw StoreError(fmt::format("{}: {}", named ? path : "the store", sqlite3_errmsg(connection)),
-                   remedy_for(sqlite3_errcode(connection)));
+  const std::string cause =
+      fmt::format("{}: {}", named ? path : "the store", sqlite3_errmsg(connection));
+  const int status = sqlite3_errcode(connection);
+  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw DamagedStore(cause);
+  throw StoreError(cause, remedy_for(status));
 }
 
 }  // namespace

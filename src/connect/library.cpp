@@ -1,4 +1,4 @@
-#include "bench/library.h"
+#include "connect/library.h"
 
 #include <dlfcn.h>
 #include <fmt/format.h>

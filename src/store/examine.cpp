@@ -1,0 +1,193 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "diagnose/conduct.h"
+#include "ledger/entries.h"
+#include "ledger/inventory.h"
+#include "store/archive.h"
+#include "store/block.h"
+#include "store/closed_months.h"
+#include "store/inbox.h"
+#include "store/rollup.h"
+#include "store/settle.h"
+#include "store/upkeep.h"
+
+namespace gputally {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using Part = Damage::Part;
+using Sums = std::map<Line, Figures>;
+
+// The other blobs of the ledger. Each has a checksum.
+constexpr auto kDerivedBlobs = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"derivation", "settings"}, {"diagnosis", "thresholds"}, {"runs", "data"},
+     {"traces", "data"},         {"host_facts", "data"},      {"nodes", "identity"},
+     {"nodes", "inventory"},     {"node_days", "plan"},       {"submissions", "data"},
+     {"stays", "data"},          {"stays", "attributions"},   {"profiles", "strays"},
+     {"profiles", "data"},       {"clock_fits", "data"},      {"histories", "data"},
+     {"vacancies", "rollup"},    {"vacancies", "notes"},      {"vacancies", "data"},
+     {"findings", "data"},       {"conducts", "data"},        {"hostings", "data"}});
+
+void add_page(Sums& sums, std::string_view blob, Line (*line_of)(Line)) {
+  const auto page = unpack<Page>(blob);
+  for (const Entry& entry : page.entries)
+    sums[line_of(page.lines.at(entry.line))].add(entry.figures, entry.quarters);
+}
+
+class Examiner {
+ public:
+  explicit Examiner(Store& store) : store_(store), db_(store.database()) {}
+
+  Examination run() && {
+    const Transaction snapshot(db_, Transaction::Mode::kRead);
+    check_file(db_, kMain);
+    check_blocks("samples of ",
+                 "SELECT data, hosts.name, hour, imports.name FROM blocks LEFT JOIN hosts ON "
+                 "hosts.id = host LEFT JOIN imports ON imports.id = import");
+    check_blocks(
+        "signal ",
+        "SELECT data, signal_series.name, hour, imports.name FROM signal_blocks LEFT JOIN "
+        "signal_series ON signal_series.id = series LEFT JOIN imports ON imports.id = import");
+    attempt(Part::kLedger, kMain, "the ledger", [&] { check_ledger(); });
+    check_the_rest();
+    return std::move(found_);
+  }
+
+ private:
+  static constexpr const char* kMain = "gputally.db";
+
+  void attempt(Part part, const std::string& file, const std::string& what, auto&& work) {
+    try {
+      work();
+    } catch (const StoreError& error) {
+      found_.damage.push_back({part, file, what + ": " + error.what()});
+    }
+  }
+
+  void check_file(Database& database, const std::string& name) {
+    ++found_.files;
+    attempt(Part::kFile, name, "its pages", [&] {
+      const auto faults = database.column<std::string>("PRAGMA integrity_check(1)");
+      if (faults != std::vector<std::string>{"ok"}) throw StoreError(join(faults, "; "));
+    });
+  }
+
+  void check_blocks(const std::string& kind, const std::string& sql) {
+    attempt(Part::kFile, kMain, "its records", [&] {
+      for (Statement rows = db_.query(sql); rows.next(); ++found_.blocks) {
+        try {
+          Columns columns;
+          decode_block(rows.get<Blob>(0).bytes, columns);
+        } catch (const StoreError&) {
+          found_.damage.push_back(
+              {Part::kRecords, kMain,
+               fmt::format("the {}{} at {}, from {}, cannot be read", kind,
+                           rows.get<std::string>(1), format_time(rows.get<Time>(2)),
+                           rows.get<std::string>(3))});
+        }
+      }
+    });
+  }
+
+  Sums sums_of(const std::string& source, Span span, Line (*line_of)(Line)) {
+    Sums sums;
+    for (Statement rows =
+             db_.query("SELECT " + source + " WHERE day >= ? AND day < ?", span.from, span.to);
+         rows.next();)
+      add_page(sums, rows.get<Blob>(0).bytes, line_of);
+    std::erase_if(sums, [](const auto& sum) { return sum.second == Figures{}; });
+    return sums;
+  }
+
+  // Each sum that a report reads must be that of the entries behind it.
+  void check_ledger() {
+    if (!is_readable(db_)) return;
+    for (const auto& [table, column] : kDerivedBlobs) {
+      for (Statement rows =
+               db_.query(fmt::format("SELECT {0} FROM {1} WHERE {0} NOTNULL", column, table));
+           rows.next();)
+        decompress(rows.get<Blob>(0).bytes);
+    }
+    const auto expect = [&](const char* finer, const char* coarser, Span span,
+                            Line (*line_of)(Line)) {
+      if (sums_of(finer, span, line_of) != sums_of(coarser, span, line_of))
+        throw StoreError("its sums from " + format_time(span.from) +
+                         " are not those of its entries");
+    };
+    std::set<Time> periods;
+    for (const Time day :
+         db_.column<Time>("SELECT day FROM node_days UNION SELECT day FROM rollup")) {
+      expect("entries FROM node_days", "totals FROM node_days", {day, day + kDay},
+             [](Line line) { return line; });
+      expect("totals FROM node_days", "data FROM job_rollup", {day, day + kDay}, job_line);
+      expect("data FROM job_rollup", "data FROM rollup", {day, day + kDay}, rollup_line);
+      periods.insert(floor_to(day, kLongRollup));
+      ++found_.days;
+    }
+    for (const Time start : periods)
+      expect("data FROM rollup", "data FROM long_rollup", {start, start + kLongRollup},
+             rollup_line);
+  }
+
+  void check_inbox() {
+    Inbox inbox(store_.folder());
+    if (const std::int64_t count = inbox.count(Inbox::Kind::kDamaged); count > 0)
+      throw StoreError(count_of(count, "write") + " could not be read, and were set aside");
+    for (const Inbox::Kind kind : {Inbox::Kind::kBatch, Inbox::Kind::kSeries}) {
+      for (auto some = inbox.read(kind, 0); !some.empty();
+           some = inbox.read(kind, some.back().id)) {
+        for (const Inbox::Entry& entry : some) decompress(entry.blob);
+      }
+    }
+  }
+
+  void check_bills() {
+    ClosedMonths bills(store_.folder(), Transaction::Mode::kRead);
+    for (const ClosedMonth& month : bills.all()) {
+      Cents difference = 0;
+      for (const Charge& line : bills.charges_in(month.month, Fineness::kLines))
+        difference += line.kind == ChargeKind::kAllocated ? line.had.cents : 0;
+      for (const Charge& item : bills.charges_in(month.month, Fineness::kItems))
+        difference -= item.had.cents;
+      if (difference != 0)
+        throw StoreError("the items of " + month.month + " do not sum to its lines");
+    }
+  }
+
+  void check_the_rest() {
+    for (const fs::path& file : databases_beside(store_.folder())) {
+      const std::string name = file.filename().string();
+      attempt(Part::kFile, name, "its pages", [&] {
+        Database database(fs::absolute(file).string());
+        check_file(database, name);
+      });
+    }
+    if (Inbox::exists(store_.folder()))
+      attempt(Part::kRecords, "inbox.db", "the inbox", [&] { check_inbox(); });
+    attempt(Part::kRecords, "bills.db", "the closed months", [&] { check_bills(); });
+  }
+
+  Store& store_;
+  Database& db_;
+  Examination found_;
+};
+
+}  // namespace
+
+Examination examine_store(Store& store) { return Examiner(store).run(); }
+
+}  // namespace gputally

@@ -1,0 +1,139 @@
+#include "store/upkeep.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "store/block.h"
+
+namespace gputally {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// All else in the store is derived from these.
+constexpr std::array kRecordTables = {"imports",       "hosts",      "jobs",   "cards",
+                                      "outages",       "series",     "blocks", "signal_series",
+                                      "signal_blocks", "kept_labels"};
+// A damaged page near a table's root can hide any number of rows.
+constexpr std::int64_t kMostTries = 200'000;
+
+void copy_file(Database& from, const fs::path& to) {
+  from.run("VACUUM INTO ?", fs::absolute(to).string());
+}
+
+class Salvager {
+ public:
+  Salvager(Database& into, std::string table) : into_(into), table_(std::move(table)) {}
+
+  // Returns whether it got every row.
+  bool run() {
+    std::int64_t last = std::numeric_limits<std::int32_t>::max();
+    attempt([&] {
+      last = into_.value<std::int64_t>("SELECT max(rowid) FROM damaged." + table_).value_or(0);
+    });
+    return copy(-1, last);
+  }
+
+ private:
+  static bool attempt(auto&& work) {
+    try {
+      work();
+      return true;
+    } catch (const DamagedStore&) {
+      return false;
+    }
+  }
+
+  bool copy(std::int64_t first, std::int64_t last) {
+    if (++tries_ > kMostTries) return false;
+    if (attempt([&] {
+          into_.run(fmt::format("INSERT OR REPLACE INTO main.{0} SELECT * FROM damaged.{0} NOT "
+                                "INDEXED WHERE rowid BETWEEN ? AND ?",
+                                table_),
+                    first, last);
+        }))
+      return true;
+    if (first >= last) return false;
+    const std::int64_t middle = first + (last - first) / 2;
+    const bool has_earlier = copy(first, middle);
+    return copy(middle + 1, last) && has_earlier;
+  }
+
+  Database& into_;
+  std::string table_;
+  std::int64_t tries_ = 0;
+};
+
+std::int64_t drop_damaged_blocks(Database& database, const std::string& table) {
+  std::vector<std::int64_t> damaged;
+  for (Statement rows = database.query("SELECT rowid, data FROM " + table); rows.next();) {
+    try {
+      Columns columns;
+      decode_block(rows.get<Blob>(1).bytes, columns);
+    } catch (const DamagedStore&) {
+      damaged.push_back(rows.get<std::int64_t>(0));
+    }
+  }
+  for (const std::int64_t row : damaged)
+    database.run("DELETE FROM " + table + " WHERE rowid = ?", row);
+  return std::ssize(damaged);
+}
+
+}  // namespace
+
+std::vector<fs::path> databases_beside(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const char* name : {"inbox.db", "bills.db", "audit.db", "bench.db"}) {
+    if (std::error_code unknown; fs::exists(folder / name, unknown)) files.push_back(folder / name);
+  }
+  return files;
+}
+
+void copy_store(Store& store, const fs::path& folder) {
+  for (const fs::path& file : databases_beside(store.folder())) {
+    Database database(fs::absolute(file).string());
+    copy_file(database, folder / file.filename());
+  }
+  copy_file(store.database(), folder / "gputally.db");
+}
+
+std::vector<std::string> salvage_store(Store& store, const fs::path& folder) {
+  std::vector<std::string> losses;
+  for (const fs::path& file : databases_beside(store.folder())) {
+    try {
+      Database database(fs::absolute(file).string());
+      copy_file(database, folder / file.filename());
+    } catch (const DamagedStore&) {
+      fs::remove(folder / file.filename());
+      losses.push_back(file.filename().string() +
+                       " is damaged, and was left out; take it from a backup");
+    }
+  }
+  Store fresh(folder, Store::IfAbsent::kCreate);
+  Database& database = fresh.database();
+  database.run("ATTACH ? AS damaged", fs::absolute(store.folder() / "gputally.db").string());
+  for (const char* table : kRecordTables) {
+    if (!Salvager(database, table).run())
+      losses.push_back(fmt::format("some rows of the table {} could not be read", table));
+  }
+  database.script("DETACH damaged");
+  for (const auto& [table, noun] :
+       {std::pair{"blocks", "card-hour"}, {"signal_blocks", "signal-hour"}}) {
+    if (const std::int64_t count = drop_damaged_blocks(database, table); count > 0)
+      losses.push_back(count_of(count, noun) + " could not be read");
+  }
+  // Otherwise a file that lost some rows would be passed over as already imported.
+  if (!losses.empty())
+    database.script("UPDATE imports SET options = NULL, pulled_from = NULL, pulled_to = NULL");
+  return losses;
+}
+
+void forget_ledger(Database& database) { database.script("UPDATE derivation SET settings = x''"); }
+
+}  // namespace gputally

@@ -1,0 +1,47 @@
+// Checking a store, copying it, and saving what can be saved of a damaged one.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "store/store.h"
+
+namespace gputally {
+
+struct Damage {
+  enum class Part : std::uint8_t {
+    kFile,  // SQLite's own structure.
+    kRecords,
+    kLedger,  // It can be derived again.
+  };
+  Part part = Part::kFile;
+  std::string file;
+  std::string detail;
+};
+
+struct Examination {
+  std::int64_t files = 0;
+  std::int64_t blocks = 0;
+  std::int64_t days = 0;
+  std::vector<Damage> damage;
+};
+
+// The store's other databases that are there. The inbox and the bills must be copied before the
+// records, which may have more than they know of, and never less.
+std::vector<std::filesystem::path> databases_beside(const std::filesystem::path& folder);
+
+// Reads all of it as of one moment, and writes nothing.
+Examination examine_store(Store& store);
+
+// Copies each of its databases into an empty folder, while others go on writing.
+void copy_store(Store& store, const std::filesystem::path& folder);
+
+// Copies the records that can be read into an empty folder. Returns what it had to leave.
+std::vector<std::string> salvage_store(Store& store, const std::filesystem::path& folder);
+
+// The next settling starts from the records alone. The caller must hold the write lock.
+void forget_ledger(Database& database);
+
+}  // namespace gputally
