@@ -3,6 +3,8 @@ project(gputally VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUTALLY_TESTS "Build the unit tests" OFF)
 
+option(GPUTALLY_FUZZER "Build the fuzz targets, with clang" OFF)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -41,6 +43,11 @@ function(add_layer name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC src)
   target_link_libraries(${name} PUBLIC ${ARGN})
+  # Parsing these would be most of a sanitizer's build. clang-tidy cannot read g++'s.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
+                              <memory> <optional> <set> <string> <vector> <fmt/format.h>)
+  endif()
 endfunction()
 
 add_layer(core fmt::fmt ${CCTZ} PkgConfig::XXHASH)
@@ -91,6 +98,16 @@ target_compile_definitions(gputally PRIVATE GPUTALLY_VERSION="${PROJECT_VERSION}
 # functions for the whole program, and slow all of it.
 target_compile_options(gputally PRIVATE -O1)
 
+if(GPUTALLY_FUZZER)
+  foreach(layer core formats)
+    target_compile_options(${layer} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  set_source_files_properties(src/store/block.cpp src/app/register_file.cpp src/app/setting.cpp
+                              PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  add_executable(fuzzer tests/fuzz/parsers.cpp)
+  target_link_libraries(fuzzer PRIVATE app -fsanitize=fuzzer)
+endif()
+
 if(GPUTALLY_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
@@ -98,7 +115,11 @@ if(GPUTALLY_TESTS)
   target_link_libraries(unit_tests PRIVATE app GTest::gtest_main)
   target_compile_options(unit_tests PRIVATE -O0)
 
-  # NVML for machines with no GPU, as a new driver and an old one have it.
+    # This tells clang-tidy how to read it.
+  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL tests/fuzz/parsers.cpp)
+  target_link_libraries(fuzz_targets PRIVATE app)
+
+# NVML for machines with no GPU, as a new driver and an old one have it.
   foreach(driver new old)
     add_library(nvml_${driver} MODULE tests/stand_ins/nvml.cpp)
     target_include_directories(nvml_${driver} PRIVATE src)

@@ -53,18 +53,26 @@ class Result:
 
 
 def shell(script: str, *arguments: object) -> None:
-    subprocess.run(["bash", "-eo", "pipefail", "-c", script, "bash", *map(str, arguments)], check=True)
+    subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script, "bash", *map(str, arguments)], check=True
+    )
 
 
 def write_joined(folder: Path) -> None:
     runs: dict[tuple[str, str], list[tuple[float, float, str]]] = defaultdict(list)
     for row in csv.DictReader((folder / "tables" / "jobs.csv").read_text().splitlines()):
         if row["start"]:
-            start, end = (datetime.fromisoformat(row[edge] or "2999-01-01") for edge in ("start", "end"))
-            bisect.insort(runs[row["node"], row["gpu"]], (start.timestamp(), end.timestamp(), row["project"]))
+            start, end = (
+                datetime.fromisoformat(row[edge] or "2999-01-01") for edge in ("start", "end")
+            )
+            bisect.insort(
+                runs[row["node"], row["gpu"]], (start.timestamp(), end.timestamp(), row["project"])
+            )
     sample = re.compile(r'gpu="(\d+)".*Hostname="(\w+)"} (\d+) (\d+)')
     grep = ["grep", "^DCGM_FI_DEV_GPU_UTIL", str(folder / "gpus.prom")]
-    with subprocess.Popen(grep, stdout=subprocess.PIPE, text=True) as lines, (folder / "joined.prom").open("w") as out:
+    with subprocess.Popen(grep, stdout=subprocess.PIPE, text=True) as lines, (
+        folder / "joined.prom"
+    ).open("w") as out:
         for found in map(sample.search, lines.stdout or ()):
             assert found
             gpu, node, util, stamp = found.groups()
@@ -72,12 +80,17 @@ def write_joined(folder: Path) -> None:
             at = bisect.bisect(held, (int(stamp) / 1000, 1e12)) - 1
             if at >= 0 and int(stamp) / 1000 < held[at][1] and int(util) <= 100:
                 labels = f'{{node="{node}",gpu="{gpu}",project="{held[at][2]}"}}'
-                out.write(f"{JOINED}{labels} {util} {stamp}\n{JOINED}_idle{labels} {(100 - int(util)) / 100} {stamp}\n")
+                out.write(f"{JOINED}{labels} {util} {stamp}\n")
+                out.write(f"{JOINED}_idle{labels} {(100 - int(util)) / 100} {stamp}\n")
 
 
 def make_data(folder: Path, nodes: int) -> None:
     subprocess.run(ours("simulate", folder, "--nodes", nodes), check=True)
-    shell('zstd -dc "$1/slurm/dcgm-exporter.prom.zst" | grep -vE "$2" >"$1/gpus.prom"', folder, LEFT_OUT)
+    shell(
+        'zstd -dc "$1/slurm/dcgm-exporter.prom.zst" | grep -vE "$2" >"$1/gpus.prom"',
+        folder,
+        LEFT_OUT,
+    )
     write_joined(folder)
 
 
@@ -86,7 +99,9 @@ def server(*line: str) -> Iterator[tuple[int, str]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    with subprocess.Popen([word.format(address) for word in line], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [word.format(address) for word in line], stderr=subprocess.DEVNULL
+    ) as process:
         try:
             while process.poll() is None:
                 try:
@@ -119,7 +134,11 @@ def run_victoria(folder: Path) -> Result:
     with server("victoria-metrics", "-httpListenAddr={}", *flags) as (pid, url):
 
         def send(name: str) -> None:
-            shell('curl -fsS --noproxy "*" -X POST -T "$1" "$2/api/v1/import/prometheus"', folder / name, url)
+            shell(
+                'curl -fsS --noproxy "*" -X POST -T "$1" "$2/api/v1/import/prometheus"',
+                folder / name,
+                url,
+            )
             DIRECT.open(f"{url}/internal/force_flush")
 
         def merge() -> None:
@@ -152,7 +171,10 @@ def run_prometheus(folder: Path) -> Result:
     mib = mib_in(data)
     backfill("joined.prom")
     flags = [f"--storage.tsdb.path={data}", "--storage.tsdb.retention.time=100y"]
-    with server("prometheus", "--config.file=/dev/null", "--web.listen-address={}", *flags) as (_, url):
+    with server("prometheus", "--config.file=/dev/null", "--web.listen-address={}", *flags) as (
+        _,
+        url,
+    ):
         return Result("Prometheus", cost, mib, *best_query(url))
 
 
@@ -160,7 +182,9 @@ def run_gputally(folder: Path) -> Result:
     store = ("--store", folder / "store")
     records = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
     cost = cost_of(*ours("import", *records, folder / "gpus.prom", *store))
-    report = ours("report", "--by", "project", "--from", START, "--to", END, "--format", "csv", *store)
+    report = ours(
+        "report", "--by", "project", "--from", START, "--to", END, "--format", "csv", *store
+    )
 
     def hours() -> float:
         text = subprocess.check_output(report, text=True, stderr=subprocess.DEVNULL)
@@ -175,7 +199,9 @@ def version_of(package: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=128, help="of eight cards; 128 take 25 GB of disk")
+    parser.add_argument(
+        "--nodes", type=int, default=128, help="of eight cards; 128 take 25 GB of disk"
+    )
     parser.add_argument("--no-prometheus", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -185,15 +211,23 @@ def main() -> None:
         own, *others = (run(folder) for run in (run_gputally, *peers))
 
     print(f"{8 * options.nodes} cards, 2 days, 30 s, 12 metrics")
-    print(f"VictoriaMetrics {version_of('victoria-metrics')}, Prometheus {version_of('prometheus')}")
-    print(f"{'':16}{'import CPU s':>14}{'peak MiB':>10}{'disk MiB':>10}{'query ms':>10}{'idle h':>10}")
+    print(
+        f"VictoriaMetrics {version_of('victoria-metrics')}, Prometheus {version_of('prometheus')}"
+    )
+    print(
+        f"{'':16}{'import CPU s':>14}{'peak MiB':>10}{'disk MiB':>10}{'query ms':>10}{'idle h':>10}"
+    )
     for one in (own, *others):
-        print(f"{one.name:16}{one.cost.cpu_seconds:14.1f}{one.cost.peak_mib:10.0f}{one.mib:10.1f}{one.query_ms:10.1f}{one.idle_hours:10.1f}")
+        print(
+            f"{one.name:16}{one.cost.cpu_seconds:14.1f}{one.cost.peak_mib:10.0f}"
+            f"{one.mib:10.1f}{one.query_ms:10.1f}{one.idle_hours:10.1f}"
+        )
     for one in others:
         print(
             f"against {one.name}: {one.cost.cpu_seconds / own.cost.cpu_seconds:.1f} times less CPU,"
             f" 1/{one.cost.peak_mib / own.cost.peak_mib:.1f} of the memory,"
-            f" {own.mib / one.mib:.2f} of the disk, a query {one.query_ms / own.query_ms:.1f} times as fast"
+            f" {own.mib / one.mib:.2f} of the disk,"
+            f" a query {one.query_ms / own.query_ms:.1f} times as fast"
         )
 
 

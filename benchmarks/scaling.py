@@ -20,7 +20,9 @@ def simulated(folder: Path, nodes: int, days: int, *flags: object) -> Cost:
 
 def print_growth(folder: Path) -> None:
     base = simulated(folder / "base", NODES, DAYS)
-    print(f"{8 * NODES} cards, {DAYS} days: {base.cpu_seconds:.1f} s of CPU, {base.peak_mib:.0f} MiB")
+    print(
+        f"{8 * NODES} cards, {DAYS} days: {base.cpu_seconds:.1f} s of CPU, {base.peak_mib:.0f} MiB"
+    )
     for name, nodes, days in (("cards", 10 * NODES, DAYS), ("days", NODES, 10 * DAYS)):
         cost = simulated(folder / name, nodes, days)
         print(
@@ -35,7 +37,16 @@ def print_year(folder: Path, nodes: int) -> None:
     for days in (DAYS, 365):
         simulated(folder / str(days), nodes, days, "--interval", "2h")
         span = ("--from", START, "--to", START + days * 86400)
-        report = ours("report", "--by", "project", "--format", "csv", *span, "--store", folder / str(days) / "store")
+        report = ours(
+            "report",
+            "--by",
+            "project",
+            "--format",
+            "csv",
+            *span,
+            "--store",
+            folder / str(days) / "store",
+        )
         times.append(median_ms(lambda: subprocess.run(report, capture_output=True, check=True), 21))
     print(
         f"idle hours by project of {8 * nodes} cards: {times[0]:.1f} ms for {DAYS} days,"

@@ -11,6 +11,7 @@
 #include <span>
 #include <string_view>
 
+#include "app/console.h"
 #include "app/importer.h"
 #include "app/json.h"
 #include "app/screen.h"
@@ -18,6 +19,7 @@
 #include "connect/files.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "store/settle.h"
 
 namespace gputally {
 
@@ -92,8 +94,9 @@ void back_up(Store& store, const fs::path& folder) {
 
 void rebuild(Store& store, const Config& config) {
   const std::unique_ptr<WriteLock> lock = store.lock();
-  forget_ledger(store.database());
-  settle_store(store, config);
+  ProgressBar bar("balancing the books");
+  settle_afresh(store.database(), config.ledger, config.rules,
+                [&](double fraction) { bar.show(fraction); });
 }
 
 std::vector<std::string> rebuild_into(Store& store, const Config& config, const fs::path& folder) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "formats/reading.h"
 
 namespace gputally {
@@ -9,6 +11,9 @@ struct Format {
   bool (*recognizes)(const Head&, const ReadOptions&);
   void (*read)(Reading&);
 };
+
+// In the order in which they are tried.
+std::span<const Format* const> all_formats();
 
 // One for each file under this folder that reads a format. read.cpp lists them in order.
 extern const Format kBatches;

@@ -1,5 +1,7 @@
 #include "formats/read.h"
 
+#include <span>
+
 #include "formats/format.h"
 #include "formats/unrecognized.h"
 
@@ -38,6 +40,8 @@ const Format& format_of(const Head& head, const ReadOptions& options) {
 }
 
 }  // namespace
+
+std::span<const Format* const> all_formats() { return kFormats; }
 
 ReadSummary read_input(const std::string& name, ByteSource& source, const ReadOptions& options,
                        RecordSink& sink) {

@@ -311,4 +311,12 @@ void settle(Database& database, const LedgerSettings& settings, const Thresholds
   transaction.commit();
 }
 
+void settle_afresh(Database& database, const LedgerSettings& settings, const Thresholds& limits,
+                   const std::function<void(double)>& progress) {
+  Transaction transaction(database, Transaction::Mode::kWrite);
+  database.script("DELETE FROM derivation");
+  Settler(database, settings, limits, progress).settle();
+  transaction.commit();
+}
+
 }  // namespace gputally

@@ -22,4 +22,8 @@ bool is_readable(Database& database);
 void settle(Database& database, const LedgerSettings& settings, const Thresholds& limits,
             const std::function<void(double)>& progress = {});
 
+// The same, from the records alone. If it fails, the ledger stays as it was.
+void settle_afresh(Database& database, const LedgerSettings& settings, const Thresholds& limits,
+                   const std::function<void(double)>& progress);
+
 }  // namespace gputally

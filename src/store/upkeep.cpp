@@ -134,6 +134,4 @@ std::vector<std::string> salvage_store(Store& store, const fs::path& folder) {
   return losses;
 }
 
-void forget_ledger(Database& database) { database.script("UPDATE derivation SET settings = x''"); }
-
 }  // namespace gputally

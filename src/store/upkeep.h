@@ -41,7 +41,4 @@ void copy_store(Store& store, const std::filesystem::path& folder);
 // Copies the records that can be read into an empty folder. Returns what it had to leave.
 std::vector<std::string> salvage_store(Store& store, const std::filesystem::path& folder);
 
-// The next settling starts from the records alone. The caller must hold the write lock.
-void forget_ledger(Database& database);
-
 }  // namespace gputally

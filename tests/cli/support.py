@@ -32,7 +32,7 @@ def run(*arguments, status=0, **options):
     done = subprocess.run(
         command(*arguments), capture_output=True, text=True, timeout=300, **options
     )
-    assert done.returncode == status, done.stderr
+    assert done.returncode in ((0, 1) if status is None else (status,)), done.stderr
     return done
 
 

@@ -216,7 +216,9 @@ def test_a_budget_is_set_against_the_bill(fleet, machine, register):
     assert (statement["total"], statement["over_budget"]) == ("47.10", True)
     (entry,) = shown("owners", "--month", "2026-03", "--where", "project=vision")["entries"]
     assert (entry["billed"], entry["budget_used"]) == approx((47.1, 47.1 / 47))
-    assert shown("digest", "--from", "2026-03-02")["digests"][0]["entries"][0]["billed"] == approx(47.1)
+    assert shown("digest", "--from", "2026-03-02")["digests"][0]["entries"][0]["billed"] == approx(
+        47.1
+    )
 
 
 def test_focus_has_the_mandatory_columns(fleet):

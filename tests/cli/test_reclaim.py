@@ -295,7 +295,10 @@ def test_an_exemption_needs_a_reason_and_an_end_and_voids_the_warning(site):
         run("reclaim", "exempt", "1", *flags, status=2)
     run("reclaim", "exempt", "9", "--for", "1d", "--reason", "x", status=1)
     run("reclaim", "exempt", "1", "--for", "1d", "--reason", "a demo")
-    assert "spelling" in run("reclaim", "exempt", "--where", "project=lm", "--for", "1d", "--reason", "x").stderr
+    assert (
+        "spelling"
+        in run("reclaim", "exempt", "--where", "project=lm", "--for", "1d", "--reason", "x").stderr
+    )
     run("reclaim", "exempt", "--where", "project=other", "--for", "2s", "--reason", "brief")
     assert site.enforce() == {"1": "exempt", "2": "exempt"}
     run("reclaim", "exempt", "1", "--revoke")

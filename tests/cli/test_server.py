@@ -238,8 +238,8 @@ def test_kills_lose_nothing_acknowledged_and_count_nothing_twice(start):
         thread.start()
     chance = random.Random(4)
     try:
-        for _ in range(25):
-            time.sleep(chance.uniform(0.02, 0.3))
+        for _ in range(100):
+            time.sleep(chance.uniform(0.02, 0.2))
             hub.kill()
             hub.start()
         count = len(acknowledged)
@@ -254,6 +254,7 @@ def test_kills_lose_nothing_acknowledged_and_count_nothing_twice(start):
     used = {node: hours["used"] * 120 for node, hours in groups(report("--by", "node")).items()}
     assert used == approx({node: acknowledged.count(node) for node in "ab"}) and count > 50
     assert len(exported("samples")) == len(acknowledged)
+    run("store", "check")
 
 
 def test_a_damaged_entry_of_the_inbox_stops_no_other(hub):

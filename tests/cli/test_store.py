@@ -1,5 +1,6 @@
 import os
 import pty
+import random
 import resource
 import sqlite3
 import subprocess
@@ -33,8 +34,8 @@ def fleet(tmp_path_factory):
     return folder / "tables"
 
 
-def query(sql):
-    with closing(sqlite3.connect(DATABASE)) as database:
+def query(sql, file=DATABASE):
+    with closing(sqlite3.connect(file)) as database:
         return database.execute(sql).fetchall()
 
 
@@ -57,19 +58,26 @@ def test_a_running_import_is_unseen_and_a_killed_one_leaves_nothing(stored, flee
     assert query("SELECT count(*) FROM blocks") == [(0,)]
 
 
-def test_kills_at_any_moment_lose_nothing(stored, fleet):
+@pytest.mark.parametrize("seed", range(20))
+def test_kills_at_any_moment_lose_nothing(stored, seed):
+    """Each of the five files is there whole or not at all, and what was there stays."""
+    run("simulate", "fleet", "--only", "tables", "--nodes", 2, "--days", 0.5, "--seed", seed)
     begun = time.monotonic()
-    whole = report("one.csv", fleet)
+    run("import", "one.csv", "fleet/tables", "--store", "whole")
     length = time.monotonic() - begun
-    for share in (0.02, 0.1, 0.3, 0.6, 0.8, 0.9):
-        with subprocess.Popen(command("import", fleet)) as process:
+    counts = "SELECT count(*) FROM {} WHERE import IN (SELECT id FROM imports WHERE complete)"
+    dice = random.Random(seed)
+    for share in sorted(dice.random() for _ in range(5)):
+        with subprocess.Popen(command("import", "fleet/tables")) as process:
             time.sleep(share * length)
             process.kill()
-        kept = groups(report("--by", "node"))["n1"]
-        assert kept["allocated"] == stored["gpu_hours"]["allocated"]
-    run("import", fleet)
-    assert figures(report()) == figures(whole)
-    assert query("PRAGMA integrity_check") == [("ok",)]
+        run("store", "check")
+        assert groups(report("--by", "node"))["n1"]["allocated"] == 4
+        for table, least in (("blocks", 0), ("jobs", 1)):
+            whole = query(counts.format(table), "whole/gputally.db")
+            assert query(counts.format(table)) in ([(least,)], whole)
+    run("import", "fleet/tables")
+    assert figures(report()) == figures(report("--store", "whole"))
 
 
 def test_a_full_disk_loses_nothing(stored, fleet):

@@ -1,0 +1,31 @@
+# Built from the Containerfile, and pushed where your nodes can pull it. It is required.
+image: ""
+imagePullSecrets: []
+
+# A Secret of your own, with the keys write, read and admin.
+tokenSecret: gputally-tokens
+
+server:
+  # More of /etc/gputally/config.toml, as text. The keys of the Secret `secret` are files beside it.
+  settings: ""
+  secret: ""
+  # The ownership register, as text: helm --set-file server.register=owners.toml.
+  register: ""
+  # "off", "dry-run" or "enforce". Only the last gets the right to change anything.
+  reclaim: "off"
+  # The store belongs on a block device, and not on NFS.
+  storage: 20Gi
+  storageClassName: ""
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+
+agent:
+  enabled: true
+  # Such as "nvidia", where that is not the nodes' default runtime.
+  runtimeClassName: ""
+  nodeSelector: {nvidia.com/gpu.present: "true"}
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists}
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 256Mi}

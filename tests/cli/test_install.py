@@ -1,0 +1,166 @@
+"""The packages, the units, the chart, and the program's own help."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from live import TOOLS, lacking
+from support import PROGRAM, ROOT, run
+
+CHART = ROOT / "deploy" / "helm" / "gputally"
+
+
+def output(*line, **options):
+    return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    return output(ROOT / "packaging" / "build.sh", PROGRAM, folder).split()
+
+
+def unpacked(packages, ending, *line):
+    (package,) = (name for name in packages if name.endswith(ending))
+    output(*(package if word == "PACKAGE" else word for word in line))
+    return package
+
+
+@pytest.mark.plain_build
+@pytest.mark.xdist_group("packages")
+def test_the_deb_runs_the_demo_and_has_sound_units(packages):
+    package = unpacked(packages, ".deb", "dpkg-deb", "-x", "PACKAGE", "root")
+    assert "GPU-hours" in output("root/usr/bin/gputally", "demo", "--nodes", "2")
+    assert run("--version").stdout == "gputally " + output("dpkg-deb", "-f", package, "Version")
+    assert "Inst gputally" in output("apt-get", "install", "--simulate", package)
+    page = output(
+        "man", "--warnings", "-l", "root/usr/share/man/man1/gputally.1.gz", stderr=subprocess.STDOUT
+    )
+    assert "gputally bill close" in page and "warning:" not in page
+
+    for unit in Path("root/lib/systemd/system").iterdir():
+        text = unit.read_text().replace("ExecStart=gputally", f"ExecStart={PROGRAM}")
+        Path(unit.name).write_text(text)
+        assert (
+            output(
+                "systemd-analyze", "verify", "--man=no", f"./{unit.name}", stderr=subprocess.STDOUT
+            )
+            == ""
+        )
+        # systemd calls an exposure under 2.0 of 10 "OK", and a unit with no limits has 9.6.
+        output("systemd-analyze", "security", "--offline=true", "--threshold=20", f"./{unit.name}")
+        run(*re.search(r"ExecStart=\S+ (.*)", text)[1].split(), "--help")
+
+
+@pytest.mark.plain_build
+@pytest.mark.xdist_group("packages")
+def test_the_tarball_needs_nothing_of_a_system_with_glibc_2_28(packages, machine):
+    """That is RHEL 8's. The system has only it, a shell, and the stand-in for the driver's NVML."""
+    sysroot = next(TOOLS.glob("*-conda-linux-gnu/sysroot"), None)
+    if sysroot is None or os.geteuid() != 0:
+        lacking("an older system takes root and micromamba")
+    for folder in ("bin", "dev", "opt", "tmp", "usr/lib64"):
+        Path("old", folder).mkdir(parents=True)
+    Path("old/lib64").symlink_to("usr/lib64")
+    for library in (sysroot / "lib64").glob("*.so.*"):
+        shutil.copy(library, "old/usr/lib64")
+    assert b"release version 2.28" in Path("old/lib64/libc.so.6").read_bytes()
+    for name in ("sh", "readlink"):
+        shutil.copy("/bin/busybox", f"old/bin/{name}")
+    shutil.copy(ROOT / "build/stand_ins/new/libnvidia-ml.so.1", "old/usr/lib64")
+    unpacked(packages, ".tar.gz", "tar", "-xf", "PACKAGE", "-C", "old/opt", "--strip-components=1")
+    Path("old/bin/gputally").symlink_to("/opt/bin/gputally")
+    machine.cards("card uuid=GPU-a minor=0 util=70")
+    shutil.copy(machine.scenario, "old/cards.txt")
+
+    def inside(*arguments):
+        line = [shutil.which("chroot", path="/usr/sbin"), "old", "/bin/gputally", *arguments]
+        return subprocess.run(
+            line, env=dict(PATH="/bin", NVML_SCENARIO="/cards.txt"), capture_output=True, text=True
+        ).stdout
+
+    assert "GPU-hours" in inside("demo", "--nodes", "2")
+    (card,) = json.loads(inside("top", "--once", "--format", "json"))["cards"]
+    assert card["busy"] == pytest.approx(0.7)
+    # These two load libmicrohttpd and libcurl.
+    sources = json.loads(inside("doctor", "--scrape", "http://127.0.0.1:0", "--format", "json"))[
+        "sources"
+    ]
+    assert sources[0]["state"] == "ok" and "cannot load libcurl" not in json.dumps(sources)
+
+
+@pytest.mark.xdist_group("kubernetes")
+@pytest.mark.parametrize("reclaim", ["off", "enforce"])
+def test_the_api_server_accepts_the_chart_with_the_least_rights(cluster, reclaim):
+    def render(*settings):
+        flags = [
+            f"--set={one}"
+            for one in ("image=example.org/gputally:1", f"server.reclaim={reclaim}", *settings)
+        ]
+        return output(TOOLS / "bin/helm", "template", reclaim, CHART, "-n", cluster.name, *flags)
+
+    cluster("label", "namespace", cluster.name, "pod-security.kubernetes.io/warn=restricted")
+    cluster(
+        "apply",
+        "--warnings-as-errors",
+        "--dry-run=server",
+        "-f-",
+        text=render("agent.enabled=false"),
+    )
+    cluster("label", "namespace", cluster.name, "pod-security.kubernetes.io/warn-")
+    text = render("server.register=# none", "server.secret=hooks")
+    cluster("apply", "--dry-run=server", "-f-", text=text)
+
+    objects = {one["kind"]: one for one in yaml.safe_load_all(text)}
+    files = ["kubernetes-rights.yml"] + ["kubernetes-reclaim-rights.yml"] * (reclaim == "enforce")
+    assert objects["ClusterRole"]["rules"] == [
+        rule
+        for name in files
+        for rule in yaml.safe_load((ROOT / "deploy" / name).read_text())["rules"]
+    ]
+    for kind in ("StatefulSet", "DaemonSet"):
+        (container,) = objects[kind]["spec"]["template"]["spec"]["containers"]
+        assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+        assert all(
+            flag.split("=")[0] in run(container["args"][0], "--help").stdout
+            for flag in container["args"]
+        )
+
+
+def test_every_help_has_an_example():
+    commands = re.findall(r"^\.SS gputally (.*)", run("manual").stdout, re.M)
+    assert len(commands) > 30
+    for words in ["", *commands]:
+        assert re.search(
+            r"^Examples?:\n  .*gputally", run(*words.split(), "--help").stdout, re.M
+        ), words
+
+
+@pytest.mark.parametrize(
+    "typed, offered",
+    [
+        ("re", "report reclaim"),
+        ("bill c", "close"),
+        ("bill --month 2026-03 trace --mo", "--month"),
+        ("bill --format f", "focus"),
+        ("report --store ", ""),
+    ],
+)
+def test_bash_completes_commands_flags_and_choices(typed, offered):
+    words = " ".join(f"'{word}'" for word in typed.split(" "))
+    script = f'COMP_WORDS=(gputally {words}); COMP_CWORD={typed.count(" ") + 1}; _gputally'
+    script = run("completion", "bash").stdout + script + '; echo "${COMPREPLY[*]}"'
+    assert output("bash", "-c", script).strip() == offered
+
+
+def test_includes_run_one_way_between_folders():
+    order = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/development.md").read_text(), re.M)
+    for file in (ROOT / "src").rglob("*.[ch]*"):
+        own = order.index(file.relative_to(ROOT / "src").parts[0])
+        for folder in re.findall(r'^#include "(\w+)/', file.read_text(), re.M):
+            assert order.index(folder) <= own, f"{file} includes from {folder}"

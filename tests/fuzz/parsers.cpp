@@ -1,0 +1,120 @@
+// A libFuzzer target for each of our parsers. FUZZ_TARGET picks one, and without it they are
+// listed. A parser may throw Error. Anything else is a fault.
+
+#include <cstdint>
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <string>
+
+#include "app/register_file.h"
+#include "connect/files.h"
+#include "core/hostlist.h"
+#include "core/text.h"
+#include "formats/format.h"
+#include "formats/kubernetes/pod_resources.h"
+#include "formats/linux/cgroup.h"
+#include "formats/read.h"
+#include "formats/redfish.h"
+#include "formats/tables/batch_json.h"
+#include "formats/telemetry/remote_write.h"
+#include "formats/training/posted_signals.h"
+#include "store/binary.h"
+#include "store/block.h"
+
+namespace gputally {
+namespace {
+
+// Returns whether the input was of its kind, and so is worth building on.
+using Target = std::function<bool(const std::string&)>;
+
+constexpr Time kNow = kEarliestPlausible + 9000 * kDay;
+
+bool read_as(const Format& format, const std::string& text) {
+  Batch batch;
+  BatchSink sink(batch);
+  // Undated samples take other paths with these flags than without.
+  const ReadOptions options =
+      text.size() % 2 == 0
+          ? ReadOptions{}
+          : ReadOptions{.node = "n1", .job = "1", .start = kNow, .interval = kSecond};
+  MemoryReading memory("input", options, sink, text);
+  const Head& head = memory.reading().input.head();
+  if (head.binary || !format.recognizes(head, options)) return false;
+  format.read(memory.reading());
+  memory.finish();
+  return true;
+}
+
+void push(const std::vector<PushedSeries>& series) {
+  Batch batch;
+  BatchSink sink(batch);
+  add_pushed(series, "", sink);
+}
+
+void read_bmc(const std::string& text) {
+  Batch batch;
+  BatchSink sink(batch);
+  MemoryReading memory("input", {.start = kNow}, sink);
+  const Value tree = parse_json(text);
+  read_redfish(memory.reading(), [&](const std::string& path) { return tree[path]; }, "n1");
+}
+
+void read_block(const std::string& bytes) {
+  Columns columns;
+  decode_block(compress(bytes), columns);
+}
+
+std::map<std::string, Target> all_targets() {
+  using Text = const std::string&;
+  const std::map<std::string, std::function<void(Text)>> parsers = {
+      {"block", read_block},
+      {"cgroup", [](Text text) { parse_cgroup(text); }},
+      {"duration", [](Text text) { parse_duration(text); }},
+      {"host-list", [](Text text) { expand_hosts(text); }},
+      {"pod-resources", [](Text text) { parse_pod_resources(text); }},
+      {"posted-batches", [](Text text) { decode_batches(text); }},
+      {"posted-signals", [](Text text) { parse_posted_signals(text, kNow); }},
+      {"redfish", read_bmc},
+      {"register", [](Text text) { parse_register(text, "input", Zone()); }},
+      {"remote-write-1", [](Text text) { push(decode_write(text, WriteVersion::kOne).series); }},
+      {"remote-write-2", [](Text text) { push(decode_write(text, WriteVersion::kTwo).series); }},
+      {"scrape", [](Text text) { push(parse_scrape(text, kNow)); }},
+      {"time", [](Text text) { TimeParser(Zone()).parse(text); }}};
+  std::map<std::string, Target> targets;
+  for (const auto& [name, parse] : parsers) {
+    targets[name] = [call = parse](Text text) {
+      call(text);
+      return true;
+    };
+  }
+  for (const Format* format : all_formats()) {
+    std::string name = join(std::vector<std::string>{"format", lowercase(format->name)}, " ");
+    while (targets.contains(name)) name += "+";
+    targets[name] = [format](Text text) { return read_as(*format, text); };
+  }
+  return targets;
+}
+
+Target chosen_target() {
+  std::map<std::string, Target> targets = all_targets();
+  if (const auto found = targets.find(from_environment("FUZZ_TARGET")); found != targets.end())
+    return found->second;
+  for (const auto& [name, target] : targets) std::cout << name << '\n';
+  std::cout.flush();
+  std::_Exit(EXIT_SUCCESS);
+}
+
+}  // namespace
+}  // namespace gputally
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  static const gputally::Target kTarget = gputally::chosen_target();
+  try {
+    return kTarget({bytes, bytes + size}) ? 0 : -1;
+  } catch (const gputally::Error&) {
+    return 0;
+  }
+}
