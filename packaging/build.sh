@@ -16,7 +16,7 @@ umask 022
 
 # What both have under their prefix, but for the program.
 install_shared() {
-  local share=$1/share
+  local share=$1/share name
   mkdir -p "$share"/{man/man1,doc/gputally,bash-completion/completions,fish/vendor_completions.d}
   "$program" manual | gzip -9n >"$share/man/man1/gputally.1.gz"
   "$program" completion bash >"$share/bash-completion/completions/gputally"

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kUsualPoints = 2'000'000;
 constexpr std::size_t kMostPoints = 32'000'000;
 constexpr std::size_t kLeastRun = 64;
-constexpr std::int64_t kRowsForBlock = 10;
+constexpr std::int64_t kRowsForBlock = 50;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
 std::unique_ptr<Transaction> begin(Database& database) {

@@ -99,7 +99,9 @@ class Cluster:
 @pytest.fixture
 def cluster(bed, request, monkeypatch):
     """The server gets only the rights that the manual lists."""
-    made = Cluster(bed, re.sub("[^a-z]+", "-", request.node.name[5:40]).strip("-"))
+    made = Cluster(
+        bed, re.sub("[^a-z]+", "-", request.node.name[5:35] + request.node.name[-12:]).strip("-")
+    )
     made("apply", "-f", ROOT / "deploy" / "kubernetes-rights.yml")
     made("create", "serviceaccount", "gputally")
     made(

@@ -6,6 +6,8 @@ import os
 import pty
 import re
 import subprocess
+import time
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.select import Select
-from support import TEN, command, findings, groups, job, report, run
+from support import TEN, command, findings, groups, job, report, run, shown
 
 pytestmark = pytest.mark.xdist_group("pages")
 
@@ -311,3 +313,45 @@ def test_the_benchmarks_page_on_a_store_with_no_books(browser, start):
     browser.open(hub.url + "/bench")
     browser.click(SCRIPT + ":cpu")
     assert "B/s" in browser.text("[aria-label^='Tests of']")
+
+
+def test_from_a_statement_to_its_jobs_and_closing_the_month(browser, demo):
+    expected = shown("bill", "--rate", 2)
+    browser.open(demo + "/bill")
+    assert browser.figures()["Billed"] == f"{Decimal(expected['total']):,}"
+    first = expected["statements"][0]
+    browser.click(first["key"]["project"])
+    browser.await_that(lambda: browser.all("table[aria-label=Charges] a"))
+    assert browser.figures()["Billed"] == f"{Decimal(first['total']):,}"
+    browser.all("input[type=checkbox]")[0].click()
+    browser.click("Close 2026-03")
+    browser.await_that(lambda: browser.figures()["The month is"] == "Closed")
+    assert shown("bill", "--month", "2026-03")["total"] == expected["total"]
+
+
+def test_owners_and_idle_jobs_are_shown_as_text_and_a_job_can_be_exempted(browser, register, start):
+    register(f'[[entries]]\nproject = "ml"\nowner = "{SCRIPT}"\npurpose = "{SCRIPT}"')
+    hub = start.server("--rate", 2)
+    now = int(time.time())
+    rows = [dict(time=now - 3 * 3600, seconds=3 * 3600, util=0, power_w=60, power_limit_w=400)]
+    idle = dict(
+        job="41", node="n1", gpu=0, start=now - 3 * 3600, seen=now, project="ml", user=SCRIPT
+    )
+    hub.post(jobs=[idle], samples=[dict(node="n1", gpu=0, rows=rows)])
+    for page in ("owners", "review", "digest", "bill", "reclaim"):
+        browser.open(f"{hub.url}/{page}")
+        assert SCRIPT in browser.text(), page
+    assert "Tell its owner" in browser.text("table[aria-label='Idle jobs']")
+
+    def exempt(job):
+        for name, text in (("job", job), ("reason", "a demo")):
+            browser.all(f"input[name={name}]")[0].clear()
+            browser.all(f"input[name={name}]")[0].send_keys(text)
+        browser.click("Exempt")
+
+    exempt("42")
+    browser.await_that(lambda: 'No job "42"' in browser.text())
+    exempt("41")
+    browser.await_that(lambda: "Spared: exempt" in browser.text())
+    browser.click("Revoke")
+    browser.await_that(lambda: "Unexempted" in browser.text("table[aria-label='Audit log']"))

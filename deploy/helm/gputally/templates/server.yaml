@@ -2,8 +2,8 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ .Release.Name }}
-  namespace: {{ .Release.Namespace }}
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
 data:
   config.toml: {{ $server.settings | quote }}
   {{- with $server.register }}
@@ -13,8 +13,8 @@ data:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .Release.Name }}
-  namespace: {{ .Release.Namespace }}
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   selector:
     {{- include "gputally.labels" . | nindent 4 }}
@@ -25,12 +25,12 @@ spec:
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  name: {{ .Release.Name }}
-  namespace: {{ .Release.Namespace }}
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   # A store has one server.
   replicas: 1
-  serviceName: {{ .Release.Name }}
+  serviceName: {{ .Release.Name | quote }}
   selector:
     matchLabels: &labels
       {{- include "gputally.labels" . | nindent 6 }}
@@ -42,7 +42,7 @@ spec:
         # It reads its settings as it starts, and follows the register by itself.
         checksum/settings: {{ $server.settings | sha256sum | quote }}
     spec:
-      serviceAccountName: {{ .Release.Name }}
+      serviceAccountName: {{ .Release.Name | quote }}
       # A Service called gputally would set variables that start with GPUTALLY_.
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
@@ -82,7 +82,7 @@ spec:
         - name: settings
           projected:
             sources:
-              - configMap: {name: {{ .Release.Name }}}
+              - configMap: {name: {{ .Release.Name | quote }}}
               {{- with $server.secret }}
               - secret: {name: {{ . | quote }}}
               {{- end }}
