@@ -103,7 +103,8 @@ if(GPUTALLY_FUZZER)
     target_compile_options(${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   set_source_files_properties(src/store/block.cpp src/app/register_file.cpp src/app/setting.cpp
-                              PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+                              PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link
+                                         SKIP_PRECOMPILE_HEADERS ON)
   add_executable(fuzzer tests/fuzz/parsers.cpp)
   target_link_libraries(fuzzer PRIVATE app -fsanitize=fuzzer)
 endif()
