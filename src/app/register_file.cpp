@@ -78,7 +78,8 @@ OwnerEntry entry_of(Toml node, const Zone& zone) {
   const auto name = [](std::string& field) { return [&field](Toml n) { field = name_of(n); }; };
   const auto exact = [](std::string& field) {
     return [&field](Toml n) {
-      if (contains(field = name_of(n), "*"))
+      field = name_of(n);
+      if (contains(field, "*"))
         throw Error("an entry takes no pattern",
                     "give the jobs one name with a rule, and use that");
     };

@@ -40,8 +40,10 @@ Spans where(const Timeline& timeline, auto&& holds) {
       continue;
     }
     Span span = piece->span;
-    while (++piece != timeline.end() && piece->span.from == span.to && holds(piece->value))
+    for (++piece; piece != timeline.end(); ++piece) {
+      if (piece->span.from != span.to || !holds(piece->value)) break;
       span.to = piece->span.to;
+    }
     append(spans, span);
   }
   return spans;

@@ -18,10 +18,10 @@ constexpr Duration kLongestQueue = 30 * kSecond;
 
 }  // namespace
 
-Hub::Hub(const Config& settings, const LiveConfig& live_settings, Store& store, Inbox& mail)
+Hub::Hub(const Config& settings, LiveConfig live_settings, Store& store, Inbox& mail)
     : InboxOutlet(mail),
       folder(settings.store),
-      live(live_settings),
+      live(std::move(live_settings)),
       watch(settings),
       largest_body(static_cast<std::size_t>(live.server.max_body_mib) << 20),
       inbox(mail),

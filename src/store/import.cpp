@@ -12,7 +12,6 @@ namespace gputally {
 namespace {
 
 // An hour of every series should fit, or each block is written many times. A point takes 16 bytes.
-constexpr std::size_t kUsualPoints = 2'000'000;
 constexpr std::size_t kMostPoints = 32'000'000;
 constexpr std::size_t kLeastRun = 64;
 constexpr std::int64_t kRowsForBlock = 50;
@@ -34,8 +33,7 @@ Import::Import(Database& database, std::string name)
       name_(std::move(name)),
       batch_(begin(database)),
       id_(add_import(database, name_)),
-      signals_(database, id_),
-      most_reserved_(kUsualPoints) {}
+      signals_(database, id_) {}
 
 Import::~Import() {
   batch_.reset();

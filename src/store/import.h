@@ -74,7 +74,8 @@ class Import final : public RecordSink {
   std::map<std::int64_t, SeriesId> opened_;
   std::vector<Buffer> buffers_;
   std::size_t reserved_ = 0;  // Room for points, in all of the buffers.
-  std::size_t most_reserved_;
+  static constexpr std::size_t kUsualPoints = 2'000'000;
+  std::size_t most_reserved_ = kUsualPoints;
   // For each host and day, the first and last hour written.
   std::map<std::pair<std::int64_t, Time>, std::optional<Span>> written_;
 };

@@ -21,7 +21,7 @@ const PAGE = 10;
 const QUARTER = 900;
 
 interface Entry extends Answerable, Use {
-    billed: number | null;
+  billed: number | null;
   budget: number | null;
 }
 

@@ -20,8 +20,8 @@ interface Entry extends Answerable, Use {
   gpus_now: number;
   gpu_cap: number | null;
   over_cap: boolean | null;
-    billed: number | null;
-budget_used: number | null;
+  billed: number | null;
+  budget_used: number | null;
 }
 
 function usageOf(
@@ -90,7 +90,8 @@ export function Owners(view: View) {
                 ["Status", (entry) => <Status {...entry} />],
                 ["GPUs now", (entry) => <Held {...entry} />, "figure"],
                 ...figureColumns<Entry>(view),
-                about.has_rates && ["Billed", (entry) => money(entry.billed), "figure"], about.has_rates && [
+                about.has_rates && ["Billed", (entry) => money(entry.billed), "figure"],
+                about.has_rates && [
                   "Of budget",
                   (entry) => percent(entry.budget_used, 0),
                   "figure",
