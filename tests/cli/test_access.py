@@ -74,13 +74,17 @@ def test_each_token_has_its_own_rights(hub):
     assert hub.call("/api/v1/report", headers={"Authorization": "Bearer "})[0] == 401
 
 
+def three_idle_hours(now):
+    return [
+        dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400)
+        for age in range(180, 0, -1)
+    ]
+
+
 def test_a_confined_token_sees_nothing_of_other_tenants(hub):
     now = int(time.time())
     for name, tenant, project in (("ours", "acme", "vision"), ("secret", "secret-co", "nlp")):
-        rows = [
-            dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400)
-            for age in range(180, 0, -1)
-        ]
+        rows = three_idle_hours(now)
         job = dict(
             job=name,
             node=name,
@@ -231,10 +235,7 @@ def test_a_tenant_sees_and_exempts_only_what_the_register_gives_it(register, req
     hub = request.getfixturevalue("hub")
     now = int(time.time())
     for name, account, tenant in (("ours", "a", ""), ("secret", "secret", "acme")):
-        rows = [
-            dict(time=now - 60 * age, seconds=60, util=0, power_w=60, power_limit_w=400)
-            for age in range(180, 0, -1)
-        ]
+        rows = three_idle_hours(now)
         job = dict(
             job=name,
             node=name,
