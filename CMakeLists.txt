@@ -59,10 +59,10 @@ add_layer(diagnose ledger)
 add_layer(govern diagnose)
 add_layer(plan govern)
 add_layer(simulate formats)
-add_layer(store plan SQLite::SQLite3 PkgConfig::ZSTD)
 add_layer(connect formats Threads::Threads ${CMAKE_DL_LIBS})
 # These two are loaded at run time.
 target_include_directories(connect SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${MICROHTTPD_INCLUDE_DIRS})
+add_layer(store plan connect SQLite::SQLite3 PkgConfig::ZSTD)
 add_layer(collect connect)
 add_layer(bench connect diagnose)
 add_layer(app bench collect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
@@ -116,11 +116,11 @@ if(GPUTALLY_TESTS)
   target_link_libraries(unit_tests PRIVATE app GTest::gtest_main)
   target_compile_options(unit_tests PRIVATE -O0)
 
-    # This tells clang-tidy how to read it.
+  # This tells clang-tidy how to read it.
   add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL tests/fuzz/parsers.cpp)
   target_link_libraries(fuzz_targets PRIVATE app)
 
-# NVML for machines with no GPU, as a new driver and an old one have it.
+  # NVML for machines with no GPU, as a new driver and an old one have it.
   foreach(driver new old)
     add_library(nvml_${driver} MODULE tests/stand_ins/nvml.cpp)
     target_include_directories(nvml_${driver} PRIVATE src)

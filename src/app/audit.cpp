@@ -122,7 +122,7 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
       Json{entry.cluster, holder.tenant, holder.project, holder.user, holder.workload, holder.job}
           .dump(-1, ' ', true, Json::error_handler_t::replace);
 
-  AuditLog log(store.folder(), Transaction::Mode::kWrite);
+  AuditLog log(store.place(), Transaction::Mode::kWrite);
   if (text.revoke &&
       std::ranges::count(log.exemptions_at(entry.time), entry.subject, &AuditEntry::subject) == 0)
     throw NotFound(scope_of(entry) + " has no exemption of its own",
@@ -135,7 +135,7 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
 }
 
 AuditReport resume_reclaim(Store& store, const Config& config, const std::string& by) {
-  AuditLog log(store.folder(), Transaction::Mode::kWrite);
+  AuditLog log(store.place(), Transaction::Mode::kWrite);
   if (!log.tripped()) throw Error("the breaker has not tripped", "there is nothing to resume");
   return added(log,
                {.time = clock_now(),
@@ -145,9 +145,9 @@ AuditReport resume_reclaim(Store& store, const Config& config, const std::string
                config.zone);
 }
 
-AuditReport read_audit_log(const std::filesystem::path& folder, const Query& query, Paging paging) {
+AuditReport read_audit_log(const std::filesystem::path& place, const Query& query, Paging paging) {
   AuditReport report{query.zone};
-  AuditLog(folder, Transaction::Mode::kRead)
+  AuditLog(place, Transaction::Mode::kRead)
       .for_each_in({query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)},
                    [&](AuditEntry entry) {
                      if (!passes(query.where,

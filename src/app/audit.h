@@ -36,7 +36,7 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
                    const std::string& by, bool administrator);
 AuditReport resume_reclaim(Store& store, const Config& config, const std::string& by);
 
-AuditReport read_audit_log(const std::filesystem::path& folder, const Query& query, Paging paging);
+AuditReport read_audit_log(const std::filesystem::path& place, const Query& query, Paging paging);
 
 Json to_json(const AuditEntry& entry);
 // "job 41 of vision".

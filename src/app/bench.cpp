@@ -13,16 +13,16 @@ namespace {
 
 constexpr int kDeepest = 16;
 
-std::vector<Cohort> cohorts_in(const std::filesystem::path& folder, Span span) {
+std::vector<Cohort> cohorts_in(const std::filesystem::path& place, Span span) {
   std::vector<BenchResult> results;
-  for (const std::string& text : load_bench_results(folder, span))
+  for (const std::string& text : load_bench_results(place, span))
     results.push_back(bench_result_from(Json::parse(text, nullptr, false)));
   return rank(std::move(results));
 }
 
 }  // namespace
 
-void keep_bench_results(const std::filesystem::path& folder, const std::string& json, Time now) {
+void keep_bench_results(const std::filesystem::path& place, const std::string& json, Time now) {
   const Json all = Json::parse(
       json, [](int depth, Json::parse_event_t, Json&) { return depth < kDeepest; }, false);
   if (!all.is_object() || !all.contains("results") || !all["results"].is_array())
@@ -37,18 +37,18 @@ void keep_bench_results(const std::filesystem::path& folder, const std::string& 
           "set the clocks of both machines");
   }
   for (const BenchResult& result : results)
-    add_bench_result(folder, result.time, result.cluster + "/" + result.device(),
+    add_bench_result(place, result.time, result.cluster + "/" + result.device(),
                      to_json(result).dump(-1, ' ', true, Json::error_handler_t::replace));
 }
 
-BenchRanking make_bench_ranking(const std::filesystem::path& folder, const Query& query) {
+BenchRanking make_bench_ranking(const std::filesystem::path& place, const Query& query) {
   for (const Filter& filter : query.where) {
     if (filter.key->of_holder || filter.key->period || filter.key->name == "pool")
       throw UsageError(fmt::format("--where {}: results have no such key", filter.key->name),
                        "filter on cluster, node, card or gpu_model");
   }
   BenchRanking ranking{
-      cohorts_in(folder, {query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)}),
+      cohorts_in(place, {query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)}),
       query.zone};
   for (Cohort& cohort : ranking.cohorts)
     std::erase_if(cohort.devices, [&](const Ranked& one) {
@@ -59,8 +59,8 @@ BenchRanking make_bench_ranking(const std::filesystem::path& folder, const Query
   return ranking;
 }
 
-std::vector<Finding> bench_findings(const std::filesystem::path& folder, Span range) {
-  std::vector<Finding> findings = find_slow_cards(cohorts_in(folder, {kDistantPast, range.to}));
+std::vector<Finding> bench_findings(const std::filesystem::path& place, Span range) {
+  std::vector<Finding> findings = find_slow_cards(cohorts_in(place, {kDistantPast, range.to}));
   std::erase_if(findings, [&](const Finding& finding) { return finding.span.from < range.from; });
   return findings;
 }

@@ -12,7 +12,7 @@
 namespace gputally {
 
 // Takes what `render_json` gives. Throws BadValue, and keeps nothing, if it is anything else.
-void keep_bench_results(const std::filesystem::path& folder, const std::string& json, Time now);
+void keep_bench_results(const std::filesystem::path& place, const std::string& json, Time now);
 
 struct BenchRanking {
   std::vector<Cohort> cohorts;
@@ -21,10 +21,10 @@ struct BenchRanking {
 };
 
 // The filters choose what is shown. Every result of the range is a peer.
-BenchRanking make_bench_ranking(const std::filesystem::path& folder, const Query& query);
+BenchRanking make_bench_ranking(const std::filesystem::path& place, const Query& query);
 
 // Those of the range, as of its end.
-std::vector<Finding> bench_findings(const std::filesystem::path& folder, Span range);
+std::vector<Finding> bench_findings(const std::filesystem::path& place, Span range);
 
 std::string render_table(const std::vector<BenchResult>& results, bool colour);
 std::string render_json(const std::vector<BenchResult>& results);

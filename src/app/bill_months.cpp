@@ -51,7 +51,7 @@ Biller::Biller(Store& store, const Config& config, Transaction::Mode mode)
     : store_(store),
       config_(config),
       outdated_(bring_up_to_date(store, config)),
-      closed_(store.folder(), mode),
+      closed_(store.place(), mode),
       ledger_(store.database()),
       data_(span_of_data(ledger_).value_or(Span{})) {}
 

@@ -13,16 +13,12 @@
 #include "connect/files.h"
 #include "core/hostlist.h"
 #include "core/text.h"
+#include "store/place.h"
 
 namespace gputally {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path xdg_folder(const char* variable, std::string_view under_home) {
-  const fs::path set = from_environment(variable);
-  return (set.empty() ? fs::path(from_environment("HOME")) / under_home : set) / "gputally";
-}
 
 fs::path find_config() {
   if (fs::path named = from_environment("GPUTALLY_CONFIG"); !named.empty()) return named;
@@ -91,7 +87,10 @@ class ConfigReader {
     };
     LedgerSettings& ledger = config.ledger;
     settings_ = {
-        {"store", [&, beside_file](Node n) { config.store = beside_file(n); }},
+        {"store",
+         [&, beside_file](Node n) {
+           config.store = is_on_cluster(text_of(n)) ? fs::path(text_of(n)) : beside_file(n);
+         }},
         {"tz", [&](Node n) { config.zone = Zone::named(text_of(n)); }},
         {"register", [&, beside_file](Node n) { config.register_file = beside_file(n); }},
         {"retention.samples", [&](Node n) { config.retain_samples = duration_of(n); }},

@@ -14,7 +14,7 @@ namespace gputally {
 
 // The settings of docs/configuration.md. Flags override them.
 struct Config {
-  std::filesystem::path store;
+  std::filesystem::path store;  // A folder, or the address of a cluster.
   Zone zone = Zone::local();
   std::optional<double> rate;  // For what `rates` have no price for.
   Rates rates;

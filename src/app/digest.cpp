@@ -195,13 +195,13 @@ Digests make_digests(Store& store, const Config& config, Query query, Time now) 
   return digests;
 }
 
-Posting send_digests(const Digests& digests, const std::filesystem::path& folder,
+Posting send_digests(const Digests& digests, const std::filesystem::path& place,
                      const NotifyOptions& options, const std::string& by) {
   if (!options.has_channel())
     throw Error("there is no way to send a digest",
                 "set a webhook, Slack or e-mail under [notify]");
-  const std::unique_ptr<WriteLock> lock = lock_file(folder / "digest.lock", true);
-  AuditLog log(folder, Transaction::Mode::kWrite);
+  const Lock lock = lock_task(place, "digest");
+  AuditLog log(place, Transaction::Mode::kWrite);
   Posting posting;
   for (const OwnerDigest& digest : digests.all) {
     const std::string subject = subject_of(digest, digests);

@@ -49,7 +49,7 @@ struct Posting {
 };
 
 // Sends each owner's, unless the audit log says that it has been.
-Posting send_digests(const Digests& digests, const std::filesystem::path& folder,
+Posting send_digests(const Digests& digests, const std::filesystem::path& place,
                      const NotifyOptions& options, const std::string& by);
 
 std::string render_table(const Digests& digests, std::size_t most, bool colour);

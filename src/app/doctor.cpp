@@ -31,13 +31,13 @@ class Nowhere final : public Outlet {
   void remember(const std::string& /*source*/, std::string_view /*bytes*/) override {}
 };
 
-std::string try_store(const fs::path& folder) {
-  if (std::error_code unknown; !fs::exists(folder / "gputally.db", unknown))
-    throw Absent("there is none at " + folder.string(),
+std::string try_store(const fs::path& place) {
+  if (!Store::exists(place))
+    throw Absent("there is none at " + place.string(),
                  "`gputally import` and `gputally serve` make it");
-  const Store store(folder, Store::IfAbsent::kFail);
-  return folder.string() +
-         (access(folder.c_str(), W_OK) == 0 ? "" : ", which this user may only read");
+  const Store store(place, Store::IfAbsent::kFail);
+  return place.string() +
+         (access(store.folder().c_str(), W_OK) == 0 ? "" : ", which this user may only read");
 }
 
 // An empty batch tries the token too.
@@ -116,7 +116,7 @@ std::vector<SourceState> examine(const Config& config, const LiveConfig& live) {
   options.tick = kSecond / 4;
   options.window = options.tick;
   auto& collector = for_life<Collector>(options, workers);
-  workers.start({"store", kHour, [folder = config.store] { return try_store(folder); }});
+  workers.start({"store", kHour, [place = config.store] { return try_store(place); }});
   if (!live.link.url.empty())
     workers.start({"server", kHour, [server = live.link] { return try_server(server); }});
   follow_all(workers, for_life<Nowhere>(), config, live);

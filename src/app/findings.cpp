@@ -130,7 +130,7 @@ std::vector<Finding> select_findings(Store& store, Ledger& ledger, const Finding
   const Query& query = request.query;
   const auto is_wanted = [&](std::string_view rule) { return is_among(rule, request.rules); };
   std::vector<Finding> findings = stored_findings(store.database(), range_of(query));
-  if (is_wanted(kSlowCard)) add_all(findings, bench_findings(store.folder(), range_of(query)));
+  if (is_wanted(kSlowCard)) add_all(findings, bench_findings(store.place(), range_of(query)));
   if (is_wanted(kStaleSchedule))
     add_all(findings, load_stale_schedules(store.database(), range_of(query)));
   apply_terms(findings, ledger, query.terms);

@@ -88,10 +88,10 @@ std::string describe(const ReadSummary& summary) {
 }
 
 // A server takes the lock often, and mostly not for long.
-std::unique_ptr<WriteLock> await_lock(Store& store) {
+Lock await_lock(Store& store) {
   const auto deadline = std::chrono::steady_clock::now() + kLockPatience;
   for (;; std::this_thread::sleep_for(Duration{50})) {
-    std::unique_ptr<WriteLock> lock = store.try_lock();
+    Lock lock = store.try_lock();
     if (lock || access(store.folder().c_str(), W_OK) != 0 ||
         std::chrono::steady_clock::now() > deadline)
       return lock;
@@ -319,7 +319,7 @@ void settle_store(Store& store, const Config& config) {
 }
 
 ImportResult import_inputs(Store& store, const Config& config, const ImportRequest& request) {
-  std::unique_ptr<WriteLock> lock = store.try_lock();
+  Lock lock = store.try_lock();
   if (!lock) {
     print_note("waiting for the store's write lock");
     lock = store.lock();
@@ -357,11 +357,12 @@ std::optional<std::string> seal_live_records(Store& store) {
 
 std::optional<std::string> bring_up_to_date(Store& store, const Config& config) {
   if (!config.settles) return std::nullopt;
+  store.database().refresh();
   if (auto missing = seal_live_records(store); missing && is_readable(store.database()))
     return missing;
   if (is_settled(store.database(), config.ledger, config.rules)) return std::nullopt;
-  std::unique_ptr<WriteLock> lock =
-      Inbox::exists(store.folder()) ? await_lock(store) : store.try_lock();
+  Lock lock = Inbox::exists(store.folder()) || is_on_cluster(store.place()) ? await_lock(store)
+                                                                            : store.try_lock();
   if (!lock && is_readable(store.database()))
     return "the ledger lacks the newest records or settings, since an import or a server is at "
            "work, or you may "

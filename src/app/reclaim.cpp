@@ -84,8 +84,8 @@ class Round {
         config_(config),
         live_(live),
         request_(request),
-        lock_(lock_file(store.folder() / "reclaim.lock", true)),
-        log_(store.folder(), Transaction::Mode::kWrite) {}
+        lock_(lock_task(store.place(), "reclaim")),
+        log_(store.place(), Transaction::Mode::kWrite) {}
 
   ReclaimReport run() && {
     if (const auto outdated = request_.refresh()) warnings_.push_back(*outdated);
@@ -230,6 +230,7 @@ class Round {
     Schedulers schedulers(live_, config_.zone);
     std::set<std::string> freed;
     for (AuditEntry entry : log_.unconfirmed()) {
+      if (!live_.reclaim.covers(entry.cluster)) continue;
       const auto [name, target] = target_in(entry.evidence);
       Scheduler* const scheduler = schedulers.named(name);
       bool holds = true;
@@ -274,7 +275,7 @@ class Round {
   const Config& config_;
   const LiveConfig& live_;
   const RoundRequest& request_;
-  std::unique_ptr<WriteLock> lock_;
+  Lock lock_;
   AuditLog log_;
   std::vector<std::string> warnings_;
 };
@@ -284,7 +285,7 @@ class Round {
 ReclaimReport preview_reclaim(Store& store, const Config& config, const LiveConfig& live,
                               std::optional<Time> at) {
   const std::optional<std::string> outdated = bring_up_to_date(store, config);
-  AuditLog log(at ? "" : store.folder(), Transaction::Mode::kRead);
+  AuditLog log(at ? "" : store.place(), Transaction::Mode::kRead);
   ReclaimReport report = Look(store, log, config, live, at).report(config);
   if (outdated) report.warnings.push_back(*outdated);
   return report;

@@ -90,6 +90,7 @@ void read_reclaim(Toml node, ReclaimSettings& settings) {
   Settings fields = fields_of(settings.usual);
   fields.insert({{"in_serve", [&](Toml n) { settings.in_serve = switch_of(n); }},
                  {"enforce", [&](Toml n) { settings.enforce = switch_of(n); }},
+                 {"clusters", [&](Toml n) { settings.clusters = patterns_of(n); }},
                  {"interval", [&](Toml n) { settings.interval = length_of(n); }},
                  {"fresh", [&](Toml n) { settings.fresh = checked_length(text_of(n), kHour); }},
                  {"most_per_hour", [&](Toml n) { settings.most_per_hour = count_in(n); }},

@@ -16,6 +16,7 @@
 #include "formats/tables/batch_json.h"
 #include "formats/telemetry/remote_write.h"
 #include "store/binary.h"
+#include "store/cluster/cluster_depot.h"
 #include "store/live_writer.h"
 
 namespace gputally {
@@ -50,7 +51,7 @@ void for_each_entry(Inbox& inbox, Inbox::Kind kind, auto&& decode, auto&& visit)
   }
 }
 
-void seal_batches(Inbox& inbox, Database& database) {
+void seal_batches(Inbox& inbox, Inbox::Kind kind, Database& database) {
   std::optional<Transaction> transaction;
   std::optional<LiveWriter> writer;
   std::int64_t reached = 0;
@@ -59,18 +60,20 @@ void seal_batches(Inbox& inbox, Database& database) {
     writer.reset();
     transaction->commit();
     transaction.reset();
-    inbox.remove(Inbox::Kind::kBatch, reached);
+    inbox.remove(kind, reached);
   };
-  for_each_entry(inbox, Inbox::Kind::kBatch, decode_batches,
-                 [&](const Inbox::Entry& entry, const Batch& batch) {
-                   if (!writer) {
-                     transaction.emplace(database, Transaction::Mode::kWrite);
-                     writer.emplace(database);
-                   }
-                   batch.add_to(*writer);
-                   reached = entry.id;
-                   if (writer->buffered() > kPointsInMemory) commit();
-                 });
+  for_each_entry(inbox, kind, decode_batches, [&](const Inbox::Entry& entry, Batch batch) {
+    if (!writer) {
+      transaction.emplace(database, Transaction::Mode::kWrite);
+      writer.emplace(database);
+    }
+    if (kind == Inbox::Kind::kSent) {
+      for (const Samples& samples : std::exchange(batch.samples, {})) writer->note_sent(samples);
+    }
+    batch.add_to(*writer);
+    reached = entry.id;
+    if (writer->buffered() > kPointsInMemory) commit();
+  });
   if (writer) commit();
 }
 
@@ -169,11 +172,42 @@ void InboxOutlet::deliver(std::vector<PushedSeries> series, const std::string& c
 }
 
 bool has_unsealed(Inbox& inbox) {
-  return inbox.last_id(Inbox::Kind::kBatch) > 0 || has_unsealed_series(inbox);
+  return inbox.last_id(Inbox::Kind::kBatch) > 0 || inbox.last_id(Inbox::Kind::kSent) > 0 ||
+         has_unsealed_series(inbox);
+}
+
+void send_samples(Inbox& inbox, const Store& store) {
+  if (!is_on_cluster(store.place())) return;
+  const ClusterAddress address = cluster_address(store.place());
+  const Lock lock = lock_live_samples(address);
+  Batch gathered;
+  std::optional<BatchSink> sink;
+  std::size_t points = 0;
+  std::int64_t reached = 0;
+  const auto send = [&] {
+    send_live_samples(address, gathered.samples);
+    inbox.append(Inbox::Kind::kSent, encode_batch(std::exchange(gathered, {})), clock_now());
+    inbox.remove(Inbox::Kind::kBatch, reached);
+    sink.reset();
+    points = 0;
+  };
+  for_each_entry(inbox, Inbox::Kind::kBatch, decode_batches,
+                 [&](const Inbox::Entry& entry, const Batch& batch) {
+                   if (!sink) sink.emplace(gathered);
+                   batch.add_to(*sink);
+                   reached = entry.id;
+                   for (const Samples& samples : batch.samples) {
+                     for (const std::vector<Point>& column : samples.columns)
+                       points += column.size();
+                   }
+                   if (points > kPointsInMemory) send();
+                 });
+  if (sink) send();
 }
 
 void seal(Inbox& inbox, Store& store, Time now) {
-  seal_batches(inbox, store.database());
+  for (const Inbox::Kind kind : {Inbox::Kind::kSent, Inbox::Kind::kBatch})
+    seal_batches(inbox, kind, store.database());
   if (has_unsealed_series(inbox)) seal_series(inbox, store.database(), now);
 }
 

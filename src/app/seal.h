@@ -28,6 +28,10 @@ class InboxOutlet : public Outlet {
 
 bool has_unsealed(Inbox& inbox);
 
+// For a store on a cluster: moves the inbox's samples there. That is most of the work of sealing,
+// and it needs no write lock, so each server does its own at the same time.
+void send_samples(Inbox& inbox, const Store& store);
+
 // Moves what the inbox has now into the store. A kill at any point only makes some of it come
 // twice, and that counts once. The caller must hold the write lock.
 void seal(Inbox& inbox, Store& store, Time now);

@@ -19,6 +19,7 @@
 #include "connect/files.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "store/copy.h"
 #include "store/settle.h"
 
 namespace gputally {
@@ -48,6 +49,11 @@ void sync(const fs::path& path) {
     throw Error(path.string() + ": " + system_reason(), "check its disk");
 }
 
+void copy_simulated_mark(const fs::path& from, const fs::path& to) {
+  if (std::error_code unknown; fs::exists(from / kSimulatedMark, unknown))
+    FileWriter(to / kSimulatedMark).finish();
+}
+
 // `fill` works in a folder beside it, which takes its name at the end.
 void make_whole(const fs::path& given, const fs::path& source,
                 const std::function<void(const fs::path&)>& fill) {
@@ -62,7 +68,7 @@ void make_whole(const fs::path& given, const fs::path& source,
     fs::create_directories(partial);
     fs::permissions(partial, fs::status(source).permissions() | fs::perms::owner_all);
     fill(partial);
-    if (fs::exists(source / kSimulatedMark)) FileWriter(partial / kSimulatedMark).finish();
+    copy_simulated_mark(source, partial);
     std::ranges::for_each(entries_of(partial), sync);
     sync(partial);
     fs::rename(partial, folder);
@@ -77,32 +83,65 @@ void make_whole(const fs::path& given, const fs::path& source,
   }
 }
 
+// Where either is on a cluster, the records go across and the ledger is derived from them.
+std::int64_t copy_across(Store& store, const Config& config, const fs::path& place,
+                         IfDamaged if_damaged) {
+  std::int64_t left_out = 0;
+  const auto fill = [&](const fs::path& into) {
+    Store copy(into, Store::IfAbsent::kCreate);
+    const auto refuse_if_used = [&] {
+      if (has_records(copy))
+        throw Error(into.string() + ": it has records already", "name a new database");
+    };
+    refuse_if_used();
+    if (const auto missing = seal_live_records(store)) throw Error(*missing, "run this again");
+    const Lock lock = copy.lock();
+    refuse_if_used();
+    copy_inbox(store.folder(), copy.folder());
+    left_out = copy_records(store, copy, if_damaged);
+    copy_simulated_mark(store.folder(), copy.folder());
+    settle_store(copy, config);
+  };
+  is_on_cluster(place) ? fill(place) : make_whole(place, store.folder(), fill);
+  return left_out;
+}
+
 }  // namespace
 
-Examination check_store(const fs::path& folder) {
+Examination check_store(const fs::path& place) {
   try {
-    Store store(folder, Store::IfAbsent::kFail);
+    Store store(place, Store::IfAbsent::kFail);
     return examine_store(store);
   } catch (const DamagedStore& error) {
     return {.damage = {{Damage::Part::kFile, "gputally.db", error.what()}}};
   }
 }
 
-void back_up(Store& store, const fs::path& folder) {
-  make_whole(folder, store.folder(), [&](const fs::path& partial) { copy_store(store, partial); });
+void copy_to(Store& store, const Config& config, const fs::path& place) {
+  if (is_on_cluster(store.place()) || is_on_cluster(place)) {
+    copy_across(store, config, place, IfDamaged::kThrow);
+  } else {
+    make_whole(place, store.folder(), [&](const fs::path& partial) { copy_store(store, partial); });
+  }
 }
 
 void rebuild(Store& store, const Config& config) {
-  const std::unique_ptr<WriteLock> lock = store.lock();
+  const Lock lock = store.lock();
   ProgressBar bar("balancing the books");
   settle_afresh(store.database(), config.ledger, config.rules,
                 [&](double fraction) { bar.show(fraction); });
 }
 
-std::vector<std::string> rebuild_into(Store& store, const Config& config, const fs::path& folder) {
-  const std::unique_ptr<WriteLock> lock = lock_file(store.folder() / "write.lock", true);
+std::vector<std::string> rebuild_into(Store& store, const Config& config, const fs::path& place) {
   std::vector<std::string> losses;
-  make_whole(folder, store.folder(), [&](const fs::path& partial) {
+  if (is_on_cluster(store.place()) || is_on_cluster(place)) {
+    if (const std::int64_t count = copy_across(store, config, place, IfDamaged::kLeaveOut);
+        count > 0)
+      losses.push_back(count_of(count, "card-hour") + " could not be read");
+    return losses;
+  }
+  const Lock lock = lock_file(store.folder() / "write.lock", IfTaken::kWait);
+  make_whole(place, store.folder(), [&](const fs::path& partial) {
     losses = salvage_store(store, partial);
     Store fresh(partial, Store::IfAbsent::kFail);
     rebuild(fresh, config);

@@ -84,7 +84,7 @@ int run_digest(const Flags& flags) {
   Store store = set_up.store();
   const Digests digests = make_digests(store, set_up.config, set_up.query, now());
   std::ranges::for_each(digests.warnings, print_warning);
-  const Posting posting = send_digests(digests, store.folder(), set_up.live.notify, user_name());
+  const Posting posting = send_digests(digests, store.place(), set_up.live.notify, user_name());
   for (const std::string& failure : posting.failures) print_error(Error(failure));
   print_note(fmt::format("sent {}{}", count_of(posting.sent, "digest"),
                          posting.sent_before > 0
@@ -156,7 +156,7 @@ int run_exempt(const Flags& flags) {
 int run_log(const Flags& flags) {
   const ReclaimSetUp set_up(flags);
   return print_entries(
-      read_audit_log(set_up.store().folder(), set_up.query, {rows_to_show(flags, kUsualRows)}),
+      read_audit_log(set_up.store().place(), set_up.query, {rows_to_show(flags, kUsualRows)}),
       flags);
 }
 

@@ -196,9 +196,11 @@ int run_demo(const Flags& flags) {
   const ImportRequest request{
       .inputs = {folder.path() / kSlurmFolder}, .quiet = true, .now = now()};
   if (std::error_code absent;
-      !flags.store.empty() && !std::filesystem::is_empty(flags.store, absent) && !absent) {
-    throw Error(flags.store + ": the folder is not empty",
-                "the demo's data must not mix with real data; name a new folder");
+      is_on_cluster(flags.store)
+          ? Store::exists(flags.store)
+          : !flags.store.empty() && !std::filesystem::is_empty(flags.store, absent) && !absent) {
+    throw Error(flags.store + ": it is not empty",
+                "the demo's data must not mix with real data; name a new folder or database");
   }
   const bool serves =
       flags.serve || (!flags.no_serve && flags.format == "table" && isatty(STDOUT_FILENO) != 0);
@@ -215,7 +217,7 @@ int run_demo(const Flags& flags) {
                                        make_findings(store, config, {query}, now());
                                    print_result(render_table(findings, 3, results_take_colour()));
                                  });
-  if (!kept.empty()) FileWriter(kept / kSimulatedMark).finish();
+  if (!kept.empty()) FileWriter(folder_of(kept) / kSimulatedMark).finish();
   if (serves && status == EXIT_SUCCESS) serve_demo(config, kept, flags.listen);
   return status;
 }

@@ -149,7 +149,7 @@ int run_bench(const Flags& flags) {
   for (const std::string& failure : run.failures) print_error(Error(failure));
   if (!flags.no_store && !run.results.empty()) {
     const Store store(settings.config.store, Store::IfAbsent::kCreate);
-    keep_bench_results(store.folder(), json, clock_now());
+    keep_bench_results(store.place(), json, clock_now());
     if (const ServerLink& server = settings.live.link; !server.url.empty())
       server.check(server.send("/api/v1/bench", json));
   }

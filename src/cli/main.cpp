@@ -61,7 +61,8 @@ CLI::Validator one_of(const std::vector<std::string>& choices) {
 void add_common_flags(CLI::App& command, Flags& flags) {
   FlagGroup group(command, "Options");
   group.add("--store", "PATH", flags.store,
-            "The store's folder (else GPUTALLY_STORE, the config, or ~/.local/share/gputally)");
+            "A folder, or clickhouse://HOST/DB (else GPUTALLY_STORE, the config, or "
+            "~/.local/share/gputally)");
   group.add("--config", "FILE", flags.config,
             "Settings in TOML (else GPUTALLY_CONFIG, or ~/.config/gputally/config.toml)");
   group.add("--tz", "ZONE", flags.tz,
@@ -681,6 +682,14 @@ void define_backup(CLI::App& command, Flags& flags) {
       "/backup/gputally-monday");
 }
 
+void define_copy(CLI::App& command, Flags& flags) {
+  command.add_option("to", flags.folder, "A new database on a cluster, or a new folder")
+      ->required()
+      ->type_name("STORE");
+  command.footer(
+      "This store stays as it is.\n\nExample:\n  gputally store copy clickhouse://ch1/gputally");
+}
+
 void define_rebuild(CLI::App& command, Flags& flags) {
   FlagGroup(command, "Options")
       .add("--into", "FOLDER", flags.folder,
@@ -690,7 +699,8 @@ void define_rebuild(CLI::App& command, Flags& flags) {
 
 constexpr auto kStoreCommands = std::to_array<Subcommand>(
     {{"check", "Read all of the store, and say what is damaged", define_check, run_check},
-     {"backup", "Copy all of the store", define_backup, run_backup},
+     {"backup", "Copy all of the store to a folder", define_backup, run_backup},
+     {"copy", "Copy all of the store to a ClickHouse cluster, or back", define_copy, run_backup},
      {"rebuild", "Derive the ledger again from the records", define_rebuild, run_rebuild}});
 
 void define_store(CLI::App& command, Flags& flags) {

@@ -16,8 +16,9 @@ int run_check(const Flags& flags) {
 }
 
 int run_backup(const Flags& flags) {
-  Store store(config_from(flags).store, Store::IfAbsent::kFail);
-  back_up(store, flags.folder);
+  const Config config = config_from(flags);
+  Store store(config.store, Store::IfAbsent::kFail);
+  copy_to(store, config, flags.folder);
   print_note("copied the store to " + flags.folder);
   return EXIT_SUCCESS;
 }

@@ -95,6 +95,11 @@ std::string Secret::place() const {
   return file.empty() ? variable : suspect ? "a secret's file" : file.string();
 }
 
+fs::path xdg_folder(const char* variable, std::string_view under_home) {
+  const fs::path set = from_environment(variable);
+  return (set.empty() ? fs::path(from_environment("HOME")) / under_home : set) / "gputally";
+}
+
 std::string Secret::read() const {
   if (file.empty()) return std::string(trim(from_environment(variable.c_str())));
   if (access(file.c_str(), R_OK) != 0) {

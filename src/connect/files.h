@@ -49,6 +49,9 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 // Empty if it is not set.
 std::string from_environment(const char* name);
 
+// Ours, in the folder that an XDG variable names, or else in its usual one.
+std::filesystem::path xdg_folder(const char* variable, std::string_view under_home);
+
 // Where a secret is kept. It is read each time, so that it can be replaced while we run.
 struct Secret {
   std::filesystem::path file;

@@ -38,6 +38,7 @@ struct ReclaimPolicy {
 struct ReclaimSettings {
   bool in_serve = false;
   bool enforce = false;
+  Patterns clusters;  // Those that this machine's schedulers run.
   Duration interval = kMinute;
   Duration fresh = 3 * kMinute;
   std::int64_t most_per_hour = 10;
@@ -51,6 +52,7 @@ struct ReclaimSettings {
   [[nodiscard]] const ReclaimPolicy& policy_for(std::string_view cluster,
                                                 const Holder& holder) const;
   [[nodiscard]] bool asks_for_need() const;
+  [[nodiscard]] bool covers(std::string_view cluster) const { return matches(clusters, cluster); }
 };
 
 }  // namespace gputally

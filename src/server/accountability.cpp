@@ -57,7 +57,8 @@ Question timely(Hub& hub, const Request& request) {
 Response answer_bill(Hub& hub, const Request& request, const TokenSetting& token,
                      std::initializer_list<std::string_view> formats, auto&& respond) {
   Question question(hub, request, formats);
-  question.identity += stamp_of(bills_file(hub.folder));
+  question.identity +=
+      "\n" + std::to_string(ClosedMonths(hub.place, Transaction::Mode::kRead).all().size());
   try {
     return respond(question, confined(bill_query_from(question.text, request.argument("month"),
                                                       question.config, question.now),
@@ -70,7 +71,7 @@ Response answer_bill(Hub& hub, const Request& request, const TokenSetting& token
 }
 
 ReclaimReport run_round(Hub& hub, bool enforce, const std::string& by) {
-  Store store(hub.folder, Store::IfAbsent::kFail);
+  Store store(hub.place, Store::IfAbsent::kFail);
   // Without it, the fallback would be the usual policy for every team.
   if (const auto state = hub.watch.state(); enforce && state && state->is_down())
     throw Error("nothing is released while the register is damaged", "see the source \"register\"");
@@ -105,7 +106,7 @@ std::string poll_digests(Hub& hub, Span& done) {
       return make_digests(store, config, {week.from, week.to, {}, {}, config.zone, config.terms()},
                           clock_now());
     });
-    const Posting posting = send_digests(digests, hub.folder, hub.live.notify, "the server");
+    const Posting posting = send_digests(digests, hub.place, hub.live.notify, "the server");
     if (!posting.failures.empty())
       throw Error(posting.failures.front(), "check the settings under [notify]");
     done = week;
@@ -195,7 +196,7 @@ Response post_reclaim(Hub& hub, const Request& request, const TokenSetting& toke
 
 Response get_audit_log(Hub& hub, const Request& request, const TokenSetting& token) {
   const Question question(hub, request);
-  const AuditReport report = read_audit_log(hub.folder, query_of(question, token), question.paging);
+  const AuditReport report = read_audit_log(hub.place, query_of(question, token), question.paging);
   return question.response(question.csv ? render_csv(report) : render_json(report));
 }
 

@@ -15,7 +15,7 @@ namespace gputally {
 // order costs nothing. Any thread may call it.
 class Cache {
  public:
-  explicit Cache(const std::filesystem::path& folder) : store_(folder, Store::IfAbsent::kFail) {}
+  explicit Cache(const std::filesystem::path& place) : store_(place, Store::IfAbsent::kFail) {}
 
   // `make` gives the result, and `rows_of` its size.
   template <class Make>

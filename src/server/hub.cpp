@@ -20,7 +20,7 @@ constexpr Duration kLongestQueue = 30 * kSecond;
 
 Hub::Hub(const Config& settings, LiveConfig live_settings, Store& store, Inbox& mail)
     : InboxOutlet(mail),
-      folder(settings.store),
+      place(settings.store),
       live(std::move(live_settings)),
       watch(settings),
       largest_body(static_cast<std::size_t>(live.server.max_body_mib) << 20),
@@ -30,7 +30,7 @@ Hub::Hub(const Config& settings, LiveConfig live_settings, Store& store, Inbox& 
       writers(mail, clock_now()),
       view(settings),
       cache(settings.store),
-      simulated(std::filesystem::exists(settings.store / kSimulatedMark)),
+      simulated(std::filesystem::exists(store.folder() / kSimulatedMark)),
       readers_(kMostReaders) {}
 
 Config Hub::config() {
@@ -59,7 +59,7 @@ Hub::Turn Hub::await_turn() {
 }
 
 Store Hub::open_store() const {
-  Store store(folder, Store::IfAbsent::kFail);
+  Store store(place, Store::IfAbsent::kFail);
   if (!is_readable(store.database()))
     throw Refused(503, "the books are being derived again, as after an upgrade", "ask again soon");
   return store;

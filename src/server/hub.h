@@ -37,7 +37,7 @@ class Hub final : public InboxOutlet {
   // With the register as it is now.
   Config config();
 
-  const std::filesystem::path folder;
+  const std::filesystem::path place;
   const LiveConfig live;
   RegisterWatch watch;
   std::size_t largest_body;

@@ -18,6 +18,7 @@ namespace {
 // A report waits for a round only where rounds are this quick.
 constexpr Duration kQuickRound = 3 * kSecond;
 constexpr Duration kLongestWait = 10 * kSecond;
+constexpr Duration kAskEvery{200};
 
 }  // namespace
 
@@ -26,14 +27,27 @@ Keeper::Keeper(std::function<Config()> settings, Store& store, Inbox& inbox, Dur
   std::thread([this] { work(); }).detach();
 }
 
+// Another server may have it for long, and this one goes on sending its samples meanwhile.
+Lock Keeper::await_lock() {
+  if (!is_on_cluster(store_.place())) return store_.lock();
+  for (;;) {
+    send_samples(inbox_, store_);
+    for (const auto until = Clock::now() + interval_; Clock::now() < until;
+         std::this_thread::sleep_for(kAskEvery)) {
+      if (Lock lock = store_.try_lock()) return lock;
+    }
+  }
+}
+
 // Returns whether there was anything to do.
 bool Keeper::enter(Time now) {
   const Config config = settings_();
   Database& database = store_.database();
+  database.refresh();
   const bool thins = config.retain_samples && now - thinned_at_ >= kHour;
   if (!thins && !has_unsealed(inbox_) && is_settled(database, config.ledger, config.rules))
     return false;
-  const auto lock = store_.lock();
+  const Lock lock = await_lock();
   seal(inbox_, store_, now);
   settle(database, config.ledger, config.rules);
   if (thins) {

@@ -36,6 +36,7 @@ class Keeper {
   using Clock = std::chrono::steady_clock;
 
   [[noreturn]] void work();
+  Lock await_lock();
   bool enter(Time now);
   std::optional<std::string> await_round(std::unique_lock<std::mutex>& lock, Duration longest);
   [[nodiscard]] std::string shortfall() const;

@@ -140,14 +140,16 @@ Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /
   for (const auto& [verdict, count] : verdicts)
     metrics.add("gputally_cards", "Cards and MIG instances, by what they do now.",
                 {{"verdict", std::string(verdict)}}, count);
-  AuditLog log(hub.folder, Transaction::Mode::kRead);
+  AuditLog log(hub.place, Transaction::Mode::kRead);
   metrics.add("gputally_reclaim_breaker_open", "Whether the breaker has stopped reclaim.", {},
               log.tripped() ? 1 : 0);
   metrics.add("gputally_reclaim_releases_last_hour", "Jobs that reclaim set out to release.", {},
               static_cast<double>(log.releases_since(now - kHour)));
   add_sources(metrics, hub.sources());
   metrics.add("gputally_inbox_batches", "Batches that are acknowledged and not yet in the books.",
-              {}, static_cast<double>(hub.inbox.count(Inbox::Kind::kBatch)));
+              {},
+              static_cast<double>(hub.inbox.count(Inbox::Kind::kBatch) +
+                                  hub.inbox.count(Inbox::Kind::kSent)));
   metrics.add("gputally_inbox_damaged", "Entries of the inbox that could not be read.", {},
               static_cast<double>(hub.inbox.count(Inbox::Kind::kDamaged)));
   return as_response(metrics);

@@ -35,13 +35,6 @@ bool switch_in(const Request& request, const char* name) {
   return text == "true";
 }
 
-std::string stamp_of(const std::filesystem::path& file) {
-  std::error_code absent;
-  return fmt::format("\n{} {}",
-                     std::filesystem::last_write_time(file, absent).time_since_epoch().count(),
-                     std::filesystem::file_size(file, absent));
-}
-
 Response Question::response(std::string body) const {
   if (format == "html") return {.body = std::move(body), .type = "text/html; charset=utf-8"};
   return {.body = std::move(body),

@@ -20,9 +20,6 @@ std::vector<std::string> all_in(const Request& request, std::string_view name);
 
 bool switch_in(const Request& request, const char* name);
 
-// Changes whenever the file does, for an identity.
-std::string stamp_of(const std::filesystem::path& file);
-
 // The parameters of a request, which are the flags of the like command.
 struct Question {
   Question(Hub& hub, const Request& request,

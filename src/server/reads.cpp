@@ -92,7 +92,7 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
 Response get_findings(Hub& hub, const Request& request, const TokenSetting& token) {
   Question question(hub, request);
   // The benchmark's results change without the books.
-  question.identity += stamp_of(bench_file(hub.folder));
+  question.identity += "\n" + std::to_string(bench_version(hub.place));
   FindingsQuery query = findings_query_from(question.text, question.config, question.now);
   confine(query.query.where, token);
   return answer(
@@ -175,7 +175,7 @@ Response get_card(Hub& hub, const Request& request, const TokenSetting& token) {
 Response get_bench(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
   const Question question(hub, request);
   const BenchRanking ranking =
-      make_bench_ranking(hub.folder, query_from(question.text, question.config, question.now));
+      make_bench_ranking(hub.place, query_from(question.text, question.config, question.now));
   return question.response(question.csv ? render_csv(ranking, question.paging)
                                         : render_json(ranking, question.paging));
 }

@@ -141,8 +141,8 @@ void serve(const Config& config, const LiveConfig& live) {
       live.tokens, live.server, std::initializer_list{Role::kWrite, Role::kRead, Role::kAdmin});
   auto& server = for_life<HttpServer>(live.server);
   auto& store = for_life<Store>(config.store, Store::IfAbsent::kCreate);
-  take_store(config.store);
-  auto& hub = for_life<Hub>(config, live, store, for_life<Inbox>(config.store));
+  take_store(store.folder());
+  auto& hub = for_life<Hub>(config, live, store, for_life<Inbox>(store.folder()));
 
   Collector* const collector =
       live.local ? &for_life<Collector>(live.collector, hub.workers) : nullptr;

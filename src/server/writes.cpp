@@ -125,7 +125,7 @@ Response post_signals(Hub& hub, const Request& request, const TokenSetting& /*to
 }
 
 Response post_bench(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
-  keep_bench_results(hub.folder, request.body, clock_now());
+  keep_bench_results(hub.place, request.body, clock_now());
   return {204};
 }
 

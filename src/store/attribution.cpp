@@ -37,10 +37,10 @@ bool attribute_day(Database& database, std::int64_t id, const Node& node, Time d
   if (applied == print) return false;
 
   // Attribution moves hours between leaves, so it starts from entries that have had none.
-  const auto blob =
-      database.value<std::string>(std::string("SELECT ") + (applied != 0 ? "plan" : "entries") +
-                                      " FROM node_days WHERE day = ? AND node = ?",
-                                  day, id);
+  const auto blob = applied == 0
+                        ? load_from(database, kEntries, id, day)
+                        : database.value<std::string>(
+                              "SELECT plan FROM node_days WHERE day = ? AND node = ?", day, id);
   if (!blob) return false;
   Page page = applied != 0 ? post_entries(unpack<Plan>(*blob),
                                           load_samples_around(database, node.hosts, span), span)

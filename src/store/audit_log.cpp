@@ -56,18 +56,22 @@ std::vector<AuditEntry> entries_in(Statement rows) {
 
 }  // namespace
 
-fs::path audit_file(const fs::path& folder) { return folder / "audit.db"; }
+Database open_audit(const fs::path& place, Transaction::Mode mode) {
+  return open_beside(place, "audit", mode, kAuditMigrations);
+}
 
-AuditLog::AuditLog(const fs::path& folder, Transaction::Mode mode)
-    : database_(open_beside(folder, audit_file(folder), mode, kAuditMigrations)) {}
+AuditLog::AuditLog(const fs::path& place, Transaction::Mode mode)
+    : database_(open_audit(place, mode)) {}
 
 void AuditLog::add(const AuditEntry& entry) {
   const Holder& holder = entry.holder;
+  Transaction transaction(database_, Transaction::Mode::kWrite);
   database_.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 entry.time, std::string(name_of(entry.event)), entry.subject, entry.cluster,
                 holder.job, holder.tenant, holder.project, holder.user, holder.workload,
                 holder.job_class, holder.pool, entry.reason, entry.detail, entry.until, entry.by,
                 entry.evidence);
+  transaction.commit();
 }
 
 std::vector<AuditEntry> AuditLog::entries_of(const std::string& subject) {
@@ -83,6 +87,8 @@ std::vector<AuditEntry> AuditLog::unconfirmed() {
 }
 
 std::vector<AuditEntry> AuditLog::exemptions_at(Time now) {
+  // One given a moment ago on another machine must count at the last check.
+  database_.refresh();
   return entries_in(
       database_.query("SELECT * FROM entries WHERE number IN (SELECT max(number) FROM entries "
                       "WHERE event IN ('exempted', 'unexempted') GROUP BY subject) "

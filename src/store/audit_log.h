@@ -13,12 +13,12 @@
 
 namespace gputally {
 
-std::filesystem::path audit_file(const std::filesystem::path& folder);
+Database open_audit(const std::filesystem::path& place, Transaction::Mode mode);
 
 class AuditLog {
  public:
-  // To read, a folder that is empty or has no such file will do.
-  AuditLog(const std::filesystem::path& folder, Transaction::Mode mode);
+  // To read, a place that is empty or has no such file will do.
+  AuditLog(const std::filesystem::path& place, Transaction::Mode mode);
 
   // It is on disk when this returns.
   void add(const AuditEntry& entry);

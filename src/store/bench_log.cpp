@@ -17,22 +17,28 @@ constexpr std::array kBenchMigrations = {
     Migration{"CREATE TABLE results (time INTEGER, device TEXT, json TEXT NOT NULL, PRIMARY KEY "
               "(time, device));"}};
 
-Database open_log(const fs::path& folder, Transaction::Mode mode) {
-  return open_beside(folder, bench_file(folder), mode, kBenchMigrations);
-}
-
 }  // namespace
 
-fs::path bench_file(const fs::path& folder) { return folder / "bench.db"; }
-
-void add_bench_result(const fs::path& folder, Time time, const std::string& device,
-                      const std::string& json) {
-  open_log(folder, Transaction::Mode::kWrite)
-      .run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", time, device, json);
+Database open_bench(const fs::path& place, Transaction::Mode mode) {
+  return open_beside(place, "bench", mode, kBenchMigrations);
 }
 
-std::vector<std::string> load_bench_results(const fs::path& folder, Span span) {
-  return open_log(folder, Transaction::Mode::kRead)
+std::int64_t bench_version(const fs::path& place) {
+  return open_bench(place, Transaction::Mode::kRead)
+      .value<std::int64_t>("SELECT max(rowid) FROM results")
+      .value_or(0);
+}
+
+void add_bench_result(const fs::path& place, Time time, const std::string& device,
+                      const std::string& json) {
+  Database database = open_bench(place, Transaction::Mode::kWrite);
+  Transaction transaction(database, Transaction::Mode::kWrite);
+  database.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", time, device, json);
+  transaction.commit();
+}
+
+std::vector<std::string> load_bench_results(const fs::path& place, Span span) {
+  return open_bench(place, Transaction::Mode::kRead)
       .column<std::string>(
           "SELECT json FROM results WHERE time >= ? AND time < ? ORDER BY time, device", span.from,
           span.to);

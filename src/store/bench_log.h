@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "core/time.h"
+#include "store/sqlite.h"
 
 namespace gputally {
 
-std::filesystem::path bench_file(const std::filesystem::path& folder);
+Database open_bench(const std::filesystem::path& place, Transaction::Mode mode);
+
+// It grows with each result that is added.
+std::int64_t bench_version(const std::filesystem::path& place);
 
 // Adding the same again changes nothing.
-void add_bench_result(const std::filesystem::path& folder, Time time, const std::string& device,
+void add_bench_result(const std::filesystem::path& place, Time time, const std::string& device,
                       const std::string& json);
 
-std::vector<std::string> load_bench_results(const std::filesystem::path& folder, Span span);
+std::vector<std::string> load_bench_results(const std::filesystem::path& place, Span span);
 
 }  // namespace gputally

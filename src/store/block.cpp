@@ -228,4 +228,14 @@ void decode_block(std::string_view blob, Columns& columns) {
   }
 }
 
+void merge_block(std::string_view blob, Columns& columns) {
+  decode_block(blob, columns);
+  put_in_order(columns);
+}
+
+void put_in_order(Columns& columns) {
+  for (const MetricInfo& metric : kMetrics)
+    keep_one_per_time(columns[index_of(metric.metric)], metric.metric);
+}
+
 }  // namespace gputally

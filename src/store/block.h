@@ -12,4 +12,10 @@ std::string encode_block(const Columns& columns);
 // Appends to the columns.
 void decode_block(std::string_view blob, Columns& columns);
 
+// Adds a blob's points to columns that are in order, and keeps them so.
+void merge_block(std::string_view blob, Columns& columns);
+
+// Sorts each column, and keeps one point for each time.
+void put_in_order(Columns& columns);
+
 }  // namespace gputally

@@ -105,10 +105,12 @@ void write_charges(Database& database, const std::string& month, Fineness finene
 
 }  // namespace
 
-fs::path bills_file(const fs::path& folder) { return folder / "bills.db"; }
+Database open_bills(const fs::path& place, Transaction::Mode mode) {
+  return open_beside(place, "bills", mode, kBillMigrations);
+}
 
-ClosedMonths::ClosedMonths(const fs::path& folder, Transaction::Mode mode)
-    : database_(open_beside(folder, bills_file(folder), mode, kBillMigrations)) {
+ClosedMonths::ClosedMonths(const fs::path& place, Transaction::Mode mode)
+    : database_(open_bills(place, mode)) {
   transaction_.emplace(database_, mode);
   for (Statement rows = database_.query("SELECT * FROM months ORDER BY month"); rows.next();)
     months_.push_back({rows.get<std::string>(0),

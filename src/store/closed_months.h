@@ -12,7 +12,7 @@
 
 namespace gputally {
 
-std::filesystem::path bills_file(const std::filesystem::path& folder);
+Database open_bills(const std::filesystem::path& place, Transaction::Mode mode);
 
 struct ClosedMonth {
   std::string month;
@@ -27,8 +27,8 @@ enum class Fineness : std::uint8_t { kLines, kItems };
 // It sees the file as of its opening.
 class ClosedMonths {
  public:
-  // To read, a folder that is empty or has no such file will do.
-  ClosedMonths(const std::filesystem::path& folder, Transaction::Mode mode);
+  // To read, a place that is empty or has no such file will do.
+  ClosedMonths(const std::filesystem::path& place, Transaction::Mode mode);
 
   // In order. Each follows the one before.
   [[nodiscard]] const std::vector<ClosedMonth>& all() const { return months_; }

@@ -20,6 +20,7 @@
 #include "store/closed_months.h"
 #include "store/inbox.h"
 #include "store/rollup.h"
+#include "store/samples.h"
 #include "store/settle.h"
 #include "store/upkeep.h"
 
@@ -38,12 +39,11 @@ constexpr auto kDerivedBlobs = std::to_array<std::pair<std::string_view, std::st
      {"traces", "data"},         {"host_facts", "data"},      {"nodes", "identity"},
      {"nodes", "inventory"},     {"node_days", "plan"},       {"submissions", "data"},
      {"stays", "data"},          {"stays", "attributions"},   {"profiles", "strays"},
-     {"profiles", "data"},       {"clock_fits", "data"},      {"histories", "data"},
-     {"vacancies", "rollup"},    {"vacancies", "notes"},      {"vacancies", "data"},
-     {"findings", "data"},       {"conducts", "data"},        {"hostings", "data"}});
+     {"clock_fits", "data"},     {"histories", "data"},       {"vacancies", "rollup"},
+     {"vacancies", "notes"},     {"vacancies", "data"},       {"findings", "data"},
+     {"conducts", "data"},       {"hostings", "data"}});
 
-void add_page(Sums& sums, std::string_view blob, Line (*line_of)(Line)) {
-  const auto page = unpack<Page>(blob);
+void add_page(Sums& sums, const Page& page, Line (*line_of)(Line)) {
   for (const Entry& entry : page.entries)
     sums[line_of(page.lines.at(entry.line))].add(entry.figures, entry.quarters);
 }
@@ -55,13 +55,7 @@ class Examiner {
   Examination run() && {
     const Transaction snapshot(db_, Transaction::Mode::kRead);
     check_file(db_, kMain);
-    check_blocks("samples of ",
-                 "SELECT data, hosts.name, hour, imports.name FROM blocks LEFT JOIN hosts ON "
-                 "hosts.id = host LEFT JOIN imports ON imports.id = import");
-    check_blocks(
-        "signal ",
-        "SELECT data, signal_series.name, hour, imports.name FROM signal_blocks LEFT JOIN "
-        "signal_series ON signal_series.id = series LEFT JOIN imports ON imports.id = import");
+    attempt(Part::kFile, kMain, "its records", [&] { check_blocks(); });
     attempt(Part::kLedger, kMain, "the ledger", [&] { check_ledger(); });
     check_the_rest();
     return std::move(found_);
@@ -86,29 +80,46 @@ class Examiner {
     });
   }
 
-  void check_blocks(const std::string& kind, const std::string& sql) {
-    attempt(Part::kFile, kMain, "its records", [&] {
-      for (Statement rows = db_.query(sql); rows.next(); ++found_.blocks) {
-        try {
-          Columns columns;
-          decode_block(rows.get<Blob>(0).bytes, columns);
-        } catch (const StoreError&) {
-          found_.damage.push_back(
-              {Part::kRecords, kMain,
-               fmt::format("the {}{} at {}, from {}, cannot be read", kind,
-                           rows.get<std::string>(1), format_time(rows.get<Time>(2)),
-                           rows.get<std::string>(3))});
-        }
-      }
-    });
+  void check_block(std::string_view data, const std::string& what, Time hour, std::int64_t import) {
+    ++found_.blocks;
+    try {
+      Columns columns;
+      decode_block(data, columns);
+    } catch (const StoreError&) {
+      found_.damage.push_back(
+          {Part::kRecords, kMain,
+           fmt::format("the {} at {}, from {}, cannot be read", what, format_time(hour),
+                       db_.value<std::string>("SELECT name FROM imports WHERE id = ?", import)
+                           .value_or(""))});
+    }
   }
 
-  Sums sums_of(const std::string& source, Span span, Line (*line_of)(Line)) {
-    Sums sums;
-    for (Statement rows =
-             db_.query("SELECT " + source + " WHERE day >= ? AND day < ?", span.from, span.to);
+  void check_blocks() {
+    for_each_block(db_, [&](std::int64_t /*host*/, const StoredBlock& block) {
+      check_block(block.data, "samples of " + block.series.node, block.hour, block.import);
+    });
+    for (Statement rows = db_.query("SELECT data, name, hour, import FROM signal_blocks LEFT JOIN "
+                                    "signal_series ON id = series");
          rows.next();)
-      add_page(sums, rows.get<Blob>(0).bytes, line_of);
+      check_block(rows.get<Blob>(0).bytes, "signal " + rows.get<std::string>(1), rows.get<Time>(2),
+                  rows.get<std::int64_t>(3));
+  }
+
+  Sums sums_of(Detail detail, Span span, Line (*line_of)(Line)) {
+    Sums sums;
+    const auto add = [&](const Page& page) { add_page(sums, page, line_of); };
+    const auto add_blob = [&](std::string_view blob) { add(unpack<Page>(blob)); };
+    const auto select = [&](const std::string& columns) {
+      return db_.query("SELECT " + columns + " FROM node_days WHERE day >= ? AND day < ?",
+                       span.from, span.to);
+    };
+    if (detail == Detail::kQuarters) {
+      depot_of(db_).read_shelf(kEntries, select("day, node, entries"), add_blob);
+    } else if (detail == Detail::kDays) {
+      for (Statement rows = select("totals"); rows.next();) add_blob(rows.get<Blob>(0).bytes);
+    } else {
+      depot_of(db_).read_sums(db_, span, detail, add);
+    }
     std::erase_if(sums, [](const auto& sum) { return sum.second == Figures{}; });
     return sums;
   }
@@ -122,8 +133,9 @@ class Examiner {
            rows.next();)
         decompress(rows.get<Blob>(0).bytes);
     }
-    const auto expect = [&](const char* finer, const char* coarser, Span span,
-                            Line (*line_of)(Line)) {
+    depot_of(db_).read_shelf(kProfiles, db_.query("SELECT day, node, data FROM profiles"),
+                             decompress);
+    const auto expect = [&](Detail finer, Detail coarser, Span span, Line (*line_of)(Line)) {
       if (sums_of(finer, span, line_of) != sums_of(coarser, span, line_of))
         throw StoreError("its sums from " + format_time(span.from) +
                          " are not those of its entries");
@@ -131,23 +143,21 @@ class Examiner {
     std::set<Time> periods;
     for (const Time day :
          db_.column<Time>("SELECT day FROM node_days UNION SELECT day FROM rollup")) {
-      expect("entries FROM node_days", "totals FROM node_days", {day, day + kDay},
-             [](Line line) { return line; });
-      expect("totals FROM node_days", "data FROM job_rollup", {day, day + kDay}, job_line);
-      expect("data FROM job_rollup", "data FROM rollup", {day, day + kDay}, rollup_line);
+      expect(Detail::kQuarters, Detail::kDays, {day, day + kDay}, [](Line line) { return line; });
+      expect(Detail::kDays, Detail::kJobs, {day, day + kDay}, job_line);
+      expect(Detail::kJobs, Detail::kRollup, {day, day + kDay}, rollup_line);
       periods.insert(floor_to(day, kLongRollup));
       ++found_.days;
     }
     for (const Time start : periods)
-      expect("data FROM rollup", "data FROM long_rollup", {start, start + kLongRollup},
-             rollup_line);
+      expect(Detail::kJobs, Detail::kRollup, {start, start + kLongRollup}, rollup_line);
   }
 
   void check_inbox() {
     Inbox inbox(store_.folder());
     if (const std::int64_t count = inbox.count(Inbox::Kind::kDamaged); count > 0)
       throw StoreError(count_of(count, "write") + " could not be read, and were set aside");
-    for (const Inbox::Kind kind : {Inbox::Kind::kBatch, Inbox::Kind::kSeries}) {
+    for (const Inbox::Kind kind : {Inbox::Kind::kBatch, Inbox::Kind::kSeries, Inbox::Kind::kSent}) {
       for (auto some = inbox.read(kind, 0); !some.empty();
            some = inbox.read(kind, some.back().id)) {
         for (const Inbox::Entry& entry : some) decompress(entry.blob);
@@ -156,7 +166,7 @@ class Examiner {
   }
 
   void check_bills() {
-    ClosedMonths bills(store_.folder(), Transaction::Mode::kRead);
+    ClosedMonths bills(store_.place(), Transaction::Mode::kRead);
     for (const ClosedMonth& month : bills.all()) {
       Cents difference = 0;
       for (const Charge& line : bills.charges_in(month.month, Fineness::kLines))

@@ -11,7 +11,7 @@
 namespace gputally {
 namespace {
 
-// An hour of every series should fit, or each block is written many times. A point takes 16 bytes.
+// A point takes 16 bytes.
 constexpr std::size_t kMostPoints = 32'000'000;
 constexpr std::size_t kLeastRun = 64;
 constexpr std::int64_t kRowsForBlock = 50;
@@ -22,7 +22,8 @@ std::unique_ptr<Transaction> begin(Database& database) {
 }
 
 std::int64_t add_import(Database& database, const std::string& name) {
-  database.run("INSERT INTO imports (name) VALUES (?)", name);
+  database.run("INSERT INTO imports (id, name) VALUES (?, ?)", depot_of(database).new_import_id(),
+               name);
   return database.last_id();
 }
 

@@ -74,6 +74,7 @@ class Import final : public RecordSink {
   std::map<std::int64_t, SeriesId> opened_;
   std::vector<Buffer> buffers_;
   std::size_t reserved_ = 0;  // Room for points, in all of the buffers.
+  // An hour of every series should fit, or each block is written many times.
   static constexpr std::size_t kUsualPoints = 2'000'000;
   std::size_t most_reserved_ = kUsualPoints;
   // For each host and day, the first and last hour written.

@@ -20,6 +20,7 @@ class Inbox {
     kBatch,
     kSeries,  // Samples that mean something only beside their neighbours, such as counters.
     kDamaged,
+    kSent,  // What is left of batches whose samples are on the cluster.
   };
 
   struct Entry {

@@ -84,6 +84,16 @@ void LiveWriter::add(SeriesId series, Metric metric, Point point) {
   ++buffered_;
 }
 
+void LiveWriter::note_sent(const Samples& samples) {
+  const std::int64_t host = host_id(database_, samples.series.cluster, samples.series.node);
+  note_metrics(database_, series_id(database_, host, samples.series), samples.columns);
+  std::set<Time> hours;
+  for (const std::vector<Point>& points : samples.columns) {
+    for (const Point& point : points) hours.insert(floor_to(point.time, kHour));
+  }
+  for (const Time hour : hours) mark_hour_stale(database_, host, hour);
+}
+
 void LiveWriter::flush() {
   signals_.flush();
   std::set<std::pair<std::int64_t, Time>> written;

@@ -25,6 +25,9 @@ class LiveWriter final : public RecordSink {
   SeriesId open(const Series& series) override;
   void add(SeriesId series, Metric metric, Point point) override;
 
+  // For samples that are on the cluster already, and of which these are some of each hour.
+  void note_sent(const Samples& samples);
+
   // Samples are held in memory until `flush`.
   [[nodiscard]] std::size_t buffered() const { return buffered_; }
   void flush();

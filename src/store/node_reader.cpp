@@ -4,6 +4,7 @@
 #include <string>
 
 #include "store/archive.h"
+#include "store/depot.h"
 
 namespace gputally {
 
@@ -20,8 +21,7 @@ std::vector<Stay> load_stays(Database& database, std::int64_t node, Span span) {
 }
 
 Profile load_profile(Database& database, std::int64_t node, Time day) {
-  const auto blob = database.value<std::string>(
-      "SELECT data FROM profiles WHERE node = ? AND day = ?", node, day);
+  const auto blob = load_from(database, kProfiles, node, day);
   return blob ? unpack<Profile>(*blob) : Profile{};
 }
 

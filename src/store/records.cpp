@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ledger/timeline.h"
+#include "store/depot.h"
 #include "store/signals.h"
 
 namespace gputally {
@@ -30,6 +31,13 @@ std::int64_t series_id(Database& database, std::int64_t host, const Series& seri
   return database.last_id();
 }
 
+std::optional<Series> series_with_id(Database& database, std::int64_t id) {
+  static const std::string kSelect =
+      "SELECT " + for_each_column<Series>("{}") + " FROM series WHERE id = ?";
+  Statement row = database.query(kSelect, id);
+  return row.next() ? std::optional{read_record<Series>(row)} : std::nullopt;
+}
+
 void mark_hour_stale(Database& database, std::int64_t host, Time hour) {
   const Span reach = Span{hour, hour + kHour - Duration{1}}.widened(kLongestReach);
   database.run("INSERT OR IGNORE INTO stale_days VALUES (?1, ?2), (?1, ?3)", host,
@@ -50,15 +58,11 @@ void mark_rows_stale(Database& database, std::int64_t import) {
 void delete_import(Database& database, std::int64_t import) {
   if (database.value<bool>("SELECT complete FROM imports WHERE id = ?", import).value_or(false)) {
     mark_rows_stale(database, import);
-    for (Statement rows =
-             database.query("SELECT DISTINCT host, hour FROM blocks WHERE import = ?", import);
-         rows.next();) {
-      mark_hour_stale(database, rows.get<std::int64_t>(0), rows.get<Time>(1));
-    }
+    depot_of(database).for_each_hour(database, import, [&](std::int64_t host, Time hour) {
+      mark_hour_stale(database, host, hour);
+    });
   }
-  // The inner query reads only the index, and none of the blobs.
-  database.run("DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE import = ?)",
-               import);
+  depot_of(database).delete_blocks(database, import);
   for (const std::string_view table : {"jobs", "cards", "outages", "signal_blocks"}) {
     database.run(fmt::format("DELETE FROM {} WHERE import = ?", table), import);
   }
@@ -72,6 +76,10 @@ void discard_unfinished_imports(Database& database) {
     delete_import(database, import);
     transaction.commit();
   }
+}
+
+void forget_how_imports_were_read(Database& database) {
+  database.run("UPDATE imports SET options = NULL, pulled_from = NULL, pulled_to = NULL");
 }
 
 }  // namespace gputally

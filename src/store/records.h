@@ -2,6 +2,8 @@
 
 // The store's records, as rows.
 
+#include <array>
+
 #include "core/records.h"
 #include "store/sqlite.h"
 
@@ -10,6 +12,11 @@ namespace gputally {
 // Owns the means that retention keeps in place of samples.
 constexpr std::int64_t kRetentionImport = 0;
 constexpr std::int64_t kLiveImport = -1;
+
+// With the samples, these are what all else is derived from.
+inline constexpr std::array kUnderivedTables = {"imports",       "hosts",         "jobs",
+                                                "cards",         "outages",       "series",
+                                                "signal_series", "signal_blocks", "kept_labels"};
 
 // An import's rows are committed in batches, and count only once it is complete.
 constexpr std::string_view kOfCompleteImport =
@@ -61,6 +68,8 @@ std::vector<Record> read_records(Statement& rows) {
 std::int64_t host_id(Database& database, const std::string& cluster, const std::string& name);
 std::int64_t series_id(Database& database, std::int64_t host, const Series& series);
 
+std::optional<Series> series_with_id(Database& database, std::int64_t id);
+
 // Notes that what is derived from an hour's samples must be derived again.
 void mark_hour_stale(Database& database, std::int64_t host, Time hour);
 // The same for all of an import's records but its samples.
@@ -69,5 +78,7 @@ void mark_rows_stale(Database& database, std::int64_t import);
 // Deletes an import and its records. Must be called in a transaction.
 void delete_import(Database& database, std::int64_t import);
 void discard_unfinished_imports(Database& database);
+// So that each input is stored again when it is next imported.
+void forget_how_imports_were_read(Database& database);
 
 }  // namespace gputally

@@ -11,22 +11,19 @@ namespace {
 using Thinned = std::map<Time, std::vector<Samples>>;
 
 void replace_samples(Database& database, std::int64_t host, Time day, std::vector<Samples> means) {
-  database.run("DELETE FROM blocks WHERE host = ? AND hour >= ? AND hour < ?", host, day,
-               day + kDay);
-  for (Samples& samples : means) {
-    write_blocks(database, {host, series_id(database, host, samples.series), kRetentionImport},
-                 samples.columns, kDistantFuture);
-  }
+  depot_of(database).replace_day(database, host, day, [&] {
+    for (Samples& samples : means) {
+      write_blocks(database, {host, series_id(database, host, samples.series), kRetentionImport},
+                   samples.columns, kDistantFuture);
+    }
+  });
   mark_hour_stale(database, host, day);
   mark_hour_stale(database, host, day + kDay - kHour);
 }
 
 std::int64_t thin_host(Database& database, const LedgerSettings& settings, std::int64_t node,
                        std::int64_t host, Time cutoff) {
-  const auto days = database.column<Time>(
-      "SELECT DISTINCT hour - hour % 86400000 FROM blocks WHERE host = ? AND hour < ? AND import "
-      "!= ? ORDER BY 1",
-      host, floor_to(cutoff, kDay), kRetentionImport);
+  const auto days = depot_of(database).days_to_thin(database, host, floor_to(cutoff, kDay));
   // A day is replaced only after the next has been worked out, from the samples at their joint.
   Thinned waiting;
   for (const Time day : days) {

@@ -2,21 +2,21 @@
 
 // The store's samples, as blocks.
 
+#include <map>
 #include <span>
 
 #include "core/records.h"
-#include "store/sqlite.h"
+#include "store/depot.h"
 
 namespace gputally {
 
-struct BlockOwner {
-  std::int64_t host = 0;
-  std::int64_t series = 0;
-  std::int64_t import = 0;
-};
+// Moves the points before `limit`, which is on the hour, out of `columns`.
+std::map<Time, Columns> take_hours(Columns& columns, Time limit);
 
-// Moves the points before `limit`, which is on the hour, out of `columns` and into the owner's
-// blocks. Returns the hours that it wrote to.
+// Records which metrics a series has.
+void note_metrics(Database& database, std::int64_t series, const Columns& columns);
+
+// Moves the points before `limit` into the owner's blocks. Returns the hours that it wrote to.
 std::vector<Time> write_blocks(Database& database, BlockOwner owner, Columns& columns, Time limit);
 
 // The samples of the hours that touch a span, in order of series.
@@ -25,5 +25,9 @@ std::vector<Samples> load_samples(Database& database, std::span<const std::int64
 // The same, and enough to each side to tell what the samples at its ends speak for.
 std::vector<Samples> load_samples_around(Database& database, std::span<const std::int64_t> hosts,
                                          Span span);
+
+// Those of complete imports.
+void for_each_block(Database& database,
+                    const std::function<void(std::int64_t host, const StoredBlock&)>& visit);
 
 }  // namespace gputally

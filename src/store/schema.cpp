@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/error.h"
+#include "store/cluster/mirror.h"
 #include "store/signals.h"
 
 namespace gputally {
@@ -231,15 +232,20 @@ void migrate(Database& database, std::span<const Migration> steps, const std::st
   transaction.commit();
 }
 
-Database open_beside(const std::filesystem::path& folder, const std::filesystem::path& file,
+Database open_beside(const std::filesystem::path& place, const std::string& name,
                      Transaction::Mode mode, std::span<const Migration> steps) {
+  const std::filesystem::path file = folder_of(place) / (name + ".db");
+  const bool mirrors = is_on_cluster(place);
   std::error_code unknown;
-  const bool absent = folder.empty() || (mode == Transaction::Mode::kRead &&
-                                         !std::filesystem::exists(file, unknown) && !unknown);
+  if (mirrors) std::filesystem::create_directories(file.parent_path(), unknown);
+  const bool absent = place.empty() || (mode == Transaction::Mode::kRead && !mirrors &&
+                                        !std::filesystem::exists(file, unknown) && !unknown);
   Database database(absent ? "" : std::filesystem::absolute(file).string());
   // A commit deletes the journal, and only EXTRA waits for that to reach the disk.
   database.script("PRAGMA synchronous = EXTRA");
   migrate(database, steps, file.string());
+  if (mirrors)
+    database.replicate(std::make_shared<DatabaseMirror>(cluster_address(place), name, database));
   return database;
 }
 

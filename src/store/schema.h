@@ -20,9 +20,9 @@ std::span<const Migration> migrations();
 // newer than the last step or is not ours.
 void migrate(Database& database, std::span<const Migration> steps, const std::string& name);
 
-// One of the small databases in a store's folder. One that is only read is not made: where it is
-// absent, or the folder is empty, it is an empty one that vanishes.
-Database open_beside(const std::filesystem::path& folder, const std::filesystem::path& file,
+// One of a store's small databases, such as "bills". One that is only read is not made: where it is
+// absent, or the place is empty, it is an empty one that vanishes.
+Database open_beside(const std::filesystem::path& place, const std::string& name,
                      Transaction::Mode mode, std::span<const Migration> steps);
 
 }  // namespace gputally

@@ -53,7 +53,7 @@ class Settler {
     changed_days_.merge(
         diagnoser_.finish([&](std::size_t done, std::size_t all) { report(0.85, 1, done, all); }));
     for (const Time day : changed_days_) roll_up(db_, day);
-    roll_up_long(db_, changed_days_);
+    depot_of(db_).note_rollups(db_, changed_days_);
     db_.script("DELETE FROM stale_starts; DELETE FROM stale_days");
   }
 
@@ -73,9 +73,8 @@ class Settler {
         "DELETE FROM long_rollup; DELETE FROM hostings;"
         "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
-    for (Statement rows = db_.query("SELECT DISTINCT host, hour FROM blocks"); rows.next();) {
-      mark_hour_stale(db_, rows.get<std::int64_t>(0), rows.get<Time>(1));
-    }
+    depot_of(db_).for_each_hour(
+        db_, std::nullopt, [&](std::int64_t host, Time hour) { mark_hour_stale(db_, host, hour); });
     diagnoser_.start_over();
     db_.run("INSERT INTO derivation VALUES (?, ?)", kLedgerVersion, Blob{pack(settings_)});
   }

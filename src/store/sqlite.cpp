@@ -93,6 +93,16 @@ bool Statement::next() {
 bool Statement::is_null(int column) const {
   return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
 }
+ValueType Statement::type_of(int column) const {
+  switch (sqlite3_column_type(statement_.get(), column)) {
+    case SQLITE_INTEGER: return ValueType::kInteger;
+    case SQLITE_FLOAT: return ValueType::kReal;
+    case SQLITE_TEXT: return ValueType::kText;
+    case SQLITE_BLOB: return ValueType::kBlob;
+    default: return ValueType::kNull;
+  }
+}
+
 void Statement::read(int column, std::int64_t& value) const {
   value = sqlite3_column_int64(statement_.get(), column);
 }
@@ -125,6 +135,40 @@ std::int64_t Database::last_id() const { return sqlite3_last_insert_rowid(connec
 
 void Database::roll_back() noexcept {
   sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
+
+bool Database::begin_if_free() {
+  constexpr int kMomentMs = 50;
+  sqlite3_busy_timeout(connection_.get(), kMomentMs);
+  const int status = sqlite3_exec(connection_.get(), "BEGIN IMMEDIATE", nullptr, nullptr, nullptr);
+  sqlite3_busy_timeout(connection_.get(), kBusyTimeoutMs);
+  if (status != SQLITE_OK && status != SQLITE_BUSY) fail(connection_.get());
+  return status == SQLITE_OK;
+}
+
+void Database::use_triggers(bool on) noexcept {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_ENABLE_TRIGGER, on ? 1 : 0, nullptr);
+}
+
+Transaction::Transaction(Database& database, Mode mode) : database_(database) {
+  if (mode == Mode::kWrite && database.replication() != nullptr)
+    turn_ = database.replication()->take_turn(database, IfTaken::kWait);
+  database.script(mode == Mode::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+Transaction::~Transaction() {
+  if (committed_) return;
+  database_.roll_back();
+  if (turn_) database_.replication()->discard();
+}
+
+void Transaction::commit() {
+  if (turn_) database_.replication()->publish(database_);
+  database_.script("COMMIT");
+  committed_ = true;
+  turn_.reset();
 }
 
 }  // namespace gputally

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/time.h"
+#include "store/lock.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -18,6 +19,9 @@ namespace gputally {
 struct Blob {
   std::string_view bytes;
 };
+
+// Stored as these numbers.
+enum class ValueType : std::uint8_t { kNull, kInteger, kReal, kText, kBlob };
 
 class Statement {
  public:
@@ -44,6 +48,7 @@ class Statement {
   // Moves to the next row. Returns false after the last.
   bool next();
 
+  [[nodiscard]] ValueType type_of(int column) const;
   void read(int column, std::int64_t& value) const;
   void read(int column, int& value) const { value = static_cast<int>(get<std::int64_t>(column)); }
   void read(int column, bool& value) const { value = get<std::int64_t>(column) != 0; }
@@ -73,6 +78,22 @@ class Statement {
   int bound_ = 0;
 };
 
+class Database;
+
+// What makes a database one of several copies, on different machines.
+class Replication {
+ public:
+  virtual ~Replication() = default;
+
+  // Brings in what the others have committed.
+  virtual void refresh(Database& database) = 0;
+  // The right to write, which a process may take again while it has it. The copy is then current.
+  virtual Lock take_turn(Database& database, IfTaken if_taken) = 0;
+  // Gives the others what the open transaction has changed.
+  virtual void publish(Database& database) = 0;
+  virtual void discard() noexcept {}
+};
+
 class Database {
  public:
   // An empty path gives a private database that vanishes when it is closed.
@@ -97,6 +118,19 @@ class Database {
   }
   [[nodiscard]] std::int64_t last_id() const;
   void roll_back() noexcept;
+  [[nodiscard]] bool in_transaction() const;
+  // Begins to write, unless another connection goes on doing so for more than a moment.
+  bool begin_if_free();
+  void use_triggers(bool on) noexcept;
+
+  // With it, every write must be in a Transaction.
+  void replicate(std::shared_ptr<Replication> replication) {
+    replication_ = std::move(replication);
+  }
+  [[nodiscard]] Replication* replication() const { return replication_.get(); }
+  void refresh() {
+    if (replication_) replication_->refresh(*this);
+  }
 
  private:
   struct Spares;
@@ -105,6 +139,7 @@ class Database {
 
   std::shared_ptr<sqlite3> connection_;
   std::shared_ptr<Spares> spares_;
+  std::shared_ptr<Replication> replication_;
 };
 
 // Rolls back unless it is committed. One that only reads sees the store as of its first read.
@@ -112,22 +147,16 @@ class Transaction {
  public:
   enum class Mode : std::uint8_t { kRead, kWrite };
 
-  Transaction(Database& database, Mode mode) : database_(database) {
-    database.script(mode == Mode::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
-  }
-  ~Transaction() {
-    if (!committed_) database_.roll_back();
-  }
+  Transaction(Database& database, Mode mode);
+  ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
 
-  void commit() {
-    database_.script("COMMIT");
-    committed_ = true;
-  }
+  void commit();
 
  private:
   Database& database_;
+  Lock turn_;
   bool committed_ = false;
 };
 

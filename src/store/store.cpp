@@ -1,25 +1,30 @@
 #include "store/store.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 
 #include "core/error.h"
+#include "store/cluster/baton.h"
+#include "store/cluster/cluster_depot.h"
+#include "store/depot.h"
 #include "store/records.h"
 #include "store/schema.h"
 
 namespace gputally {
 namespace {
 
-std::string database_path(const std::filesystem::path& folder, Store::IfAbsent if_absent) {
-  const std::filesystem::path path = folder / "gputally.db";
+constexpr const char* kFileName = "gputally.db";
+
+std::string database_path(const std::filesystem::path& place, Store::IfAbsent if_absent) {
+  const bool mirrors = is_on_cluster(place);
+  if (mirrors && if_absent == Store::IfAbsent::kCreate) Shards::create(cluster_address(place));
+  const std::filesystem::path folder = folder_of(place);
+  const std::filesystem::path path = folder / (mirrors ? "books.db" : kFileName);
   std::error_code error;
-  if (if_absent == Store::IfAbsent::kCreate) {
+  if (mirrors || if_absent == Store::IfAbsent::kCreate) {
     std::filesystem::create_directories(folder, error);
   } else if (!std::filesystem::exists(path, error) && !error) {
     throw StoreError("there is no store at " + folder.string(),
@@ -28,7 +33,8 @@ std::string database_path(const std::filesystem::path& folder, Store::IfAbsent i
   }
   if (error)
     throw StoreError(fmt::format("{}: {}", folder.string(), error.message()),
-                     "choose another folder with --store PATH");
+                     mirrors ? "choose another by ending the store's address with ?folder=PATH"
+                             : "choose another folder with --store PATH");
   return std::filesystem::absolute(path).string();
 }
 
@@ -53,8 +59,10 @@ bool is_network_file_system(std::int64_t type) {
   return std::ranges::count(kTypes, type & 0xffff'ffff) > 0;
 }
 
-WriteLock::~WriteLock() {
-  if (descriptor_ >= 0) close(descriptor_);
+bool Store::exists(const std::filesystem::path& place) {
+  std::error_code unknown;
+  return is_on_cluster(place) ? Shards::has_store(cluster_address(place))
+                              : std::filesystem::exists(place / kFileName, unknown);
 }
 
 Store::Store() : database_("") {
@@ -62,35 +70,31 @@ Store::Store() : database_("") {
   migrate(database_, migrations(), "the temporary store");
 }
 
-Store::Store(const std::filesystem::path& folder, IfAbsent if_absent)
-    : folder_(folder), database_(database_path(folder, if_absent)) {
+Store::Store(const std::filesystem::path& place, IfAbsent if_absent)
+    : place_(place), folder_(folder_of(place)), database_(database_path(place, if_absent)) {
   // Blobs of a few kilobytes waste less of a large page.
   database_.script(
       "PRAGMA page_size = 32768; PRAGMA cache_size = -16384; PRAGMA synchronous = FULL");
-  migrate(database_, migrations(), folder.string());
-  choose_journal(database_, folder);
+  migrate(database_, migrations(), folder_.string());
+  choose_journal(database_, folder_);
+  if (is_on_cluster(place)) attach_to_cluster(database_, cluster_address(place));
 }
 
-std::unique_ptr<WriteLock> Store::lock() { return take_lock(true); }
-std::unique_ptr<WriteLock> Store::try_lock() { return take_lock(false); }
-
-std::unique_ptr<WriteLock> Store::take_lock(bool wait) {
-  if (folder_.empty()) return std::make_unique<WriteLock>(-1);
-  std::unique_ptr<WriteLock> lock = lock_file(folder_ / "write.lock", wait);
-  if (lock) discard_unfinished_imports(database_);
+Lock Store::take_lock(IfTaken if_taken) {
+  if (place_.empty()) return std::make_shared<bool>();
+  Lock lock = database_.replication() != nullptr
+                  ? database_.replication()->take_turn(database_, if_taken)
+                  : lock_file(folder_ / "write.lock", if_taken);
+  if (!lock) return nullptr;
+  discard_unfinished_imports(database_);
+  depot_of(database_).tidy(database_);
   return lock;
 }
 
-std::unique_ptr<WriteLock> lock_file(const std::filesystem::path& path, bool wait) {
-  const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  auto lock = std::make_unique<WriteLock>(descriptor);
-  if (descriptor < 0 || flock(descriptor, LOCK_EX | (wait ? 0 : LOCK_NB)) != 0) {
-    if (!wait) return nullptr;
-    throw StoreError(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)),
-                     "the store needs a folder that you may write to and lock; choose another with "
-                     "--store PATH");
-  }
-  return lock;
+Lock lock_task(const std::filesystem::path& place, const std::string& task) {
+  if (!is_on_cluster(place)) return lock_file(place / (task + ".lock"), IfTaken::kWait);
+  Shards shards(cluster_address(place));
+  return HeldBaton::take(shards, task, IfTaken::kWait);
 }
 
 void choose_journal(Database& database, const std::filesystem::path& folder) {

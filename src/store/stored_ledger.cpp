@@ -8,7 +8,6 @@
 #include "ledger/post.h"
 #include "store/archive.h"
 #include "store/attribution.h"
-#include "store/rollup.h"
 #include "store/samples.h"
 
 namespace gputally {
@@ -22,35 +21,31 @@ StoredLedger::StoredLedger(Database& database)
 }
 
 void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {
-  const Span periods{ceil_to(span.from, kLongRollup), floor_to(span.to, kLongRollup)};
-  if (detail == Detail::kRollup && !periods.empty()) {
-    for (Statement rows = database_.query("SELECT data FROM long_rollup WHERE day >= ? AND day < ?",
-                                          periods.from, periods.to);
-         rows.next();)
-      visit(unpack<Page>(rows.get<Blob>(0).bytes));
-    for (const Span rest : subtract({span}, {periods})) read(rest, detail, visit);
-    return;
-  }
-  constexpr std::array<std::string_view, 5> kSources = {
-      "data FROM rollup", "data FROM job_rollup", "totals FROM node_days", "entries FROM node_days",
-      "plan, identity, id FROM node_days JOIN nodes ON id = node"};
   const bool narrow = !job_.empty() && detail != Detail::kRollup;
-  if (narrow) detail = std::max(detail, Detail::kDays);
-  const std::string sql = "SELECT " + std::string(kSources[static_cast<std::size_t>(detail)]) +
-                          " WHERE day >= ? AND day < ?" +
-                          (narrow ? " AND node IN (SELECT node FROM stays WHERE job = ?)" : "");
-  Statement rows = database_.query(sql, floor_to(span.from, kDay), span.to);
-  if (narrow) rows.bind(job_);
-  while (rows.next()) {
-    const std::string_view blob = rows.get<Blob>(0).bytes;
-    if (detail == Detail::kExact) {
+  if (detail <= Detail::kJobs && !narrow)
+    return depot_of(database_).read_sums(database_, span, detail, visit);
+  const auto select = [&](const std::string& columns) {
+    Statement rows =
+        database_.query("SELECT " + columns + " WHERE day >= ? AND day < ?" +
+                            (narrow ? " AND node IN (SELECT node FROM stays WHERE job = ?)" : ""),
+                        floor_to(span.from, kDay), span.to);
+    if (narrow) rows.bind(job_);
+    return rows;
+  };
+  if (detail <= Detail::kDays) {
+    for (Statement rows = select("totals FROM node_days"); rows.next();)
+      visit(unpack<Page>(rows.get<Blob>(0).bytes));
+  } else if (detail == Detail::kQuarters) {
+    depot_of(database_).read_shelf(kEntries, select("day, node, entries FROM node_days"),
+                                   [&](std::string_view blob) { visit(unpack<Page>(blob)); });
+  } else {
+    for (Statement rows = select("plan, identity, id FROM node_days JOIN nodes ON id = node");
+         rows.next();) {
       const auto node = unpack<Node>(rows.get<Blob>(1).bytes);
-      Page page =
-          post_entries(unpack<Plan>(blob), load_samples_around(database_, node.hosts, span), span);
+      Page page = post_entries(unpack<Plan>(rows.get<Blob>(0).bytes),
+                               load_samples_around(database_, node.hosts, span), span);
       attribute_window(database_, rows.get<std::int64_t>(2), span, page);
       visit(page);
-    } else {
-      visit(unpack<Page>(blob));
     }
   }
 }

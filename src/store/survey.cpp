@@ -67,6 +67,7 @@ Survey take_survey(Database& database, AuditLog& log, const LedgerSettings& ledg
   const Span lately{now - kLongestUnseen, now + Duration{1}};
   std::vector<Submission> jobs = submissions_alive_in(database, lately);
   for (Submission& job : jobs) job.cluster = reader.cluster_called(job.cluster);
+  std::erase_if(jobs, [&](const Submission& job) { return !settings.covers(job.cluster); });
 
   Survey survey{
       .now = now,

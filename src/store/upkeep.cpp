@@ -9,6 +9,8 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "store/block.h"
+#include "store/inbox.h"
+#include "store/records.h"
 
 namespace gputally {
 
@@ -16,10 +18,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// All else in the store is derived from these.
-constexpr std::array kRecordTables = {"imports",       "hosts",      "jobs",   "cards",
-                                      "outages",       "series",     "blocks", "signal_series",
-                                      "signal_blocks", "kept_labels"};
 // A damaged page near a table's root can hide any number of rows.
 constexpr std::int64_t kMostTries = 200'000;
 
@@ -95,6 +93,12 @@ std::vector<fs::path> databases_beside(const fs::path& folder) {
   return files;
 }
 
+void copy_inbox(const fs::path& from, const fs::path& to) {
+  if (!Inbox::exists(from) || Inbox::exists(to)) return;
+  Database database(fs::absolute(from / "inbox.db").string());
+  copy_file(database, to / "inbox.db");
+}
+
 void copy_store(Store& store, const fs::path& folder) {
   for (const fs::path& file : databases_beside(store.folder())) {
     Database database(fs::absolute(file).string());
@@ -118,7 +122,9 @@ std::vector<std::string> salvage_store(Store& store, const fs::path& folder) {
   Store fresh(folder, Store::IfAbsent::kCreate);
   Database& database = fresh.database();
   database.run("ATTACH ? AS damaged", fs::absolute(store.folder() / "gputally.db").string());
-  for (const char* table : kRecordTables) {
+  std::vector<const char*> tables = {"blocks"};
+  tables.insert(tables.end(), kUnderivedTables.begin(), kUnderivedTables.end());
+  for (const char* table : tables) {
     if (!Salvager(database, table).run())
       losses.push_back(fmt::format("some rows of the table {} could not be read", table));
   }
@@ -129,8 +135,7 @@ std::vector<std::string> salvage_store(Store& store, const fs::path& folder) {
       losses.push_back(count_of(count, noun) + " could not be read");
   }
   // Otherwise a file that lost some rows would be passed over as already imported.
-  if (!losses.empty())
-    database.script("UPDATE imports SET options = NULL, pulled_from = NULL, pulled_to = NULL");
+  if (!losses.empty()) forget_how_imports_were_read(database);
   return losses;
 }
 

@@ -35,6 +35,9 @@ std::vector<std::filesystem::path> databases_beside(const std::filesystem::path&
 // Reads all of it as of one moment, and writes nothing.
 Examination examine_store(Store& store);
 
+// From one folder to another that has none. It holds how far each live source has got.
+void copy_inbox(const std::filesystem::path& from, const std::filesystem::path& to);
+
 // Copies each of its databases into an empty folder, while others go on writing.
 void copy_store(Store& store, const std::filesystem::path& folder);
 

@@ -8,20 +8,40 @@ pytest.register_assert_rewrite("support", "live", "clusters")
 
 from clusters import bed, cluster  # noqa: E402, F401
 from live import Machine, Programs, lacking  # noqa: E402
+from shards import running_shards, shards  # noqa: E402, F401
 from support import ROOT  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--on-cluster", action="store_true", help="keep each test's store on ClickHouse")
+
+
+def pytest_generate_tests(metafunc):
+    def has(marker):
+        return metafunc.definition.get_closest_marker(marker) is not None
+
+    if has("embedded_only"):
+        return
+    if metafunc.config.getoption("--on-cluster"):
+        metafunc.parametrize("own_folder", ["cluster"], indirect=True)
+    elif has("both_stores"):
+        metafunc.parametrize("own_folder", ["embedded", "cluster"], indirect=True)
+
+
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def own_folder(tmp_path, monkeypatch, request):
     """Each test has a folder, a store and settings of its own."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("GPUTALLY_STORE", str(tmp_path / ".store"))
+    if getattr(request, "param", None) == "cluster":
+        monkeypatch.setenv("GPUTALLY_STORE", request.getfixturevalue("shards").new_store())
     monkeypatch.setenv("GPUTALLY_CONFIG", "/dev/null")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
     for secret in ("PROMETHEUS", "SCRAPE", "WRITE", "READ", "ADMIN"):
         monkeypatch.delenv(f"GPUTALLY_{secret}_TOKEN", raising=False)
+    monkeypatch.delenv("GPUTALLY_CLICKHOUSE_PASSWORD", raising=False)
 
 
 @pytest.fixture

@@ -1,0 +1,125 @@
+#include "store/depot.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "store/archive.h"
+#include "store/block.h"
+#include "store/records.h"
+#include "store/rollup.h"
+
+namespace gputally {
+namespace {
+
+// Keeps all of it in the store's own database.
+class EmbeddedDepot final : public Depot {
+ public:
+  std::optional<std::int64_t> new_import_id() override { return std::nullopt; }
+
+  void add_block(Database& database, BlockOwner owner, Time hour, Columns block) override {
+    for (Statement earlier = database.query(
+             "SELECT data FROM blocks WHERE host = ? AND hour = ? AND series = ? AND import = ?",
+             owner.host, hour, owner.series, owner.import);
+         earlier.next();)
+      merge_block(earlier.get<Blob>(0).bytes, block);
+    database.run(
+        "INSERT OR REPLACE INTO blocks (host, hour, series, import, data) VALUES (?, ?, ?, ?, ?)",
+        owner.host, hour, owner.series, owner.import, Blob{encode_block(block)});
+  }
+
+  void read_blocks(Database& database, std::int64_t host, Span span,
+                   const VisitBlock& visit) override {
+    static const std::string kBlocks = fmt::format(
+        "SELECT series, hour, import, data FROM blocks WHERE host = ? AND hour >= ? AND hour < ? "
+        "AND {} ORDER BY hour",
+        kOfCompleteImport);
+    std::map<std::int64_t, std::optional<Series>> known;
+    for (Statement rows = database.query(kBlocks, host, floor_to(span.from, kHour), span.to);
+         rows.next();) {
+      const auto [series, is_new] = known.try_emplace(rows.get<std::int64_t>(0));
+      if (is_new) series->second = series_with_id(database, series->first);
+      if (series->second)
+        visit({*series->second, rows.get<Time>(1), rows.get<std::int64_t>(2),
+               rows.get<Blob>(3).bytes});
+    }
+  }
+
+  void for_each_hour(Database& database, std::optional<std::int64_t> import,
+                     const VisitHour& visit) override {
+    for (Statement rows = database.query(
+             "SELECT DISTINCT host, hour FROM blocks WHERE ?1 ISNULL OR import = ?1", import);
+         rows.next();)
+      visit(rows.get<std::int64_t>(0), rows.get<Time>(1));
+  }
+
+  std::vector<Time> sampled_days(Database& database, std::int64_t host) override {
+    return database.column<Time>(
+        "SELECT DISTINCT hour - hour % 86400000 FROM blocks WHERE host = ? ORDER BY 1", host);
+  }
+
+  // The inner query reads only the index, and none of the blobs.
+  void delete_blocks(Database& database, std::int64_t import) override {
+    database.run("DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE import = ?)",
+                 import);
+  }
+
+  std::vector<Time> days_to_thin(Database& database, std::int64_t host, Time before) override {
+    return database.column<Time>(
+        "SELECT DISTINCT hour - hour % 86400000 FROM blocks WHERE host = ? AND hour < ? AND import "
+        "!= ? ORDER BY 1",
+        host, before, kRetentionImport);
+  }
+
+  void replace_day(Database& database, std::int64_t host, Time day,
+                   const std::function<void()>& write) override {
+    database.run("DELETE FROM blocks WHERE host = ? AND hour >= ? AND hour < ?", host, day,
+                 day + kDay);
+    write();
+  }
+
+  void read_shelf(Shelf /*shelf*/, Statement rows, const VisitBlob& visit) override {
+    while (rows.next()) visit(rows.get<Blob>(2).bytes);
+  }
+
+  void note_rollups(Database& database, const std::set<Time>& days) override {
+    roll_up_long(database, days);
+  }
+
+  void read_sums(Database& database, Span span, Detail detail, const VisitPage& visit) override {
+    const auto read = [&](const std::string& table, Span days) {
+      for (Statement rows = database.query(
+               "SELECT data FROM " + table + " WHERE day >= ? AND day < ?", days.from, days.to);
+           rows.next();)
+        visit(unpack<Page>(rows.get<Blob>(0).bytes));
+    };
+    if (detail == Detail::kJobs) return read("job_rollup", span);
+    const Span periods{ceil_to(span.from, kLongRollup), floor_to(span.to, kLongRollup)};
+    if (periods.empty()) return read("rollup", span);
+    read("long_rollup", periods);
+    for (const Span rest : subtract({span}, {periods})) read("rollup", rest);
+  }
+
+  void tidy(Database& /*database*/) override {}
+};
+
+}  // namespace
+
+Depot& depot_of(Database& database) {
+  static EmbeddedDepot embedded;
+  auto* const on_cluster = dynamic_cast<Depot*>(database.replication());
+  return on_cluster != nullptr ? *on_cluster : embedded;
+}
+
+std::optional<std::string> load_from(Database& database, Shelf shelf, std::int64_t node, Time day) {
+  std::optional<std::string> found;
+  depot_of(database).read_shelf(
+      shelf,
+      database.query(fmt::format("SELECT day, node, {} FROM {} WHERE day = ? AND node = ?",
+                                 shelf.column, shelf.table),
+                     day, node),
+      [&](std::string_view blob) { found = blob; });
+  return found;
+}
+
+}  // namespace gputally

@@ -1,0 +1,84 @@
+#include "store/place.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "connect/files.h"
+#include "connect/http.h"
+#include "core/error.h"
+#include "core/text.h"
+
+namespace gputally {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPlain = "clickhouse://";
+constexpr std::string_view kSecure = "clickhouses://";
+
+bool is_made_of(std::string_view text, std::string_view marks) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return is_letter(c) || is_digit(c) || contains(marks, {&c, 1});
+  });
+}
+
+[[noreturn]] void refuse(const std::string& text, const std::string& fault) {
+  throw UsageError(fmt::format("the store {}: {}", printable(without_credentials(text)), fault),
+                   "write it as clickhouse://[USER@]HOST[:PORT][,HOST...]/DATABASE");
+}
+
+void read_options(const std::string& text, ClusterAddress& address) {
+  for (const std::string_view option : split(after(text, "?"), "&")) {
+    const std::string_view name = before(option, "=");
+    fs::path* const setting = name == "folder"          ? &address.folder
+                              : name == "password_file" ? &address.password_file
+                              : name == "ca_file"       ? &address.ca_file
+                                                        : nullptr;
+    if (setting != nullptr) *setting = after(option, "=");
+    if (setting == nullptr && !option.empty())
+      refuse(std::string(before(text, "?")),
+             "its options are folder, password_file and ca_file, and not " + quote(name));
+  }
+}
+
+}  // namespace
+
+bool is_on_cluster(const fs::path& place) {
+  return place.native().starts_with(kPlain) || place.native().starts_with(kSecure);
+}
+
+ClusterAddress cluster_address(const fs::path& place) {
+  const std::string text(before(place.native(), "?"));
+  const bool secure = text.starts_with(kSecure);
+  ClusterAddress address{.name = text, .scheme = secure ? "https" : "http"};
+  std::string_view rest = after(text, "://");
+  if (const std::size_t mark = rest.rfind('@'); mark != std::string_view::npos) {
+    address.user = rest.substr(0, mark);
+    rest.remove_prefix(mark + 1);
+  }
+  if (contains(address.user, ":"))
+    refuse(text, "others could see a password here, so give it in GPUTALLY_CLICKHOUSE_PASSWORD");
+  for (const std::string_view host : split(before(rest, "/"), ",")) {
+    if (!is_made_of(host, "-_.:[]")) refuse(text, quote(host) + " is no host");
+    const bool has_port = contains(host, ":") && !host.ends_with(']');
+    address.hosts.push_back(std::string(host) + (has_port ? "" : secure ? ":8443" : ":8123"));
+    if (std::ranges::count(address.hosts, address.hosts.back()) > 1)
+      refuse(text, "it names " + address.hosts.back() + " twice");
+  }
+  if (address.hosts.empty()) refuse(text, "it names no host");
+  address.database = after(rest, "/");
+  if (!is_made_of(address.database, "_") || is_digit(address.database.front()))
+    refuse(text, "its database needs a name of letters, digits and _, with no digit first");
+  address.folder = xdg_folder("XDG_STATE_HOME", ".local/state");
+  read_options(place.native(), address);
+  // A folder of its own, since a mirror's rows are replaced without asking.
+  address.folder /= fmt::format("clickhouse/{}@{}", address.database, address.hosts.front());
+  return address;
+}
+
+fs::path folder_of(const fs::path& place) {
+  return is_on_cluster(place) ? cluster_address(place).folder : place;
+}
+
+}  // namespace gputally

@@ -1,0 +1,30 @@
+#pragma once
+
+// Where a store is. A place is a folder, or an address such as clickhouse://HOST/DB.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace gputally {
+
+bool is_on_cluster(const std::filesystem::path& place);
+
+struct ClusterAddress {
+  std::string name;                // For messages.
+  std::string scheme;              // "http" or "https".
+  std::vector<std::string> hosts;  // Each is "host:port".
+  std::string database;
+  std::string user;
+  std::filesystem::path password_file;
+  std::filesystem::path ca_file;
+  std::filesystem::path folder;  // Of this machine's part: its mirrors, and its inbox.
+};
+
+// Throws UsageError if it is no such address.
+ClusterAddress cluster_address(const std::filesystem::path& place);
+
+// Where the store's files are on this machine.
+std::filesystem::path folder_of(const std::filesystem::path& place);
+
+}  // namespace gputally
