@@ -51,9 +51,9 @@ class Program:
 
 
 @contextmanager
-def started(folder: Path, *arguments: str) -> Iterator[Program]:
-    log = folder / f"{arguments[0]}.log"
-    line = [str(BUILD / "gputally"), *arguments, "--listen", "127.0.0.1:0", "--store", "store"]
+def started(folder: Path, *arguments: str, store: str = "store") -> Iterator[Program]:
+    log = folder / f"{len(list(folder.glob('*.log')))}.log"
+    line = [str(BUILD / "gputally"), *arguments, "--listen", "127.0.0.1:0", "--store", store]
     environment = {"GPUTALLY_CONFIG": "settings.toml", "NVML_SCENARIO": "scenario.txt"}
     with log.open("w") as file:
         process = subprocess.Popen(line, cwd=folder, env=environment, stderr=file)
@@ -166,6 +166,18 @@ def batch_of(node: int, starts: range, chance: random.Random) -> str:
     return json.dumps(dict(gputally_batch=1, agent=name, samples=samples, signals=signals))
 
 
+def renamed(model: str, node: int) -> str:
+    """The batch of node 9999, as another node's. That is quicker than making one."""
+    body = model.replace("gpu9999", f"gpu{node:04}").replace("GPU-00009999", f"GPU-{node:08}")
+    for half in (0, 1):
+        job = 2 * node + half
+        body = body.replace(
+            f'"{19998 + half}", "project": "team{38 + half}"',
+            f'"{job}", "project": "team{job % 40}"',
+        )
+    return body
+
+
 def spread(seconds: list[float]) -> str:
     ordered = sorted(seconds)
     figures = (statistics.median(ordered), ordered[len(ordered) * 99 // 100], ordered[-1])
@@ -222,14 +234,7 @@ def measure_server(folder: Path, agents: int, seconds: int, hours: float) -> Non
         for hour in range(0, len(past), 120):
             model = batch_of(9999, past[hour : hour + 120], random.Random(hour))
             for node in range(agents):
-                body = model.replace("gpu9999", f"gpu{node:04}").replace("00009999", f"{node:08}")
-                for half in (0, 1):
-                    job = 2 * node + half
-                    body = body.replace(
-                        f'"{19998 + half}", "project": "team{38 + half}"',
-                        f'"{job}", "project": "team{job % 40}"',
-                    )
-                server.call("batches", body)
+                server.call("batches", renamed(model, node))
         server.call("settle", "")
 
         first = int(time.time()) // WINDOW * WINDOW

@@ -12,17 +12,14 @@ from shards import running_shards, shards  # noqa: E402, F401
 from support import ROOT  # noqa: E402
 
 
-def pytest_addoption(parser):
-    parser.addoption("--on-cluster", action="store_true", help="keep each test's store on ClickHouse")
-
-
 def pytest_generate_tests(metafunc):
     def has(marker):
         return metafunc.definition.get_closest_marker(marker) is not None
 
-    if has("embedded_only"):
+    # The Slurm test bed has a network of its own.
+    if has("embedded_only") or "slurm" in metafunc.fixturenames:
         return
-    if metafunc.config.getoption("--on-cluster"):
+    if os.environ.get("GPUTALLY_TEST_ON_CLUSTER"):
         metafunc.parametrize("own_folder", ["cluster"], indirect=True)
     elif has("both_stores"):
         metafunc.parametrize("own_folder", ["embedded", "cluster"], indirect=True)

@@ -18,12 +18,16 @@ class Shards:
         self.hosts = {shard: f"127.0.0.1:{port + shard}" for shard in (1, 2)}
         self.numbers = itertools.count()
         self.made = []
+        self.environment = dict(os.environ)  # Some tests change the PATH.
 
     def up(self, *shard):
-        subprocess.run([SCRIPT, "up", self.folder, *map(str, (self.port, *shard))], check=True)
+        self.script("up", self.folder, self.port, *shard)
 
     def down(self, *shard):
-        subprocess.run([SCRIPT, "down", self.folder, *map(str, shard)], check=True)
+        self.script("down", self.folder, *shard)
+
+    def script(self, *arguments):
+        subprocess.run([SCRIPT, *map(str, arguments)], check=True, env=self.environment)
 
     def sql(self, shard, text):
         with DIRECT.open(f"http://{self.hosts[shard]}", text.encode()) as answer:

@@ -36,6 +36,11 @@ def run(*arguments, status=0, **options):
     return done
 
 
+def store_folder():
+    """That of the test's store, or of its mirror."""
+    return next(Path(".state").glob("gputally/clickhouse/*"), Path(".store"))
+
+
 def shown(*arguments, **options):
     return json.loads(run(*arguments, "--format", "json", **options).stdout)
 

@@ -81,6 +81,7 @@ def three_idle_hours(now):
     ]
 
 
+@pytest.mark.both_stores
 def test_a_confined_token_sees_nothing_of_other_tenants(hub):
     now = int(time.time())
     for name, tenant, project in (("ours", "acme", "vision"), ("secret", "secret-co", "nlp")):

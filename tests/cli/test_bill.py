@@ -10,7 +10,7 @@ from fractions import Fraction
 import pytest
 from fleets import BUSY, IDLE, Fleet, at, plan
 from pytest import approx
-from support import findings, report, run, shown, write_table
+from support import findings, report, run, shown, store_folder, write_table
 
 RATES = """
 [billing]
@@ -64,6 +64,7 @@ def fleet(machine):
     fleet.store()
 
 
+@pytest.mark.both_stores
 def test_allocated_hours_are_billed_at_their_dated_rates(fleet):
     made = bill("--month", "2026-03")
     vision, nlp = made["statements"]
@@ -137,6 +138,7 @@ def test_shares_of_a_card_sum_to_the_smallest_unit(machine, currency, amounts):
     assert list(totals("--rate", 100).values()) == amounts
 
 
+@pytest.mark.both_stores
 def test_a_charge_traces_to_jobs_cards_intervals_and_rate(fleet):
     def trace():
         items = shown("bill", "trace", "--month", "2026-03", "--where", "project=vision")["items"]
@@ -154,6 +156,7 @@ def test_a_charge_traces_to_jobs_cards_intervals_and_rate(fleet):
     assert (item["job"], item["corrects"], item["amount"]) == ("late", "2026-03", "2.00")
 
 
+@pytest.mark.both_stores
 def test_only_records_correct_a_closed_month(machine, register):
     add_jobs(
         "jobs.csv", ("1", 0, 10, "n1", 1, "cv", ""), ("2", APRIL, APRIL + 1, "n1", 1, "cv", "")
@@ -175,6 +178,7 @@ def test_only_records_correct_a_closed_month(machine, register):
     assert totals("--rate", 5, "--month", "2026-05") == {}
 
 
+@pytest.mark.both_stores
 def test_months_close_once_in_order_and_for_good(fleet):
     assert "no records" in run("bill", "close", "2026-01", status=1).stderr
     assert "has not ended" in run("bill", "close", "2099-01", status=1).stderr
@@ -182,7 +186,7 @@ def test_months_close_once_in_order_and_for_good(fleet):
     assert shown("bill", "close", "2026-03")["closed"]
     assert "was closed at" in run("bill", "close", "2026-03", status=1).stderr
     assert "the next is 2026-04" in run("bill", "close", "2026-05", status=1).stderr
-    bills = sqlite3.connect(".store/bills.db")
+    bills = sqlite3.connect(store_folder() / "bills.db")
     for change in (
         "UPDATE charges SET cents = 0",
         "DELETE FROM charges",

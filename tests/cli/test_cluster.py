@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -103,7 +104,7 @@ def test_a_store_moves_there_and_back_with_its_bills_and_its_log(store, start):
         patch.setenv("GPUTALLY_STORE", "here")
         fleet_with_every_loss().store()
         hub = start.server()
-        hub.post(samples=[hour_of("it's \\ \t\"odd\"", 30)])
+        hub.post(samples=[hour_of('it\'s \\ \t"odd"', 30)])
         hub.kill()
     run("bill", "close", "2026-03", "--rate", 2, *here)
     run("reclaim", "exempt", "--where", "project=vision", "--for", "1d", "--reason", "x", *here)
@@ -236,7 +237,9 @@ def test_machines_that_fell_behind_catch_up_after_old_changes_are_dropped(store)
     run("import", one_job(), *store.on("behind"))
     dice = random.Random(2)
     for turn in range(9):
-        jobs = [(n, TEN, TEN + 3600, "n2", 0.001, dice.randbytes(4000).hex()) for n in range(turn + 100)]
+        jobs = [
+            (n, TEN, TEN + 3600, "n2", 0.001, dice.randbytes(4000).hex()) for n in range(turn + 100)
+        ]
         write_table("long.csv", "job,start,end,node,gpus,reason", jobs)
         run("import", "long.csv", "--replace")
         if turn % 2:
@@ -251,9 +254,8 @@ def test_machines_that_fell_behind_catch_up_after_old_changes_are_dropped(store)
 @pytest.mark.plain_build
 def test_what_was_replaced_is_freed_two_hours_later(store):
     for seed in (1, 2):
-        run("simulate", seed, "--only", "tables", "--nodes", 2, "--days", 1, "--seed", seed)
-        Path("tables").unlink(missing_ok=True)
-        Path("tables").symlink_to(f"{seed}/tables")
+        shutil.rmtree("tables", ignore_errors=True)
+        run("simulate", ".", "--only", "tables", "--nodes", 2, "--days", 1, "--seed", seed)
         run("import", "tables", "--replace")
     books = report("--by", "hour")
     before = sum(store.counts("samples")), sum(store.counts("pages FINAL"))

@@ -123,6 +123,7 @@ def test_a_clock_that_steps_back_counts_no_second_twice(machine, start, monkeypa
     assert shown("store", "check")["whole"]
 
 
+@pytest.mark.both_stores
 def test_a_backup_while_serving_has_all_that_was_acknowledged(start):
     hub = start.server()
     writer = Writer(hub, "a")
@@ -180,6 +181,7 @@ def parts_damaged():
         "UPDATE stays SET data = randomblob(50)",
     ],
 )
+@pytest.mark.embedded_only
 def test_a_damaged_ledger_is_found_and_rebuilt(books, damage):
     change(damage)
     assert parts_damaged() == {"ledger"}
@@ -187,6 +189,7 @@ def test_a_damaged_ledger_is_found_and_rebuilt(books, damage):
     assert shown("store", "check")["whole"] and figures(report()) == books
 
 
+@pytest.mark.embedded_only
 def test_damaged_samples_are_named_and_the_rest_is_saved(books):
     change(
         "UPDATE blocks SET data = substr(data, 1, 60) || x'ff' || substr(data, 62) WHERE rowid = 99"
@@ -203,6 +206,7 @@ def test_damaged_samples_are_named_and_the_rest_is_saved(books):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.embedded_only
 def test_a_lost_page_gives_an_error_or_the_right_books(books, seed):
     with closing(sqlite3.connect(DATABASE)) as database:
         tables = "'blocks', 'jobs', 'node_days', 'rollup', 'series', 'signal_blocks', 'profiles'"
@@ -225,6 +229,7 @@ def test_a_lost_page_gives_an_error_or_the_right_books(books, seed):
     assert figures(report("--store", "new")) == books
 
 
+@pytest.mark.embedded_only
 def test_a_file_that_is_no_database_is_left_as_it_is(books):
     DATABASE.write_bytes(b"x" * 100 + DATABASE.read_bytes()[100:])
     before = DATABASE.read_bytes()

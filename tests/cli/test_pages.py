@@ -102,13 +102,16 @@ def browser(driver):
 
 @pytest.fixture
 def demo(start):
-    return start("demo", "--nodes", 6, "--rate", 2, "--store", ".store", "--serve").url
+    return start(
+        "demo", "--nodes", 6, "--rate", 2, "--store", os.environ["GPUTALLY_STORE"], "--serve"
+    ).url
 
 
 def as_hours(value):
     return f"{value:,.3f}" if 0 < value < 1 else f"{value:,.1f}"
 
 
+@pytest.mark.both_stores
 def test_from_the_overview_to_a_hoarding_jobs_timeline(browser, demo):
     browser.open(demo)
     books = report("--rate", 2)
@@ -276,7 +279,7 @@ def test_on_a_terminal_the_demo_goes_on_to_serve(tmp_path):
 
 
 def test_a_store_that_the_demo_kept_still_says_so(start):
-    run("demo", "--nodes", 2, "--days", 0.1, "--store", ".store", "--no-serve")
+    run("demo", "--nodes", 2, "--days", 0.1, "--store", os.environ["GPUTALLY_STORE"], "--no-serve")
     assert start.server().get("about")["simulated"]
 
 
@@ -315,6 +318,7 @@ def test_the_benchmarks_page_on_a_store_with_no_books(browser, start):
     assert "B/s" in browser.text("[aria-label^='Tests of']")
 
 
+@pytest.mark.both_stores
 def test_from_a_statement_to_its_jobs_and_closing_the_month(browser, demo):
     expected = shown("bill", "--rate", 2)
     browser.open(demo + "/bill")

@@ -136,7 +136,7 @@ def test_staging_removes_its_share_of_starvation():
 
 
 def test_on_the_simulator_the_baseline_is_the_books_and_work_is_conserved():
-    run("demo", "--nodes", 6, "--store", ".store", "--no-serve")
+    run("demo", "--nodes", 6, "--store", os.environ["GPUTALLY_STORE"], "--no-serve")
     for scope in ((), ("--from", "2026-03-03"), ("--where", "project=vision")):
         books = report(*scope)["gpu_hours"]
         changes = (

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from live import DIRECT, server, wait_until
-from support import figures, groups, report, run
+from support import figures, groups, report, run, store_folder
 
 START = (int(time.time()) // 3600 - 12) * 3600
 END = START + 4 * 3600
@@ -216,7 +216,7 @@ def test_secrets_are_sent_and_neither_shown_nor_stored(prometheus):
         said = run("import", f"http://me:hush@{address}", *RANGE).stderr
         assert asked[-1][1]["Authorization"].startswith("Basic ")
     assert "hush" not in said
-    assert not any(b"hush" in file.read_bytes() for file in Path(".store").iterdir())
+    assert not any(b"hush" in file.read_bytes() for file in store_folder().iterdir())
 
 
 def test_a_wrong_address_or_an_empty_range_is_an_error(prometheus):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from fleets import BUSY, IDLE
 from live import mail_server, mock
-from support import command, run, shown, write_table
+from support import command, run, shown, store_folder, write_table
 
 # A file in queue/ is a running job. `die` names the call to be killed in, before or after it acts.
 STAND_IN = """#!/bin/sh
@@ -142,6 +142,7 @@ def site(machine, tmp_path, monkeypatch):
         yield (made := Site(machine, url))
 
 
+@pytest.mark.both_stores
 def test_a_dry_run_says_why_each_idle_job_is_spared_and_does_nothing(site):
     tomorrow = time.strftime("%Y-%m-%d", time.gmtime(site.now + 86400))
     site.job("1", IDLE)
@@ -183,7 +184,7 @@ def test_a_dry_run_says_why_each_idle_job_is_spared_and_does_nothing(site):
     (entry,) = shown("reclaim", "log", "--where", "job=6")["entries"]
     assert entry["evidence"]["coverage"] == pytest.approx(70 / 120, abs=0.01)
     with pytest.raises(sqlite3.IntegrityError):
-        sqlite3.connect(".store/audit.db").execute("DELETE FROM entries")
+        sqlite3.connect(store_folder() / "audit.db").execute("DELETE FROM entries")
 
 
 def test_policies_go_by_team_class_and_partition(site):
@@ -251,6 +252,7 @@ def test_only_as_many_go_as_a_waiting_job_needs(site, gpus, needed):
     assert site.decisions() == {job: "warn" if job in needed else "not_needed" for job in "12"}
 
 
+@pytest.mark.both_stores
 def test_the_breaker_stops_everything_until_someone_resumes(site):
     site.job("1", IDLE)
     for name in "23456":
@@ -286,6 +288,7 @@ def test_one_sample_of_work_in_the_grace_period_saves_a_job(site):
     assert site.enforce() == {"1": "fresh_start"} and site.calls("") == []
 
 
+@pytest.mark.both_stores
 def test_an_exemption_needs_a_reason_and_an_end_and_voids_the_warning(site):
     site.job("1", IDLE)
     site.job("2", IDLE, project="other")
@@ -393,3 +396,11 @@ def test_it_never_enforces_without_a_way_to_warn(site, machine):
     machine.configure()
     for arguments in (("reclaim", "--slurm"), ("serve", "--listen", "127.0.0.1:0")):
         assert "[notify]" in run(*arguments, "--enforce", status=1).stderr
+
+
+def test_it_keeps_to_the_clusters_that_its_schedulers_run(site):
+    site.job("1", IDLE)
+    site.store('clusters = ["west"]')
+    assert site.decisions() == {}
+    site.store('clusters = ["west", "*"]')
+    assert site.decisions() == {"1": "warn"}

@@ -16,7 +16,7 @@ import pytest
 import snappy
 from live import exported, mock, server, wait_until
 from pytest import approx
-from support import ROOT, TEN, groups, report, run, write_table
+from support import ROOT, TEN, groups, report, run, store_folder, write_table
 
 
 def hour_of(node, util, start=TEN):
@@ -35,6 +35,7 @@ def hub(start):
     return hub
 
 
+@pytest.mark.both_stores
 def test_the_api_gives_what_the_commands_give(hub):
     for route, flags in (
         ("report?by=project,hour&rate=2", ("report", "--by", "project,hour", "--rate", "2")),
@@ -120,6 +121,7 @@ def test_a_wrong_request_gets_its_cause_and_changes_nothing(hub, path, body, sta
     assert hub.report() == before and exported("signals") == []
 
 
+@pytest.mark.both_stores
 def test_lists_are_sorted_and_paged_and_never_stale(hub):
     def jobs(query):
         books = hub.report("by=job&" + query)
@@ -150,6 +152,7 @@ def test_a_thinned_timeline_keeps_its_peaks_and_its_gaps(hub):
     assert zoomed["timeline"][0]["values"] == [0.1, 0.9] and zoomed["gpu_hours"]["allocated"] == 1
 
 
+@pytest.mark.both_stores
 def test_the_fleet_at_a_past_time_and_a_cards_history(hub):
     fault = {"node": "n1", "gpu": 1, "from": TEN, "to": TEN + 3600, "state": "faulty"}
     hub.post(cards=[dict(node="n1", gpus=3)], outages=[fault])
@@ -257,10 +260,11 @@ def test_kills_lose_nothing_acknowledged_and_count_nothing_twice(start):
     run("store", "check")
 
 
+@pytest.mark.both_stores
 def test_a_damaged_entry_of_the_inbox_stops_no_other(hub):
     hub.report()
     hub.kill()
-    with sqlite3.connect(".store/inbox.db") as inbox:
+    with sqlite3.connect(store_folder() / "inbox.db") as inbox:
         inbox.execute("INSERT INTO entries VALUES (NULL, 0, 0, x'00ff')")
     hub.start()
     hub.post(samples=[hour_of("n2", 100)])
@@ -268,6 +272,7 @@ def test_a_damaged_entry_of_the_inbox_stops_no_other(hub):
     assert "gputally_inbox_damaged 1" in hub.call("/metrics")[1]
 
 
+@pytest.mark.both_stores
 def test_a_store_has_one_server_and_takes_imports_beside_it(hub):
     assert (
         "another server" in run("serve", "--no-local", "--listen", "127.0.0.1:0", status=1).stderr
@@ -397,7 +402,7 @@ def test_following_a_prometheus_goes_on_from_where_it_was(start):
         mark = subprocess.run(
             ["zstd", "--stream-size=13"], input=b"%d000" % (now - 1800), capture_output=True
         ).stdout
-        with sqlite3.connect(".store/inbox.db") as inbox:
+        with sqlite3.connect(store_folder() / "inbox.db") as inbox:
             inbox.execute("UPDATE memories SET data = ? WHERE source = ?", (mark, url))
         hub.start()
         hub.await_source("prometheus")
@@ -444,7 +449,7 @@ def test_pods_and_nodes_come_by_remote_write_a_little_at_a_time(start):
         write_v2(hub, *series)
         hub.report()
         # The context moves on: what is over four minutes old is gone.
-        with sqlite3.connect(".store/inbox.db") as inbox:
+        with sqlite3.connect(store_folder() / "inbox.db") as inbox:
             inbox.execute("DELETE FROM entries WHERE kind = 1 AND id <= ?", (minute - 3,))
     books = hub.report(f"by=job,state&from={TEN}&to={TEN + 660}")
     minutes = {

@@ -49,6 +49,7 @@ def half_imported(fleet):
     return process
 
 
+@pytest.mark.embedded_only
 def test_a_running_import_is_unseen_and_a_killed_one_leaves_nothing(stored, fleet):
     with half_imported(fleet) as process:
         assert report() == stored
@@ -59,6 +60,7 @@ def test_a_running_import_is_unseen_and_a_killed_one_leaves_nothing(stored, flee
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.embedded_only
 def test_kills_at_any_moment_lose_nothing(stored, seed):
     """Each of the five files is there whole or not at all, and what was there stays."""
     run("simulate", "fleet", "--only", "tables", "--nodes", 2, "--days", 0.5, "--seed", seed)
@@ -80,6 +82,7 @@ def test_kills_at_any_moment_lose_nothing(stored, seed):
     assert figures(report()) == figures(report("--store", "whole"))
 
 
+@pytest.mark.embedded_only
 def test_a_full_disk_loses_nothing(stored, fleet):
     def limit_file_size():
         limit = DATABASE.stat().st_size + 500_000
@@ -92,6 +95,7 @@ def test_a_full_disk_loses_nothing(stored, fleet):
     assert figures(report()) == figures(report("one.csv", fleet))
 
 
+@pytest.mark.both_stores
 def test_a_file_that_fails_at_its_end_stores_nothing_and_the_next_is_stored(stored, fleet):
     Path("bad.csv").write_bytes((fleet / "samples.csv").read_bytes() + b"cut,sh")
     write_table("two.csv", "job,start,end,node,gpus", [(2, TEN, TEN + 3600, "n2", 1)])
@@ -100,12 +104,14 @@ def test_a_file_that_fails_at_its_end_stores_nothing_and_the_next_is_stored(stor
     assert figures(report()) == figures(report("one.csv", "two.csv"))
 
 
+@pytest.mark.both_stores
 def test_two_writers_take_turns(fleet):
     writers = [subprocess.Popen(command("import", file)) for file in sorted(fleet.iterdir())]
     assert [writer.wait() for writer in writers] == [0] * 5
     assert figures(report()) == figures(report(fleet))
 
 
+@pytest.mark.both_stores
 def test_replace_corrects_a_wrong_zone(stored):
     assert "already imported" in run("import", "one.csv").stderr
     run("import", "one.csv", "--tz", "Asia/Tokyo", "--replace")
@@ -124,6 +130,7 @@ def test_report_on_inputs_stores_nothing_and_names_what_it_passes_over():
     assert "there is no store" in run("report", status=1).stderr
 
 
+@pytest.mark.embedded_only
 def test_a_newer_store_is_refused_untouched(stored):
     query("PRAGMA user_version = 999")
     before = DATABASE.read_bytes()
@@ -132,6 +139,7 @@ def test_a_newer_store_is_refused_untouched(stored):
     assert DATABASE.read_bytes() == before
 
 
+@pytest.mark.embedded_only
 def test_the_sql_views(stored):
     assert query("SELECT day, project, allocated, unmeasured FROM daily_gpu_hours") == [
         ("2026-03-02", "vision", 4, 4)
@@ -139,6 +147,7 @@ def test_the_sql_views(stored):
     assert query("SELECT name FROM import_log") == [(str(Path("one.csv").resolve()),)]
 
 
+@pytest.mark.embedded_only
 def test_retention_keeps_the_books_and_late_jobs_join_against_it():
     run("simulate", "old", "--only", "slurm", "--nodes", 3, "--days", 3, "--start", "2024-01-01")
     span = ("--from", "2024-01-01", "--to", "2024-01-04", "--by", "job")
