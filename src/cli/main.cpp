@@ -781,7 +781,15 @@ int run(int argc, char** argv) {
 
   app.footer("`gputally COMMAND --help` has each one's flags.\n\nExample:\n  gputally demo");
   Flags flags;
-  add_commands(app, kCommands, flags);
+  // Defining every command's flags would take a third of a report's time.
+  const auto* const chosen = std::ranges::find_if(kCommands, [&](const Subcommand& command) {
+    return argc > 1 && command.name == std::string_view(argv[1]) &&
+           !is_one_of(argv[1], {"completion", "manual"});
+  });
+  add_commands(
+      app,
+      chosen == kCommands.end() ? std::span<const Subcommand>(kCommands) : std::span(chosen, 1),
+      flags);
   // All that follows -- is the command's own, whatever it looks like.
   if (argc > 1 && is_one_of(argv[1], {"run", "bench"})) {
     char** const mark = std::find(argv, argv + argc, std::string_view("--"));
@@ -801,7 +809,7 @@ int run(int argc, char** argv) {
     throw UsageError(error.what(), "see `gputally " + chosen_in(app) + "--help`");
   }
   if (flags.run != nullptr) return flags.run(flags);
-  if (app.got_subcommand("completion") || app.got_subcommand("manual")) {
+  if (is_one_of(chosen_in(app), {"completion ", "manual "})) {
     const CommandHelp help = help_of(app, "gputally");
     print_result(flags.shell.empty() ? man_page(help, GPUTALLY_VERSION)
                                      : completion(help, flags.shell));

@@ -3,6 +3,11 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+// With this, the library uses the widest vectors that the processor has.
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
+
 namespace gputally {
 
 std::int64_t fingerprint(std::string_view bytes) {

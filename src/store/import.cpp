@@ -11,9 +11,9 @@
 namespace gputally {
 namespace {
 
-// A point takes 16 bytes.
-constexpr std::size_t kMostPoints = 32'000'000;
+constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 constexpr std::size_t kLeastRun = 64;
+constexpr std::size_t kLongRun = 2048;
 constexpr std::int64_t kRowsForBlock = 50;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
@@ -80,25 +80,24 @@ SeriesId Import::open(const Series& series) {
 
 void Import::add(SeriesId series, Metric metric, Point point) {
   Buffer& buffer = buffers_[static_cast<std::size_t>(series)];
-  std::vector<Point>& points = buffer.columns[index_of(metric)];
-  if (points.size() == points.capacity()) make_room(buffer, points, point.time);
-  points.push_back(point);
-}
-
-// A series that has gone on to another hour is most likely done with those before.
-void Import::make_room(Buffer& buffer, std::vector<Point>& points, Time time) {
+  if (!buffer.hour.contains(point.time)) {
+    // A series that has gone on to the next hour is most likely done with those before. One that
+    // jumps about is written less often.
+    const Time hour = floor_to(point.time, kHour);
+    if (buffer.points.count() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
+    if (rows_in_batch_ >= kRowsInBatch) end_batch();
+    buffer.hour = {hour, hour + kHour};
+  }
+  buffer.latest = std::max(buffer.latest, point.time);
+  reserved_ -= buffer.points.bytes();
+  buffer.points.add(metric, point);
+  reserved_ += buffer.points.bytes();
   if (reserved_ > most_reserved_) relieve_memory();
-  const Time hour = floor_to(time, kHour);
-  if (points.size() >= kLeastRun && points[points.size() / 2].time < hour) write(buffer, hour);
-  if (rows_in_batch_ >= kRowsInBatch) end_batch();
-  if (points.size() < points.capacity()) return;
-  reserved_ -= points.capacity();
-  points.reserve(std::max<std::size_t>(2 * points.size(), 1));
-  reserved_ += points.capacity();
 }
 
-void Import::write(Buffer& buffer, Time limit) {
-  for (const Time hour : write_blocks(database_, buffer.owner, buffer.columns, limit)) {
+void Import::write(Buffer& buffer) {
+  Columns columns = buffer.points.take();
+  for (const Time hour : write_blocks(database_, buffer.owner, columns, kDistantFuture)) {
     extend(written_[{buffer.owner.host, floor_to(hour, kDay)}], {hour, hour});
     rows_in_batch_ += kRowsForBlock;
   }
@@ -107,24 +106,19 @@ void Import::write(Buffer& buffer, Time limit) {
 // Series that have ended go first. Only if the rest are too many for that to help does it take
 // more.
 void Import::relieve_memory() {
-  const auto last_of = [](const Buffer& buffer) {
-    Time last;
-    for (const std::vector<Point>& points : buffer.columns)
-      last = std::max(last, points.empty() ? last : points.back().time);
-    return last;
-  };
   Time newest;
-  for (const Buffer& buffer : buffers_) newest = std::max(newest, last_of(buffer));
-  const bool at_limit = most_reserved_ >= kMostPoints;
+  for (const Buffer& buffer : buffers_) newest = std::max(newest, buffer.latest);
+  const bool at_limit = most_reserved_ >= kMostBytes;
   reserved_ = 0;
   for (Buffer& buffer : buffers_) {
-    if (at_limit || last_of(buffer) < newest - kQuarter) {
-      write(buffer, kDistantFuture);
-      buffer.columns = {};
+    if (at_limit || buffer.latest < newest - kQuarter) {
+      write(buffer);
+      buffer.points = {};
     }
-    for (const std::vector<Point>& points : buffer.columns) reserved_ += points.capacity();
+    reserved_ += buffer.points.bytes();
   }
-  most_reserved_ = std::clamp(reserved_ + reserved_ / 2, kUsualPoints, kMostPoints);
+  most_reserved_ = std::clamp(reserved_ + reserved_ / 2, kUsualBytes, kMostBytes);
+  if (rows_in_batch_ >= kRowsInBatch) end_batch();
 }
 
 void Import::end_batch() {
@@ -165,7 +159,7 @@ ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
   if (!outcome.stored) return outcome;
 
   signals_.flush();
-  for (Buffer& buffer : buffers_) write(buffer, kDistantFuture);
+  for (Buffer& buffer : buffers_) write(buffer);
   mark_rows_stale(database_, id_);
   for (const auto& [key, hours] : written_) {
     if (hours) mark_hour_stale(database_, key.first, hours->from);

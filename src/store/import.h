@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/spans.h"
+#include "store/point_log.h"
 #include "store/samples.h"
 #include "store/signals.h"
 
@@ -52,13 +53,14 @@ class Import final : public RecordSink {
  private:
   struct Buffer {
     BlockOwner owner;
-    Columns columns;
+    PointLog points;
+    Time latest;  // Of all the points that it was given.
+    Span hour;    // Of the last.
   };
 
   template <class Record>
   void insert(const Record& record, std::optional<std::int64_t> host);
-  void make_room(Buffer& buffer, std::vector<Point>& points, Time time);
-  void write(Buffer& buffer, Time limit);
+  void write(Buffer& buffer);
   void relieve_memory();
   void end_batch();
   [[nodiscard]] std::vector<std::int64_t> superseded(const Provenance& provenance,
@@ -73,10 +75,10 @@ class Import final : public RecordSink {
   std::int64_t rows_in_batch_ = 0;
   std::map<std::int64_t, SeriesId> opened_;
   std::vector<Buffer> buffers_;
-  std::size_t reserved_ = 0;  // Room for points, in all of the buffers.
+  std::size_t reserved_ = 0;  // The bytes of all the buffers.
   // An hour of every series should fit, or each block is written many times.
-  static constexpr std::size_t kUsualPoints = 2'000'000;
-  std::size_t most_reserved_ = kUsualPoints;
+  static constexpr std::size_t kUsualBytes = std::size_t{16} << 20;
+  std::size_t most_reserved_ = kUsualBytes;
   // For each host and day, the first and last hour written.
   std::map<std::pair<std::int64_t, Time>, std::optional<Span>> written_;
 };

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "simulate/random.h"
+#include "store/point_log.h"
 
 namespace gputally {
 namespace {
@@ -31,6 +32,19 @@ Columns any_columns(Random& random) {
     }
   }
   return columns;
+}
+
+TEST(PointLog, GivesBackEveryPointExactly) {
+  PointLog log;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    const Columns written = any_columns(random);
+    for (const MetricInfo& info : kMetrics) {
+      for (const Point point : written[index_of(info.metric)]) log.add(info.metric, point);
+    }
+    EXPECT_EQ(encode_block(log.take()), encode_block(written)) << "seed " << seed;
+    EXPECT_EQ(log.count(), 0U);
+  }
 }
 
 TEST(Block, GivesBackEveryValueExactly) {
