@@ -13,17 +13,12 @@ constexpr std::int64_t kMostSlices = 1'000'000;
 Slice merged(const Slice& a, const Slice& b) {
   Slice both = a;
   both.span.to = b.span.to;
-  const auto weigh = [&](double& first, double second) {
+  for (const Gauge gauge : kGauges) {
     Mean mean;
-    mean.add(first, to_seconds(a.span.length()));
-    mean.add(second, to_seconds(b.span.length()));
-    first = mean.value();
-  };
-  std::apply(
-      [&](auto&... ours) {
-        std::apply([&](auto... theirs) { (weigh(ours, theirs), ...); }, Slice::gauges(b));
-      },
-      Slice::gauges(both));
+    mean.add(a.*gauge, to_seconds(a.span.length()));
+    mean.add(b.*gauge, to_seconds(b.span.length()));
+    both.*gauge = mean.value();
+  }
   both.peak = std::max(a.peak, b.peak);
   both.peak_memory_mib = std::fmax(a.peak_memory_mib, b.peak_memory_mib);
   return both;

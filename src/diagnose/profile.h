@@ -3,6 +3,8 @@
 // A profile is what diagnosis keeps of a node's samples: a few minutes at a time, as means. It is
 // small enough to hold for all of a job's cards over all of its run.
 
+#include <array>
+
 #include "ledger/holding.h"
 #include "ledger/settings.h"
 
@@ -34,19 +36,20 @@ struct Slice {
   double thermal = kBlank;       // These three are the shares of time with that clock event.
   double brake = kBlank;
   double power_cap = kBlank;
-
-  static auto gauges(auto& self) {
-    return std::tie(self.busy, self.peak, self.sm, self.tensor, self.other_pipes, self.memory_bus,
-                    self.encoder, self.decoder, self.memory_mib, self.peak_memory_mib,
-                    self.memory_full, self.watts, self.watts_spread, self.watts_limit, self.celsius,
-                    self.clock_mhz, self.traffic_mb_s, self.thermal, self.brake, self.power_cap);
-  }
-  static auto fields(auto& self) {
-    return std::tuple_cat(std::tie(self.span, self.claimed, self.sm_only), gauges(self));
-  }
 };
 
 using Gauge = double Slice::*;
+
+inline constexpr std::array kGauges = {&Slice::busy,         &Slice::peak,
+                                       &Slice::sm,           &Slice::tensor,
+                                       &Slice::other_pipes,  &Slice::memory_bus,
+                                       &Slice::encoder,      &Slice::decoder,
+                                       &Slice::memory_mib,   &Slice::peak_memory_mib,
+                                       &Slice::memory_full,  &Slice::watts,
+                                       &Slice::watts_spread, &Slice::watts_limit,
+                                       &Slice::celsius,      &Slice::clock_mhz,
+                                       &Slice::traffic_mb_s, &Slice::thermal,
+                                       &Slice::brake,        &Slice::power_cap};
 
 std::span<const Slice> touching(const std::vector<Slice>& slices, Span window);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <ranges>
+#include <vector>
 
 #include "core/metric.h"
 #include "core/time.h"
@@ -16,6 +17,10 @@ namespace gputally {
 // A double keeps four decimals. One that is blank or huge is packed as an odd number.
 constexpr double kPackedPrecision = 1e4;
 constexpr double kGreatestPacked = 1e14;
+
+struct Slice;
+void pack_into(std::string& out, const std::vector<Slice>& slices);
+void unpack_from(std::string_view& in, std::vector<Slice>& slices);
 
 template <class T>
 concept HasFields = requires(T& value) { T::fields(value); };
