@@ -102,7 +102,9 @@ if(GPUTALLY_FUZZER)
   foreach(layer core formats)
     target_compile_options(${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
-  set_source_files_properties(src/store/block.cpp src/app/register_file.cpp src/app/setting.cpp
+  set_source_files_properties(src/app/register_file.cpp src/app/setting.cpp src/store/block.cpp
+                              src/store/cluster/row_changes.cpp src/store/cluster/sample_rows.cpp
+                              src/store/integer_lists.cpp src/store/place.cpp
                               PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link
                                          SKIP_PRECOMPILE_HEADERS ON)
   add_executable(fuzzer tests/fuzz/parsers.cpp)

@@ -7,6 +7,7 @@ import io
 import json
 import re
 import socket
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -14,7 +15,7 @@ import urllib.parse
 import urllib.request
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -193,6 +194,20 @@ def run_gputally(folder: Path) -> Result:
     return Result("gputally", cost, mib_in(folder / "store"), median_ms(hours, 21), hours())
 
 
+def describe_parts(store: Path) -> str:
+    """The peers only store samples, so this tells that part from the rest."""
+    with closing(sqlite3.connect(store / "gputally.db")) as database:
+        (size,) = database.execute(
+            "SELECT sum(pgsize) FROM dbstat JOIN sqlite_schema USING (name)"
+            " WHERE tbl_name IN ('blocks', 'series', 'hosts')"
+        ).fetchone()
+    derived = cost_of(*ours("store", "rebuild", "--store", store))
+    return (
+        f"of gputally's, the samples with their index are {size / 2**20:.1f} MiB;"
+        f" deriving the ledger and the diagnosis again takes {derived.cpu_seconds:.1f} s of CPU"
+    )
+
+
 def version_of(package: str) -> str:
     return subprocess.check_output(["dpkg-query", "-W", "-f=${Version}", package], text=True)
 
@@ -209,6 +224,7 @@ def main() -> None:
         make_data(folder, options.nodes)
         peers = [run_victoria] + [run_prometheus] * (not options.no_prometheus)
         own, *others = (run(folder) for run in (run_gputally, *peers))
+        parts = describe_parts(folder / "store")
 
     print(f"{8 * options.nodes} cards, 2 days, 30 s, 12 metrics")
     print(
@@ -222,6 +238,7 @@ def main() -> None:
             f"{one.name:16}{one.cost.cpu_seconds:14.1f}{one.cost.peak_mib:10.0f}"
             f"{one.mib:10.1f}{one.query_ms:10.1f}{one.idle_hours:10.1f}"
         )
+    print(parts)
     for one in others:
         print(
             f"against {one.name}: {one.cost.cpu_seconds / own.cost.cpu_seconds:.1f} times less CPU,"

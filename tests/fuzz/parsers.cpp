@@ -22,6 +22,9 @@
 #include "formats/training/posted_signals.h"
 #include "store/binary.h"
 #include "store/block.h"
+#include "store/cluster/row_changes.h"
+#include "store/cluster/sample_rows.h"
+#include "store/place.h"
 
 namespace gputally {
 namespace {
@@ -66,13 +69,21 @@ void read_block(const std::string& bytes) {
   decode_block(compress(bytes), columns);
 }
 
+void read_parcel(const std::string& bytes) {
+  Database database("");
+  database.script("CREATE TABLE t (a PRIMARY KEY, b)");
+  apply_parcel(database, compress(bytes));
+}
+
 std::map<std::string, Target> all_targets() {
   using Text = const std::string&;
   const std::map<std::string, std::function<void(Text)>> parsers = {
       {"block", read_block},
       {"cgroup", [](Text text) { parse_cgroup(text); }},
+      {"cluster-address", [](Text text) { cluster_address("clickhouse://" + text); }},
       {"duration", [](Text text) { parse_duration(text); }},
       {"host-list", [](Text text) { expand_hosts(text); }},
+      {"parcel", read_parcel},
       {"pod-resources", [](Text text) { parse_pod_resources(text); }},
       {"posted-batches", [](Text text) { decode_batches(text); }},
       {"posted-signals", [](Text text) { parse_posted_signals(text, kNow); }},
@@ -81,6 +92,7 @@ std::map<std::string, Target> all_targets() {
       {"remote-write-1", [](Text text) { push(decode_write(text, WriteVersion::kOne).series); }},
       {"remote-write-2", [](Text text) { push(decode_write(text, WriteVersion::kTwo).series); }},
       {"scrape", [](Text text) { push(parse_scrape(text, kNow)); }},
+      {"series-key", [](Text text) { series_from(text); }},
       {"time", [](Text text) { TimeParser(Zone()).parse(text); }}};
   std::map<std::string, Target> targets;
   for (const auto& [name, parse] : parsers) {

@@ -21,6 +21,9 @@ LONGEST = 6000
 OTHERS = [
     "0::/system.slice/slurmstepd.scope/job_41/step_0\n0::/kubepods/pod1b2c-3d/x",
     "1h30m",
+    "me@ch1:8123,[::1]/fleet?folder=/tmp&ca_file=ca.pem",
+    "node=2:n1,gpu=1:0,",
+    "\0\1t\2\1a\1b\1\2\3\1x",
     "g[08-10,14],r[0-1]_b[0-3]",
     "2026-03-02T10:00:00.5+01:00",
     "job=41&step_seconds=0.4",

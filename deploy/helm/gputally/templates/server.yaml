@@ -28,7 +28,7 @@ metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
 spec:
-  # A store has one server.
+  # One server follows a cluster.
   replicas: 1
   serviceName: {{ .Release.Name | quote }}
   selector:
@@ -55,7 +55,6 @@ spec:
             - --kubernetes
             - --no-local
             - --listen=0.0.0.0:9477
-            - --store=/var/lib/gputally
             - --config=/etc/gputally/config.toml
             {{- if $server.register }}
             - --register=/etc/gputally/owners.toml
@@ -64,6 +63,9 @@ spec:
             - {{ eq $server.reclaim "enforce" | ternary "--enforce" "--reclaim" }}
             {{- end }}
           env:
+            # The store goes on the volume, as does this pod's part of a store on ClickHouse.
+            - {name: XDG_DATA_HOME, value: /var/lib}
+            - {name: XDG_STATE_HOME, value: /var/lib}
             {{- range list "write" "read" "admin" }}
             - name: GPUTALLY_{{ upper . }}_TOKEN
               valueFrom: {secretKeyRef: {name: {{ $.Values.tokenSecret | quote }}, key: {{ . }}}}
