@@ -399,8 +399,8 @@ def test_it_never_enforces_without_a_way_to_warn(site, machine):
 
 
 def test_it_keeps_to_the_clusters_that_its_schedulers_run(site):
-    site.job("1", IDLE)
+    site.job("1", IDLE, cluster="east")
     site.store('clusters = ["west"]')
     assert site.decisions() == {}
-    site.store('clusters = ["west", "*"]')
+    site.store('clusters = ["west", "east"]')
     assert site.decisions() == {"1": "warn"}
