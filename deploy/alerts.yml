@@ -9,6 +9,12 @@ groups:
         annotations:
           summary: "{{ $labels.source }} is down, so the books have a gap"
           description: /api/v1/sources gives the cause and a remedy.
+      - alert: GputallyBooksUnreadable
+        expr: absent(gputally_gpu_seconds)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The server is down, or cannot read its store
       - alert: GputallyBooksBehind
         expr: time() - gputally_source_last_success_timestamp_seconds{source="books"} > 1800
         labels: {severity: warning}

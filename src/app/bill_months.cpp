@@ -27,13 +27,28 @@ Time start_of(Month month, const Zone& zone) {
   return zone.instants(WallTime{std::chrono::sys_days{month / 1}.time_since_epoch()}).first;
 }
 
-void check_currency(const Currency& ours, const Currency& theirs, const std::string& month) {
-  if (ours != theirs)
+void check_currency(const MonthCharges& ours, const Currency& theirs, const std::string& month) {
+  const auto named = [](const Currency& one) {
+    return one.code.empty() ? "no currency" : one.code;
+  };
+  if (ours.currency != theirs)
     throw Error(
-        fmt::format("{} was closed in {}, and the settings have {}", month,
-                    theirs.code.empty() ? "no currency" : theirs.code,
-                    ours.code.empty() ? "none" : ours.code),
-        "one bill has one currency; set billing.currency back, or ask for the months apart");
+        fmt::format("{} is in {}, and {} in {}", month, named(theirs), ours.month.name,
+                    named(ours.currency)),
+        ours.month.closed_at
+            ? "one bill has one currency; ask for the months apart, with --month"
+            : "one bill has one currency; set billing.currency back, or ask for the months apart");
+}
+
+// Both would be for good, and most likely come of the wrong settings file.
+void check_nothing_dropped(const Terms& ours, const Terms& theirs, const std::string& month) {
+  if (ours.rates.currency.code.empty() && !theirs.rates.currency.code.empty())
+    throw Error(fmt::format("{} was closed in {}, and these settings have no currency", month,
+                            theirs.rates.currency.code),
+                "name the right settings with --config, or set billing.currency");
+  if (!ours.owners && theirs.owners)
+    throw Error(month + " was closed under a register, and these settings have none",
+                "name the right settings with --config, or the register with --register");
 }
 
 }  // namespace
@@ -90,7 +105,7 @@ void Biller::add_corrections(MonthCharges& charges, Fineness fineness) {
     if (lines.empty()) continue;
     if (!terms.rates.currency.code.empty() ||
         terms.rates.currency.decimals() != charges.currency.decimals())
-      check_currency(charges.currency, terms.rates.currency, month.month);
+      check_currency(charges, terms.rates.currency, month.month);
     add_all(charges.lines, lines);
     if (fineness == Fineness::kItems)
       add_all(charges.items,
@@ -186,10 +201,9 @@ std::vector<MonthCharges> Biller::months_in(std::optional<Time> from, std::optio
       months.push_back(std::move(charges));
   }
   for (const MonthCharges& one : months) {
-    if (one.month.closed_at && !one.currency.code.empty())
-      check_currency(months.back().currency, one.currency, one.month.name);
-    if (one.currency.decimals() != months.back().currency.decimals())
-      check_currency(months.back().currency, one.currency, one.month.name);
+    if ((one.month.closed_at && !one.currency.code.empty()) ||
+        one.currency.decimals() != months.back().currency.decimals())
+      check_currency(months.back(), one.currency, one.month.name);
   }
   return months;
 }
@@ -209,6 +223,11 @@ void Biller::check_closing(Month month, Time now) const {
   if (!takes_corrections(month) && !data_.overlaps(span_of(month)))
     throw Error("the store has no records of " + name_of(month),
                 "import them first; `gputally report --by month` lists the months");
+  for (const ClosedMonth* const beside : {closed(month - kOneMonth), closed(month + kOneMonth)}) {
+    if (beside != nullptr)
+      check_nothing_dropped(config_.terms(), thaw_terms(beside->terms, config_).terms,
+                            beside->month);
+  }
   if (outdated_) throw Error(*outdated_, "close the month once that is over");
 }
 

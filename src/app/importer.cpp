@@ -16,6 +16,7 @@
 
 #include "app/console.h"
 #include "app/seal.h"
+#include "app/shared_store.h"
 #include "connect/bmc.h"
 #include "connect/slurm.h"
 #include "core/hash.h"
@@ -313,6 +314,7 @@ class Importer {
 }  // namespace
 
 void settle_store(Store& store, const Config& config) {
+  warn_of_other_settings(store, config);
   ProgressBar bar("balancing the books");
   settle(store.database(), config.ledger, config.rules,
          [&](double fraction) { bar.show(fraction); });

@@ -105,6 +105,8 @@ MonthsBill::MonthsBill(Store& store, const Config& config, Query query, Time tim
     query.by.push_back(&key_named("workload"));
   try {
     Bill bill = make_bill(store, config, query);
+    if (bill.currency != config.rates.currency) return;
+    owners_ = bill.months.empty() ? query.terms.owners : bill.months.front().owners;
     amounts_.emplace();
     for (BillStatement& one : bill.statements) {
       one.key.resize(3);
@@ -122,8 +124,12 @@ MonthsBill::MonthsBill(Store& store, const Config& config, Query query, Time tim
 
 std::optional<double> MonthsBill::of(const OwnerEntry& entry) const {
   if (!amounts_) return std::nullopt;
-  double sum = 0;
-  for (const auto& [holder, amount] : *amounts_) sum += entry.covers(holder) ? amount : 0;
+  std::optional<double> sum;
+  if (owners_ && std::ranges::count(owners_->entries(), entry.name(), &OwnerEntry::name) > 0)
+    sum = 0;
+  for (const auto& [holder, amount] : *amounts_) {
+    if (entry.covers(holder)) sum = sum.value_or(0) + amount;
+  }
   return sum;
 }
 

@@ -28,13 +28,15 @@ class MonthsBill {
  public:
   MonthsBill(Store& store, const Config& config, Query query, Time time);
 
-  // Absent where there is no bill.
+  // Absent where there is no bill in today's currency, or it was closed before there was this
+  // entry.
   [[nodiscard]] std::optional<double> of(const OwnerEntry& entry) const;
 
   std::string month;
 
  private:
   std::optional<std::vector<std::pair<Holder, double>>> amounts_;
+  std::shared_ptr<const Register> owners_;  // That the bill was made under.
 };
 
 // Whether a reader with these filters has any part in an entry.

@@ -15,6 +15,7 @@
 #include "app/importer.h"
 #include "app/json.h"
 #include "app/screen.h"
+#include "app/shared_store.h"
 #include "app/simulation.h"
 #include "connect/files.h"
 #include "core/error.h"
@@ -88,7 +89,7 @@ std::int64_t copy_across(Store& store, const Config& config, const fs::path& pla
                          IfDamaged if_damaged) {
   std::int64_t left_out = 0;
   const auto fill = [&](const fs::path& into) {
-    Store copy(into, Store::IfAbsent::kCreate);
+    Store copy = open_or_make(into);
     const auto refuse_if_used = [&] {
       if (has_records(copy))
         throw Error(into.string() + ": it has records already", "name a new database");

@@ -11,12 +11,14 @@
 #include <vector>
 
 #include "app/bench.h"
+#include "app/bill.h"
 #include "app/comparison.h"
 #include "app/console.h"
 #include "app/export.h"
 #include "app/live_config.h"
 #include "app/plans.h"
 #include "app/report.h"
+#include "app/shared_store.h"
 #include "app/simulation.h"
 #include "cli/printing.h"
 #include "connect/files.h"
@@ -102,13 +104,13 @@ void serve_demo(Config config, const std::filesystem::path& store, const std::st
 int run_import(const Flags& flags) {
   const Config config = config_from(flags);
   const ImportRequest request = import_request_from(flags, config, now());
-  Store store(config.store, Store::IfAbsent::kCreate);
+  Store store = open_or_make(config.store);
   return import_inputs(store, config, request).failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int run_report(const Flags& flags) {
   const Config config = config_from(flags);
-  const Query query = query_from(flags, config, now());
+  const Query query = query_from(of_month(flags, flags.month, config.zone), config, now());
   return with_data(flags, config, [&](Store& store, const Warnings& earlier) {
     if (flags.compare.empty()) return print_report(store, config, query, flags, earlier);
     print_comparison(make_comparison(store, config, query, flags.compare, now()), flags, earlier);

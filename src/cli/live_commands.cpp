@@ -13,6 +13,7 @@
 #include "app/live_output.h"
 #include "app/register_file.h"
 #include "app/run.h"
+#include "app/shared_store.h"
 #include "app/top.h"
 #include "bench/session.h"
 #include "bench/suite.h"
@@ -148,7 +149,7 @@ int run_bench(const Flags& flags) {
   print_result(flags.format == "json" ? json : render_table(run.results, results_take_colour()));
   for (const std::string& failure : run.failures) print_error(Error(failure));
   if (!flags.no_store && !run.results.empty()) {
-    const Store store(settings.config.store, Store::IfAbsent::kCreate);
+    const Store store = open_or_make(settings.config.store);
     keep_bench_results(store.place(), json, clock_now());
     if (const ServerLink& server = settings.live.link; !server.url.empty())
       server.check(server.send("/api/v1/bench", json));

@@ -135,6 +135,11 @@ void add_list_flags(CLI::App& command, Flags& flags, const std::string& top_help
   add_result_flags(command, flags, formats, usual_range);
 }
 
+void add_month_flag(CLI::App& command, Flags& flags) {
+  FlagGroup(command, "What to show")
+      .add("--month", "MONTH", flags.month, "The range, such as 2026-03");
+}
+
 void add_report_flags(CLI::App& command, Flags& flags) {
   std::vector<std::string> keys;
   for (const Key& key : all_keys()) keys.emplace_back(key.name);
@@ -195,6 +200,7 @@ void define_report(CLI::App& command, Flags& flags) {
   FlagGroup(command, "What to show")
       .add("--compare", "RANGE", flags.compare,
            "Set it against an earlier range: FROM..TO, a month, a day, or previous");
+  add_month_flag(command, flags);
   add_inputs(command, flags);
   add_job_flag(command, flags);
   command.footer(R"(Examples:
@@ -340,8 +346,8 @@ void define_demo(CLI::App& command, Flags& flags) {
   pages.add_switch("--no-serve", flags.no_serve, "End after the report");
   pages.add("--listen", "HOST:PORT", flags.listen, "(default: 127.0.0.1:9477, or any free port)");
   command.footer(
-      "It keeps nothing, unless --store names a new folder.\n\nExample:\n  gputally demo --by "
-      "workload --rate 2.50");
+      "Its cards are sampled once a minute. It keeps nothing, unless --store names a new "
+      "store.\n\nExample:\n  gputally demo --by workload --rate 2.50");
 }
 
 void add_server_flags(CLI::App& command, Flags& flags, const std::string& help,
@@ -481,11 +487,6 @@ void add_commands(CLI::App& parent, std::span<const Subcommand> commands, Flags&
 }
 
 constexpr const char* kAllRowsHelp = "Show just the first N";
-
-void add_month_flag(CLI::App& command, Flags& flags) {
-  FlagGroup(command, "What to show")
-      .add("--month", "MONTH", flags.month, "The range, such as 2026-03");
-}
 
 void define_review(CLI::App& command, Flags& flags) {
   add_month_flag(command, flags);
@@ -767,7 +768,7 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"serve", "Keep the books current, and serve them", define_serve, run_serve},
     {"doctor", "Try each source, and say what is missing", define_doctor, run_doctor},
     {"export", "Write all of the store's records as CSV tables", define_export, run_export},
-    {"store", "Check, back up or rebuild the store", define_store, nullptr},
+    {"store", "Check, back up, copy or rebuild the store", define_store, nullptr},
     {"demo", "Report on a simulated fleet", define_demo, run_demo},
     {"simulate", "Write a simulated fleet's files, with its true hours", define_simulate,
      run_simulate},

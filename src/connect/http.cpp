@@ -79,9 +79,11 @@ Error HttpResponse::failure(const std::string& if_refused) const {
                  contains(body, "certificate")
                      ? "give the name that its certificate has, and for a private one its ca_file"
                      : "check the address, its http or https, and that the server is up");
-  return Error(
-      fmt::format("it answered {}: {}", status, trim(to_utf8(body.substr(0, kLongestShown)))),
-      status == 401 || status == 403 ? if_refused : "check the address");
+  std::string shown = to_utf8(body.substr(0, kLongestShown));
+  std::erase(shown, '\r');
+  std::ranges::replace(shown, '\n', ' ');
+  return Error(fmt::format("it answered {}: {}", status, trim(shown)),
+               status == 401 || status == 403 ? if_refused : "check the address");
 }
 
 HttpClient::HttpClient(HttpOptions options)

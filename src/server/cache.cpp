@@ -14,9 +14,10 @@ constexpr std::size_t kMostRows = 1'000'000;
 
 std::shared_ptr<const void> Cache::find(const std::string& key, std::int64_t& version) {
   const std::scoped_lock lock(mutex_);
+  if (!store_) store_.emplace(place_, Store::IfAbsent::kFail);
   // A result that was kept must not hide that a shard is down, or that another server has written.
-  store_.database().refresh();
-  version = store_.database().value<std::int64_t>("PRAGMA data_version").value_or(0);
+  store_->database().refresh();
+  version = store_->database().value<std::int64_t>("PRAGMA data_version").value_or(0);
   if (std::exchange(version_, version) != version) entries_.clear();
   const auto entry = std::ranges::find(entries_, key, &Entry::key);
   if (entry == entries_.end()) return nullptr;

@@ -5,7 +5,9 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "store/store.h"
 
@@ -15,7 +17,7 @@ namespace gputally {
 // order costs nothing. Any thread may call it.
 class Cache {
  public:
-  explicit Cache(const std::filesystem::path& place) : store_(place, Store::IfAbsent::kFail) {}
+  explicit Cache(std::filesystem::path place) : place_(std::move(place)) {}
 
   // `make` gives the result, and `rows_of` its size.
   template <class Make>
@@ -39,7 +41,8 @@ class Cache {
   void keep(Entry entry, std::int64_t version);
 
   std::mutex mutex_;
-  Store store_;
+  std::filesystem::path place_;
+  std::optional<Store> store_;  // A cluster may be down at the start.
   std::int64_t version_ = 0;
   std::list<Entry> entries_;  // The latest used comes first.
 };

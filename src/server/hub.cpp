@@ -18,19 +18,19 @@ constexpr Duration kLongestQueue = 30 * kSecond;
 
 }  // namespace
 
-Hub::Hub(const Config& settings, LiveConfig live_settings, Store& store, Inbox& mail)
+Hub::Hub(const Config& settings, LiveConfig live_settings, Inbox& mail)
     : InboxOutlet(mail),
       place(settings.store),
       live(std::move(live_settings)),
       watch(settings),
       largest_body(static_cast<std::size_t>(live.server.max_body_mib) << 20),
       inbox(mail),
-      keeper([this] { return watch.config(); }, store, mail, live.interval),
+      keeper([this] { return watch.config(); }, mail, live.interval),
       workers(log_change),
       writers(mail, clock_now()),
       view(settings),
       cache(settings.store),
-      simulated(std::filesystem::exists(store.folder() / kSimulatedMark)),
+      simulated(std::filesystem::exists(folder_of(place) / kSimulatedMark)),
       readers_(kMostReaders) {}
 
 Config Hub::config() {

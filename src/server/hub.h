@@ -20,7 +20,7 @@ namespace gputally {
 // What a server's routes share. It lasts as long as the process.
 class Hub final : public InboxOutlet {
  public:
-  Hub(const Config& settings, LiveConfig live_settings, Store& store, Inbox& mail);
+  Hub(const Config& settings, LiveConfig live_settings, Inbox& mail);
 
   using InboxOutlet::deliver;
   void deliver(const Batch& batch) override;

@@ -8,6 +8,7 @@
 
 #include "app/console.h"
 #include "app/seal.h"
+#include "app/shared_store.h"
 #include "core/text.h"
 #include "store/retention.h"
 #include "store/settle.h"
@@ -22,19 +23,19 @@ constexpr Duration kAskEvery{200};
 
 }  // namespace
 
-Keeper::Keeper(std::function<Config()> settings, Store& store, Inbox& inbox, Duration interval)
-    : settings_(std::move(settings)), store_(store), inbox_(inbox), interval_(interval) {
+Keeper::Keeper(std::function<Config()> settings, Inbox& inbox, Duration interval)
+    : settings_(std::move(settings)), inbox_(inbox), interval_(interval) {
   std::thread([this] { work(); }).detach();
 }
 
 // Another server may have it for long, and this one goes on sending its samples meanwhile.
-Lock Keeper::await_lock() {
-  if (!is_on_cluster(store_.place())) return store_.lock();
+Lock Keeper::await_lock(Store& store) {
+  if (!is_on_cluster(store.place())) return store.lock();
   for (;;) {
-    send_samples(inbox_, store_);
+    send_samples(inbox_, store);
     for (const auto until = Clock::now() + interval_; Clock::now() < until;
          std::this_thread::sleep_for(kAskEvery)) {
-      if (Lock lock = store_.try_lock()) return lock;
+      if (Lock lock = store.try_lock()) return lock;
     }
   }
 }
@@ -42,13 +43,15 @@ Lock Keeper::await_lock() {
 // Returns whether there was anything to do.
 bool Keeper::enter(Time now) {
   const Config config = settings_();
-  Database& database = store_.database();
+  Store& store = store_ ? *store_ : store_.emplace(config.store, Store::IfAbsent::kFail);
+  Database& database = store.database();
   database.refresh();
   const bool thins = config.retain_samples && now - thinned_at_ >= kHour;
   if (!thins && !has_unsealed(inbox_) && is_settled(database, config.ledger, config.rules))
     return false;
-  const Lock lock = await_lock();
-  seal(inbox_, store_, now);
+  const Lock lock = await_lock(store);
+  seal(inbox_, store, now);
+  warn_of_other_settings(store, config);
   settle(database, config.ledger, config.rules);
   if (thins) {
     thinned_at_ = now;

@@ -20,7 +20,7 @@ namespace gputally {
 class Keeper {
  public:
   // `settings` is asked before each round.
-  Keeper(std::function<Config()> settings, Store& store, Inbox& inbox, Duration interval);
+  Keeper(std::function<Config()> settings, Inbox& inbox, Duration interval);
 
   // Brings in all that has been acknowledged, if that takes only moments. Otherwise it returns a
   // warning that says what the books lack.
@@ -36,13 +36,13 @@ class Keeper {
   using Clock = std::chrono::steady_clock;
 
   [[noreturn]] void work();
-  Lock await_lock();
+  Lock await_lock(Store& store);
   bool enter(Time now);
   std::optional<std::string> await_round(std::unique_lock<std::mutex>& lock, Duration longest);
   [[nodiscard]] std::string shortfall() const;
 
   std::function<Config()> settings_;
-  Store& store_;
+  std::optional<Store> store_;  // A cluster may be down at the start.
   Inbox& inbox_;
   Duration interval_;
   Time thinned_at_;

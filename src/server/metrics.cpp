@@ -117,10 +117,10 @@ Response as_response(const Exposition& metrics) {
   return {.body = metrics.text(), .type = std::string(Exposition::kContentType)};
 }
 
-Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
-  const Time now = clock_now();
+namespace {
+
+void add_stored(Exposition& metrics, Hub& hub, Time now) {
   const Terms terms = hub.config().terms();
-  Exposition metrics;
   hub.with_store([&](Store& store) {
     StoredLedger ledger(store.database());
     add_books(metrics, make_books(ledger, {.by = {&key_named("cluster"), &key_named("project")},
@@ -135,16 +135,28 @@ Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /
     add_findings(metrics,
                  select_findings(store, ledger, {{.from = quarter - kHour, .terms = terms}}));
   });
-  std::map<std::string_view, int> verdicts;
-  for (const CardNow& card : hub.view.cards({}, now)) ++verdicts[card.verdict];
-  for (const auto& [verdict, count] : verdicts)
-    metrics.add("gputally_cards", "Cards and MIG instances, by what they do now.",
-                {{"verdict", std::string(verdict)}}, count);
   AuditLog log(hub.place, Transaction::Mode::kRead);
   metrics.add("gputally_reclaim_breaker_open", "Whether the breaker has stopped reclaim.", {},
               log.tripped() ? 1 : 0);
   metrics.add("gputally_reclaim_releases_last_hour", "Jobs that reclaim set out to release.", {},
               static_cast<double>(log.releases_since(now - kHour)));
+}
+
+}  // namespace
+
+Response get_metrics(Hub& hub, const Request& /*request*/, const TokenSetting& /*token*/) {
+  const Time now = clock_now();
+  Exposition metrics;
+  try {
+    add_stored(metrics, hub, now);
+  } catch (const StoreError&) {
+    metrics = {};  // The rest is what tells of the fault.
+  }
+  std::map<std::string_view, int> verdicts;
+  for (const CardNow& card : hub.view.cards({}, now)) ++verdicts[card.verdict];
+  for (const auto& [verdict, count] : verdicts)
+    metrics.add("gputally_cards", "Cards and MIG instances, by what they do now.",
+                {{"verdict", std::string(verdict)}}, count);
   add_sources(metrics, hub.sources());
   metrics.add("gputally_inbox_batches", "Batches that are acknowledged and not yet in the books.",
               {},

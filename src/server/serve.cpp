@@ -8,11 +8,13 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "app/console.h"
 #include "app/live_output.h"
 #include "app/reclaim.h"
+#include "app/shared_store.h"
 #include "connect/signals.h"
 #include "core/text.h"
 #include "server/accountability.h"
@@ -29,8 +31,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kDescription =
-#include <utility>
-
 #include "openapi.inc"
     ;
 
@@ -131,6 +131,15 @@ void take_store(const fs::path& folder) {
                      "stop it, or choose another with --store PATH");
 }
 
+// A server that has run here before takes writes while its cluster is down.
+void prepare_store(const fs::path& place) {
+  try {
+    open_or_make(place);
+  } catch (const StoreError&) {
+    if (!is_on_cluster(place) || !Inbox::exists(folder_of(place))) throw;
+  }
+}
+
 }  // namespace
 
 void serve(const Config& config, const LiveConfig& live) {
@@ -140,9 +149,10 @@ void serve(const Config& config, const LiveConfig& live) {
   const auto& access = for_life<Access>(
       live.tokens, live.server, std::initializer_list{Role::kWrite, Role::kRead, Role::kAdmin});
   auto& server = for_life<HttpServer>(live.server);
-  auto& store = for_life<Store>(config.store, Store::IfAbsent::kCreate);
-  take_store(store.folder());
-  auto& hub = for_life<Hub>(config, live, store, for_life<Inbox>(store.folder()));
+  prepare_store(config.store);
+  const fs::path folder = folder_of(config.store);
+  take_store(folder);
+  auto& hub = for_life<Hub>(config, live, for_life<Inbox>(folder));
 
   Collector* const collector =
       live.local ? &for_life<Collector>(live.collector, hub.workers) : nullptr;

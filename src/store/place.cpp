@@ -45,12 +45,18 @@ void read_options(const std::string& text, ClusterAddress& address) {
 }  // namespace
 
 bool is_on_cluster(const fs::path& place) {
-  return place.native().starts_with(kPlain) || place.native().starts_with(kSecure);
+  // A mistyped address must be refused, and not become a folder.
+  const std::string scheme = lowercase(before(place.native(), ":"));
+  return contains(place.native(), ":") && is_made_of(scheme, "+") &&
+         (scheme.starts_with("clickhouse") || after(place.native(), ":").starts_with('/'));
 }
 
 ClusterAddress cluster_address(const fs::path& place) {
   const std::string text(before(place.native(), "?"));
   const bool secure = text.starts_with(kSecure);
+  if (!secure && !text.starts_with(kPlain))
+    refuse(std::string(before(text, ":")) + ":...",
+           "it is neither a folder nor an address of ClickHouse");
   ClusterAddress address{.name = text, .scheme = secure ? "https" : "http"};
   std::string_view rest = after(text, "://");
   if (const std::size_t mark = rest.rfind('@'); mark != std::string_view::npos) {

@@ -297,6 +297,15 @@ bool is_settled(Database& database, const LedgerSettings& settings, const Thresh
               .has_value();
 }
 
+bool has_other_settings(Database& database, const LedgerSettings& settings,
+                        const Thresholds& limits) {
+  return database
+      .value<bool>(
+          "SELECT settings != ? OR thresholds != ? FROM derivation, diagnosis WHERE version = ?",
+          Blob{pack(settings)}, Blob{pack(limits)}, kLedgerVersion)
+      .value_or(false);
+}
+
 bool is_readable(Database& database) {
   return database.value<int>("SELECT version FROM derivation").value_or(kLedgerVersion) ==
          kLedgerVersion;

@@ -14,6 +14,9 @@ constexpr int kLedgerVersion = 6;
 
 // Whether the ledger includes every record, under these settings.
 bool is_settled(Database& database, const LedgerSettings& settings, const Thresholds& limits);
+// Whether it was derived under other settings than these.
+bool has_other_settings(Database& database, const LedgerSettings& settings,
+                        const Thresholds& limits);
 // Whether this build can read the ledger, up to date or not.
 bool is_readable(Database& database);
 

@@ -24,6 +24,9 @@ std::string database_path(const std::filesystem::path& place, Store::IfAbsent if
   const std::filesystem::path folder = folder_of(place);
   const std::filesystem::path path = folder / (mirrors ? "books.db" : kFileName);
   std::error_code error;
+  // A wrong address leaves no mirror behind.
+  if (mirrors && !std::filesystem::exists(path, error))
+    const Shards reached(cluster_address(place));
   if (mirrors || if_absent == Store::IfAbsent::kCreate) {
     std::filesystem::create_directories(folder, error);
   } else if (!std::filesystem::exists(path, error) && !error) {

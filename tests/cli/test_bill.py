@@ -5,6 +5,7 @@ import json
 import random
 import sqlite3
 from decimal import Decimal
+from pathlib import Path
 from fractions import Fraction
 
 import pytest
@@ -197,6 +198,19 @@ def test_months_close_once_in_order_and_for_good(fleet):
             bills.execute(change)
 
 
+def test_settings_that_lack_the_currency_or_the_register_close_no_month(fleet, machine):
+    Path("owners.toml").write_text('[[rules]]\naccount = "vision"\ntenant = "lab"')
+    run("bill", "close", "2026-03", "--register", "owners.toml")
+    assert "under a register" in run("bill", "close", "2026-04", status=1).stderr
+    april = ("bill", "close", "2026-04", "--register", "owners.toml", "--rate", 1)
+    machine.configure()
+    assert "closed in EUR" in run(*april, status=1).stderr
+    machine.configure(RATES.replace("EUR", "CHF"))
+    assert shown(*april)["currency"] == "CHF"
+    assert "2026-03 is in EUR, and 2026-04 in CHF" in run("bill", status=1).stderr
+    assert report("--month", "2026-03")["to"] == "2026-04-01T00:00:00Z"
+
+
 def test_the_month_before_the_first_can_be_closed_too():
     add_jobs("jobs.csv", ("1", 0, APRIL + 1, "n1", 1, "cv", ""))
     assert "2026-03 has records too" in run("bill", "close", "2026-04", "--rate", 1).stderr
@@ -223,6 +237,16 @@ def test_a_budget_is_set_against_the_bill(fleet, machine, register):
     assert shown("digest", "--from", "2026-03-02")["digests"][0]["entries"][0]["billed"] == approx(
         47.1
     )
+
+
+def test_an_entry_that_a_closed_month_did_not_know_is_not_billed_zero(fleet, register):
+    run("bill", "close", "2026-03")
+    register(
+        '[[rules]]\naccount = "vision"\nproject = "eyes"\n'
+        '[[entries]]\nproject = "eyes"\nowner = "Lead"\nbudget = 47'
+    )
+    (entry,) = shown("owners", "--month", "2026-03", "--where", "project=eyes")["entries"]
+    assert (entry["gpu_hours"]["allocated"], entry["billed"]) == (20, None)
 
 
 def test_focus_has_the_mandatory_columns(fleet):

@@ -170,9 +170,29 @@ def test_with_a_shard_down_reports_fail_and_name_it_and_writes_wait(store, start
         assert name in done.stderr and done.stdout == ""
     assert name in hub.await_source("books", "failing")["detail"]
 
+    hub.stop()
+    hub.start()
+    hub.post(samples=[hour_of("n0", 100, TEN + 7200)])
+    hub.await_source("books", "failing")
+    status, metrics = hub.call("/metrics")
+    assert status == 200 and 'gputally_source_up{source="books"} 0' in metrics
+    assert "gputally_gpu_seconds" not in metrics
+
     store.shards.up(shard)
     hub.await_source("books")
-    assert hub.report()["gpu_hours"]["used"] == 8 == report(*store.on("b"))["gpu_hours"]["used"]
+    assert hub.report()["gpu_hours"]["used"] == 9 == report(*store.on("b"))["gpu_hours"]["used"]
+
+
+def test_it_speaks_up_about_a_new_store_and_about_other_settings(store, machine):
+    assert "check the database's name" in run("report", *store.on("b"), status=1).stderr
+    assert not Path("b").exists()
+    said = run("import", one_job()).stderr
+    assert "made a new store" in said and store.shards.hosts[2] in said
+    said = run("import", one_job("two.csv", 2, "n2"), *store.on("b")).stderr
+    assert "new store" not in said and "other settings" not in said
+    machine.configure('[rules]\nhoarding_after = "6h"')
+    assert "other settings" in run("report").stderr
+    assert "other settings" not in run("report", *store.on("b")).stderr
 
 
 def test_a_shard_that_has_lost_rows_gives_no_part_of_a_total(store):
@@ -325,6 +345,8 @@ def test_signing_in_and_naming_the_shards(store, monkeypatch):
         ("clickhouse://127.0.0.1", "its database needs a name"),
         ("clickhouse://127.0.0.1/a;DROP", "its database needs a name"),
         ("clickhouse:///db", "host"),
+        ("clickhouse:/me:secret@127.0.0.1/db", "neither a folder"),
+        ("http://127.0.0.1/db", "neither a folder"),
         ("clickhouse://127.0.0.1,127.0.0.1:8123/db", "twice"),
         ("clickhouse://127.0.0.1/db?password=secret", "password_file"),
     ],

@@ -155,8 +155,9 @@ Shards::Shards(ClusterAddress address) : address_(std::move(address)) {
   ClickHouse named = link_to(address_, address_.hosts.front());
   const std::optional<Label> label = label_on(named, address_);
   if (!label)
-    throw StoreError("there is no store at " + address_.name,
-                     "`gputally import`, `gputally serve` and `gputally store copy` make it");
+    throw StoreError(
+        "there is no store at " + address_.name,
+        "check the database's name; `gputally import`, `serve` and `store copy` make a new one");
   for (const std::string& host : label->shards) servers_.push_back(link_to(address_, host));
   check();
   const std::string own = read_if_there("/proc/sys/kernel/hostname") +
