@@ -130,9 +130,11 @@ class Script {
     const double slow = plot_.uniform(0.55, 0.85);
 
     go_on({}, job_.gang_complete);
-    if (trouble == Trouble::kSlowStart)
-      go_on({.memory = plot_.chance(0.5) ? kBareContext : 0, .host = kLoading},
-            now_ + plot_.between(10 * kMinute, 150 * kMinute));
+    if (trouble == Trouble::kSlowStart) {
+      // Drawn first, since compilers evaluate arguments in different orders.
+      const Time loaded = now_ + plot_.between(10 * kMinute, 150 * kMinute);
+      go_on({.memory = plot_.chance(0.5) ? kBareContext : 0, .host = kLoading}, loaded);
+    }
     for (start_up(10 * kMinute); running() && !(stops && now_ >= onset);) {
       const Time end =
           now_ + (job_.style == Style::kStaged ? random_.between(3 * kMinute, 12 * kMinute)
