@@ -76,9 +76,8 @@ def measure(folder: Path, nodes: int, count: int) -> None:
         with ThreadPoolExecutor(count) as pool:
             shares = (range(number, nodes, count) for number in range(count))
             list(pool.map(send, servers, shares, [models] * count))
-        print(
-            f"an hour of {CARDS * nodes:,} cards: in the books after {time.monotonic() - began:.0f} s"
-        )
+        seconds = time.monotonic() - began
+        print(f"an hour of {CARDS * nodes:,} cards: in the books after {seconds:.0f} s")
         print_costs(folder, servers)
         for server in servers:
             hours = json.loads(server.call("report?queue=false"))["gpu_hours"]

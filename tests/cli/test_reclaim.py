@@ -30,7 +30,8 @@ case $name in
 esac
 die after
 """
-JOB = "job,submit,start,end,seen,node,gpu,gpus,project,user,workload,class,pool,gang,source,reason,cluster"
+JOB = "job,submit,start,end,seen,node,gpu,gpus,project,user,workload,class,pool,gang,source,reason"
+JOB += ",cluster"
 SAMPLE = "time,seconds,interval_s,node,gpu,util,sm_active,power_w,power_limit_w,pcie_rx_bytes_s"
 
 
