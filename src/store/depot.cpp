@@ -87,17 +87,11 @@ class EmbeddedDepot final : public Depot {
   }
 
   void read_sums(Database& database, Span span, Detail detail, const VisitPage& visit) override {
-    const auto read = [&](const std::string& table, Span days) {
-      for (Statement rows = database.query(
-               "SELECT data FROM " + table + " WHERE day >= ? AND day < ?", days.from, days.to);
-           rows.next();)
-        visit(unpack<Page>(rows.get<Blob>(0).bytes));
-    };
-    if (detail == Detail::kJobs) return read("job_rollup", span);
-    const Span periods{ceil_to(span.from, kLongRollup), floor_to(span.to, kLongRollup)};
-    if (periods.empty()) return read("rollup", span);
-    read("long_rollup", periods);
-    for (const Span rest : subtract({span}, {periods})) read("rollup", rest);
+    if (detail != Detail::kJobs) return read_rollups(database, span, kLongRollups.front(), visit);
+    for (Statement rows = database.query("SELECT data FROM job_rollup WHERE day >= ? AND day < ?",
+                                         span.from, span.to);
+         rows.next();)
+      visit(unpack<Page>(rows.get<Blob>(0).bytes));
   }
 
   void tidy(Database& /*database*/) override {}

@@ -140,17 +140,17 @@ class Examiner {
         throw StoreError("its sums from " + format_time(span.from) +
                          " are not those of its entries");
     };
-    std::set<Time> periods;
+    std::set<Span> periods;
     for (const Time day :
          db_.column<Time>("SELECT day FROM node_days UNION SELECT day FROM rollup")) {
       expect(Detail::kQuarters, Detail::kDays, {day, day + kDay}, [](Line line) { return line; });
       expect(Detail::kDays, Detail::kJobs, {day, day + kDay}, job_line);
       expect(Detail::kJobs, Detail::kRollup, {day, day + kDay}, rollup_line);
-      periods.insert(floor_to(day, kLongRollup));
+      for (const Duration length : kLongRollups)
+        periods.insert({floor_to(day, length), floor_to(day, length) + length});
       ++found_.days;
     }
-    for (const Time start : periods)
-      expect(Detail::kJobs, Detail::kRollup, {start, start + kLongRollup}, rollup_line);
+    for (const Span period : periods) expect(Detail::kJobs, Detail::kRollup, period, rollup_line);
   }
 
   void check_inbox() {

@@ -1,8 +1,9 @@
 #include "store/rollup.h"
 
 #include <map>
+#include <ranges>
 
-#include "ledger/entries.h"
+#include "core/spans.h"
 #include "store/archive.h"
 
 namespace gputally {
@@ -39,19 +40,40 @@ void roll_up(Database& database, Time day) {
 }
 
 void roll_up_long(Database& database, const std::set<Time>& changed_days) {
-  std::set<Time> starts;
-  for (const Time day : changed_days) starts.insert(floor_to(day, kLongRollup));
-  for (const Time start : starts) {
-    std::map<Line, Figures> sums;
-    for (Statement rows = database.query("SELECT data FROM rollup WHERE day >= ? AND day < ?",
-                                         start, start + kLongRollup);
-         rows.next();) {
-      const auto page = unpack<Page>(rows.get<Blob>(0).bytes);
-      for (const Entry& entry : page.entries) sums[page.lines[entry.line]].add(entry.figures);
+  for (const Duration length : kLongRollups | std::views::reverse) {
+    std::set<Time> starts;
+    for (const Time day : changed_days) starts.insert(floor_to(day, length));
+    for (const Time start : starts) {
+      std::map<Line, Figures> sums;
+      read_rollups(database, {start, start + length}, length - kDay, [&](const Page& page) {
+        for (const Entry& entry : page.entries) sums[page.lines[entry.line]].add(entry.figures);
+      });
+      database.run("INSERT OR REPLACE INTO long_rollup VALUES (?, ?, ?)", start,
+                   std::int64_t{length / kDay}, Blob{pack(page_of(sums, start))});
     }
-    database.run("INSERT OR REPLACE INTO long_rollup VALUES (?, ?)", start,
-                 Blob{pack(page_of(sums, start))});
   }
+}
+
+void read_rollups(Database& database, Span days, Duration longest,
+                  const std::function<void(const Page&)>& visit) {
+  const auto read = [&](Statement rows) {
+    while (rows.next()) visit(unpack<Page>(rows.get<Blob>(0).bytes));
+  };
+  Spans left = {days};
+  for (const Duration length : kLongRollups) {
+    if (length > longest) continue;
+    Spans taken;
+    for (const Span span : left) {
+      const Span periods{ceil_to(span.from, length), floor_to(span.to, length)};
+      if (periods.empty()) continue;
+      read(database.query("SELECT data FROM long_rollup WHERE days = ? AND day >= ? AND day < ?",
+                          std::int64_t{length / kDay}, periods.from, periods.to));
+      taken.push_back(periods);
+    }
+    left = subtract(left, taken);
+  }
+  for (const Span span : left)
+    read(database.query("SELECT data FROM rollup WHERE day >= ? AND day < ?", span.from, span.to));
 }
 
 }  // namespace gputally

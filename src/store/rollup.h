@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <set>
 
+#include "ledger/entries.h"
 #include "store/sqlite.h"
 
 namespace gputally {
@@ -9,10 +12,14 @@ namespace gputally {
 // Sums one UTC day over all nodes: exactly for reports, and in hours for the SQL view.
 void roll_up(Database& database, Time day);
 
-// Sums of the rollup over this long from a multiple of it.
-constexpr Duration kLongRollup = 16 * kDay;
+// The rollup is also summed over each of these lengths, from a multiple of it.
+inline constexpr std::array<Duration, 3> kLongRollups = {64 * kDay, 16 * kDay, 4 * kDay};
 
 // Makes those that lack a day's change.
 void roll_up_long(Database& database, const std::set<Time>& changed_days);
+
+// The sums of whole days, in the fewest pages of at most `longest` each.
+void read_rollups(Database& database, Span days, Duration longest,
+                  const std::function<void(const Page&)>& visit);
 
 }  // namespace gputally

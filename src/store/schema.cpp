@@ -192,7 +192,7 @@ constexpr std::string_view kVersion5 = R"sql(
 -- The labels that a register has ever asked for, and that the ledger therefore keeps.
 CREATE TABLE kept_labels (key TEXT PRIMARY KEY);
 ALTER TABLE usages ADD COLUMN holder BLOB;
-CREATE TABLE long_rollup (day INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE long_rollup (day INTEGER, days INTEGER, data BLOB NOT NULL, PRIMARY KEY (days, day));
 )sql";
 
 constexpr std::array kMigrations = {

@@ -209,3 +209,18 @@ def test_a_wrong_setting_is_named_by_its_line():
     Path("c.toml").write_text('tz = "UTC"\n[nodes]\nalias = 1\n')
     said = run("report", "--config", "c.toml", status=1).stderr
     assert "c.toml:3: nodes.alias: there is no such setting" in said
+
+
+def test_long_ranges_are_summed_from_stretches_that_follow_a_late_job():
+    start, day = 1772409600, 86400
+
+    def add(name, first, last):
+        row = (name, start + first * day, start + last * day, name, 1)
+        run("import", write_table(f"{name}.csv", "job,start,end,node,gpus", [row]))
+
+    add("long", 0, 200)
+    add("late", 100, 101)
+    for first, last in ((0, 200), (1, 199), (7, 150), (99, 118), (101, 190)):
+        hours = report("--from", start + first * day, "--to", start + last * day)["gpu_hours"]
+        assert hours["allocated"] == 24 * (last - first + (first <= 100))
+    run("store", "check")
