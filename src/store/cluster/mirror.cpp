@@ -120,7 +120,7 @@ void DatabaseMirror::apply(Database& database, State state, std::int64_t last) {
   const auto is_base = [](std::span<const Part> own) { return own[0].commit == own[0].base; };
   const bool afresh = reached != state.commit || state.commit == 0;
   if (afresh) {
-    const auto base = std::find_if(chain.rbegin(), chain.rend(), is_base);
+    const auto base = std::ranges::find_if(chain.rbegin(), chain.rend(), is_base);
     if (base == chain.rend() && reached != 0)
       throw DamagedStore(fmt::format("the ClickHouse shard {} has lost rows of {}",
                                      shards_.first().name(), shards_.table("changes")));
