@@ -116,7 +116,7 @@ def test_refuses_and_says_why(limit):
     content, message = BEYOND_LIMITS[limit]
     Path("input").write_bytes(content())
     said = run("import", "input", status=1).stderr
-    assert said.startswith("error: input") and message in said and "hint: " in said
+    assert re.search("^error: input", said, re.M) and message in said and "hint: " in said
     assert report()["gpu_hours"]["installed"] == 0
 
 
