@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -280,6 +281,13 @@ void keep_one_per_time(std::vector<Point>& points, Metric metric);
 
 enum class SeriesId : std::uint32_t {};
 
+// One of the samples that share a time.
+struct Scraped {
+  SeriesId series{};
+  Metric metric{};
+  double value = kBlank;
+};
+
 class RecordSink {
  public:
   virtual ~RecordSink() = default;
@@ -291,6 +299,10 @@ class RecordSink {
   // Equal series get the same id.
   virtual SeriesId open(const Series& series) = 0;
   virtual void add(SeriesId series, Metric metric, Point point) = 0;
+  // The same as adding each, and may be quicker.
+  virtual void add_scrape(Time time, std::span<const Scraped> samples) {
+    for (const Scraped& sample : samples) add(sample.series, sample.metric, {time, sample.value});
+  }
 };
 
 }  // namespace gputally

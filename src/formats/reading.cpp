@@ -170,6 +170,17 @@ std::optional<Time> Reading::round_time() const {
   return plausible(*options.start + round_ * *options.interval, "the time of this row");
 }
 
+inline SeriesId Reading::id_in_sink(OpenSeries& open) {
+  if (!open.id) open.id = sink_.open(*open.series);
+  return *open.id;
+}
+
+inline void Reading::note_value(Metric metric, double value) {
+  if (metric != Metric::kUtil) return;
+  greatest_util_ = std::max(greatest_util_, value);
+  fractional_util_ |= value < 1 && value > 0;
+}
+
 void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double value) {
   OpenSeries& open = series_[static_cast<std::size_t>(id)];
   const Series& series = *open.series;
@@ -187,16 +198,22 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
                    .source = series.source});
     return;
   }
-  if (!open.id) open.id = sink_.open(series);
+  const SeriesId kept = id_in_sink(open);
   if (by_round && options.interval && std::exchange(open.last_round, round_) != round_) {
-    sink_.add(*open.id, Metric::kSeconds, {*time, to_seconds(*options.interval)});
+    sink_.add(kept, Metric::kSeconds, {*time, to_seconds(*options.interval)});
   }
-  sink_.add(*open.id, metric, {*time, value});
+  sink_.add(kept, metric, {*time, value});
   ++summary_.samples;
-  if (metric == Metric::kUtil) {
-    greatest_util_ = std::max(greatest_util_, value);
-    fractional_util_ |= value > 0 && value < 1;
+  note_value(metric, value);
+}
+
+void Reading::add_scrape(Time time, std::span<Scraped> samples) {
+  for (Scraped& sample : samples) {
+    sample.series = id_in_sink(series_[static_cast<std::size_t>(sample.series)]);
+    note_value(sample.metric, sample.value);
   }
+  sink_.add_scrape(time, samples);
+  summary_.samples += std::ssize(samples);
 }
 
 void Reading::check_undated() {

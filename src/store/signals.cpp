@@ -9,7 +9,10 @@
 namespace gputally {
 namespace {
 
-constexpr std::size_t kMostBufferedPoints = 1'000'000;
+// About two hours of each series, so that few blocks are written twice.
+constexpr std::size_t kBufferedOfEach = 256;
+constexpr std::size_t kLeastBuffered = 32'768;
+constexpr std::size_t kMostBuffered = 1'000'000;
 
 constexpr std::string_view kSeriesColumns =
     "SELECT id, name, node, job, cluster, source FROM signal_series ";
@@ -65,7 +68,8 @@ std::vector<SignalSeries> load_where(Database& database, std::string_view condit
 void SignalWriter::add(const SignalRecord& signal) {
   points_[{signal.name, signal.node, signal.job, signal.cluster, signal.source}].push_back(
       {signal.time.value(), signal.value.value_or(kBlank)});
-  if (++buffered_ == kMostBufferedPoints) flush();
+  if (++buffered_ >= std::clamp(kBufferedOfEach * points_.size(), kLeastBuffered, kMostBuffered))
+    flush();
 }
 
 void SignalWriter::flush() {

@@ -121,6 +121,13 @@ std::string node_of(const Properties& labels) {
   return instance.substr(0, full_host_name(instance).size());
 }
 
+double Route::converted(double value) const {
+  // A real count of bytes can equal one of DCGM's markers.
+  const double reading =
+      metric->exporter == Exporter::kDcgm ? unless_sentinel(value, metric->metric) : value;
+  return scaled(reading, metric->factor) + metric->offset;
+}
+
 Route LabelledSeries::route(const Properties& labels) {
   const std::string name = first_of(labels, {"__name__"});
   Route route{.metric = find_exporter_metric(name), .state = state_.open(name, labels)};
@@ -135,8 +142,10 @@ Route LabelledSeries::route(const Properties& labels) {
   // Of a partitioned AMD card, only the first partition has readings.
   if (!is_one_of(first_of(labels, {"gpu_partition_id"}), {"", "0", "NA"})) return {};
 
-  if (route.metric != nullptr)
+  if (route.metric != nullptr) {
     route.series = reading_.open(series_of(route.metric->exporter, labels));
+    route.in_our_unit = route.metric->factor == 1 && route.metric->offset == 0;
+  }
   if (is_one_of(name, {kGpuInfoMetric, kGpuIndexMetric})) {
     Series card = series_of(Exporter::kNvidiaSmi, labels);
     const std::optional<int> index = std::exchange(card.gpu, std::nullopt);
@@ -157,15 +166,8 @@ Route LabelledSeries::route(const Properties& labels) {
 }
 
 void LabelledSeries::add(const Route& route, std::optional<Time> time, double value) {
-  if (route.metric != nullptr) {
-    const Metric metric = route.metric->metric;
-    // A real count of bytes can equal one of DCGM's markers.
-    const double reading =
-        route.metric->exporter == Exporter::kDcgm ? unless_sentinel(value, metric) : value;
-    reading_.add(route.series, metric, time,
-                 scaled(reading, route.metric->factor) + route.metric->offset);
-    return;
-  }
+  if (route.metric != nullptr)
+    return reading_.add(route.series, route.metric->metric, time, route.reading_of(value));
   if (!time) time = reading_.round_time();
   if (route.state != nullptr) route.state->add(time, value);
   if (route.signal != nullptr) {

@@ -18,14 +18,24 @@ std::string node_of(const Properties& labels);
 struct Route {
   const ExporterMetric* metric = nullptr;
   SeriesId series{};
+  bool gives_index = false;
+  bool in_our_unit = false;
   StateSeries* state = nullptr;
   SignalPart* signal = nullptr;
   CardRecord* card = nullptr;
-  bool gives_index = false;
 
   [[nodiscard]] bool wanted() const {
     return metric != nullptr || state != nullptr || signal != nullptr || card != nullptr;
   }
+
+  // A value of `metric`, in our unit, or blank for one of DCGM's markers.
+  [[nodiscard]] double reading_of(double value) const {
+    constexpr double kBelowAnyMarker = 2e9;
+    return in_our_unit && value < kBelowAnyMarker ? value + 0.0 : converted(value);  // No -0.
+  }
+
+ private:
+  [[nodiscard]] double converted(double value) const;
 };
 
 class LabelledSeries {

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/telemetry/labelled.h"
 
 namespace gputally {
-
-constexpr std::size_t kCacheLine = 64;
 
 std::size_t series_length(std::string_view line) {
   const auto in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == ':'; };
@@ -88,14 +88,35 @@ class TextReader {
   }
 
  private:
+  // A card's metrics share their labels. Kept once, those of a fleet fit the processor's cache.
+  struct Name {
+    const std::string* metric = nullptr;
+    const std::string* labels = nullptr;
+
+    [[nodiscard]] std::size_t size() const { return metric->size() + labels->size(); }
+    // `text` must be long enough.
+    [[nodiscard]] bool is_at(const char* text) const {
+      return std::memcmp(text, metric->data(), metric->size()) == 0 &&
+             std::memcmp(text + metric->size(), labels->data(), labels->size()) == 0;
+    }
+    bool operator==(const Name&) const = default;
+  };
+
+  struct HashName {
+    std::size_t operator()(const Name& name) const noexcept {
+      const std::hash<const std::string*> hash;
+      return 31 * hash(name.metric) + hash(name.labels);
+    }
+  };
+
   struct Known {
-    std::string_view name;
-    Route route;
+    Name name;
     Known* next = nullptr;
+    Route route;
     std::int64_t round = -1;
 
     [[nodiscard]] bool starts(std::string_view line) const {
-      return line.size() > name.size() && is_space(line[name.size()]) && line.starts_with(name);
+      return line.size() > name.size() && is_space(line[name.size()]) && name.is_at(line.data());
     }
   };
 
@@ -103,33 +124,42 @@ class TextReader {
   // the series that came next last time, a plain number, and the ending of the line before.
   void take_expected_lines() {
     if (ending_.empty()) return;
-    std::int64_t taken = 0;
-    for (Known* next = last_->next; next != nullptr && next->route.metric != nullptr;
-         next = last_->next, ++taken) {
-      if (const Known* const then = next->next) {
-        __builtin_prefetch(then->next);
-        for (std::size_t at = 0; at < then->name.size(); at += kCacheLine)
-          __builtin_prefetch(then->name.data() + at);
-      }
-      const std::string_view ahead = reading_.input.ahead();
-      if (!ahead.starts_with(next->name) || !ahead.substr(next->name.size()).starts_with(' '))
+    const std::string_view ahead = reading_.input.ahead();
+    const std::string_view ending = ending_;
+    std::string_view unread = ahead;
+    Known* last = last_;
+    std::size_t taken = 0;
+    for (Known* next = last->next;
+         next != nullptr && next->route.metric != nullptr && taken < scrape_.size();
+         next = last->next) {
+      if (next->next != nullptr) __builtin_prefetch(next->next->next);
+      const std::size_t length = next->name.size();
+      if (unread.size() <= length || unread[length] != ' ' || !next->name.is_at(unread.data()))
         break;
-      std::string_view rest = ahead.substr(next->name.size() + 1);
+      std::string_view rest = unread.substr(length + 1);
       const std::optional<double> value = take_plain_number(rest);
-      if (!value || !rest.starts_with(ending_)) break;
-      series_.add(next->route, time_, *value);
-      reading_.input.skip_line(ahead.size() - rest.size() + ending_.size());
-      last_ = next;
+      if (!value || !rest.starts_with(ending)) break;
+      scrape_[taken++] = {next->route.series, next->route.metric->metric,
+                          next->route.reading_of(*value)};
+      unread = rest.substr(ending.size());
+      last = next;
     }
-    reading_.count_good_rows(taken);
+    if (taken == 0) return;
+    last_ = last;
+    reading_.input.skip_line(ahead.size() - unread.size());
+    reading_.input.line_number += static_cast<std::int64_t>(taken) - 1;
+    reading_.add_scrape(time_, std::span(scrape_).first(taken));
+    reading_.count_good_rows(static_cast<std::int64_t>(taken));
   }
 
-  Known& look_up(std::string_view name) {
-    auto found = known_.find(std::string(name));
+  Known& look_up(std::string_view text) {
+    const std::string_view metric = before(text, "{");
+    const Name name{&*texts_.insert(std::string(metric)).first,
+                    &*texts_.insert(std::string(text.substr(metric.size()))).first};
+    auto found = known_.find(name);
     if (found == known_.end()) {
-      const Route route = series_.route(parse_series_name(name));
-      found = known_.emplace(name, Known{.route = route}).first;
-      found->second.name = found->first;
+      const Route route = series_.route(parse_series_name(text));
+      found = known_.emplace(name, Known{.name = name, .route = route}).first;
     }
     return found->second;
   }
@@ -161,7 +191,9 @@ class TextReader {
 
   Reading& reading_;
   LabelledSeries series_;
-  std::unordered_map<std::string, Known> known_;
+  std::unordered_set<std::string> texts_;
+  std::unordered_map<Name, Known, HashName> known_;
+  std::array<Scraped, 256> scrape_;
   Known* last_ = nullptr;
   bool dated_ = false;
   std::string ending_;  // Of the last dated line, after its value.

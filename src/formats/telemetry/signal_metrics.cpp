@@ -54,27 +54,40 @@ bool is_virtual(std::string_view name, std::string_view device) {
              : name.starts_with("node_network_") && is_virtual_port(device);
 }
 
-const ScrapeSum* sum_at(const SignalMetrics::Emitter& emitter, std::string_view term, Time time) {
-  const auto sums = emitter.sums.find(term);
-  if (sums == emitter.sums.end()) return nullptr;
-  const auto found = std::ranges::lower_bound(sums->second, time, {},
-                                              [](const ScrapeSum& sum) { return sum.span.to; });
-  return found != sums->second.end() && found->span.to == time ? &*found : nullptr;
+using SumsByTerm = std::map<std::string_view, std::vector<ScrapeSum>>;
+
+const ScrapeSum* term_at(const SumsByTerm& terms, std::string_view term, Time time) {
+  const auto sums = terms.find(term);
+  return sums == terms.end() ? nullptr : sum_at(sums->second, time);
+}
+
+void for_each_day(const SignalMetrics::Emitter& emitter, auto&& visit) {
+  for (Time from = kDistantPast;; from += kDay) {
+    Time next = kDistantFuture;
+    for (const auto& [term, sums] : emitter.sums) next = std::min(next, sums.next_from(from));
+    if (next == kDistantFuture) return;
+    from = next;
+    SumsByTerm terms;
+    for (const auto& [term, sums] : emitter.sums) terms[term] = sums.within({from, from + kDay});
+    visit(terms);
+  }
 }
 
 double percent_of_each(const ScrapeSum* sum) {
-  return sum == nullptr ? 0 : std::clamp(100 * sum->value / sum->parts, 0.0, 100.0);
+  return sum == nullptr
+             ? 0
+             : std::clamp(100 * sum->value / static_cast<double>(sum->parts), 0.0, 100.0);
 }
 
-std::pair<std::string_view, double> signal_of(const SignalMetrics::Emitter& emitter,
-                                              std::string_view term, const ScrapeSum& sum) {
+std::pair<std::string_view, double> signal_of(const SumsByTerm& terms, std::string_view term,
+                                              const ScrapeSum& sum) {
   if (term == kCpuIowait) return {term, percent_of_each(&sum)};
   if (term == kCpuIdle) {
-    const double waiting = percent_of_each(sum_at(emitter, kCpuIowait, sum.span.to));
+    const double waiting = percent_of_each(term_at(terms, kCpuIowait, sum.span.to));
     return {kCpuUtil, std::max(100 - percent_of_each(&sum) - waiting, 0.0)};
   }
   if (term == kLatencySum) {
-    const ScrapeSum* requests = sum_at(emitter, kLatencyCount, sum.span.to);
+    const ScrapeSum* requests = term_at(terms, kLatencyCount, sum.span.to);
     return {kLatency,
             requests != nullptr && requests->value > 0 ? sum.value / requests->value : kBlank};
   }
@@ -141,11 +154,7 @@ void SignalPart::add(Time time, double value) {
     covered_.insert(std::ranges::lower_bound(covered_, taken), taken);
   }
 
-  auto sum =
-      std::ranges::lower_bound(sums_, time, {}, [](const ScrapeSum& one) { return one.span.to; });
-  if (sum == sums_.end() || sum->span.to != time) sum = sums_.insert(sum, {.span = span});
-  sum->value += value;
-  ++sum->parts;
+  sums_.add(span, value);
 }
 
 SignalPart* SignalMetrics::open(std::string_view name, const Properties& labels,
@@ -166,7 +175,8 @@ SignalPart* SignalMetrics::open(std::string_view name, const Properties& labels,
                                 .instance = label(labels, "instance"),
                                 .collector = std::string(after(series.source, " ")),
                                 .of_host = of_host}];
-  const auto [part, is_new] = parts_.try_emplace(labels, emitter.sums[term], metric->counter);
+  ScrapeSums& sums = emitter.sums.try_emplace(term, file_).first->second;
+  const auto [part, is_new] = parts_.try_emplace(labels, sums, metric->counter);
   if (is_new) emitter.parts[term].push_back(&part->second);
   return &part->second;
 }
@@ -205,12 +215,14 @@ void SignalMetrics::add_records(Reading& reading) const {
       record.value = std::round(point.value * precision) / precision;
       reading.add(record);
     };
-    for (const auto& [term, sums] : emitter.sums) {
-      for (const ScrapeSum& sum : sums) {
-        const auto [name, value] = signal_of(emitter, term, sum);
-        add(name, {sum.span.from + sum.span.length() / 2, value});
+    for_each_day(emitter, [&](const SumsByTerm& terms) {
+      for (const auto& [term, sums] : terms) {
+        for (const ScrapeSum& sum : sums) {
+          const auto [name, value] = signal_of(terms, term, sum);
+          add(name, {sum.span.from + sum.span.length() / 2, value});
+        }
       }
-    }
+    });
     if (const auto latency = lifetime_latency(emitter)) add(kLatency, *latency);
   }
 }

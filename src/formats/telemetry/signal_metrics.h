@@ -8,6 +8,7 @@
 #include "core/spans.h"
 #include "formats/kubernetes/resources.h"
 #include "formats/reading.h"
+#include "formats/telemetry/scrape_sums.h"
 
 namespace gputally {
 
@@ -22,17 +23,10 @@ bool is_signal_metric(std::string_view name);
 bool is_virtual_disk(std::string_view device);
 bool is_virtual_port(std::string_view device);
 
-// The sum of like series at one scrape.
-struct ScrapeSum {
-  Span span;  // From the scrape before. A gauge's is an instant.
-  double value = 0;
-  int parts = 0;
-};
-
 // One labelled series, such as that of one disk.
 class SignalPart {
  public:
-  SignalPart(std::vector<ScrapeSum>& sums, bool counter) : sums_(sums), counter_(counter) {}
+  SignalPart(ScrapeSums& sums, bool counter) : sums_(sums), counter_(counter) {}
   void add(Time time, double value);
 
   // Of a counter that was read once, and so has no rate.
@@ -41,7 +35,7 @@ class SignalPart {
   }
 
  private:
-  std::vector<ScrapeSum>& sums_;
+  ScrapeSums& sums_;
   bool counter_;
   std::optional<Point> last_;
   Spans covered_;  // So that a scrape that is repeated counts once.
@@ -59,7 +53,7 @@ class SignalMetrics {
   [[nodiscard]] bool empty() const { return parts_.empty(); }
 
   struct Emitter {
-    std::map<std::string_view, std::vector<ScrapeSum>> sums;  // By term.
+    std::map<std::string_view, ScrapeSums> sums;  // By term.
     std::map<std::string_view, std::vector<const SignalPart*>> parts;
   };
 
@@ -75,6 +69,7 @@ class SignalMetrics {
     auto operator<=>(const Origin&) const = default;
   };
 
+  SumFile file_;
   std::map<Origin, Emitter> emitters_;
   std::map<Properties, SignalPart> parts_;
   std::map<std::string, std::string> host_names_;  // By the name that the scraper uses.
