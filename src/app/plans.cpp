@@ -12,7 +12,6 @@
 #include "connect/files.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "diagnose/diagnose.h"
 #include "store/findings.h"
 #include "store/pasts.h"
 #include "store/queue_diagnosis.h"
@@ -61,11 +60,9 @@ class Opening {
     report.pasts = load_pasts(store.database(), ledger_, config.ledger,
                               data.within({report.range.from - look_back, report.range.to}), query);
     if (outdated_) report.warnings.push_back(*outdated_);
-    for (const Finding& finding : load_cluster_findings(store.database())) {
-      if (finding.rule == kClockOffset && finding.span.overlaps(report.range))
-        report.warnings.push_back(
-            "jobs may be joined to the wrong telemetry, and the plan with them. " +
-            finding.evidence);
+    for (const Finding& finding : load_clock_offsets(store.database(), report.range)) {
+      report.warnings.push_back(
+          "jobs may be joined to the wrong telemetry, and the plan with them. " + finding.evidence);
     }
     const auto has_chosen = [](const Past& past) {
       return std::ranges::any_of(past.jobs, &PastJob::chosen);

@@ -7,7 +7,6 @@
 #include "app/importer.h"
 #include "core/hostlist.h"
 #include "core/text.h"
-#include "diagnose/diagnose.h"
 #include "store/findings.h"
 #include "store/queue_diagnosis.h"
 #include "store/settle.h"
@@ -78,10 +77,9 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
       std::ranges::any_of(ledger.inventories(),
                           [](const Inventory& node) { return node.caveats.lower_bound; });
   report.warnings = caveats_of(report, ledger);
-  for (const Finding& finding : load_cluster_findings(store.database())) {
-    if (finding.rule == kClockOffset && finding.span.overlaps(range))
-      report.warnings.push_back("jobs may be joined to the wrong telemetry. " + finding.evidence +
-                                " " + finding.next_step);
+  for (const Finding& finding : load_clock_offsets(store.database(), range)) {
+    report.warnings.push_back("jobs may be joined to the wrong telemetry. " + finding.evidence +
+                              " " + finding.next_step);
   }
   std::set<std::string> clusters;
   for (const Inventory& node : ledger.inventories()) clusters.insert(node.cluster);

@@ -1,5 +1,7 @@
 // The command line. CLI11 is slow to compile, so it stays in this file.
 
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -826,6 +828,9 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A limit on file size is then a failed write, which is reported, rather than a sudden end.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  // A day's samples come and go for each node. The kernel would clear their pages every time.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   int status = EXIT_FAILURE;
   try {
     status = gputally::run(argc, argv);

@@ -37,6 +37,10 @@ std::vector<Integer> apportion(Integer total, const std::vector<Integer>& weight
   std::vector<Integer> parts;
   parts.reserve(weights.size());
   for (const Integer weight : weights) {
+    if (weight == 0 && total >= 0) {
+      parts.push_back(0);
+      continue;
+    }
     const long double fraction =
         weight_left == 0 ? 0 : static_cast<long double>(weight) / weight_left;
     auto part = static_cast<Integer>(std::round(fraction * total));

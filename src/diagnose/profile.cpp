@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "core/catalogue.h"
+#include "core/rounding.h"
 #include "core/text.h"
 #include "diagnose/stays.h"
+#include "diagnose/sweep.h"
 #include "ledger/meters.h"
 #include "ledger/regimes.h"
 
@@ -18,26 +20,30 @@ constexpr Duration kFineInterval = 5 * kSecond;
 constexpr Duration kLongestScrub = 10 * kMinute;
 constexpr Duration kRestartSilence = 2 * kMinute;
 
-double mean_over(const Timeline& timeline, std::span<const Span> spans, Span window) {
-  Integral sum;
-  for (const Span span : spans) {
-    const Integral part = integrate(timeline, span.within(window));
-    sum.sum += part.sum;
-    sum.known += part.known;
+// A mean over time, and the greatest value.
+struct Summary {
+  double sum = 0;
+  double known = 0;
+  double greatest = 0;
+
+  void add(double value, double length) {
+    sum += value * length;
+    known += length;
+    greatest = std::max(greatest, value);
   }
-  return sum.known > Duration{} ? sum.sum / static_cast<double>(sum.known.count()) : kBlank;
+  [[nodiscard]] double mean() const { return known > 0 ? sum / known : kBlank; }
+};
+
+Summary summarize(Sweep& sweep, Span window) {
+  Summary summary;
+  sweep.for_each(window, [&](double value, double length) { summary.add(value, length); });
+  return summary;
 }
 
-double mean_in(const Timeline& timeline, Span span) {
-  return mean_over(timeline, {&span, 1}, span);
-}
-
-double to_step(double value, double step) { return std::round(value / step) * step; }
-
-Timeline mapped(Timeline timeline, auto&& function) {
-  for (Piece& piece : timeline) piece.value = function(piece.value);
-  return timeline;
-}
+double to_step(double value, double step) { return nearest_whole(value / step) * step; }
+double to_ratio(double mean) { return is_blank(mean) ? kBlank : to_step(mean, 0.002); }
+double either(double first, double second) { return is_blank(first) ? second : first; }
+double greater(double a, double b) { return is_blank(a) || b > a ? b : a; }
 
 // "NVIDIA H100 80GB HBM3" has about 80 GiB. Names that give no size are shared by several sizes.
 double memory_in_name(std::string_view model) {
@@ -66,10 +72,13 @@ std::vector<SeenProcess> find_processes(const SampleSet& samples, Span day) {
 // One device's signals over time.
 class Slicer {
  public:
-  Slicer(const SampleSet& samples, const std::vector<Time>& cuts, bool whole_card,
-         const std::string& model)
-      : activity(read_activity(samples, cuts, model)),
-        memory_bus_(read_memory_bus(samples, cuts)),
+  Slicer(const SampleSet& samples, const Meter& meter, const std::vector<Time>& cuts,
+         bool whole_card, const std::string& model)
+      : activity(meter.activity),
+        busy_(activity.busy),
+        sm_(activity.sm),
+        power_(activity.power),
+        memory_bus_(meter.memory_bus),
         rated_watts_(whole_card ? rated_watts(model).value_or(kBlank) : kBlank),
         rated_mib_(whole_card ? memory_in_name(model) : kBlank),
         working_(where(activity.busy, [](double busy) { return busy >= 0.5; })) {
@@ -79,24 +88,17 @@ class Slicer {
                                 kSmClock, kClockEvents, kBusyMax, kRestShare})
       timelines_[index_of(metric)] = read_ratio(samples, metric, cuts);
     // An instance's neighbours draw power and send data too.
-    for (const Metric metric : {kPower, kPowerLimit, kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx}) {
-      if (whole_card) timelines_[index_of(metric)] = read_values(samples, metric, cuts);
+    for (const Metric metric : {kPowerLimit, kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx}) {
+      if (whole_card) timelines_[index_of(metric)] = read_ratio(samples, metric, cuts);
     }
-    squared_watts_ = mapped(of(kPower), [](double watts) { return watts * watts; });
-    const auto events = [&](int mask) {
-      return mapped(of(kClockEvents),
-                    [mask](double bits) { return (static_cast<int>(bits) & mask) != 0 ? 1 : 0; });
-    };
-    thermal_ = events(kThermalEvents);
-    brake_ = events(kBrakeEvents);
-    power_cap_ = events(kPowerCapEvent);
+    for (std::size_t at = 0; at < sweeps_.size(); ++at) sweeps_[at] = Sweep(timelines_[at]);
     sm_only_ = std::ranges::all_of(samples, [&](const Samples* one) {
       return (!whole_card || one->of(kUtil).empty()) && one->of(kGraphicsActive).empty();
     });
   }
 
   [[nodiscard]] std::vector<Time> turns() const {
-    return find_turns(activity.busy, of(Metric::kPower), of(Metric::kTensorActive),
+    return find_turns(activity.busy, activity.power, of(Metric::kTensorActive),
                       of(Metric::kClockEvents));
   }
 
@@ -105,8 +107,9 @@ class Slicer {
   [[nodiscard]] Spans lows() const {
     if (of(Metric::kRestShare).empty()) return find_lows(activity.busy);
     Timeline unfolded;
+    Sweep rests(of(Metric::kRestShare));
     for (const Piece& piece : activity.busy) {
-      const double rest = mean_in(of(Metric::kRestShare), piece.span);
+      const double rest = rests.mean(piece.span);
       if (!(rest > 0 && rest < 1)) {
         unfolded.push_back(piece);
         continue;
@@ -133,74 +136,99 @@ class Slicer {
     return scrubs;
   }
 
-  [[nodiscard]] Slice slice(Span span) const {
+  // The spans must come in order.
+  Slice slice(Span span) {
     using enum Metric;
-    const auto mean = [&](Metric metric) { return mean_in(of(metric), span); };
-    const auto ratio = [&](const Timeline& timeline) {
-      return to_step(mean_in(timeline, span), 0.002);
-    };
-    const auto either = [](double first, double second) {
-      return is_blank(first) ? second : first;
-    };
-    double peak = 0;
-    for (const Timeline* timeline : {&activity.busy, &of(kBusyMax)}) {
-      for (const Piece& piece : touching(*timeline, span)) peak = std::max(peak, piece.value);
-    }
-    double peak_mib = kBlank;
-    for (const Piece& piece : touching(of(kMemoryUsed), span))
-      peak_mib = std::fmax(peak_mib, piece.value);
+    const auto mean = [&](Metric metric) { return sweep(metric).mean(span); };
+    const auto ratio = [&](Metric metric) { return to_ratio(mean(metric)); };
+    const Summary busy = summarize(busy_, span);
+    const double peak = std::max(busy.greatest, summarize(sweep(kBusyMax), span).greatest);
+    const Summary memory = summarize(sweep(kMemoryUsed), span);
     double traffic = kBlank;
     for (const Metric metric : {kPcieRx, kPcieTx, kNvlinkRx, kNvlinkTx})
       traffic = either(either(traffic, 0) + mean(metric), traffic);
-    const double watts = mean(kPower);
-    const double used = mean(kMemoryUsed);
+    const double used = memory.mean();
     const double size = either(mean(kMemoryTotal), either(used + mean(kMemoryFree), rated_mib_));
     const double limit = mean(kPowerLimit);
-    return {.span = span,
-            .sm_only = sm_only_,
-            .busy = mean_in(activity.busy, span),
-            .peak = std::floor(peak * 100 + 1e-6) / 100,
-            .sm = ratio(activity.sm),
-            .tensor = ratio(of(kTensorActive)),
-            .other_pipes = std::fmax(ratio(of(kFp64Active)),
-                                     std::fmax(ratio(of(kFp32Active)), ratio(of(kFp16Active)))),
-            .memory_bus = ratio(memory_bus_),
-            .encoder = ratio(of(kEncoderUtil)),
-            .decoder = ratio(of(kDecoderUtil)),
-            .memory_mib = std::round(used),
-            .peak_memory_mib = std::round(peak_mib),
-            .memory_full = size > 0 ? to_step(used / size, 0.001) : kBlank,
-            .watts = std::round(watts),
-            .watts_spread =
-                std::round(std::sqrt(std::abs(mean_in(squared_watts_, span) - watts * watts))),
-            .watts_limit = limit > 0 ? std::round(limit) : rated_watts_,
-            .celsius = std::round(mean(kTemperature)),
-            .clock_mhz = std::round(mean_over(of(kSmClock), touching(working_, span), span)),
-            .traffic_mb_s = std::round(traffic / 1e6),
-            .thermal = ratio(thermal_),
-            .brake = ratio(brake_),
-            .power_cap = ratio(power_cap_)};
+    Slice slice{
+        .span = span,
+        .sm_only = sm_only_,
+        .busy = busy.mean(),
+        .peak = std::floor(peak * 100 + 1e-6) / 100,
+        .sm = to_ratio(sm_.mean(span)),
+        .tensor = ratio(kTensorActive),
+        .other_pipes = greater(ratio(kFp64Active), greater(ratio(kFp32Active), ratio(kFp16Active))),
+        .memory_bus = to_ratio(memory_bus_.mean(span)),
+        .encoder = ratio(kEncoderUtil),
+        .decoder = ratio(kDecoderUtil),
+        .memory_mib = nearest_whole(used),
+        .peak_memory_mib = is_blank(used) ? kBlank : nearest_whole(memory.greatest),
+        .memory_full = size > 0 ? to_step(used / size, 0.001) : kBlank,
+        .watts_limit = limit > 0 ? nearest_whole(limit) : rated_watts_,
+        .celsius = nearest_whole(mean(kTemperature)),
+        .traffic_mb_s = nearest_whole(traffic / 1e6)};
+    add_power(slice);
+    add_clock(slice);
+    return slice;
   }
 
-  const Activity activity;
+  const Activity& activity;
 
  private:
+  void add_power(Slice& slice) {
+    Summary watts;
+    Summary squares;
+    power_.for_each(slice.span, [&](double value, double length) {
+      watts.add(value, length);
+      squares.add(value * value, length);
+    });
+    slice.watts = nearest_whole(watts.mean());
+    slice.watts_spread =
+        nearest_whole(std::sqrt(std::abs(squares.mean() - watts.mean() * watts.mean())));
+  }
+
+  void add_clock(Slice& slice) {
+    while (next_work_ < working_.size() && working_[next_work_].to <= slice.span.from) ++next_work_;
+    Summary clock;
+    for (std::size_t at = next_work_; at < working_.size() && working_[at].from < slice.span.to;
+         ++at)
+      sweep(Metric::kSmClock)
+          .for_each(working_[at].within(slice.span),
+                    [&](double mhz, double length) { clock.add(mhz, length); });
+    slice.clock_mhz = nearest_whole(clock.mean());
+
+    Summary thermal;
+    Summary brake;
+    Summary power_cap;
+    sweep(Metric::kClockEvents).for_each(slice.span, [&](double bits, double length) {
+      const auto has = [bits](int mask) { return (static_cast<int>(bits) & mask) != 0 ? 1 : 0; };
+      thermal.add(has(kThermalEvents), length);
+      brake.add(has(kBrakeEvents), length);
+      power_cap.add(has(kPowerCapEvent), length);
+    });
+    slice.thermal = to_ratio(thermal.mean());
+    slice.brake = to_ratio(brake.mean());
+    slice.power_cap = to_ratio(power_cap.mean());
+  }
+
+  Sweep& sweep(Metric metric) { return sweeps_[index_of(metric)]; }
   [[nodiscard]] const Timeline& of(Metric metric) const { return timelines_[index_of(metric)]; }
 
   std::array<Timeline, kMetrics.size()> timelines_;
-  Timeline memory_bus_;
-  Timeline squared_watts_;
-  Timeline thermal_;
-  Timeline brake_;
-  Timeline power_cap_;
+  std::array<Sweep, kMetrics.size()> sweeps_;
+  Sweep busy_;
+  Sweep sm_;
+  Sweep power_;
+  Sweep memory_bus_;
   double rated_watts_;
   double rated_mib_;
   Spans working_;
+  std::size_t next_work_ = 0;
   bool sm_only_ = false;
 };
 
-void add_slices(DeviceProfile& device, const Slicer& slicer,
-                const std::vector<const Holding*>& named, Span day) {
+void add_slices(DeviceProfile& device, Slicer& slicer, const std::vector<const Holding*>& named,
+                Span day) {
   std::vector<Time> edges = slicer.turns();
   const Spans rests = where(slicer.activity.busy, [](double busy) { return busy < kAtRest; });
   for (const Holding* holding : named) {
@@ -217,10 +245,12 @@ void add_slices(DeviceProfile& device, const Slicer& slicer,
 
   const Spans sound =
       subtract(subtract(clip(known(slicer.activity.busy), day), device.conflicts), device.scrubs);
+  device.slices.reserve(edges.size() + sound.size());
+  auto edge = edges.begin();
   for (Span rest : sound) {
     while (!rest.empty()) {
-      Slice& slice = device.slices.emplace_back(
-          slicer.slice(rest.within({rest.from, *std::ranges::upper_bound(edges, rest.from)})));
+      while (*edge <= rest.from) ++edge;
+      Slice& slice = device.slices.emplace_back(slicer.slice(rest.within({rest.from, *edge})));
       for (const Holding* holding : named)
         slice.claimed += holding->span.contains(rest.from) ? holding->share : 0;
       rest.from = slice.span.to;
@@ -238,7 +268,8 @@ std::span<const Slice> touching(const std::vector<Slice>& slices, Span window) {
                                           [](const Slice& slice) { return slice.span.from; })};
 }
 
-Profile profile_day(const Plan& plan, const std::vector<Samples>& samples, Span day,
+Profile profile_day(const Plan& plan, const std::vector<Samples>& samples,
+                    const std::vector<CardMeters>& meters, Span day,
                     const LedgerSettings& settings) {
   const std::vector<Card>& cards = plan.inventory.cards;
   const std::vector<CardSamples> sets = samples_by_card(cards, samples);
@@ -246,7 +277,8 @@ Profile profile_day(const Plan& plan, const std::vector<Samples>& samples, Span 
   for (std::size_t at = 0; at < cards.size(); ++at) {
     const Card& card = cards[at];
     for (const auto& [instance, set] : sets[at]) {
-      const Slicer slicer(set, handovers(plan, at, instance), !instance, card.model_at(day.from));
+      const Meter& meter = instance ? meters[at].instances[*instance] : meters[at].whole;
+      Slicer slicer(set, meter, handovers(plan, at, instance), !instance, card.model_at(day.from));
       DeviceProfile& device = profile.emplace_back(DeviceProfile{
           .gpu = card.index,
           .instance = instance ? std::optional{card.instances[*instance].id} : std::nullopt,

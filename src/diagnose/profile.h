@@ -84,8 +84,10 @@ struct DeviceProfile {
 
 using Profile = std::vector<DeviceProfile>;
 
-// From a day's plan, and the samples in and around that day.
-Profile profile_day(const Plan& plan, const std::vector<Samples>& samples, Span day,
+// From a day's plan, the samples in and around that day, and what `read_meters` made of those.
+struct CardMeters;
+Profile profile_day(const Plan& plan, const std::vector<Samples>& samples,
+                    const std::vector<CardMeters>& meters, Span day,
                     const LedgerSettings& settings);
 
 // More than the driver reserves for itself.

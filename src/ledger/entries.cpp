@@ -35,4 +35,11 @@ Line rollup_line(Line line) {
   return line;
 }
 
+Line project_line(Line line) {
+  line = job_line(std::move(line));
+  Holder& holder = line.holder;
+  holder = {.tenant = holder.tenant, .project = holder.project, .pool = holder.pool};
+  return line;
+}
+
 }  // namespace gputally

@@ -124,4 +124,7 @@ Line job_line(Line line);
 // The line under which the day rollup sums this one: it has no node, card, job or workload.
 Line rollup_line(Line line);
 
+// The coarsest line: of its holder it has only the tenant, project and pool.
+Line project_line(Line line);
+
 }  // namespace gputally

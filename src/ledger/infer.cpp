@@ -1,6 +1,7 @@
 #include "ledger/infer.h"
 
 #include <cmath>
+#include <map>
 #include <set>
 
 namespace gputally {
@@ -141,6 +142,21 @@ std::vector<Choice> combinations(const std::vector<std::size_t>& free, std::size
   return choices;
 }
 
+struct Ways {
+  std::vector<Choice> choices;
+  std::vector<std::size_t> cards;  // Those of each choice in turn.
+};
+
+Ways ways_among(Choice among, const Options& options, std::size_t count) {
+  std::vector<std::size_t> free = options.best_first;
+  std::erase_if(free, [&](std::size_t at) { return (among & bit(at)) == 0; });
+  Ways ways{combinations(free, count)};
+  for (const Choice choice : ways.choices)
+    std::ranges::copy_if(free, std::back_inserter(ways.cards),
+                         [&](std::size_t at) { return (choice & bit(at)) != 0; });
+  return ways;
+}
+
 // Places the jobs in order of start, keeping the best few partial answers.
 class BeamSearch {
  public:
@@ -149,19 +165,32 @@ class BeamSearch {
 
   void place(const CardRequest& request, const Options& options) {
     std::vector<Branch> branches = branch(request, options);
-    std::ranges::stable_sort(branches, std::greater{}, &Branch::promise);
+    // Only the first few are needed, so they are not sorted.
+    const auto is_worse = [](const Branch& a, const Branch& b) {
+      return a.promise != b.promise ? a.promise < b.promise : a.order > b.order;
+    };
+    std::ranges::make_heap(branches, is_worse);
     std::vector<State> next;
-    std::set<std::vector<Time>> reached;
+    next.reserve(kBeamWidth);
+    const auto by_future = [&](std::size_t a, std::size_t b) {
+      return next[a].free_at < next[b].free_at;
+    };
+    std::set<std::size_t, decltype(by_future)> reached(by_future);
     steps_.emplace_back();
-    for (const Branch& taken : branches) {
+    for (; !branches.empty(); branches.pop_back()) {
+      std::ranges::pop_heap(branches, is_worse);
+      const Branch& taken = branches.back();
       State state{taken.score, beam_[taken.step.parent].free_at};
       for (std::size_t at = 0; at < state.free_at.size(); ++at) {
         if (state.free_at[at] <= request.span.from) state.free_at[at] = {};
         if ((taken.step.choice & bit(at)) != 0) state.free_at[at] = request.span.to;
       }
       // Of two answers with the same future, only the better can win.
-      if (!reached.insert(state.free_at).second) continue;
       next.push_back(std::move(state));
+      if (!reached.insert(next.size() - 1).second) {
+        next.pop_back();
+        continue;
+      }
       steps_.back().push_back(taken.step);
       if (next.size() == kBeamWidth) break;
     }
@@ -192,31 +221,42 @@ class BeamSearch {
     double score = 0;
     double promise = 0;
     Step step;
+    std::size_t order = 0;  // Settles ties.
   };
 
   [[nodiscard]] std::vector<Branch> branch(const CardRequest& request,
                                            const Options& options) const {
     std::vector<Branch> branches;
+    // Most answers leave the same few cards free, or taken until the same few times.
+    std::map<Choice, Ways> ways_by_free;
+    std::map<std::pair<std::size_t, Time>, double> to_come;
     for (std::size_t parent = 0; parent < beam_.size(); ++parent) {
       const State& state = beam_[parent];
-      std::vector<std::size_t> free = options.best_first;
-      std::erase_if(free, [&](std::size_t at) { return state.free_at[at] > request.span.from; });
-      const std::vector<Choice> choices =
-          combinations(free, static_cast<std::size_t>(request.count));
+      Choice free = options.possible;
       double promise = state.score;
       for (std::size_t at = 0; at < candidates_.size(); ++at) {
-        promise -=
-            (1 - kForesight) * awake_score(candidates_[at], {request.span.from, state.free_at[at]});
+        if (state.free_at[at] <= request.span.from) continue;
+        free &= ~bit(at);
+        const auto [work, is_new] = to_come.try_emplace({at, state.free_at[at]});
+        if (is_new)
+          work->second = awake_score(candidates_[at], {request.span.from, state.free_at[at]});
+        promise -= (1 - kForesight) * work->second;
       }
-      if (choices.empty())
-        branches.push_back({state.score + kLeftOut, promise + kLeftOut, {parent, 0}});
-      for (const Choice choice : choices) {
-        Branch& next = branches.emplace_back(Branch{state.score, promise, {parent, choice}});
-        for (const std::size_t at : free) {
-          if ((choice & bit(at)) == 0) continue;
-          next.score += options.scores[at];
-          next.promise += options.promise[at];
+      const auto [found, is_new] = ways_by_free.try_emplace(free);
+      if (is_new)
+        found->second = ways_among(free, options, static_cast<std::size_t>(request.count));
+      const Ways& ways = found->second;
+      if (ways.choices.empty())
+        branches.push_back(
+            {state.score + kLeftOut, promise + kLeftOut, {parent, 0}, branches.size()});
+      const std::size_t* card = ways.cards.data();
+      for (const Choice choice : ways.choices) {
+        Branch next{state.score, promise, {parent, choice}, branches.size()};
+        for (const std::size_t* const end = card + request.count; card < end; ++card) {
+          next.score += options.scores[*card];
+          next.promise += options.promise[*card];
         }
+        branches.push_back(next);
       }
     }
     return branches;

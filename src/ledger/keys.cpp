@@ -26,22 +26,21 @@ std::string grade_of(const Line& line) {
   return std::string(kGradeNames[static_cast<std::size_t>(line.grade)]);
 }
 
+template <auto Field>
+constexpr Key holder_key(std::string_view name, Detail detail) {
+  return {.name = name, .value = of_holder<Field>, .of_holder = true, .detail = detail};
+}
+
 constexpr std::array kKeys = {
     Key{.name = "cluster", .value = of_place<&Place::cluster>},
-    Key{.name = "tenant", .value = of_holder<&Holder::tenant>, .of_holder = true},
-    Key{.name = "project", .value = of_holder<&Holder::project>, .of_holder = true},
-    Key{.name = "user", .value = of_holder<&Holder::user>, .of_holder = true},
-    Key{.name = "service_account", .value = of_holder<&Holder::service_account>, .of_holder = true},
-    Key{.name = "job",
-        .value = of_holder<&Holder::job>,
-        .of_holder = true,
-        .detail = Detail::kJobs},
-    Key{.name = "state", .value = of_holder<&Holder::state>, .of_holder = true},
-    Key{.name = "workload",
-        .value = of_holder<&Holder::workload>,
-        .of_holder = true,
-        .detail = Detail::kJobs},
-    Key{.name = "class", .value = of_holder<&Holder::job_class>, .of_holder = true},
+    holder_key<&Holder::tenant>("tenant", Detail::kProjects),
+    holder_key<&Holder::project>("project", Detail::kProjects),
+    holder_key<&Holder::user>("user", Detail::kRollup),
+    holder_key<&Holder::service_account>("service_account", Detail::kRollup),
+    holder_key<&Holder::job>("job", Detail::kJobs),
+    holder_key<&Holder::state>("state", Detail::kRollup),
+    holder_key<&Holder::workload>("workload", Detail::kJobs),
+    holder_key<&Holder::job_class>("class", Detail::kRollup),
     Key{.name = "match", .value = grade_of, .of_holder = true},
     Key{.name = "gpu_model", .value = of_place<&Place::gpu_model>},
     Key{.name = "node", .value = of_place<&Place::node>, .detail = Detail::kDays},

@@ -10,7 +10,8 @@ namespace gputally {
 
 // How finely a reader needs the entries. Coarser is faster.
 enum class Detail : std::uint8_t {
-  kRollup,    // Whole days, by rollup_line. One page may sum several of the span's days.
+  kProjects,  // Whole days, by project_line or finer. One page may sum several of the span's days.
+  kRollup,    // The same, by rollup_line.
   kJobs,      // Whole days, by job_line.
   kDays,      // Whole days.
   kQuarters,  // Whole days, by quarter-hour.
@@ -22,8 +23,8 @@ struct Key {
   std::string_view name;
   std::string (*value)(const Line&) = nullptr;  // Absent for a period of time.
   std::optional<Period> period;
-  bool of_holder = false;           // Time that no job holds has no value for it.
-  Detail detail = Detail::kRollup;  // The coarsest that has it.
+  bool of_holder = false;             // Time that no job holds has no value for it.
+  Detail detail = Detail::kProjects;  // The coarsest that has it.
 };
 
 std::span<const Key> all_keys();

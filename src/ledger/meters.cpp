@@ -64,7 +64,9 @@ std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>
           read_meter(set, handovers(plan, card, instance), cards[card].model_at(kDistantPast));
       add_all(all, set);
     }
-    ours.power = read_values(all, Metric::kPower, handovers(plan, card, {}));
+    const bool only_whole = sets[card].size() == 1 && sets[card].contains(std::nullopt);
+    ours.power = only_whole ? ours.whole.activity.power
+                            : read_values(all, Metric::kPower, handovers(plan, card, {}));
     ours.outliers = find_outliers(all);
   }
   return meters;

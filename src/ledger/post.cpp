@@ -1,12 +1,15 @@
 #include "ledger/post.h"
 
+#include "core/rounding.h"
 #include "ledger/meters.h"
 #include "ledger/stakes.h"
 
 namespace gputally {
 namespace {
 
-Amount rounded(double value) { return static_cast<Amount>(std::round(value)); }
+Amount rounded(double value) {
+  return std::abs(value) < 0x1p62 ? nearest_integer(value) : static_cast<Amount>(value);
+}
 double as_double(Share share) { return static_cast<double>(share); }
 
 Work work_of(const Meter& meter, Share capacity, Span span) {
@@ -50,11 +53,14 @@ struct Sums {
 
 class Poster {
  public:
-  Poster(const Plan& plan, const std::vector<Samples>& samples)
-      : plan_(plan), cards_(plan.inventory.cards), meters_(read_meters(plan, samples)) {}
+  Poster(const Plan& plan, const std::vector<CardMeters>& meters)
+      : plan_(plan), cards_(plan.inventory.cards), meters_(meters) {}
 
   Page post(Span window) && {
     const std::vector<Time> changes = find_changes(window);
+    if (has_readings(window))
+      page_.entries.reserve(cards_.size() * static_cast<std::size_t>(window.length() / kQuarter) +
+                            changes.size());
     auto change = changes.begin();
     bool repeatable = false;
     for (Time from = window.from; from < window.to;) {
@@ -275,7 +281,7 @@ class Poster {
 
   const Plan& plan_;
   const std::vector<Card>& cards_;
-  std::vector<CardMeters> meters_;
+  const std::vector<CardMeters>& meters_;
   Meter nothing_;
   std::size_t next_holding_ = 0;
   std::vector<const Holding*> active_;
@@ -288,7 +294,11 @@ class Poster {
 }  // namespace
 
 Page post_entries(const Plan& plan, const std::vector<Samples>& samples, Span window) {
-  return Poster(plan, samples).post(window);
+  return post_entries(plan, read_meters(plan, samples), window);
+}
+
+Page post_entries(const Plan& plan, const std::vector<CardMeters>& meters, Span window) {
+  return Poster(plan, meters).post(window);
 }
 
 }  // namespace gputally

@@ -8,4 +8,8 @@ namespace gputally {
 // in and around the window.
 Page post_entries(const Plan& plan, const std::vector<Samples>& samples, Span window);
 
+// The same, from what `read_meters` made of those.
+struct CardMeters;
+Page post_entries(const Plan& plan, const std::vector<CardMeters>& meters, Span window);
+
 }  // namespace gputally

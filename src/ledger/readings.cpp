@@ -83,13 +83,19 @@ void keep_sound(Timeline& pieces, const MetricInfo& metric, Spans& blank) {
   const auto is_sound = [&](const Piece& piece) {
     return piece.value >= 0 && piece.value <= metric.greatest;
   };
-  bool all_sound = true;
-  for (Piece& piece : pieces) {
-    if (!is_sound(piece)) blank.push_back(piece.span);
-    all_sound &= is_sound(piece);
-    if (is_sound(piece) && needs_cap(piece.value, metric)) piece.value = 1;
+  const double greatest_kept = metric.quantity == Quantity::kRatio ? 1 : metric.greatest;
+  const auto is_plain = [greatest_kept](const Piece& piece) {
+    return piece.value >= 0 && piece.value <= greatest_kept;
+  };
+  auto kept = std::ranges::find_if_not(pieces, is_plain);
+  for (const Piece piece : std::span(kept, pieces.end())) {
+    if (is_sound(piece)) {
+      *kept++ = {piece.span, std::min(piece.value, greatest_kept)};
+    } else {
+      blank.push_back(piece.span);
+    }
   }
-  if (!all_sound) std::erase_if(pieces, std::not_fn(is_sound));
+  pieces.erase(kept, pieces.end());
 }
 
 void to_ratios(Timeline& timeline, Metric metric) {
@@ -170,8 +176,7 @@ void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& confli
   add_all(conflicts, faults);
 }
 
-Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts,
-                    std::string_view model) {
+Spans at_full_power(const SampleSet& samples, const Timeline& power, std::string_view model) {
   double reported = 0;
   double rated = rated_watts(model).value_or(0);
   for (const Samples* one : samples) {
@@ -183,13 +188,32 @@ Spans at_full_power(const SampleSet& samples, const std::vector<Time>& cuts,
   }
   const double limit = reported > 0 ? reported : rated;
   const double full = limit > 0 ? kFullPower * limit : kMoreThanAnyIdleWatts;
-  return where(read_values(samples, Metric::kPower, cuts),
-               [&](double watts) { return watts >= full; });
+  return where(power, [full](double watts) { return watts >= full; });
+}
+
+// One series of instants has no other to be weighed against, and needs no copy.
+bool is_lone(const SampleSet& samples) {
+  return samples.size() == 1 && samples.front()->of(Metric::kSeconds).empty() &&
+         samples.front()->of(Metric::kInterval).empty();
+}
+
+Signal read_lone(const Samples& samples, Metric metric, const std::vector<Time>& cuts,
+                 Repeats repeats) {
+  Signal signal{.values = spread_samples(samples.of(metric), cuts, repeats)};
+  keep_sound(signal.values, info(metric), signal.blank);
+  signal.blank = unite(std::move(signal.blank));
+  return signal;
 }
 
 }  // namespace
 
-Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
+Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts,
+                   Repeats repeats) {
+  if (is_lone(samples)) {
+    Signal signal = read_lone(*samples.front(), metric, cuts, repeats);
+    signal.interval = usual_interval(samples.front()->of(metric));
+    return signal;
+  }
   Tracks tracks;
   for (const Samples* one : samples) {
     if (one->of(metric).empty()) continue;
@@ -198,18 +222,15 @@ Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Ti
   return reconcile(tracks, metric, cuts);
 }
 
-Timeline read_values(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
-  // One series of instants has no other to be weighed against, and needs no copy.
-  if (samples.size() != 1 || !samples.front()->of(Metric::kSeconds).empty())
-    return read_signal(samples, metric, cuts).values;
-  Timeline pieces = spread_samples(samples.front()->of(metric), cuts);
-  Spans blank;
-  keep_sound(pieces, info(metric), blank);
-  return pieces;
+Timeline read_values(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts,
+                     Repeats repeats) {
+  return (is_lone(samples) ? read_lone(*samples.front(), metric, cuts, repeats)
+                           : read_signal(samples, metric, cuts))
+      .values;
 }
 
 Timeline read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts) {
-  Timeline values = read_values(samples, metric, cuts);
+  Timeline values = read_values(samples, metric, cuts, Repeats::kJoined);
   to_ratios(values, metric);
   return values;
 }
@@ -242,11 +263,14 @@ Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts,
                        std::string_view model) {
   // Under MIG, utilization reads zero and power is that of the whole card.
   const bool instance = !samples.empty() && samples.front()->series.instance;
-  const Spans full_power = instance ? Spans{} : at_full_power(samples, cuts, model);
-
   Activity activity;
+  if (!instance) activity.power = read_values(samples, Metric::kPower, cuts);
+  const Spans full_power = at_full_power(samples, activity.power, model);
+
   const auto take = [&](Metric metric) {
-    Signal signal = read_signal(samples, metric, cuts);
+    Signal signal = is_lone(samples) && activity.interval > Duration{}
+                        ? read_lone(*samples.front(), metric, cuts, Repeats::kApart)
+                        : read_signal(samples, metric, cuts);
     to_ratios(signal.values, metric);
     drop_zeros(signal.values, full_power, activity.conflicts);
     add_all(activity.blank, signal.blank);
@@ -278,7 +302,9 @@ Outliers find_outliers(const SampleSet& samples) {
   for (const MetricInfo& metric : kMetrics) {
     Outliers found;
     for (const Samples* one : samples) {
+      const double greatest_plain = metric.quantity == Quantity::kRatio ? 1 : metric.greatest;
       for (const Point& point : one->of(metric.metric)) {
+        if (point.value >= 0 && point.value <= greatest_plain) continue;
         if (is_impossible(point.value, metric)) {
           found.rejected.push_back(point.time);
         } else if (needs_cap(point.value, metric)) {

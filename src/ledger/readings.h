@@ -15,12 +15,14 @@ struct Signal {
   Spans blank;  // A sample was taken and gave no reading.
   Duration interval{};
 };
-Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
+Signal read_signal(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts,
+                   Repeats repeats = Repeats::kApart);
 
 // Just its values, which is quicker.
-Timeline read_values(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
+Timeline read_values(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts,
+                     Repeats repeats = Repeats::kApart);
 
-// The same, with percentages as ratios from 0 to 1.
+// The same, with percentages as ratios from 0 to 1, and repeats joined.
 Timeline read_ratio(const SampleSet& samples, Metric metric, const std::vector<Time>& cuts);
 
 // The time for which the samples carry the job label of `labelled`, a subset of `samples`.
@@ -30,6 +32,7 @@ Spans read_label(const SampleSet& samples, const SampleSet& labelled);
 struct Activity {
   Timeline busy;
   Timeline sm;
+  Timeline power;  // In watts, which the others were checked against. An instance has none.
   Spans blank;
   Spans conflicts;  // Signals contradicted each other, and the doubtful one was dropped.
   Duration interval{};

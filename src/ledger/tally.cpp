@@ -135,8 +135,8 @@ class Tallier {
 
   // Days that lie whole in one bucket need no entries, only their sums.
   void add_quarters(Span quarters) {
-    Detail detail =
-        terms_.owners && terms_.owners->reads_job_names() ? Detail::kJobs : Detail::kRollup;
+    Detail detail = Detail::kProjects;
+    if (terms_.owners) detail = terms_.owners->reads_job_names() ? Detail::kJobs : Detail::kRollup;
     for (const Key* key : keys_) detail = std::max(detail, key->detail);
     Spans whole_days;
     for_each_bucket(quarters, [&](std::size_t at, Duration) {

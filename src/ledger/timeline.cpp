@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 namespace gputally {
@@ -47,21 +48,33 @@ Time midpoint(const Point& a, const Point& b) {
   return a.time + (b.time - a.time + Duration{1}) / 2;
 }
 
-// Goes on from sample `at` for as long as each has just the time between two midpoints.
-void add_steady_run(Timeline& pieces, std::span<const Point> points, std::size_t& at, Time next_cut,
-                    Duration reach) {
-  const Point* point = &points[at];
-  const Point* const last = &points.back();
-  for (Time from = pieces.back().span.to; point < last && point[1].time < next_cut; ++point) {
-    const Time to = midpoint(point[0], point[1]);
-    if (point->time - from > reach || to - point->time > reach || to <= from) break;
-    // Field by field, since copying a piece that was just made stalls the processor.
-    Piece& piece = pieces.emplace_back();
-    piece.span.from = std::exchange(from, to);
-    piece.span.to = to;
-    piece.value = point->value;
+// Goes on from a sample for as long as each has just the time between two midpoints, and gives the
+// first that does not. The last piece must end where that sample's time starts.
+template <Repeats Kind>
+const Point* add_steady_run(Piece*& latest, const Point* point, const Point* last, Time next_cut,
+                            Duration reach) {
+  Piece* piece = latest;
+  Time from = piece->span.to;
+  for (double value = piece->value; point < last; ++point) {
+    const Duration gap = point[1].time - point->time;
+    // No gap is under the reach, so these bounds hold each half of one within it.
+    if (point[1].time >= next_cut || gap >= 2 * reach) break;
+    if (Kind == Repeats::kApart || point->value != value) {
+      ++piece;
+      piece->span.from = from;
+      piece->value = value = point->value;
+    }
+    piece->span.to = from = point->time + Duration{(gap.count() + 1) >> 1};
   }
-  at = static_cast<std::size_t>(point - points.data());
+  latest = piece;
+  return point;
+}
+
+// Room for the pieces, which spares checking for it at each.
+Piece* room_for(std::size_t count) {
+  thread_local Timeline room;
+  if (room.size() < count) room.resize(count);
+  return room.data();
 }
 
 }  // namespace
@@ -111,19 +124,24 @@ Integral integrate(const Timeline& timeline, Span window) {
   return integral;
 }
 
-Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts) {
+Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts,
+                        Repeats repeats) {
   Duration shortest_gap = points.size() > 1 ? kLongestReach : Duration{};
-  for (std::size_t i = 1; i < points.size(); ++i) {
-    shortest_gap = std::min(shortest_gap, points[i].time - points[i - 1].time);
-  }
+  const Point* const first = points.data();
+  for (std::size_t i = 1; i < points.size(); ++i)
+    shortest_gap = std::min(shortest_gap, first[i].time - first[i - 1].time);
 
-  Timeline pieces;
-  pieces.reserve(points.size());
+  const auto go_on = repeats == Repeats::kApart ? add_steady_run<Repeats::kApart>
+                                                : add_steady_run<Repeats::kJoined>;
+  Piece* const before_first = room_for(points.size() + 1);
+  Piece* latest = before_first;
   auto next_cut = cuts.begin();
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Time next_edge = next_cut == cuts.end() ? kDistantFuture : *next_cut;
-    if (!pieces.empty() && i > 0 && pieces.back().span.to == midpoint(points[i - 1], points[i])) {
-      add_steady_run(pieces, points, i, next_edge, shortest_gap);
+    if (latest != before_first && latest->span.to == midpoint(points[i - 1], points[i]) &&
+        points[i].time - latest->span.to <= shortest_gap) {
+      i = static_cast<std::size_t>(
+          go_on(latest, first + i, &points.back(), next_edge, shortest_gap) - first);
     }
     const Point& point = points[i];
     while (next_cut != cuts.end() && *next_cut <= point.time) ++next_cut;
@@ -139,13 +157,27 @@ Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time
     if (std::max(point.time - span.from, span.to - point.time) > shortest_gap) {
       span = span.within(Span{point.time, point.time}.widened(interval_at(points, i)));
     }
-    if (!span.empty()) pieces.push_back({span, point.value});
+    if (!span.empty()) *++latest = {span, point.value};
   }
-  return pieces;
+  return {before_first + 1, latest + 1};
 }
 
 Duration usual_interval(const std::vector<Point>& points) {
   if (points.size() < 2) return {};
+  // Nearly always the gaps differ by a little jitter, and can be counted rather than sorted.
+  constexpr std::int64_t kJitter = 64;
+  const Point* const first = points.data();
+  const Duration least =
+      first[points.size() / 2].time - first[points.size() / 2 - 1].time - Duration{kJitter};
+  std::array<std::size_t, 2 * kJitter + 1> counts{};
+  for (const Point* point = first + 1; point < first + points.size(); ++point) {
+    const std::int64_t excess = (point->time - point[-1].time - least).count();
+    ++counts[static_cast<std::size_t>(std::clamp<std::int64_t>(excess, 0, 2 * kJitter))];
+  }
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  const auto median = std::ranges::upper_bound(counts, (points.size() - 2) / 2) - counts.begin();
+  if (median > 0 && median < 2 * kJitter) return least + Duration{median};
+
   std::vector<Duration> gaps(points.size() - 1);
   for (std::size_t i = 0; i < gaps.size(); ++i) gaps[i] = points[i + 1].time - points[i].time;
   const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;

@@ -34,17 +34,16 @@ Timeline without(const Timeline& timeline, const Spans& holes);
 
 Spans where(const Timeline& timeline, auto&& holds) {
   Spans spans;
-  for (auto piece = timeline.begin(); piece != timeline.end();) {
+  const Piece* const end = timeline.data() + timeline.size();
+  for (const Piece* piece = timeline.data(); piece != end;) {
     if (!holds(piece->value)) {
       ++piece;
       continue;
     }
-    Span span = piece->span;
-    for (++piece; piece != timeline.end(); ++piece) {
-      if (piece->span.from != span.to || !holds(piece->value)) break;
-      span.to = piece->span.to;
-    }
-    append(spans, span);
+    const Time from = piece->span.from;
+    for (++piece; piece != end && piece->span.from == piece[-1].span.to && holds(piece->value);)
+      ++piece;
+    if (from < piece[-1].span.to) spans.push_back({from, piece[-1].span.to});
   }
   return spans;
 }
@@ -58,9 +57,13 @@ struct Integral {
 };
 Integral integrate(const Timeline& timeline, Span window);
 
+// Whether neighbouring samples of one value may be one piece.
+enum class Repeats : std::uint8_t { kApart, kJoined };
+
 // The time that each sample of one series speaks for: that nearer to it than to any other sample
 // between the same two cuts, up to one interval to each side. Blank samples get blank pieces.
-Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts);
+Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts,
+                        Repeats repeats = Repeats::kApart);
 
 // The median gap between samples; zero with fewer than two.
 Duration usual_interval(const std::vector<Point>& points);

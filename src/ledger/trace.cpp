@@ -30,8 +30,8 @@ Spans find_awake(const SampleSet& samples, const Activity& activity, const Signa
                  double held_mib) {
   Spans awake = where(activity.busy, [](double busy) { return busy >= kLeastActivity; });
   for (const Metric engine : {Metric::kEncoderUtil, Metric::kDecoderUtil})
-    add_all(awake,
-            where(read_values(samples, engine, {}), [](double percent) { return percent >= 1; }));
+    add_all(awake, where(read_values(samples, engine, {}, Repeats::kJoined),
+                         [](double percent) { return percent >= 1; }));
   add_all(awake, where(memory.values, [&](double mib) { return mib > held_mib; }));
   awake = unite(std::move(awake));
   // A blank reading in the middle of work does not end the work.
@@ -100,7 +100,7 @@ void add_xid(std::vector<XidShown>& xids, XidShown shown) {
 }
 
 std::vector<XidShown> find_xids(const SampleSet& samples, Span window) {
-  const Timeline codes = read_values(samples, Metric::kXid, {});
+  const Timeline codes = read_values(samples, Metric::kXid, {}, Repeats::kJoined);
   std::vector<XidShown> xids;
   for (const Piece& piece : touching(codes, window))
     add_xid(xids, {piece.span.within(window), static_cast<int>(piece.value)});
@@ -150,7 +150,7 @@ std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window
   std::vector<Trace> traces;
   for (const auto& [device, set] : by_device(samples)) {
     const Activity activity = read_activity(set, {}, {});
-    const Signal memory = read_signal(set, Metric::kMemoryUsed, {});
+    const Signal memory = read_signal(set, Metric::kMemoryUsed, {}, Repeats::kJoined);
     Spans measured = known(activity.busy);
     add_all(measured, known(memory.values));
     Trace trace{.device = device,

@@ -22,6 +22,11 @@ struct Slice;
 void pack_into(std::string& out, const std::vector<Slice>& slices);
 void unpack_from(std::string_view& in, std::vector<Slice>& slices);
 
+// They come back in order of line.
+struct Entry;
+void pack_into(std::string& out, const std::vector<Entry>& entries);
+void unpack_from(std::string_view& in, std::vector<Entry>& entries);
+
 template <class T>
 concept HasFields = requires(T& value) { T::fields(value); };
 template <class T>
@@ -87,7 +92,7 @@ template <class T>
 std::string pack(const T& value) {
   std::string bytes;
   pack_into(bytes, value);
-  return compress(bytes);
+  return compress_if_long(bytes);
 }
 
 template <class T>

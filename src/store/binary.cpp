@@ -5,10 +5,45 @@
 #include <memory>
 
 #include "core/error.h"
+#include "core/hash.h"
 
 namespace gputally {
 
+namespace {
+
+constexpr char kPlainMark = 1;  // No zstd frame starts so.
+constexpr std::size_t kChecksumSize = 4;
+
+std::string checksum_of(std::string_view bytes) {
+  const auto print = static_cast<std::uint64_t>(fingerprint(bytes));
+  std::string checksum;
+  for (std::size_t at = 0; at < kChecksumSize; ++at) checksum += static_cast<char>(print >> 8 * at);
+  return checksum;
+}
+
+}  // namespace
+
 void throw_damaged_blob() { throw DamagedStore("the store holds a damaged blob"); }
+
+std::string with_checksum(std::string_view bytes) {
+  std::string blob;
+  blob.reserve(1 + kChecksumSize + bytes.size());
+  blob.append(1, kPlainMark).append(checksum_of(bytes)).append(bytes);
+  return blob;
+}
+
+bool has_checksum(std::string_view blob) { return blob.starts_with(kPlainMark); }
+
+std::string_view checked(std::string_view blob) {
+  const std::string_view checksum = take_bytes(blob, 1 + kChecksumSize).substr(1);
+  if (checksum != checksum_of(blob)) throw_damaged_blob();
+  return blob;
+}
+
+std::string compress_if_long(std::string_view bytes) {
+  constexpr std::size_t kLong = 160;
+  return bytes.size() < kLong ? with_checksum(bytes) : compress(bytes);
+}
 
 std::string compress(std::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -23,6 +58,7 @@ std::string compress(std::string_view bytes) {
 }
 
 std::string decompress(std::string_view frame) {
+  if (has_checksum(frame)) return std::string(checked(frame));
   constexpr std::size_t kLargest = std::size_t{1} << 32;
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);

@@ -46,8 +46,17 @@ inline __int128_t take_signed(std::string_view& in) {
   return static_cast<__int128_t>(value >> 1 ^ (0 - (value & 1)));
 }
 
-// A zstd frame with a checksum, so that damage on disk is noticed.
+// Every blob has a checksum, so that damage on disk is noticed. These are for bytes that would not
+// shrink.
+std::string with_checksum(std::string_view bytes);
+bool has_checksum(std::string_view blob);
+std::string_view checked(std::string_view blob);
+
+// A zstd frame.
 std::string compress(std::string_view bytes);
+// The same, unless the bytes are too few to gain by it.
+std::string compress_if_long(std::string_view bytes);
+// Reads what any of the above wrote.
 std::string decompress(std::string_view frame);
 
 }  // namespace gputally

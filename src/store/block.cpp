@@ -2,124 +2,94 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <cstdint>
-#include <string>
-#include <string_view>
 
-#include "store/binary.h"
-#include "store/integer_lists.h"
+#include "store/decimals.h"
+#include "store/early_block.h"
 
 namespace gputally {
 namespace {
 
-constexpr std::size_t kMostPoints = 3'600'000;  // One for each millisecond.
-constexpr std::array kPowersOfTen = {1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
-// In place of a count of decimals: the values are the bits of doubles.
-constexpr std::size_t kRawBits = kPowersOfTen.size();
+constexpr unsigned kDecimalsBits = 4;
 
-std::size_t take_count(std::string_view& in, std::size_t greatest) {
-  const __uint128_t count = take_unsigned(in);
-  if (count > greatest) throw_damaged_blob();
-  return static_cast<std::size_t>(count);
+std::uint64_t stamp_of(const Point& point) {
+  return static_cast<std::uint64_t>(point.time.time_since_epoch().count());
 }
 
-double from_integer(std::uint64_t value, std::size_t decimals) {
-  if (decimals == 0) return static_cast<double>(as_signed(value));
-  return decimals == kRawBits ? std::bit_cast<double>(value)
-                              : static_cast<double>(as_signed(value)) / kPowersOfTen[decimals];
+// A scraper keeps to a grid, with some jitter and some points missed. This is the grid's step.
+std::uint64_t step_of(const std::vector<Point>& points) {
+  if (points.size() < 4) return 0;
+  const auto gap = [&](std::size_t at) { return points[at + 1].time - points[at].time; };
+  std::array gaps = {gap(0), gap(points.size() / 2), gap(points.size() - 2)};
+  std::ranges::sort(gaps);
+  const Duration whole = points.back().time - points.front().time;
+  if (gaps[1] <= Duration{} || whole < gaps[1]) return 0;
+  const std::int64_t steps = (whole + gaps[1] / 2) / gaps[1];
+  return static_cast<std::uint64_t>((whole.count() + steps / 2) / steps);
 }
 
-// Readings were printed with a few decimals, so most are small integers in disguise.
-std::optional<Integers> to_integers(const std::vector<Point>& points, std::size_t decimals) {
-  Integers values;
-  values.reserve(points.size());
-  for (const Point& point : points) {
-    if (is_blank(point.value)) continue;
-    if (decimals == kRawBits) {
-      values.push_back(std::bit_cast<std::uint64_t>(point.value));
-      continue;
-    }
-    const double shifted = point.value * kPowersOfTen[decimals];
-    if (std::abs(shifted) > 0x1p53) return std::nullopt;
-    values.push_back(static_cast<std::uint64_t>(
-        static_cast<std::int64_t>(shifted + std::copysign(0.5, shifted))));
-    if (from_integer(values.back(), decimals) != point.value) return std::nullopt;
-  }
-  return values;
+void put_times(BitWriter& out, const std::vector<Point>& points, Integers& offsets) {
+  const std::uint64_t step = step_of(points);
+  out.put_number(points.size());
+  out.put_number(step);
+  offsets.resize(points.size());
+  for (std::size_t at = 0; at < points.size(); ++at) offsets[at] = stamp_of(points[at]) - at * step;
+  put_integers(out, offsets);
 }
 
-void put_values(std::string& out, const std::vector<Point>& points) {
-  Integers blanks;
-  for (std::size_t at = 0; at < points.size(); ++at) {
-    if (is_blank(points[at].value)) blanks.push_back(at);
-  }
-  put_unsigned(out, blanks.size());
-  put_integers(out, blanks);
-  for (std::size_t decimals = 0;; ++decimals) {
-    if (auto values = to_integers(points, decimals)) {
-      put_unsigned(out, decimals);
-      put_integers(out, *values);
-      return;
-    }
-  }
-}
-
-void take_points(std::string_view& in, const Integers& times, std::vector<Point>& points) {
-  const Integers blanks = take_integers(in, take_count(in, times.size()));
-  const std::size_t decimals = take_count(in, kRawBits);
-  const Integers values = take_integers(in, times.size() - blanks.size());
-  if (blanks.empty()) {
-    points.resize(points.size() + times.size());
-    Point* point = points.data() + points.size() - times.size();
-    for (std::size_t at = 0; at < times.size(); ++at)
-      *point++ = {Time{Duration{as_signed(times[at])}}, from_integer(values[at], decimals)};
-    return;
-  }
-  auto blank = blanks.begin();
-  auto value = values.begin();
-  for (std::size_t at = 0; at < times.size(); ++at) {
-    const bool is_reading = blank == blanks.end() || *blank != at;
-    if (is_reading && value == values.end()) throw_damaged_blob();
-    points.push_back({Time{Duration{as_signed(times[at])}},
-                      is_reading ? from_integer(*value++, decimals) : kBlank});
-    if (!is_reading) ++blank;
-  }
+void take_times(BitReader& in, Integers& times) {
+  times.resize(in.take_count(kMostPoints));
+  const std::uint64_t step = in.take_number();
+  take_integers(in, times);
+  for (std::size_t at = 0; at < times.size(); ++at) times[at] += at * step;
 }
 
 }  // namespace
 
 std::string encode_block(const Columns& columns) {
-  std::string out;
-  Integers last_times;
+  BitWriter out;
+  Integers blanks;
+  Integers values;
+  const std::vector<Point>* before = nullptr;
+  std::size_t next_metric = 0;
   for (std::size_t metric = 0; metric < columns.size(); ++metric) {
-    if (columns[metric].empty()) continue;
-    put_unsigned(out, metric);
-    const auto stamp_of = [](const Point& point) {
-      return static_cast<std::uint64_t>(point.time.time_since_epoch().count());
-    };
-    // A count of zero: the same times as the column before.
-    const bool same_times = std::ranges::equal(columns[metric], last_times, {}, stamp_of);
-    put_unsigned(out, same_times ? 0 : columns[metric].size());
-    if (!same_times) {
-      last_times.resize(columns[metric].size());
-      std::ranges::transform(columns[metric], last_times.begin(), stamp_of);
-      put_integers(out, last_times);
-    }
-    put_values(out, columns[metric]);
+    const std::vector<Point>& points = columns[metric];
+    if (points.empty()) continue;
+    out.put(1, 1);
+    out.put_gamma(metric + 1 - std::exchange(next_metric, metric + 1));
+    const bool same_times =
+        before != nullptr && std::ranges::equal(points, *before, {}, &Point::time, &Point::time);
+    out.put(same_times ? 1 : 0, 1);
+    if (!same_times) put_times(out, points, values);
+    before = &points;
+
+    out.put(to_integers(points, blanks, values), kDecimalsBits);
+    out.put_number(blanks.size());
+    put_integers(out, blanks);
+    put_integers(out, values);
   }
-  return compress(out);
+  out.put(0, 1);
+  std::string bytes;
+  out.append_to(bytes);
+  return with_checksum(bytes);
 }
 
 void decode_block(std::string_view blob, Columns& columns) {
-  const std::string bytes = decompress(blob);
+  if (!has_checksum(blob)) return decode_early_block(blob, columns);
+  BitReader in(checked(blob));
   Integers times;
-  for (std::string_view in = bytes; !in.empty();) {
-    const std::size_t metric = take_count(in, columns.size() - 1);
-    if (const std::size_t count = take_count(in, kMostPoints); count > 0)
-      times = take_integers(in, count);
-    take_points(in, times, columns[metric]);
+  Integers blanks;
+  Integers values;
+  for (std::size_t next_metric = 0; in.take(1) != 0;) {
+    next_metric += in.take_gamma();
+    if (in.take(1) == 0) take_times(in, times);
+    const std::size_t decimals = in.take(kDecimalsBits);
+    if (next_metric > columns.size() || decimals > kRawBits) throw_damaged_blob();
+    blanks.resize(in.take_count(times.size()));
+    values.resize(times.size() - blanks.size());
+    take_integers(in, blanks);
+    take_integers(in, values);
+    add_points(columns[next_metric - 1], times, blanks, values, decimals);
   }
 }
 

@@ -87,7 +87,7 @@ class EmbeddedDepot final : public Depot {
   }
 
   void read_sums(Database& database, Span span, Detail detail, const VisitPage& visit) override {
-    if (detail != Detail::kJobs) return read_rollups(database, span, kLongRollups.front(), visit);
+    if (detail != Detail::kJobs) return read_rollups(database, span, detail, visit);
     for (Statement rows = database.query("SELECT data FROM job_rollup WHERE day >= ? AND day < ?",
                                          span.from, span.to);
          rows.next();)

@@ -69,7 +69,7 @@ class Depot {
 
   // After these days' rollups have changed.
   virtual void note_rollups(Database& database, const std::set<Time>& days) = 0;
-  // Sums of whole days, at kRollup or kJobs. One page may sum several days.
+  // Sums of whole days, at kJobs or coarser. One page may sum several days.
   virtual void read_sums(Database& database, Span span, Detail detail, const VisitPage& visit) = 0;
 
   // Frees what nothing refers to any more. The caller must hold the write lock.

@@ -101,14 +101,16 @@ void Diagnoser::note_plan(std::int64_t node, const Plan& plan, const std::vector
 }
 
 void Diagnoser::note_day(std::int64_t node, Span day, const Plan& plan,
-                         const std::vector<Samples>& samples) {
+                         const std::vector<Samples>& samples,
+                         const std::vector<CardMeters>& meters) {
   if (samples.empty()) {
     forget_day(node, day.from);
     return;
   }
-  const Profile profile = profile_day(plan, samples, day, settings_);
+  Profile profile = profile_day(plan, samples, meters, day, settings_);
+  const std::string whole = pack(profile);
   db_.run("INSERT OR REPLACE INTO profiles VALUES (?, ?, 0, ?, ?)", node, day.from,
-          Blob{pack(strays_of(profile, plan))}, Blob{pack(profile)});
+          Blob{pack(strays_of(std::move(profile), plan))}, Blob{whole});
   mark_stays(node, day);
 }
 

@@ -145,12 +145,15 @@ class Examiner {
          db_.column<Time>("SELECT day FROM node_days UNION SELECT day FROM rollup")) {
       expect(Detail::kQuarters, Detail::kDays, {day, day + kDay}, [](Line line) { return line; });
       expect(Detail::kDays, Detail::kJobs, {day, day + kDay}, job_line);
-      expect(Detail::kJobs, Detail::kRollup, {day, day + kDay}, rollup_line);
+      periods.insert({day, day + kDay});
       for (const Duration length : kLongRollups)
         periods.insert({floor_to(day, length), floor_to(day, length) + length});
       ++found_.days;
     }
-    for (const Span period : periods) expect(Detail::kJobs, Detail::kRollup, period, rollup_line);
+    for (const Span period : periods) {
+      expect(Detail::kJobs, Detail::kRollup, period, rollup_line);
+      expect(Detail::kRollup, Detail::kProjects, period, project_line);
+    }
   }
 
   void check_inbox() {

@@ -1,10 +1,12 @@
 #include "store/findings.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "diagnose/diagnose.h"
 #include "store/archive.h"
 
 namespace gputally {
@@ -50,6 +52,8 @@ std::vector<Usage> read_usages(Statement rows, const Terms& terms) {
   return usages;
 }
 
+constexpr std::int64_t kClocks = -1;  // In place of a node.
+
 constexpr const char* kSelectUsages =
     R"(SELECT job, cluster, workload, class, "from", "to", busy, sm_while_busy, bound, bound_hours, holder FROM usages)";
 
@@ -66,10 +70,20 @@ std::vector<Finding> load_findings(Database& database, Span span) {
   return findings;
 }
 
-std::vector<Finding> load_cluster_findings(Database& database) {
+void save_cluster_findings(Database& database, std::vector<Finding> findings) {
+  const auto clocks = std::ranges::stable_partition(
+      findings, [](const Finding& finding) { return finding.rule != kClockOffset; });
+  save_findings(database, {.node = kClocks}, {clocks.begin(), clocks.end()});
+  findings.erase(clocks.begin(), clocks.end());
+  save_findings(database, {}, findings);
+}
+
+std::vector<Finding> load_clock_offsets(Database& database, Span span) {
   const auto blob =
-      database.value<std::string>("SELECT data FROM findings WHERE job = '' AND node = 0");
-  return blob ? unpack<std::vector<Finding>>(*blob) : std::vector<Finding>{};
+      database.value<std::string>("SELECT data FROM findings WHERE job = '' AND node = ?", kClocks);
+  auto findings = blob ? unpack<std::vector<Finding>>(*blob) : std::vector<Finding>{};
+  std::erase_if(findings, [&](const Finding& finding) { return !finding.span.overlaps(span); });
+  return findings;
 }
 
 void save_findings(Database& database, const Subject& subject,

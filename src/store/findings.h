@@ -14,9 +14,12 @@ namespace gputally {
 
 // Those that touch a span, and may touch it only at an instant.
 std::vector<Finding> load_findings(Database& database, Span span);
-std::vector<Finding> load_cluster_findings(Database& database);
 void save_findings(Database& database, const Subject& subject,
                    const std::vector<Finding>& findings);
+
+// Every report warns of clocks that are off, so those findings lie apart from the clusters' others.
+void save_cluster_findings(Database& database, std::vector<Finding> findings);
+std::vector<Finding> load_clock_offsets(Database& database, Span span);
 
 // Of the schedules whose latest idle runs reach into a span.
 std::vector<Finding> load_stale_schedules(Database& database, Span span);

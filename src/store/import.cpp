@@ -79,20 +79,26 @@ SeriesId Import::open(const Series& series) {
 }
 
 void Import::add(SeriesId series, Metric metric, Point point) {
-  Buffer& buffer = buffers_[static_cast<std::size_t>(series)];
-  if (!buffer.hour.contains(point.time)) {
-    // A series that has gone on to the next hour is most likely done with those before. One that
-    // jumps about is written less often.
-    const Time hour = floor_to(point.time, kHour);
-    if (buffer.points.count() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
-    if (rows_in_batch_ >= kRowsInBatch) end_batch();
-    buffer.hour = {hour, hour + kHour};
+  add_scrape(point.time, std::array{Scraped{series, metric, point.value}});
+}
+
+void Import::add_scrape(Time time, std::span<const Scraped> samples) {
+  for (const Scraped& sample : samples) {
+    Buffer& buffer = buffers_[static_cast<std::size_t>(sample.series)];
+    if (!buffer.hour.contains(time)) turn_to(buffer, time);
+    buffer.latest = std::max(buffer.latest, time);
+    reserved_ += buffer.points.add(sample.metric, {time, sample.value});
   }
-  buffer.latest = std::max(buffer.latest, point.time);
-  reserved_ -= buffer.points.bytes();
-  buffer.points.add(metric, point);
-  reserved_ += buffer.points.bytes();
   if (reserved_ > most_reserved_) relieve_memory();
+}
+
+// A series that has gone on to the next hour is most likely done with those before. One that jumps
+// about is written less often.
+void Import::turn_to(Buffer& buffer, Time time) {
+  const Time hour = floor_to(time, kHour);
+  if (buffer.points.count() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
+  if (rows_in_batch_ >= kRowsInBatch) end_batch();
+  buffer.hour = {hour, hour + kHour};
 }
 
 void Import::write(Buffer& buffer) {

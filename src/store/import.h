@@ -48,6 +48,8 @@ class Import final : public RecordSink {
   SeriesId open(const Series& series) override;
   void add(SeriesId series, Metric metric, Point point) override;
 
+  void add_scrape(Time time, std::span<const Scraped> samples) override;
+
   ImportOutcome commit(const Provenance& provenance, Replace replace);
 
  private:
@@ -60,6 +62,7 @@ class Import final : public RecordSink {
 
   template <class Record>
   void insert(const Record& record, std::optional<std::int64_t> host);
+  void turn_to(Buffer& buffer, Time time);
   void write(Buffer& buffer);
   void relieve_memory();
   void end_batch();

@@ -2,115 +2,199 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
-#include <span>
+#include <numeric>
 
-#include "store/binary.h"
+#include "store/list_plan.h"
 
 namespace gputally {
 namespace {
 
-constexpr std::size_t kGroupSize = 16;
+using List = std::span<std::uint64_t>;
 
-// Each group has its least value, then every excess over that in as few bits as the greatest needs.
-struct Frame {
-  std::uint64_t least = 0;
-  unsigned width = 0;
-};
+constexpr int kDeepest = 16;
+constexpr unsigned kKindBits = 2;
 
-Frame frame_of(std::span<const std::uint64_t> group) {
-  std::int64_t least = as_signed(group.front());
-  std::int64_t greatest = least;
-  for (const std::uint64_t value : group) {
-    least = std::min(least, as_signed(value));
-    greatest = std::max(greatest, as_signed(value));
-  }
-  return {static_cast<std::uint64_t>(least),
-          static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(greatest) -
-                                               static_cast<std::uint64_t>(least)))};
+// Room for a while, which the next call takes again.
+List scratch(std::size_t size) {
+  thread_local Integers room;
+  if (room.size() < size) room.resize(size);
+  return List(room).first(size);
 }
 
-std::size_t size_of_signed(std::uint64_t value) {
-  return std::max<std::size_t>(
-      (std::bit_width(value << 1 ^ static_cast<std::uint64_t>(as_signed(value) >> 63)) + 6) / 7, 1);
+// The runs of one side of a split are as long as each other, by and large.
+unsigned low_width_of_runs(std::size_t values, std::size_t runs) {
+  return width_of(values / std::max<std::size_t>(runs, 1) * 3 / 4 | 1) - 1;
 }
 
-std::size_t size_of_groups(std::span<const std::uint64_t> values) {
-  std::size_t size = 0;
-  for (; !values.empty(); values = values.subspan(std::min(kGroupSize, values.size()))) {
-    const auto group = values.first(std::min(kGroupSize, values.size()));
-    const Frame frame = frame_of(group);
-    size += size_of_signed(frame.least) + 1 + (group.size() * frame.width + 7) / 8;
-  }
-  return size;
+void put_list(BitWriter& out, List values, Bounds bounds, int depth, bool may_step);
+void take_list(BitReader& in, List values, Bounds bounds, int depth);
+
+void put_bounded(BitWriter& out, List values, int depth, bool may_step) {
+  if (values.empty()) return;
+  const Bounds bounds = bounds_of(values);
+  out.put_signed(as_signed(bounds.least));
+  if (values.size() > 1) out.put_number(bounds.range);
+  put_list(out, values, bounds, depth, may_step);
 }
 
-static_assert(std::endian::native == std::endian::little, "bits are packed a word at a time");
+void take_bounded(BitReader& in, List values, int depth) {
+  if (values.empty()) return;
+  const auto least = static_cast<std::uint64_t>(in.take_signed());
+  take_list(in, values, {least, values.size() > 1 ? in.take_number() : 0}, depth);
+}
 
-void put_groups(std::string& out, std::span<const std::uint64_t> values) {
-  for (; !values.empty(); values = values.subspan(std::min(kGroupSize, values.size()))) {
-    const auto group = values.first(std::min(kGroupSize, values.size()));
-    const auto [least, width] = frame_of(group);
-    put_signed(out, as_signed(least));
-    put_unsigned(out, width);
-    if (width == 0) continue;
-    std::array<std::uint64_t, kGroupSize + 1> words{};
-    unsigned bit = 0;
-    for (const std::uint64_t value : group) {
-      words[bit / 64] |= (value - least) << bit % 64;
-      words[bit / 64 + 1] = (value - least) >> 1 >> (63 - bit % 64);
-      bit += width;
+// The highest bit is written only where the others leave it open. That is at the two ends of the
+// range, so the common values in the middle are the shorter.
+void put_flat(BitWriter& out, List values, Bounds bounds) {
+  const unsigned width = width_of(bounds.range) - 1;
+  const std::uint64_t mask = low_bits(~std::uint64_t{0}, width);
+  out.put_each(values, bounds.least, width);
+  for (std::size_t at = 0; at < values.size(); at += 64) {
+    std::uint64_t highest = 0;
+    unsigned count = 0;
+    for (const std::uint64_t value :
+         values.subspan(at, std::min<std::size_t>(64, values.size() - at))) {
+      const std::uint64_t excess = value - bounds.least;
+      highest |= excess >> width << count;
+      count += (excess & mask) <= (bounds.range & mask) ? 1 : 0;
     }
-    out.append(reinterpret_cast<const char*>(words.data()), (bit + 7) / 8);
+    out.put(highest, count);
   }
 }
 
-void take_groups(std::string_view& in, std::span<std::uint64_t> values) {
-  for (; !values.empty(); values = values.subspan(std::min(kGroupSize, values.size()))) {
-    const auto group = values.first(std::min(kGroupSize, values.size()));
-    const auto least = static_cast<std::uint64_t>(take_signed(in));
-    const auto width = static_cast<unsigned>(take_unsigned(in));
-    if (width > 64) throw_damaged_blob();
-    if (width == 0) {
-      std::ranges::fill(group, least);
-      continue;
+void take_flat(BitReader& in, List values, Bounds bounds) {
+  const unsigned width = width_of(bounds.range) - 1;
+  const std::uint64_t mask = low_bits(~std::uint64_t{0}, width);
+  std::size_t position = in.skip(values.size() * width);
+  for (std::size_t at = 0; at < values.size(); at += 64) {
+    const std::uint64_t highest = in.peek();
+    unsigned count = 0;
+    for (std::uint64_t& value : values.subspan(at, std::min<std::size_t>(64, values.size() - at))) {
+      const std::uint64_t low =
+          (width <= BitReader::kShortWord ? in.short_word_at(position) : in.word_at(position)) &
+          mask;
+      const unsigned is_open = low <= (bounds.range & mask) ? 1 : 0;
+      value = bounds.least + low + ((highest >> count & is_open) << width);
+      count += is_open;
+      position += width;
     }
-    std::array<std::uint64_t, kGroupSize + 1> words{};
-    const std::string_view bytes = take_bytes(in, (group.size() * width + 7) / 8);
-    std::memcpy(words.data(), bytes.data(), bytes.size());
-    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - width);
-    unsigned bit = 0;
-    for (std::uint64_t& value : group) {
-      value = least +
-              ((words[bit / 64] >> bit % 64 | words[bit / 64 + 1] << 1 << (63 - bit % 64)) & mask);
-      bit += width;
-    }
+    in.skip(count);
   }
+}
+
+// The lengths of the runs, low and high by turns. The last of each side is what is left of it.
+void put_runs(BitWriter& out, const std::vector<std::uint32_t>& ends, bool starts_high,
+              std::array<std::size_t, 2> sizes) {
+  out.put(starts_high ? 1 : 0, 1);
+  out.put_gamma(ends.size() - 1);
+  const std::array widths = {low_width_of_runs(sizes[0], ends.size() / 2),
+                             low_width_of_runs(sizes[1], ends.size() / 2)};
+  for (std::size_t run = 0; run + 2 < ends.size(); ++run) {
+    const std::uint64_t more = ends[run] - (run == 0 ? 0 : ends[run - 1]) - 1;
+    const unsigned width = widths[(run + (starts_high ? 1 : 0)) % 2];
+    out.put_gamma((more >> width) + 1);
+    out.put(low_bits(more, width), width);
+  }
+}
+
+void merge_runs(BitReader& in, List values, std::size_t low_count) {
+  const List parted = scratch(values.size());
+  std::ranges::copy(values, parted.begin());
+  std::array sides = {parted.first(low_count), parted.subspan(low_count)};
+  std::size_t side = in.take(1);
+  const std::uint64_t runs = in.take_gamma() + 1;
+  const std::array widths = {low_width_of_runs(sides[0].size(), runs / 2),
+                             low_width_of_runs(sides[1].size(), runs / 2)};
+  std::uint64_t* next = values.data();
+  for (std::uint64_t run = 0; run < runs; ++run, side ^= 1) {
+    std::uint64_t length = sides[side].size();
+    if (run + 2 < runs) {
+      length = (in.take_gamma() - 1) << widths[side];
+      length += in.take(widths[side]) + 1;
+    }
+    if (length > sides[side].size()) throw_damaged_blob();
+    next = std::copy_n(sides[side].data(), length, next);
+    sides[side] = sides[side].subspan(length);
+  }
+}
+
+void put_split(BitWriter& out, List values, Bounds bounds, ListPlan plan, int depth,
+               bool may_step) {
+  const auto is_high = [&](std::uint64_t value) { return value - bounds.least > plan.top_of_low; };
+  const bool starts_high = is_high(values.front());
+  std::vector<std::uint32_t> ends(values.size() + 1);
+  std::uint32_t* end = ends.data();
+  std::uint64_t* low = values.data();
+  std::uint64_t* const highs = scratch(values.size() + 1).data();
+  std::uint64_t* high = highs;
+  std::uint32_t at = 0;
+  for (bool was_high = starts_high; const std::uint64_t value : values) {
+    // Without a branch, since the sides may alternate at random.
+    *low = *high = value;
+    *end = at++;
+    const bool now_high = is_high(value);
+    high += now_high ? 1 : 0;
+    low += now_high ? 0 : 1;
+    end += std::exchange(was_high, now_high) != now_high ? 1 : 0;
+  }
+  *end = at;
+  ends.resize(static_cast<std::size_t>(end + 1 - ends.data()));
+  std::copy(highs, high, low);
+
+  const auto low_count = static_cast<std::size_t>(low - values.data());
+  out.put(low_count, width_of(values.size() - 1));
+  out.put_number(plan.top_of_low);
+  out.put_number(bounds.range - plan.bottom_of_high);
+  put_list(out, values.first(low_count), {bounds.least, plan.top_of_low}, depth, may_step);
+  put_list(out, values.subspan(low_count),
+           {bounds.least + plan.bottom_of_high, bounds.range - plan.bottom_of_high}, depth,
+           may_step);
+  put_runs(out, ends, starts_high, {low_count, values.size() - low_count});
+}
+
+void take_split(BitReader& in, List values, Bounds bounds, int depth) {
+  const std::size_t low_count = in.take(width_of(values.size() - 1));
+  if (low_count == 0 || low_count >= values.size()) throw_damaged_blob();
+  const std::uint64_t low_range = in.take_number();
+  const std::uint64_t high_range = in.take_number();
+  take_list(in, values.first(low_count), {bounds.least, low_range}, depth);
+  take_list(in, values.subspan(low_count), {bounds.least + bounds.range - high_range, high_range},
+            depth);
+  merge_runs(in, values, low_count);
+}
+
+void put_list(BitWriter& out, List values, Bounds bounds, int depth, bool may_step) {
+  if (bounds.range == 0) return;
+  const ListPlan plan = depth < kDeepest ? plan_list(values, bounds, may_step) : ListPlan{};
+  out.put(static_cast<std::uint64_t>(plan.kind), kKindBits);
+  switch (plan.kind) {
+    case ListKind::kFlat: return put_flat(out, values, bounds);
+    case ListKind::kSplit: return put_split(out, values, bounds, plan, depth + 1, may_step);
+    case ListKind::kSteps:
+      out.put(values.front() - bounds.least, width_of(bounds.range));
+      std::adjacent_difference(values.begin(), values.end(), values.begin());
+      return put_bounded(out, values.subspan(1), depth + 1, false);
+  }
+}
+
+void take_list(BitReader& in, List values, Bounds bounds, int depth) {
+  if (bounds.range == 0) return static_cast<void>(std::ranges::fill(values, bounds.least));
+  if (depth > kDeepest) throw_damaged_blob();
+  switch (static_cast<ListKind>(in.take(kKindBits))) {
+    case ListKind::kFlat: return take_flat(in, values, bounds);
+    case ListKind::kSplit: return take_split(in, values, bounds, depth + 1);
+    case ListKind::kSteps:
+      values.front() = bounds.least + in.take(width_of(bounds.range));
+      take_bounded(in, values.subspan(1), depth + 1);
+      std::partial_sum(values.begin(), values.end(), values.begin());
+      return;
+  }
+  throw_damaged_blob();
 }
 
 }  // namespace
 
-// As they are, or as the first and then differences: whichever is shorter.
-void put_integers(std::string& out, const Integers& values) {
-  if (values.empty()) return;
-  Integers steps(values.size() - 1);
-  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] = values[i + 1] - values[i];
-  const bool stepped =
-      size_of_signed(values.front()) + size_of_groups(steps) < size_of_groups(values);
-  put_unsigned(out, stepped ? 1 : 0);
-  if (stepped) put_signed(out, as_signed(values.front()));
-  put_groups(out, stepped ? steps : values);
-}
-
-Integers take_integers(std::string_view& in, std::size_t count) {
-  Integers values(count);
-  if (count == 0) return values;
-  const bool stepped = take_unsigned(in) != 0;
-  if (stepped) values.front() = static_cast<std::uint64_t>(take_signed(in));
-  take_groups(in, std::span(values).subspan(stepped ? 1 : 0));
-  for (std::size_t i = 1; stepped && i < count; ++i) values[i] += values[i - 1];
-  return values;
-}
+void put_integers(BitWriter& out, List values) { put_bounded(out, values, 0, true); }
+void take_integers(BitReader& in, List values) { take_bounded(in, values, 0); }
 
 }  // namespace gputally

@@ -1,12 +1,14 @@
 #pragma once
 
-// Lists of integers that lie near each other, in few bits. They are part of the store's format,
-// which docs/store.md describes.
+// Lists of integers in few bits. A card's readings mostly scatter about a few levels, such as idle
+// and at work, so a list is split until each part has one level. They are part of the store's
+// format, which docs/store.md describes.
 
 #include <cstdint>
-#include <string>
-#include <string_view>
+#include <span>
 #include <vector>
+
+#include "store/bits.h"
 
 namespace gputally {
 
@@ -15,8 +17,8 @@ using Integers = std::vector<std::uint64_t>;
 
 inline std::int64_t as_signed(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
-// The count is the caller's to keep.
-void put_integers(std::string& out, const Integers& values);
-Integers take_integers(std::string_view& in, std::size_t count);
+// The count is the caller's to keep. Writing leaves other values in the list.
+void put_integers(BitWriter& out, std::span<std::uint64_t> values);
+void take_integers(BitReader& in, std::span<std::uint64_t> values);
 
 }  // namespace gputally

@@ -1,19 +1,9 @@
 #include "store/point_log.h"
 
-#include <cmath>
 #include <cstring>
-#include <limits>
 
 namespace gputally {
 namespace {
-
-// An entry is a byte, with one of these above a metric's number, and then a value.
-enum Kind : std::uint8_t { kWhole, kMillionths, kDouble, kTime };
-constexpr unsigned kMetricBits = 6;
-static_assert(kMetrics.size() <= 1U << kMetricBits);
-
-constexpr double kMillion = 1e6;
-constexpr double kGreatest = std::numeric_limits<std::int32_t>::max() - 1;
 
 template <class T>
 T take_value(const unsigned char*& at) {
@@ -25,32 +15,12 @@ T take_value(const unsigned char*& at) {
 
 }  // namespace
 
-void PointLog::put(unsigned tag, auto value) {
-  if (used_ + 1 + sizeof value > room_.size()) {
-    const std::size_t size = used_ + used_ / 8 + 64;
-    room_.reserve(size);
-    room_.resize(size);
-  }
-  unsigned char* const at = room_.data() + used_;
-  used_ += 1 + sizeof value;
-  *at = static_cast<unsigned char>(tag);
-  std::memcpy(at + 1, &value, sizeof value);
-}
-
-void PointLog::add(Metric metric, Point point) {
-  if (count_++ == 0 || point.time != time_)
-    put(kTime << kMetricBits, point.time.time_since_epoch().count());
-  time_ = point.time;
-  const auto tag = [&](Kind kind) { return kind << kMetricBits | static_cast<unsigned>(metric); };
-  const double value = point.value;
-  if (value >= 0 && value < kGreatest / kMillion) {
-    const auto millionths = static_cast<std::int32_t>(
-        value * kMillion + 0.5);  // NOLINT(bugprone-incorrect-roundings): checked below.
-    if (millionths / kMillion == value) return put(tag(kMillionths), millionths);
-  } else if (std::abs(value) < kGreatest && value == static_cast<std::int32_t>(value)) {
-    return put(tag(kWhole), static_cast<std::int32_t>(value));
-  }
-  put(tag(kDouble), value);
+std::size_t PointLog::grow() {
+  const std::size_t before = room_.size();
+  const std::size_t size = before + before / 8 + 64;
+  room_.reserve(size);
+  room_.resize(size);
+  return size - before;
 }
 
 Columns PointLog::take() {
@@ -78,7 +48,7 @@ Columns PointLog::take() {
     Point& point = *next[tag % (1U << kMetricBits)]++;
     point.time = time;
     point.value = kind == kDouble ? take_value<double>(at)
-                                  : take_value<std::int32_t>(at) / (kind == kWhole ? 1 : kMillion);
+                                  : take_value<std::uint32_t>(at) / (kind == kWhole ? 1 : kMillion);
   }
   used_ = count_ = 0;
   return columns;

@@ -154,7 +154,7 @@ std::set<std::string> diagnose_queues(Database& database, const JobReader& reade
         database, name, cluster, history.has_queue && !history.lacks_jobs ? history.jobs : Spans{});
     add_all(findings, diagnose_cluster(name, notes, cluster.fits, limits));
   }
-  save_findings(database, {}, findings);
+  save_cluster_findings(database, std::move(findings));
   return changed;
 }
 

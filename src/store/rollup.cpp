@@ -7,6 +7,56 @@
 #include "store/archive.h"
 
 namespace gputally {
+namespace {
+
+Statement select_pages(Database& database, Detail detail, Duration length, Span span) {
+  if (detail == Detail::kRollup && length == kDay)
+    return database.query("SELECT data FROM rollup WHERE day >= ? AND day < ?", span.from, span.to);
+  return database.query(std::string("SELECT data FROM ") +
+                            (detail == Detail::kRollup ? "long_rollup" : "project_rollup") +
+                            " WHERE days = ? AND day >= ? AND day < ?",
+                        std::int64_t{length / kDay}, span.from, span.to);
+}
+
+void read_pages(Database& database, Span days, Detail detail, Duration longest,
+                const std::function<void(const Page&)>& visit) {
+  const auto read = [&](Duration length, Span span) {
+    for (Statement rows = select_pages(database, detail, length, span); rows.next();)
+      visit(unpack<Page>(rows.get<Blob>(0).bytes));
+  };
+  Spans left = {days};
+  for (const Duration length : kLongRollups) {
+    if (length > longest) continue;
+    Spans taken;
+    for (const Span span : left) {
+      const Span periods{ceil_to(span.from, length), floor_to(span.to, length)};
+      if (periods.empty()) continue;
+      read(length, periods);
+      taken.push_back(periods);
+    }
+    left = subtract(left, taken);
+  }
+  for (const Span span : left) read(kDay, span);
+}
+
+void roll_up_period(Database& database, Time start, Duration length) {
+  std::map<Line, Figures> sums;
+  read_pages(database, {start, start + length}, Detail::kRollup, length - kDay,
+             [&](const Page& page) {
+               for (const Entry& entry : page.entries)
+                 sums[page.lines[entry.line]].add(entry.figures);
+             });
+  const std::int64_t days = length / kDay;
+  if (days > 1)
+    database.run("INSERT OR REPLACE INTO long_rollup VALUES (?, ?, ?)", start, days,
+                 Blob{pack(page_of(sums, start))});
+  std::map<Line, Figures> by_project;
+  for (const auto& [line, figures] : sums) by_project[project_line(line)].add(figures);
+  database.run("INSERT OR REPLACE INTO project_rollup VALUES (?, ?, ?)", start, days,
+               Blob{pack(page_of(by_project, start))});
+}
+
+}  // namespace
 
 void roll_up(Database& database, Time day) {
   std::map<Line, Figures> by_job;
@@ -40,40 +90,17 @@ void roll_up(Database& database, Time day) {
 }
 
 void roll_up_long(Database& database, const std::set<Time>& changed_days) {
+  for (const Time day : changed_days) roll_up_period(database, day, kDay);
   for (const Duration length : kLongRollups | std::views::reverse) {
     std::set<Time> starts;
     for (const Time day : changed_days) starts.insert(floor_to(day, length));
-    for (const Time start : starts) {
-      std::map<Line, Figures> sums;
-      read_rollups(database, {start, start + length}, length - kDay, [&](const Page& page) {
-        for (const Entry& entry : page.entries) sums[page.lines[entry.line]].add(entry.figures);
-      });
-      database.run("INSERT OR REPLACE INTO long_rollup VALUES (?, ?, ?)", start,
-                   std::int64_t{length / kDay}, Blob{pack(page_of(sums, start))});
-    }
+    for (const Time start : starts) roll_up_period(database, start, length);
   }
 }
 
-void read_rollups(Database& database, Span days, Duration longest,
+void read_rollups(Database& database, Span days, Detail detail,
                   const std::function<void(const Page&)>& visit) {
-  const auto read = [&](Statement rows) {
-    while (rows.next()) visit(unpack<Page>(rows.get<Blob>(0).bytes));
-  };
-  Spans left = {days};
-  for (const Duration length : kLongRollups) {
-    if (length > longest) continue;
-    Spans taken;
-    for (const Span span : left) {
-      const Span periods{ceil_to(span.from, length), floor_to(span.to, length)};
-      if (periods.empty()) continue;
-      read(database.query("SELECT data FROM long_rollup WHERE days = ? AND day >= ? AND day < ?",
-                          std::int64_t{length / kDay}, periods.from, periods.to));
-      taken.push_back(periods);
-    }
-    left = subtract(left, taken);
-  }
-  for (const Span span : left)
-    read(database.query("SELECT data FROM rollup WHERE day >= ? AND day < ?", span.from, span.to));
+  read_pages(database, days, detail, kLongRollups.front(), visit);
 }
 
 }  // namespace gputally

@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "ledger/entries.h"
+#include "ledger/keys.h"
 #include "store/sqlite.h"
 
 namespace gputally {
@@ -15,11 +15,11 @@ void roll_up(Database& database, Time day);
 // The rollup is also summed over each of these lengths, from a multiple of it.
 inline constexpr std::array<Duration, 3> kLongRollups = {64 * kDay, 16 * kDay, 4 * kDay};
 
-// Makes those that lack a day's change.
+// Makes those that lack a day's change, and the same sums by project_line.
 void roll_up_long(Database& database, const std::set<Time>& changed_days);
 
-// The sums of whole days, in the fewest pages of at most `longest` each.
-void read_rollups(Database& database, Span days, Duration longest,
+// The sums of whole days at kProjects or kRollup, in the fewest pages.
+void read_rollups(Database& database, Span days, Detail detail,
                   const std::function<void(const Page&)>& visit);
 
 }  // namespace gputally

@@ -34,6 +34,11 @@ std::map<Time, Columns> take_hours(Columns& columns, Time limit) {
     while (next != points.end() && next->time < limit) {
       const Time hour = floor_to(next->time, kHour);
       const auto end = std::ranges::lower_bound(next, points.end(), hour + kHour, {}, &Point::time);
+      if (next == points.begin() && end == points.end()) {
+        hours[hour][metric].swap(points);
+        next = points.begin();
+        break;
+      }
       hours[hour][metric].assign(next, end);
       next = end;
     }
@@ -62,22 +67,29 @@ std::vector<Time> write_blocks(Database& database, BlockOwner owner, Columns& co
 
 std::vector<Samples> load_samples(Database& database, std::span<const std::int64_t> hosts,
                                   Span span) {
-  std::map<Series, Columns> by_series;
+  struct Loaded {
+    Columns columns;
+    Time hour = kDistantPast;
+    bool in_order = true;  // Each block is, so only two of one hour can upset it.
+  };
+  std::map<Series, Loaded> by_series;
   const auto hours =
       static_cast<std::size_t>(std::min<Duration>(span.length(), 2 * kDay) / kHour + 1);
   const auto add = [&](const StoredBlock& block) {
     const auto [found, is_new] = by_series.try_emplace(block.series);
-    decode_block(block.data, found->second);
+    Loaded& loaded = found->second;
+    loaded.in_order &= std::exchange(loaded.hour, block.hour) < block.hour;
+    decode_block(block.data, loaded.columns);
     // The other hours are most likely as full as the first.
-    for (std::vector<Point>& points : found->second) {
+    for (std::vector<Point>& points : loaded.columns) {
       if (is_new) points.reserve((points.size() + 1) * (points.empty() ? 0 : hours));
     }
   };
   for (const std::int64_t host : hosts) depot_of(database).read_blocks(database, host, span, add);
   std::vector<Samples> samples;
-  for (auto& [series, columns] : by_series) {
-    put_in_order(columns);
-    samples.push_back({series, std::move(columns)});
+  for (auto& [series, loaded] : by_series) {
+    if (!loaded.in_order) put_in_order(loaded.columns);
+    samples.push_back({series, std::move(loaded.columns)});
   }
   return samples;
 }

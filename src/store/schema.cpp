@@ -195,9 +195,16 @@ ALTER TABLE usages ADD COLUMN holder BLOB;
 CREATE TABLE long_rollup (day INTEGER, days INTEGER, data BLOB NOT NULL, PRIMARY KEY (days, day));
 )sql";
 
+constexpr std::string_view kVersion6 = R"sql(
+-- New blocks have another encoding, which earlier programs cannot read.
+CREATE TABLE project_rollup (
+  day INTEGER, days INTEGER, data BLOB NOT NULL, PRIMARY KEY (days, day));
+)sql";
+
 constexpr std::array kMigrations = {
-    Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks}, Migration{kVersion3},
-    Migration{kVersion4}, Migration{kVersion5}};
+    Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks},
+    Migration{kVersion3}, Migration{kVersion4},
+    Migration{kVersion5}, Migration{kVersion6}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);

@@ -7,6 +7,7 @@
 
 #include "core/hash.h"
 #include "core/hostlist.h"
+#include "ledger/meters.h"
 #include "ledger/plan.h"
 #include "ledger/post.h"
 #include "store/archive.h"
@@ -66,11 +67,10 @@ class Settler {
 
   void start_over() {
     db_.script(
-        "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts; "
-        "DELETE FROM nodes;"
-        "DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup; DELETE FROM "
-        "rollup_hours;"
-        "DELETE FROM long_rollup; DELETE FROM hostings;"
+        "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts;"
+        "DELETE FROM nodes; DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup;"
+        "DELETE FROM rollup_hours; DELETE FROM long_rollup; DELETE FROM project_rollup;"
+        "DELETE FROM hostings;"
         "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     depot_of(db_).for_each_hour(
@@ -257,12 +257,13 @@ class Settler {
       const Span span{day, day + kDay};
       const std::vector<Samples> samples =
           has_samples ? load_samples_around(db_, node.hosts, span) : std::vector<Samples>{};
-      const Page page = post_entries(part, samples, span);
+      const std::vector<CardMeters> meters = read_meters(part, samples);
+      const Page page = post_entries(part, meters, span);
       write
           .with(id, day, print, Blob{pack(total_by_line(page, day))}, Blob{packed},
                 Blob{pack(page)})
           .next();
-      diagnoser_.note_day(id, span, part, samples);
+      diagnoser_.note_day(id, span, part, samples, meters);
       changed_days_.insert(day);
     });
     for (const auto& [day, print] : posted) delete_day(id, day);

@@ -1,74 +1,67 @@
-// Slices are most of the ledger. Packed a field at a time, they take a fraction of the room.
-
-#include <numeric>
-#include <utility>
-
+#include "core/rounding.h"
 #include "diagnose/profile.h"
 #include "store/archive.h"
-#include "store/integer_lists.h"
+#include "store/columns.h"
 
 namespace gputally {
 namespace {
 
 // A column has multiples of its step. Blank is 0, so what is not negative moves up by one.
-void put_gauge(std::string& out, const std::vector<Slice>& slices, Gauge gauge) {
+void put_gauge(BitWriter& out, const std::vector<Slice>& slices, Gauge gauge) {
   const auto is_kept = [&](const Slice& slice) { return std::abs(slice.*gauge) < kGreatestPacked; };
   std::vector<std::int64_t> units(slices.size());
-  std::int64_t step = 0;
-  for (std::size_t at = 0; at < slices.size(); ++at) {
-    if (is_kept(slices[at])) units[at] = std::llround(slices[at].*gauge * kPackedPrecision);
-    if (step == 0 || units[at] % step != 0) step = std::gcd(step, units[at]);
-  }
-  step = std::max<std::int64_t>(step, 1);
-  Integers column(slices.size());
-  for (std::size_t at = 0; at < slices.size(); ++at) {
-    if (is_kept(slices[at]))
-      column[at] = static_cast<std::uint64_t>(units[at] / step + (units[at] >= 0 ? 1 : 0));
-  }
-  put_signed(out, step);
-  put_integers(out, column);
+  std::ranges::transform(slices, units.begin(), [&](const Slice& slice) {
+    return is_kept(slice) ? nearest_integer(slice.*gauge * kPackedPrecision) : 0;
+  });
+  out.put_signed(take_out_factor(units));
+  put_column(out, slices, [&, next = units.data()](const Slice& slice) mutable {
+    const std::int64_t steps = *next++;
+    return steps + (is_kept(slice) && steps >= 0 ? 1 : 0);
+  });
 }
 
-void take_gauge(std::string_view& in, std::vector<Slice>& slices, Gauge gauge) {
-  const auto step = static_cast<std::uint64_t>(take_signed(in));
-  const Integers column = take_integers(in, slices.size());
-  for (std::size_t at = 0; at < slices.size(); ++at) {
-    const std::uint64_t units = (column[at] - (as_signed(column[at]) > 0 ? 1 : 0)) * step;
-    slices[at].*gauge =
-        column[at] == 0 ? kBlank : static_cast<double>(as_signed(units)) / kPackedPrecision;
-  }
+void take_gauge(BitReader& in, std::vector<Slice>& slices, Gauge gauge) {
+  const std::int64_t step = in.take_signed();
+  take_column(in, slices, [&](Slice& slice, std::int64_t number) {
+    const std::int64_t units = (number - (number > 0 ? 1 : 0)) * step;
+    slice.*gauge = number == 0 ? kBlank : static_cast<double>(units) / kPackedPrecision;
+  });
 }
+
+// Most slices end on the grid of their usual length. The rest are told from their start.
+constexpr Duration kGrid = 5 * kMinute;
+Time next_on_grid(Time time) { return floor_to(time, kGrid) + kGrid; }
 
 }  // namespace
 
 void pack_into(std::string& out, const std::vector<Slice>& slices) {
-  put_unsigned(out, slices.size());
-  Time reached;
-  for (const Slice& slice : slices) {
-    pack_into(out, slice.span.from - std::exchange(reached, slice.span.to));
-    pack_into(out, slice.span.length());
-    pack_into(out, slice.claimed);
-    pack_into(out, slice.sm_only);
-  }
-  for (const Gauge gauge : kGauges) put_gauge(out, slices, gauge);
+  BitWriter bits;
+  bits.put_number(slices.size());
+  put_column(bits, slices, [reached = Time{}](const Slice& slice) mutable {
+    return (slice.span.from - std::exchange(reached, slice.span.to)).count();
+  });
+  put_column(bits, slices, [](const Slice& slice) {
+    return slice.span.to == next_on_grid(slice.span.from) ? -1 : slice.span.length().count();
+  });
+  put_column(bits, slices, [](const Slice& slice) { return slice.claimed; });
+  put_column(bits, slices, [](const Slice& slice) { return slice.sm_only; });
+  for (const Gauge gauge : kGauges) put_gauge(bits, slices, gauge);
+  put_bits(out, bits);
 }
 
 void unpack_from(std::string_view& in, std::vector<Slice>& slices) {
-  const __uint128_t count = take_unsigned(in);
-  if (count > in.size()) throw_damaged_blob();
-  slices.resize(static_cast<std::size_t>(count));
-  Time reached;
-  for (Slice& slice : slices) {
-    Duration gap{};
-    Duration length{};
-    unpack_from(in, gap);
-    unpack_from(in, length);
-    slice.span = {reached + gap, reached + gap + length};
-    reached = slice.span.to;
-    unpack_from(in, slice.claimed);
-    unpack_from(in, slice.sm_only);
-  }
-  for (const Gauge gauge : kGauges) take_gauge(in, slices, gauge);
+  BitReader bits = take_bits(in);
+  slices.resize(bits.take_count(kMostRows));
+  take_column(bits, slices,
+              [](Slice& slice, std::int64_t gap) { slice.span.from = Time{Duration{gap}}; });
+  take_column(bits, slices, [reached = Time{}](Slice& slice, std::int64_t length) mutable {
+    slice.span.from += reached.time_since_epoch();
+    reached = slice.span.to =
+        length < 0 ? next_on_grid(slice.span.from) : slice.span.from + Duration{length};
+  });
+  take_column(bits, slices, [](Slice& slice, std::int64_t share) { slice.claimed = share; });
+  take_column(bits, slices, [](Slice& slice, std::int64_t flag) { slice.sm_only = flag != 0; });
+  for (const Gauge gauge : kGauges) take_gauge(bits, slices, gauge);
 }
 
 }  // namespace gputally

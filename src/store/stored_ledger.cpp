@@ -21,7 +21,7 @@ StoredLedger::StoredLedger(Database& database)
 }
 
 void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {
-  const bool narrow = !job_.empty() && detail != Detail::kRollup;
+  const bool narrow = !job_.empty() && detail > Detail::kRollup;
   if (detail <= Detail::kJobs && !narrow)
     return depot_of(database_).read_sums(database_, span, detail, visit);
   const auto select = [&](const std::string& columns) {

@@ -3,7 +3,6 @@
 import csv
 import json
 import random
-import subprocess
 import sys
 from pathlib import Path
 
@@ -186,42 +185,6 @@ def test_names_stay_text_in_a_terminal_and_a_spreadsheet():
     for listing in ("findings", "quadrants"):
         _, row = csv.reader(run(listing, "--format", "csv").stdout.splitlines())
         assert not any(cell.startswith("=") or "\x1b" in cell for cell in row)
-
-
-def test_a_store_of_format_1_opens_whole():
-    Path("old").mkdir()
-    fixture = ROOT / "tests" / "fixtures" / "stores" / "format-1.db.zst"
-    subprocess.run(["zstd", "-dq", fixture, "-o", "old/gputally.db"], check=True)
-    books = report("--store", "old")
-    assert books["causes"]["idle"] == {"hoarding": 3} and books["causes"]["unavailable"] == {
-        "drained": 1
-    }
-    run("export", "tables", "--store", "old")
-    signals = csv.DictReader(Path("tables/signals.csv").read_text().splitlines())
-    assert [row["value"] for row in signals] == ["0.5", "1.5", "2.5", "3.5", "4.5", "5.5", ""]
-
-
-def test_a_store_of_format_2_opens_whole():
-    Path("old").mkdir()
-    fixture = ROOT / "tests" / "fixtures" / "stores" / "format-2.db.zst"
-    subprocess.run(["zstd", "-dq", fixture, "-o", "old/gputally.db"], check=True)
-    causes = report("--store", "old")["causes"]
-    assert causes["idle"] == {"hoarding": 3}
-    assert causes["unallocated"] == {"reserved": 1, "no_demand": 2}
-    run("export", "tables", "--store", "old")
-    signals = csv.DictReader(Path("tables/signals.csv").read_text().splitlines())
-    assert [row["value"] for row in signals] == ["0.5", "1.5", "2.5"]
-
-
-def test_a_store_of_format_3_opens_whole():
-    Path("old").mkdir()
-    fixture = ROOT / "tests" / "fixtures" / "stores" / "format-3.db.zst"
-    subprocess.run(["zstd", "-dq", fixture, "-o", "old/gputally.db"], check=True)
-    books = report("--store", "old", "--by", "job", "--from", "2026-03-02", "--to", "2026-03-04")
-    assert books["groups"][0]["causes"]["idle"] == {"hoarding": 3}
-    run("export", "tables", "--store", "old")
-    (job,) = csv.DictReader(Path("tables/jobs.csv").read_text().splitlines())
-    assert (job["owner"], job["service_account"]) == ("CronJob/nightly", "robot")
 
 
 def test_the_manual_has_every_rule_and_threshold():

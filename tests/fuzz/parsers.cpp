@@ -66,6 +66,11 @@ void read_bmc(const std::string& text) {
 
 void read_block(const std::string& bytes) {
   Columns columns;
+  decode_block(with_checksum(bytes), columns);
+}
+
+void read_early_block(const std::string& bytes) {
+  Columns columns;
   decode_block(compress(bytes), columns);
 }
 
@@ -82,6 +87,7 @@ std::map<std::string, Target> all_targets() {
       {"cgroup", [](Text text) { parse_cgroup(text); }},
       {"cluster-address", [](Text text) { cluster_address("clickhouse://" + text); }},
       {"duration", [](Text text) { parse_duration(text); }},
+      {"early-block", read_early_block},
       {"host-list", [](Text text) { expand_hosts(text); }},
       {"parcel", read_parcel},
       {"pod-resources", [](Text text) { parse_pod_resources(text); }},

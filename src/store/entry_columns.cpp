@@ -1,0 +1,126 @@
+#include <functional>
+
+#include "ledger/entries.h"
+#include "store/archive.h"
+#include "store/columns.h"
+
+namespace gputally {
+namespace {
+
+constexpr std::size_t kFigures = Figures{}.values.size();
+constexpr Amount kGreatestSmall = Amount{1} << 60;
+
+// The figure that this one often equals. It comes earlier, so a reader already has it.
+Amount twin_of(const Figures& figures, std::size_t at) {
+  const auto first_cause = static_cast<std::size_t>(lost_to(kCauses.front().cause));
+  if (at >= first_cause)
+    return figures[kCauses[at - first_cause].loss == Loss::kIdle ? Figure::kIdle
+                                                                 : Figure::kUnderfilled];
+  switch (static_cast<Figure>(at)) {
+    case Figure::kSmActivity: return figures[Figure::kProductive];
+    case Figure::kSmKnown:
+    case Figure::kMemoryBusKnown: return figures[Figure::kPowerKnown];
+    default: return 0;
+  }
+}
+
+// The leaves of measured time vary and their sum seldom does, so that is kept in place of one.
+Amount kept_of(const Figures& figures, std::size_t at) {
+  return static_cast<Figure>(at) == Figure::kUnderfilled
+             ? figures[Figure::kIdle] + figures[Figure::kProductive] + figures[Figure::kUnderfilled]
+             : figures.values[at];
+}
+
+void restore(Figures& figures, std::size_t at, Amount kept) {
+  if (static_cast<Figure>(at) == Figure::kUnderfilled)
+    kept -= figures[Figure::kIdle] + figures[Figure::kProductive];
+  figures.values[at] = kept;
+}
+
+// A column has multiples of its factor, and -1 for the twin. One that does not fit has two halves.
+void put_figure(BitWriter& out, const std::vector<const Entry*>& entries, std::size_t at) {
+  std::vector<std::int64_t> numbers;
+  numbers.reserve(entries.size());
+  for (const Entry* entry : entries) {
+    const Amount kept = kept_of(entry->figures, at);
+    if (kept < 0 || kept > kGreatestSmall) {
+      out.put_number(0);
+      put_column(out, entries, [&](const Entry* one) { return kept_of(one->figures, at); });
+      put_column(out, entries, [&](const Entry* one) { return kept_of(one->figures, at) >> 64; });
+      return;
+    }
+    numbers.push_back(kept == twin_of(entry->figures, at) ? 0 : static_cast<std::int64_t>(kept));
+  }
+  out.put_number(static_cast<std::uint64_t>(take_out_factor(numbers)));
+  put_column(out, entries, [&, next = numbers.data()](const Entry* entry) mutable {
+    const std::int64_t number = *next++;
+    return number == 0 && kept_of(entry->figures, at) != 0 ? -1 : number;
+  });
+}
+
+void take_figure(BitReader& in, std::vector<Entry>& entries, std::size_t at) {
+  if (const std::uint64_t factor = in.take_number(); factor > 0) {
+    return take_column(in, entries, [&](Entry& entry, std::int64_t number) {
+      restore(entry.figures, at, number < 0 ? twin_of(entry.figures, at) : Amount{number} * factor);
+    });
+  }
+  take_column(in, entries, [&](Entry& entry, std::int64_t low) {
+    entry.figures.values[at] = static_cast<std::uint64_t>(low);
+  });
+  take_column(in, entries, [&](Entry& entry, std::int64_t high) {
+    restore(entry.figures, at, entry.figures.values[at] + high * (Amount{1} << 64));
+  });
+}
+
+Time end_of(const Entry& entry) { return entry.from + entry.quarters * kQuarter; }
+
+}  // namespace
+
+void pack_into(std::string& out, const std::vector<Entry>& entries) {
+  std::vector<const Entry*> by_line;
+  by_line.reserve(entries.size());
+  Figures any;
+  for (const Entry& entry : entries) {
+    by_line.push_back(&entry);
+    for (std::size_t at = 0; at < kFigures; ++at) any.values[at] |= entry.figures.values[at];
+  }
+  any[Figure::kUnderfilled] |= any[Figure::kIdle] | any[Figure::kProductive];
+  std::ranges::stable_sort(by_line, {}, &Entry::line);
+
+  BitWriter bits;
+  bits.put_number(entries.size());
+  put_column(bits, by_line, [last = std::size_t{0}](const Entry* entry) mutable {
+    return entry->line - std::exchange(last, entry->line);
+  });
+  put_column(bits, by_line, [](const Entry* entry) { return entry->quarters; });
+  std::vector<std::int64_t> gaps;
+  for (Time reached; const Entry* entry : by_line)
+    gaps.push_back((entry->from - std::exchange(reached, end_of(*entry))).count());
+  bits.put_signed(take_out_factor(gaps));
+  put_column(bits, gaps, std::identity{});
+  for (std::size_t at = 0; at < kFigures; ++at) {
+    bits.put(any.values[at] != 0 ? 1 : 0, 1);
+    if (any.values[at] != 0) put_figure(bits, by_line, at);
+  }
+  put_bits(out, bits);
+}
+
+void unpack_from(std::string_view& in, std::vector<Entry>& entries) {
+  BitReader bits = take_bits(in);
+  entries.resize(bits.take_count(kMostRows));
+  take_column(bits, entries, [line = std::size_t{0}](Entry& entry, std::int64_t step) mutable {
+    entry.line = line += static_cast<std::size_t>(step);
+  });
+  take_column(bits, entries,
+              [](Entry& entry, std::int64_t quarters) { entry.quarters = quarters; });
+  const Duration unit{bits.take_signed()};
+  take_column(bits, entries, [unit, reached = Time{}](Entry& entry, std::int64_t gap) mutable {
+    entry.from = reached + gap * unit;
+    reached = end_of(entry);
+  });
+  for (std::size_t at = 0; at < kFigures; ++at) {
+    if (bits.take(1) != 0) take_figure(bits, entries, at);
+  }
+}
+
+}  // namespace gputally

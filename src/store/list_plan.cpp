@@ -1,0 +1,134 @@
+#include "store/list_plan.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "store/integer_lists.h"
+
+namespace gputally {
+namespace {
+
+constexpr unsigned kBucketBits = 4;
+constexpr std::size_t kFewestToPlan = 8;
+
+// Roughly what these take, beside the logarithms of their sizes.
+constexpr float kBitsInRun = 2;
+constexpr float kBitsInSplit = 16;
+constexpr float kMoreBitsInStep = 3;
+
+// Within 0.09 of the logarithm of one more than the value. Every processor gives the same.
+float bits_for(float value) {
+  return static_cast<float>(std::bit_cast<std::int32_t>(value + 1)) * 0x1p-23F - 127;
+}
+float bits_for(std::uint64_t value) {
+  return bits_for(static_cast<float>(static_cast<std::int64_t>(value >> 1)) * 2 +
+                  static_cast<float>(static_cast<int>(value & 1)));
+}
+
+// How the values spread over their range, and how they move in it.
+struct Survey {
+  struct Bucket {
+    std::uint64_t least = ~std::uint64_t{0};
+    std::uint64_t greatest = 0;
+    int count = 0;
+    int crossings = 0;  // Summed from the first bucket: the steps across its upper edge.
+  };
+
+  // The least value has one to itself, since it is often that of rest.
+  std::array<Bucket, (1U << kBucketBits) + 1> buckets;
+  std::uint64_t step_widths = 0;
+
+  Survey(std::span<const std::uint64_t> values, Bounds bounds) {
+    const unsigned shift = std::max(width_of(bounds.range), kBucketBits) - kBucketBits;
+    const auto bucket_of = [&](std::uint64_t excess) {
+      return buckets.data() + (excess >> shift) + (excess > 0 ? 1 : 0);
+    };
+    std::uint64_t last = values.front() - bounds.least;
+    for (const std::uint64_t value : values) {
+      const std::uint64_t excess = value - bounds.least;
+      Bucket& bucket = *bucket_of(excess);
+      bucket.least = std::min(bucket.least, excess);
+      bucket.greatest = std::max(bucket.greatest, excess);
+      ++bucket.count;
+      const std::uint64_t low = std::min(excess, last);
+      const std::uint64_t high = std::max(excess, last);
+      ++bucket_of(low)->crossings;
+      --bucket_of(high)->crossings;
+      step_widths += width_of(high - low);
+      last = excess;
+    }
+  }
+};
+
+// Most lists are noise about one level. This tells so without a survey.
+bool is_scatter(std::span<const std::uint64_t> values, Bounds bounds) {
+  const std::uint64_t quarter = bounds.range / 4;
+  const std::uint64_t near = bounds.range / 16;
+  std::size_t in_middle = 0;
+  std::size_t near_last = 0;
+  std::size_t near_least = 0;
+  std::uint64_t last = values.front();
+  for (const std::uint64_t value : values) {
+    in_middle += value - bounds.least - quarter <= bounds.range - 2 * quarter ? 1 : 0;
+    near_last += value - last + near <= 2 * near ? 1 : 0;
+    near_least += value - bounds.least <= near ? 1 : 0;
+    last = value;
+  }
+  return 3 * in_middle > values.size() && 2 * near_last < values.size() &&
+         8 * near_least < values.size();
+}
+
+}  // namespace
+
+Bounds bounds_of(std::span<const std::uint64_t> values) {
+  std::int64_t least = as_signed(values.front());
+  std::int64_t greatest = least;
+  for (const std::uint64_t value : values) {
+    least = std::min(least, as_signed(value));
+    greatest = std::max(greatest, as_signed(value));
+  }
+  return {static_cast<std::uint64_t>(least),
+          static_cast<std::uint64_t>(greatest) - static_cast<std::uint64_t>(least)};
+}
+
+ListPlan plan_list(std::span<const std::uint64_t> values, Bounds bounds, bool may_step) {
+  if (values.size() < kFewestToPlan || is_scatter(values, bounds)) return {};
+  const auto count = static_cast<float>(values.size());
+  const float flat = count * bits_for(bounds.range);
+  const Survey survey(values, bounds);
+
+  ListPlan plan;
+  float least_bits = flat;
+  float below = 0;
+  float crossings = 0;
+  std::uint64_t top_of_low = 0;
+  for (const Survey::Bucket& bucket : survey.buckets) {
+    if (bucket.count == 0) continue;
+    if (below > 0) {
+      const float above = count - below;
+      const float runs = (crossings + 1) / 2;
+      const float bits =
+          below * bits_for(top_of_low) + above * bits_for(bounds.range - bucket.least) +
+          runs * (kBitsInRun + bits_for(below / runs - 1) + bits_for(above / runs - 1)) +
+          2 * flat / count + kBitsInSplit;
+      if (bits < least_bits) {
+        least_bits = bits;
+        plan = {ListKind::kSplit, top_of_low, bucket.least};
+      }
+    }
+    below += static_cast<float>(bucket.count);
+    crossings += static_cast<float>(bucket.crossings);
+    top_of_low = bucket.greatest;
+  }
+  // Levels with room between them are better split, and each part may still take steps.
+  const bool has_gap =
+      plan.kind == ListKind::kSplit &&
+      plan.bottom_of_high - plan.top_of_low > std::max<std::uint64_t>(bounds.range / 256, 1);
+  const float stepped =
+      static_cast<float>(survey.step_widths) + kMoreBitsInStep * count + 3 * flat / count;
+  if (may_step && !has_gap && stepped < least_bits) return {ListKind::kSteps};
+  return plan;
+}
+
+}  // namespace gputally
