@@ -1,7 +1,5 @@
 // The command line. CLI11 is slow to compile, so it stays in this file.
 
-#include <malloc.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -15,6 +13,7 @@
 #include "app/console.h"
 #include "cli/commands.h"
 #include "cli/manual.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "diagnose/diagnose.h"
 
@@ -828,9 +827,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A limit on file size is then a failed write, which is reported, rather than a sudden end.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  // A day's samples come and go for each node. The kernel would clear their pages every time.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  gputally::keep_freed_memory();
   int status = EXIT_FAILURE;
   try {
     status = gputally::run(argc, argv);

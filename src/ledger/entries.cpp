@@ -15,6 +15,8 @@ Page total_by_line(const Page& page, Time day) {
 
 Page page_of(const std::map<Line, Figures>& sums, Time day) {
   Page page;
+  page.lines.reserve(sums.size());
+  page.entries.reserve(sums.size());
   for (const auto& [line, figures] : sums) {
     page.entries.push_back({.line = page.lines.size(), .from = day, .figures = figures});
     page.lines.push_back(line);

@@ -65,8 +65,8 @@ std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>
       add_all(all, set);
     }
     const bool only_whole = sets[card].size() == 1 && sets[card].contains(std::nullopt);
-    ours.power = only_whole ? ours.whole.activity.power
-                            : read_values(all, Metric::kPower, handovers(plan, card, {}));
+    if (!only_whole)
+      ours.power_with_instances = read_values(all, Metric::kPower, handovers(plan, card, {}));
     ours.outliers = find_outliers(all);
   }
   return meters;

@@ -21,9 +21,13 @@ struct Meter {
 
 struct CardMeters {
   Meter whole;
-  std::vector<Meter> instances;  // As in Card::instances.
-  Timeline power;
+  std::vector<Meter> instances;                  // As in Card::instances.
+  std::optional<Timeline> power_with_instances;  // Their series may be the only ones that have it.
   Outliers outliers;
+
+  [[nodiscard]] const Timeline& power() const {
+    return power_with_instances ? *power_with_instances : whole.activity.power;
+  }
 };
 
 // The times at which a card or instance changes hands. No sample speaks across one.

@@ -122,7 +122,7 @@ class Poster {
     };
     return std::ranges::any_of(meters_, [&](const CardMeters& card) {
       return reads(card.whole) || std::ranges::any_of(card.instances, reads) ||
-             !touching(card.power, span).empty() || !card.outliers.rejected.empty();
+             !touching(card.power(), span).empty() || !card.outliers.rejected.empty();
     });
   }
 
@@ -230,7 +230,7 @@ class Poster {
                   share);
     sums.add_mean(Figure::kMemoryBus, Figure::kMemoryBusKnown, integrate(meter.memory_bus, moment),
                   share);
-    Integral energy = integrate(meters_[part.card].power, moment);
+    Integral energy = integrate(meters_[part.card].power(), moment);
     energy.sum *= 1000 / as_double(kWholeCard);  // Watts times milliseconds are millijoules.
     sums.add_mean(Figure::kMicrojoules, Figure::kPowerKnown, energy, share);
   }

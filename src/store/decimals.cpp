@@ -16,7 +16,7 @@ double from_integer(std::uint64_t value, std::size_t decimals) {
                               : static_cast<double>(as_signed(value)) / kPowersOfTen[decimals];
 }
 
-bool to_integer(double value, std::size_t decimals, std::uint64_t& integer) {
+inline bool to_integer(double value, std::size_t decimals, std::uint64_t& integer) {
   if (decimals == kRawBits) {
     integer = std::bit_cast<std::uint64_t>(value);
     return true;
@@ -31,7 +31,7 @@ bool to_integer(double value, std::size_t decimals, std::uint64_t& integer) {
 Time time_of(std::uint64_t stamp) { return Time{Duration{as_signed(stamp)}}; }
 
 // Gives the first point that needs more decimals, or null.
-const Point* convert(std::span<const Point> points, std::size_t decimals, Integers& blanks,
+const Point* convert(std::span<const Point> points, auto decimals, Integers& blanks,
                      Integers& values) {
   blanks.clear();
   values.resize(points.size());
@@ -50,8 +50,11 @@ const Point* convert(std::span<const Point> points, std::size_t decimals, Intege
 }  // namespace
 
 std::size_t to_integers(std::span<const Point> points, Integers& blanks, Integers& values) {
+  // Most readings are whole, and a loop that is compiled for them has no division.
+  constexpr std::integral_constant<std::size_t, 0> kWhole;
   std::size_t decimals = 0;
-  while (const Point* const misfit = convert(points, decimals, blanks, values)) {
+  for (const Point* misfit = convert(points, kWhole, blanks, values); misfit != nullptr;
+       misfit = convert(points, decimals, blanks, values)) {
     for (std::uint64_t unused = 0; !to_integer(misfit->value, ++decimals, unused);) {
     }
   }

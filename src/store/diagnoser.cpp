@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/memory.h"
 #include "diagnose/diagnose.h"
 #include "store/archive.h"
 #include "store/attribution.h"
@@ -218,6 +219,7 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
   db_.script("DELETE FROM diagnosis");
   db_.run("INSERT INTO diagnosis VALUES (?)", Blob{pack(limits_)});
   const std::set<std::string> changed_clusters = diagnose_queues(db_, reader, limits_);
+  return_freed_memory();
   for (const auto& [id, node] : reader.nodes()) {
     if (afresh) mark_stays(id, kAllTime);
     if (afresh || changed_clusters.contains(node.cluster)) mark(id, "");

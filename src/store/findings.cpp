@@ -185,6 +185,19 @@ std::vector<Submission> submissions_waiting_in(Database& database, Span span) {
       "SELECT data FROM submissions WHERE wait_to >= ? AND wait_from < ?", span.from, span.to)));
 }
 
+void for_each_submission(Database& database, const std::function<void(const Submission&)>& visit) {
+  std::vector<Submission> namesakes;
+  const auto visit_namesakes = [&] {
+    for (const Submission& job : join_sightings(std::exchange(namesakes, {}))) visit(job);
+  };
+  for (Statement rows = database.query("SELECT data FROM submissions ORDER BY job"); rows.next();) {
+    auto job = unpack<Submission>(rows.get<Blob>(0).bytes);
+    if (!namesakes.empty() && namesakes.back().holder.job != job.holder.job) visit_namesakes();
+    namesakes.push_back(std::move(job));
+  }
+  visit_namesakes();
+}
+
 std::vector<Submission> submissions_alive_in(Database& database, Span span) {
   std::vector<Submission> jobs = join_sightings(unpack_each<Submission>(database.query(
       R"(SELECT data FROM submissions WHERE wait_from <= ?2 AND max(wait_to, ifnull("end", 0)) >= ?1)",

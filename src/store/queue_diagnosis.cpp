@@ -8,9 +8,25 @@
 namespace gputally {
 namespace {
 
+// Packed, a job takes a fifth of the room, and only one day's are needed at a time.
+struct Wait {
+  Span span;
+  std::string job;
+};
+
+std::vector<Submission> jobs_of(const std::vector<const Wait*>& waits) {
+  std::vector<Submission> jobs;
+  jobs.reserve(waits.size());
+  for (const Wait* wait : waits) {
+    std::string_view bytes = wait->job;
+    unpack_from(bytes, jobs.emplace_back());
+  }
+  return jobs;
+}
+
 struct Cluster {
   std::map<std::int64_t, Inventory> nodes;
-  std::vector<Submission> waits;
+  std::vector<Wait> waits;
   std::vector<std::pair<std::optional<Time>, Span>> runs;
   std::vector<ClockFit> fits;
   std::optional<Span> data;
@@ -28,18 +44,19 @@ std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& read
     if (node.data) extend(cluster.data, *node.data);
     cluster.nodes[rows.get<std::int64_t>(0)] = std::move(node);
   }
-  for (Submission& job : submissions_waiting_in(db, kAllTime)) {
-    const auto cluster = clusters.find(reader.cluster_called(job.cluster));
-    if (cluster == clusters.end()) continue;
-    if (job.run && !job.snapshot) cluster->second.runs.emplace_back(job.queueing.submit, *job.run);
-    if (!job.wait.empty()) cluster->second.waits.push_back(std::move(job));
-  }
+  for_each_submission(db, [&](const Submission& job) {
+    const auto found = clusters.find(reader.cluster_called(job.cluster));
+    if (found == clusters.end()) return;
+    Cluster& cluster = found->second;
+    if (job.run && !job.snapshot) cluster.runs.emplace_back(job.queueing.submit, *job.run);
+    if (!job.wait.empty()) pack_into(cluster.waits.emplace_back(Wait{job.wait}).job, job);
+  });
   return clusters;
 }
 
 // The days on which anything can be said of unallocated time, each with the jobs that waited.
-std::map<Time, std::vector<Submission>> days_to_judge(const Cluster& cluster, const Spans& known) {
-  std::map<Time, std::vector<Submission>> days;
+std::map<Time, std::vector<const Wait*>> days_to_judge(const Cluster& cluster, const Spans& known) {
+  std::map<Time, std::vector<const Wait*>> days;
   const bool has_cards = std::ranges::any_of(cluster.nodes, [](const auto& node) {
     return node.second.scheduled && !node.second.cards.empty();
   });
@@ -57,17 +74,18 @@ std::map<Time, std::vector<Submission>> days_to_judge(const Cluster& cluster, co
     }
   }
   for (const Span span : unite(std::move(spans))) for_each_day(span, [](const auto&) {});
-  for (const Submission& job : cluster.waits)
-    for_each_day(job.wait, [&](auto& waiting) { waiting.push_back(job); });
+  for (const Wait& wait : cluster.waits)
+    for_each_day(wait.span, [&](auto& waits) { waits.push_back(&wait); });
   return days;
 }
 
 // Stands for all that a day's judgement depends on.
 std::int64_t fingerprint_day(Database& db, const Cluster& cluster,
-                             const std::vector<Submission>& waiting, const Spans& known, Span day) {
+                             const std::vector<const Wait*>& waits, const Spans& known, Span day) {
   std::string bytes;
   const auto add = [&](const auto&... values) { (pack_into(bytes, values), ...); };
-  add(waiting, clip(known, day), cluster.data->within(day));
+  for (const Wait* wait : waits) add(wait->job);
+  add(clip(known, day), cluster.data->within(day));
   for (const auto& [id, node] : cluster.nodes) {
     add(id, node.pool, node.scheduled);
     for (const Card& card : node.cards) {
@@ -113,12 +131,12 @@ QueueNotes judge_days(Database& db, const std::string& name, const Cluster& clus
   for (Statement rows = db.query("SELECT day, fingerprint FROM vacancies WHERE cluster = ?", name);
        rows.next();)
     judged[rows.get<Time>(0)] = rows.get<std::int64_t>(1);
-  for (auto& [from, waiting] : days_to_judge(cluster, known)) {
+  for (const auto& [from, waits] : days_to_judge(cluster, known)) {
     const Span day{from, from + kDay};
-    const std::int64_t print = fingerprint_day(db, cluster, waiting, known, day);
+    const std::int64_t print = fingerprint_day(db, cluster, waits, known, day);
     if (const auto before = judged.extract(from); before && before.mapped() == print) continue;
     const auto [vacancies, notes] =
-        judge_day(load_node_days(db, cluster, from), std::move(waiting), known, day, *cluster.data);
+        judge_day(load_node_days(db, cluster, from), jobs_of(waits), known, day, *cluster.data);
     db.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?)", from, name, print,
            Blob{pack(roll_up_vacancies(vacancies, day))}, Blob{pack(notes)}, Blob{pack(vacancies)});
   }

@@ -66,10 +66,10 @@ void roll_up(Database& database, Time day) {
     for (const Entry& entry : page.entries)
       by_job[job_line(page.lines[entry.line])].add(entry.figures);
   }
-  std::map<Line, Figures> sums;
-  for (const auto& [line, figures] : by_job) sums[rollup_line(line)].add(figures);
   database.run("INSERT OR REPLACE INTO job_rollup VALUES (?, ?)", day,
                Blob{pack(page_of(by_job, day))});
+  std::map<Line, Figures> sums;
+  for (const auto& [line, figures] : by_job) sums[rollup_line(line)].add(figures);
   database.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day, Blob{pack(page_of(sums, day))});
 
   database.run("DELETE FROM rollup_hours WHERE day = ?", day);

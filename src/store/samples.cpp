@@ -22,6 +22,21 @@ bool is_dense(const Samples& samples) {
   return fullest.size() > 1 && usual_interval(fullest) <= kDense;
 }
 
+// The hours to come are most likely as full as this one, and a vector would take up to twice that.
+void add_hour(std::string_view block, Columns& columns, std::size_t hours_to_come) {
+  constexpr std::size_t kMostForeseen = 48;
+  std::array<std::size_t, kMetrics.size()> before{};
+  std::ranges::transform(columns, before.begin(), &std::vector<Point>::size);
+  decode_block(block, columns);
+  for (std::size_t metric = 0; metric < columns.size() && hours_to_come <= kMostForeseen;
+       ++metric) {
+    std::vector<Point>& points = columns[metric];
+    const std::size_t added = points.size() - before[metric];
+    if (points.capacity() < points.size() + added)
+      points.reserve(points.size() + (added + 1) * hours_to_come);
+  }
+}
+
 }  // namespace
 
 std::map<Time, Columns> take_hours(Columns& columns, Time limit) {
@@ -73,17 +88,11 @@ std::vector<Samples> load_samples(Database& database, std::span<const std::int64
     bool in_order = true;  // Each block is, so only two of one hour can upset it.
   };
   std::map<Series, Loaded> by_series;
-  const auto hours =
-      static_cast<std::size_t>(std::min<Duration>(span.length(), 2 * kDay) / kHour + 1);
   const auto add = [&](const StoredBlock& block) {
-    const auto [found, is_new] = by_series.try_emplace(block.series);
-    Loaded& loaded = found->second;
+    Loaded& loaded = by_series[block.series];
     loaded.in_order &= std::exchange(loaded.hour, block.hour) < block.hour;
-    decode_block(block.data, loaded.columns);
-    // The other hours are most likely as full as the first.
-    for (std::vector<Point>& points : loaded.columns) {
-      if (is_new) points.reserve((points.size() + 1) * (points.empty() ? 0 : hours));
-    }
+    add_hour(block.data, loaded.columns,
+             static_cast<std::size_t>((span.to - Duration{1} - block.hour) / kHour));
   };
   for (const std::int64_t host : hosts) depot_of(database).read_blocks(database, host, span, add);
   std::vector<Samples> samples;

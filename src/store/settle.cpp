@@ -7,6 +7,7 @@
 
 #include "core/hash.h"
 #include "core/hostlist.h"
+#include "core/memory.h"
 #include "ledger/meters.h"
 #include "ledger/plan.h"
 #include "ledger/post.h"
@@ -50,9 +51,12 @@ class Settler {
     hostings_ = update_hostings(db_);
     merge_stale_runs(capacities);
     update_facts();
+    return_freed_memory();
     settle_nodes();
+    return_freed_memory();
     changed_days_.merge(
         diagnoser_.finish([&](std::size_t done, std::size_t all) { report(0.85, 1, done, all); }));
+    return_freed_memory();
     for (const Time day : changed_days_) roll_up(db_, day);
     depot_of(db_).note_rollups(db_, changed_days_);
     db_.script("DELETE FROM stale_starts; DELETE FROM stale_days");
@@ -247,7 +251,7 @@ class Settler {
     }
 
     // A day's entries depend on its samples and its part of the plan, and on nothing else.
-    Statement write = db_.query("INSERT OR REPLACE INTO node_days VALUES (?, ?, ?, ?, ?, ?)");
+
     for_each_day(plan, sampled, [&](Time day, const Plan& part) {
       const bool has_samples = std::ranges::binary_search(sampled, day);
       const std::string packed = pack(part);
@@ -258,16 +262,18 @@ class Settler {
       const std::vector<Samples> samples =
           has_samples ? load_samples_around(db_, node.hosts, span) : std::vector<Samples>{};
       const std::vector<CardMeters> meters = read_meters(part, samples);
-      const Page page = post_entries(part, meters, span);
-      write
-          .with(id, day, print, Blob{pack(total_by_line(page, day))}, Blob{packed},
-                Blob{pack(page)})
-          .next();
+      save_day(id, day, print, packed, post_entries(part, meters, span));
       diagnoser_.note_day(id, span, part, samples, meters);
       changed_days_.insert(day);
     });
     for (const auto& [day, print] : posted) delete_day(id, day);
     return id;
+  }
+
+  void save_day(std::int64_t node, Time day, std::int64_t print, const std::string& plan,
+                const Page& page) {
+    db_.run("INSERT OR REPLACE INTO node_days VALUES (?, ?, ?, ?, ?, ?)", node, day, print,
+            Blob{pack(total_by_line(page, day))}, Blob{plan}, Blob{pack(page)});
   }
 
   void delete_day(std::int64_t node, Time day) {

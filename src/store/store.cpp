@@ -75,9 +75,9 @@ Store::Store() : database_("") {
 
 Store::Store(const std::filesystem::path& place, IfAbsent if_absent)
     : place_(place), folder_(folder_of(place)), database_(database_path(place, if_absent)) {
-  // Blobs of a few kilobytes waste less of a large page.
+  // A larger page is left half empty by a day of the ledger, and a smaller one by blocks.
   database_.script(
-      "PRAGMA page_size = 32768; PRAGMA cache_size = -2048; PRAGMA synchronous = FULL");
+      "PRAGMA page_size = 16384; PRAGMA cache_size = -2048; PRAGMA synchronous = FULL");
   migrate(database_, migrations(), folder_.string());
   choose_journal(database_, folder_);
   if (is_on_cluster(place)) attach_to_cluster(database_, cluster_address(place));

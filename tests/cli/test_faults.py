@@ -213,9 +213,10 @@ def test_a_lost_page_gives_an_error_or_the_right_books(books, seed):
         pages = database.execute(
             f"SELECT pageno FROM dbstat WHERE name IN ({tables}) AND pagetype != 'overflow'"
         ).fetchall()
+        (size,) = database.execute("PRAGMA page_size").fetchone()
     with DATABASE.open("r+b") as file:
-        file.seek((random.Random(seed).choice(pages)[0] - 1) * 32768)
-        file.write(random.Random(seed).randbytes(32768))
+        file.seek((random.Random(seed).choice(pages)[0] - 1) * size)
+        file.write(random.Random(seed).randbytes(size))
     assert "file" in parts_damaged()
     done = run("report", "--format", "json", status=None)
     assert (
