@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace gputally {
 namespace {
@@ -68,8 +69,7 @@ void add_points(std::vector<Point>& points, const Integers& times, const Integer
   const std::uint64_t* time = times.data();
   const std::uint64_t* value = values.data();
   const auto add_readings = [&](std::uint64_t count) {
-    if (count > static_cast<std::uint64_t>(values.data() + values.size() - value))
-      throw_damaged_blob();
+    if (std::cmp_greater(count, values.data() + values.size() - value)) throw_damaged_blob();
     const auto add_each = [&](auto&& read) {
       for (const Point* const end = point + count; point < end; ++point) {
         point->time = time_of(*time++);

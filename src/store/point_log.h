@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/records.h"
+#include "core/rounding.h"
 
 namespace gputally {
 
@@ -50,9 +51,7 @@ class PointLog {
     if (!(value >= 0 && value < 0x1p24)) return put(at, kDouble, metric, value);
     if (const auto whole = static_cast<std::uint32_t>(value); whole == value)
       return put(at, whole < 256 ? kByte : kWhole, metric, whole);
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): checked below.
-    const auto units =
-        static_cast<std::uint32_t>(static_cast<std::int64_t>(value * kMillion + 0.5));
+    const auto units = static_cast<std::uint32_t>(nearest_integer(value * kMillion));
     return units / kMillion == value ? put(at, kMillionths, metric, units)
                                      : put(at, kDouble, metric, value);
   }

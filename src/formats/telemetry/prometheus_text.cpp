@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -94,10 +93,8 @@ class TextReader {
     const std::string* labels = nullptr;
 
     [[nodiscard]] std::size_t size() const { return metric->size() + labels->size(); }
-    // `text` must be long enough.
-    [[nodiscard]] bool is_at(const char* text) const {
-      return std::memcmp(text, metric->data(), metric->size()) == 0 &&
-             std::memcmp(text + metric->size(), labels->data(), labels->size()) == 0;
+    [[nodiscard]] bool starts(std::string_view text) const {
+      return text.starts_with(*metric) && text.substr(metric->size()).starts_with(*labels);
     }
     bool operator==(const Name&) const = default;
   };
@@ -116,7 +113,7 @@ class TextReader {
     std::int64_t round = -1;
 
     [[nodiscard]] bool starts(std::string_view line) const {
-      return line.size() > name.size() && is_space(line[name.size()]) && name.is_at(line.data());
+      return line.size() > name.size() && is_space(line[name.size()]) && name.starts(line);
     }
   };
 
@@ -134,8 +131,7 @@ class TextReader {
          next = last->next) {
       if (next->next != nullptr) __builtin_prefetch(next->next->next);
       const std::size_t length = next->name.size();
-      if (unread.size() <= length || unread[length] != ' ' || !next->name.is_at(unread.data()))
-        break;
+      if (unread.size() <= length || unread[length] != ' ' || !next->name.starts(unread)) break;
       std::string_view rest = unread.substr(length + 1);
       const std::optional<double> value = take_plain_number(rest);
       if (!value || !rest.starts_with(ending)) break;
