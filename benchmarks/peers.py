@@ -129,6 +129,21 @@ def best_query(url: str) -> tuple[float, float]:
     return min(results)
 
 
+def merge_fully(url: str) -> None:
+    """One forced merge may leave several parts, which are larger and slower to query than one."""
+
+    def count(metric: str) -> int:
+        lines = DIRECT.open(f"{url}/metrics").read().decode().splitlines()
+        return sum(int(line.split()[-1]) for line in lines if line.startswith(metric))
+
+    while count('vm_parts{type="storage/') > 1:
+        DIRECT.open(f"{url}/internal/force_merge")
+        time.sleep(1)
+        while count("vm_active_force_merges") + count("vm_active_merges") > 0:
+            time.sleep(0.5)
+    time.sleep(2)  # The merged parts are deleted in the background.
+
+
 def run_victoria(folder: Path) -> Result:
     data = folder / "victoria"
     flags = [f"-storageDataPath={data}", "-retentionPeriod=100y", "-search.disableCache"]
@@ -142,18 +157,12 @@ def run_victoria(folder: Path) -> Result:
             )
             DIRECT.open(f"{url}/internal/force_flush")
 
-        def merge() -> None:
-            DIRECT.open(f"{url}/internal/force_merge")
-            time.sleep(1)
-            while b"vm_active_force_merges 0" not in DIRECT.open(f"{url}/metrics").read():
-                time.sleep(0.5)
-
         send("gpus.prom")
         cost = cost_so_far(pid)
-        merge()
+        merge_fully(url)
         mib = mib_in(data / "data") + mib_in(data / "indexdb")
         send("joined.prom")
-        merge()
+        merge_fully(url)
         return Result("VictoriaMetrics", cost, mib, *best_query(url))
 
 
@@ -182,6 +191,8 @@ def run_prometheus(folder: Path) -> Result:
 def run_gputally(folder: Path) -> Result:
     store = ("--store", folder / "store")
     records = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
+    # The peers are not charged for the disk either: curl reads for one, and awk for the other.
+    shell('cat "$1" >/dev/null', folder / "gpus.prom")
     cost = cost_of(*ours("import", *records, folder / "gpus.prom", *store))
     report = ours(
         "report", "--by", "project", "--from", START, "--to", END, "--format", "csv", *store
