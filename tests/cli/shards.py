@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import socket
 import subprocess
 
 import pytest
@@ -44,12 +45,29 @@ class Shards:
         self.made.clear()
 
 
+def is_free(port):
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
+
+
+def first_port():
+    """Each worker has its own series, and passes over shards that an interrupted run left."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    ports = itertools.count(18100 + 20 * worker, 20 * workers)
+    return next(port for port in ports if all(is_free(port + n) for n in (1, 2, 11, 12)))
+
+
 @pytest.fixture(scope="session")
 def running_shards(tmp_path_factory):
     if not shutil.which("clickhouse-server"):
         lacking("clickhouse-server is not installed")
-    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-    made = Shards(tmp_path_factory.mktemp("clickhouse"), 18100 + 20 * worker)
+    made = Shards(tmp_path_factory.mktemp("clickhouse"), first_port())
     try:
         made.up()
         yield made

@@ -26,8 +26,10 @@ def in_pod(number):
 
 
 def busy_by(hub, key):
+    """Of measured time, since a counter that needs two readings leaves the first unmeasured."""
     books = groups(hub.report(f"by={key}"))
-    return {name: h["used"] / h["allocated"] for name, h in books.items() if h["allocated"]}
+    held = {name: hours for name, hours in books.items() if hours["allocated"]}
+    return {name: hours["used"] / (hours["used"] + hours["idle"]) for name, hours in held.items()}
 
 
 def holders(cards):
