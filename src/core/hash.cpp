@@ -9,15 +9,29 @@
 #endif
 
 namespace gputally {
+namespace {
+
+// xxHash 0.8.1 returns with the upper halves of the vector registers in use. Until they are cleared,
+// all floating-point work runs at a fraction of its speed.
+void clear_wide_registers() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
+}
+
+}  // namespace
 
 std::int64_t fingerprint(std::string_view bytes) {
-  return static_cast<std::int64_t>(XXH3_64bits(bytes.data(), bytes.size()));
+  const XXH64_hash_t hash = XXH3_64bits(bytes.data(), bytes.size());
+  clear_wide_registers();
+  return static_cast<std::int64_t>(hash);
 }
 
 Digest::Digest() : state_(XXH3_createState(), XXH3_freeState) { XXH3_128bits_reset(state_.get()); }
 
 void Digest::add(std::string_view bytes) {
   XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
+  clear_wide_registers();
 }
 
 std::string Digest::hex() const {
