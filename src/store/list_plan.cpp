@@ -32,7 +32,10 @@ struct Survey {
     std::uint64_t least = ~std::uint64_t{0};
     std::uint64_t greatest = 0;
     int count = 0;
-    int crossings = 0;  // Summed from the first bucket: the steps across its upper edge.
+    // The steps whose lower end it has, and those whose upper end it has. The difference, summed
+    // from the first bucket, is the steps across its upper edge.
+    int lower_ends = 0;
+    int upper_ends = 0;
   };
 
   // The least value has one to itself, since it is often that of rest.
@@ -45,19 +48,25 @@ struct Survey {
       return buckets.data() + (excess >> shift) + (excess > 0 ? 1 : 0);
     };
     std::uint64_t last = values.front() - bounds.least;
-    for (const std::uint64_t value : values) {
-      const std::uint64_t excess = value - bounds.least;
+    std::uint64_t widths = 0;
+    for (const std::uint64_t *at = values.data(), *const end = at + values.size(); at < end;) {
+      // Many readings stay as they are for long.
+      const std::uint64_t* const first = at;
+      while (++at < end && *at == *first) {
+      }
+      const std::uint64_t excess = *first - bounds.least;
       Bucket& bucket = *bucket_of(excess);
       bucket.least = std::min(bucket.least, excess);
       bucket.greatest = std::max(bucket.greatest, excess);
-      ++bucket.count;
+      bucket.count += static_cast<int>(at - first);
       const std::uint64_t low = std::min(excess, last);
       const std::uint64_t high = std::max(excess, last);
-      ++bucket_of(low)->crossings;
-      --bucket_of(high)->crossings;
-      step_widths += width_of(high - low);
+      ++bucket_of(low)->lower_ends;
+      ++bucket_of(high)->upper_ends;
+      widths += width_of(high - low);
       last = excess;
     }
+    step_widths = widths;
   }
 };
 
@@ -118,7 +127,7 @@ ListPlan plan_list(std::span<const std::uint64_t> values, Bounds bounds, bool ma
       }
     }
     below += static_cast<float>(bucket.count);
-    crossings += static_cast<float>(bucket.crossings);
+    crossings += static_cast<float>(bucket.lower_ends - bucket.upper_ends);
     top_of_low = bucket.greatest;
   }
   // Levels with room between them are better split, and each part may still take steps.

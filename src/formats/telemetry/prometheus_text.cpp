@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
+#include <utility>
+#include <vector>
 
 #include "core/text.h"
 #include "formats/format.h"
@@ -58,6 +60,25 @@ std::optional<double> take_plain_number(std::string_view& text) {
                        : static_cast<double>(digits) / kPowers[decimals];
 }
 
+// The text must be no shorter than the start. Lines are too short to pay for a call to memcmp.
+inline bool begins_with(const char* text, std::string_view start) {
+  using Words = std::uint64_t __attribute__((vector_size(16)));
+  const auto difference_at = [&](auto ours, std::size_t at) {
+    auto theirs = ours;
+    std::memcpy(&ours, start.data() + at, sizeof ours);
+    std::memcpy(&theirs, text + at, sizeof ours);
+    return ours ^ theirs;
+  };
+  constexpr std::uint64_t kWord = 0;
+  if (start.size() < sizeof kWord) return start == std::string_view(text, start.size());
+  if (start.size() < sizeof(Words))
+    return (difference_at(kWord, 0) | difference_at(kWord, start.size() - sizeof kWord)) == 0;
+  const std::size_t last = start.size() - sizeof(Words);
+  Words different = difference_at(Words{}, last);
+  for (std::size_t at = 0; at < last; at += sizeof(Words)) different |= difference_at(Words{}, at);
+  return (different[0] | different[1]) == 0;
+}
+
 class TextReader {
  public:
   explicit TextReader(Reading& reading) : reading_(reading), series_(reading) {}
@@ -66,16 +87,16 @@ class TextReader {
     while (const auto line = reading_.input.next_line()) {
       const std::string_view text = trim(*line);
 
-      Known* next = last_ != nullptr ? last_->next : nullptr;
-      if (next != nullptr && !next->starts(text)) next = nullptr;
-      const std::size_t length = next != nullptr ? next->name.size() : series_length(text);
+      const Place next = known_[last_].next;
+      const bool is_expected = next != kNone && known_[next].starts(text);
+      const std::size_t length = is_expected ? known_[next].size() : series_length(text);
       if (length == 0) continue;
-      if (next == nullptr && contains(text, ",...") && !reading_.options.strict) {
+      if (!is_expected && contains(text, ",...") && !reading_.options.strict) {
         reading_.warn("some lines were shortened with \"...\", and are left out");
         continue;
       }
       reading_.row([&] {
-        read_sample(next != nullptr ? *next : look_up(text.substr(0, length)), text.substr(length));
+        read_sample(is_expected ? next : look_up(text.substr(0, length)), text.substr(length));
       });
       take_expected_lines();
     }
@@ -87,82 +108,73 @@ class TextReader {
   }
 
  private:
+  // Among the known series, which lie in the order of the first scrape.
+  using Place = std::uint32_t;
+  static constexpr Place kNone = 0;
+
   // A card's metrics share their labels. Kept once, those of a fleet fit the processor's cache.
-  struct Name {
-    const std::string* metric = nullptr;
-    const std::string* labels = nullptr;
-
-    [[nodiscard]] std::size_t size() const { return metric->size() + labels->size(); }
-    [[nodiscard]] bool starts(std::string_view text) const {
-      return text.starts_with(*metric) && text.substr(metric->size()).starts_with(*labels);
-    }
-    bool operator==(const Name&) const = default;
-  };
-
-  struct HashName {
-    std::size_t operator()(const Name& name) const noexcept {
-      const std::hash<const std::string*> hash;
-      return 31 * hash(name.metric) + hash(name.labels);
-    }
-  };
-
   struct Known {
-    Name name;
-    Known* next = nullptr;
+    std::string_view metric;
+    std::string_view labels;
+    Place next = kNone;
     Route route;
     std::int64_t round = -1;
 
+    [[nodiscard]] std::size_t size() const { return metric.size() + labels.size(); }
     [[nodiscard]] bool starts(std::string_view line) const {
-      return line.size() > name.size() && is_space(line[name.size()]) && name.starts(line);
+      return line.size() > size() && is_space(line[size()]) && begins_with(line.data(), metric) &&
+             begins_with(line.data() + metric.size(), labels);
     }
   };
 
   // Scrapes repeat in the same order, and a scrape's samples share a time. So a line is most likely
   // the series that came next last time, a plain number, and the ending of the line before.
-  void take_expected_lines() {
+  [[gnu::flatten]] void take_expected_lines() {
     if (ending_.empty()) return;
     const std::string_view ahead = reading_.input.ahead();
     const std::string_view ending = ending_;
     std::string_view unread = ahead;
-    Known* last = last_;
+    const Known* const known = known_.data();
+    const Known* last = known + last_;
     std::size_t taken = 0;
-    for (Known* next = last->next;
-         next != nullptr && next->route.metric != nullptr && taken < scrape_.size();
-         next = last->next) {
-      if (next->next != nullptr) __builtin_prefetch(next->next->next);
-      const std::size_t length = next->name.size();
-      if (unread.size() <= length || unread[length] != ' ' || !next->name.starts(unread)) break;
-      std::string_view rest = unread.substr(length + 1);
+    for (const Known* next = known + last->next;
+         next->route.metric != nullptr && taken < scrape_.size() && next->starts(unread);
+         next = known + last->next) {
+      if (unread[next->size()] != ' ') break;
+      std::string_view rest = unread.substr(next->size() + 1);
       const std::optional<double> value = take_plain_number(rest);
-      if (!value || !rest.starts_with(ending)) break;
+      if (!value || rest.size() < ending.size() || !begins_with(rest.data(), ending)) break;
       scrape_[taken++] = {next->route.series, next->route.metric->metric,
                           next->route.reading_of(*value)};
       unread = rest.substr(ending.size());
       last = next;
     }
     if (taken == 0) return;
-    last_ = last;
+    last_ = static_cast<Place>(last - known);
     reading_.input.skip_line(ahead.size() - unread.size());
     reading_.input.line_number += static_cast<std::int64_t>(taken) - 1;
     reading_.add_scrape(time_, std::span(scrape_).first(taken));
     reading_.count_good_rows(static_cast<std::int64_t>(taken));
   }
 
-  Known& look_up(std::string_view text) {
-    const std::string_view metric = before(text, "{");
-    const Name name{&*texts_.insert(std::string(metric)).first,
-                    &*texts_.insert(std::string(text.substr(metric.size()))).first};
-    auto found = known_.find(name);
-    if (found == known_.end()) {
+  Place look_up(std::string_view text) {
+    const auto keep = [&](std::string_view part) {
+      return texts_.try_emplace(std::string(part), texts_.size()).first;
+    };
+    const auto& [metric, metric_id] = *keep(before(text, "{"));
+    const auto& [labels, labels_id] = *keep(text.substr(metric.size()));
+    Place& place = places_[labels_id << 32 | metric_id];
+    if (place == kNone) {
       const Route route = series_.route(parse_series_name(text));
-      found = known_.emplace(name, Known{.name = name, .route = route}).first;
+      place = static_cast<Place>(known_.size());
+      known_.push_back({.metric = metric, .labels = labels, .route = route});
     }
-    return found->second;
+    return place;
   }
 
-  void read_sample(Known& known, std::string_view rest) {
-    if (last_ != nullptr) last_->next = &known;
-    last_ = &known;
+  void read_sample(Place place, std::string_view rest) {
+    known_[std::exchange(last_, place)].next = place;
+    Known& known = known_[place];
     if (!known.route.wanted()) return;
     const std::string_view number = take_word(rest);
     const std::string_view stamp = take_word(rest);
@@ -187,10 +199,11 @@ class TextReader {
 
   Reading& reading_;
   LabelledSeries series_;
-  std::unordered_set<std::string> texts_;
-  std::unordered_map<Name, Known, HashName> known_;
+  std::unordered_map<std::string, std::uint64_t> texts_;  // Metrics and labels, each with a number.
+  std::unordered_map<std::uint64_t, Place> places_;       // By those two numbers.
+  std::vector<Known> known_{Known{}};                     // The first stands for none.
   std::array<Scraped, 256> scrape_;
-  Known* last_ = nullptr;
+  Place last_ = kNone;
   bool dated_ = false;
   std::string ending_;  // Of the last dated line, after its value.
   Time time_;
