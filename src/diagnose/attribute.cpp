@@ -17,6 +17,10 @@ struct Claims {
 
 // The slices give nearly what the entry has. Where they cover all of its time, they take all.
 void share_out(Figures& figures, const Claims& claims, Loss loss, Amount whole) {
+  const auto is_claimed = [&](const CauseInfo& cause) {
+    return cause.loss == loss && claims.time[index_of(cause.cause)] != 0;
+  };
+  if (std::ranges::none_of(kCauses, is_claimed)) return;
   std::vector<Amount> lost(kCauses.size());
   std::vector<Amount> time(kCauses.size());
   Amount all_lost = 0;

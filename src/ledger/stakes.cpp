@@ -49,11 +49,12 @@ class Divider {
     for (const Holding* holding : holdings) unplaced += holding->card ? 0 : holding->share;
     for (const Group& group : competing_groups(holdings)) {
       const Holding& terms = *group.front();
-      const std::vector<Share> wanted = shares_of(group);
       // What only telemetry says yields to what the scheduler says.
       const Share room = terms.basis == Basis::kTelemetry
                              ? std::max(free_share() - unplaced, Share{0})
                              : free_share();
+      if (group.size() == 1 && terms.share <= room && take_only_part(terms)) continue;
+      const std::vector<Share> wanted = shares_of(group);
       std::vector<Share> taken = take_parts(terms, std::min(sum(wanted), room));
       const std::vector<Share> granted = apportion(sum(taken), wanted);
       for (std::size_t i = 0; i < group.size(); ++i) {
@@ -89,14 +90,29 @@ class Divider {
                       turn};
   }
 
+  static bool is_open_to(const Holding& terms, const Part& part) {
+    return (!terms.card || terms.card == part.card) &&
+           (!terms.instance || terms.instance == part.instance) && part.held < part.capacity;
+  }
+
+  // The usual case, in short: the holding can be on just one part, and fits it.
+  bool take_only_part(const Holding& holding) {
+    const auto is_open = [&](const Part& part) { return is_open_to(holding, part); };
+    if (holding.share <= 0 || std::ranges::count_if(parts_, is_open) != 1) return false;
+    const auto part = std::ranges::find_if(parts_, is_open);
+    if (part->held + holding.share > part->capacity) return false;
+    part->held += holding.share;
+    division_.stakes.push_back({.holding = &holding,
+                                .part = static_cast<std::size_t>(part - parts_.begin()),
+                                .share = holding.share});
+    return true;
+  }
+
   // Returns the share taken of each part. Parts that are alike give evenly.
   std::vector<Share> take_parts(const Holding& terms, Share wanted) {
     std::map<decltype(preference(terms, parts_.front())), std::vector<std::size_t>> tiers;
     for (std::size_t at = 0; at < parts_.size(); ++at) {
-      const Part& part = parts_[at];
-      const bool elsewhere = (terms.card && terms.card != part.card) ||
-                             (terms.instance && terms.instance != part.instance);
-      if (!elsewhere && part.held < part.capacity) tiers[preference(terms, part)].push_back(at);
+      if (is_open_to(terms, parts_[at])) tiers[preference(terms, parts_[at])].push_back(at);
     }
     std::vector<Share> taken(parts_.size());
     for (const auto& [rank, tier] : tiers) {
