@@ -16,15 +16,6 @@ constexpr std::size_t kSumsInBundle = 128;
 
 Time time_of(const ScrapeSum& sum) { return sum.span.to; }
 
-void add_to(std::vector<ScrapeSum>& sums, const ScrapeSum& more) {
-  const bool is_last = sums.empty() || time_of(sums.back()) < time_of(more);
-  auto sum = is_last ? sums.end() : std::ranges::lower_bound(sums, time_of(more), {}, time_of);
-  if (sum == sums.end() || time_of(*sum) != time_of(more))
-    sum = sums.insert(sum, {.span = more.span});
-  sum->value += more.value;
-  sum->parts += more.parts;
-}
-
 std::shared_ptr<std::FILE> open_temporary() {
   std::error_code none;
   const std::filesystem::path folder = std::filesystem::temp_directory_path(none);
@@ -88,6 +79,15 @@ std::vector<ScrapeSum> ScrapeSums::within(Span window) const {
   }
   add_some(latest_);
   return sums;
+}
+
+void add_to(std::vector<ScrapeSum>& sums, const ScrapeSum& more) {
+  const bool is_last = sums.empty() || time_of(sums.back()) < time_of(more);
+  auto sum = is_last ? sums.end() : std::ranges::lower_bound(sums, time_of(more), {}, time_of);
+  if (sum == sums.end() || time_of(*sum) != time_of(more))
+    sum = sums.insert(sum, {.span = more.span});
+  sum->value += more.value;
+  sum->parts += more.parts;
 }
 
 const ScrapeSum* sum_at(const std::vector<ScrapeSum>& sums, Time time) {

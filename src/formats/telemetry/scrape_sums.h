@@ -56,7 +56,9 @@ class ScrapeSums {
   std::vector<ScrapeSum> latest_;
 };
 
-// Null if there is none at that time. The sums must be in order.
+// For these two the sums must be in order.
+void add_to(std::vector<ScrapeSum>& sums, const ScrapeSum& more);
+// Null if there is none at that time.
 const ScrapeSum* sum_at(const std::vector<ScrapeSum>& sums, Time time);
 
 }  // namespace gputally

@@ -64,11 +64,17 @@ const ScrapeSum* term_at(const SumsByTerm& terms, std::string_view term, Time ti
 void for_each_day(const SignalMetrics::Emitter& emitter, auto&& visit) {
   for (Time from = kDistantPast;; from += kDay) {
     Time next = kDistantFuture;
-    for (const auto& [term, sums] : emitter.sums) next = std::min(next, sums.next_from(from));
+    for (const auto& [term, sums] : emitter.counters) next = std::min(next, sums.next_from(from));
+    for (const auto& [term, sums] : emitter.gauges) next = std::min(next, sums.next_from(from));
     if (next == kDistantFuture) return;
     from = next;
+    const Span day{from, from + kDay};
     SumsByTerm terms;
-    for (const auto& [term, sums] : emitter.sums) terms[term] = sums.within({from, from + kDay});
+    for (const auto& [term, sums] : emitter.counters) terms[term] = sums.within(day);
+    for (const auto& [term, sums] : emitter.gauges) {
+      for (const ScrapeSum& repeats : sums.within(day))
+        add_to(terms[term], {repeats.span, repeats.value / static_cast<double>(repeats.parts), 1});
+    }
     visit(terms);
   }
 }
@@ -137,24 +143,18 @@ bool is_virtual_port(std::string_view device) {
 
 void SignalPart::add(Time time, double value) {
   if (!std::isfinite(value) || value < 0) return;
+  if (!counter_) return sums_.add({time, time}, value);
   const std::optional<Point> last = std::exchange(last_, Point{time, value});
-  Span span{time, time};
-  if (counter_) {
-    // A counter that falls was reset.
-    if (!last || time <= last->time || time - last->time > kLongestGap || value < last->value)
-      return;
-    span.from = last->time;
-    value = (value - last->value) / to_seconds(span.length());
-  }
-  const Span taken{span.from, span.to + Duration{counter_ ? 0 : 1}};
-  if (!touching(covered_, taken).empty()) return;
-  if (covered_.empty() || covered_.back().from <= taken.from) {
-    append(covered_, taken);
+  // A counter that falls was reset.
+  if (!last || time <= last->time || time - last->time > kLongestGap || value < last->value) return;
+  const Span span{last->time, time};
+  if (!touching(covered_, span).empty()) return;
+  if (covered_.empty() || covered_.back().from <= span.from) {
+    append(covered_, span);
   } else {
-    covered_.insert(std::ranges::lower_bound(covered_, taken), taken);
+    covered_.insert(std::ranges::lower_bound(covered_, span), span);
   }
-
-  sums_.add(span, value);
+  sums_.add(span, (value - last->value) / to_seconds(span.length()));
 }
 
 SignalPart* SignalMetrics::open(std::string_view name, const Properties& labels,
@@ -175,10 +175,12 @@ SignalPart* SignalMetrics::open(std::string_view name, const Properties& labels,
                                 .instance = label(labels, "instance"),
                                 .collector = std::string(after(series.source, " ")),
                                 .of_host = of_host}];
-  ScrapeSums& sums = emitter.sums.try_emplace(term, file_).first->second;
-  const auto [part, is_new] = parts_.try_emplace(labels, sums, metric->counter);
-  if (is_new) emitter.parts[term].push_back(&part->second);
-  return &part->second;
+  if (const auto known = parts_.find(labels); known != parts_.end()) return &known->second;
+  ScrapeSums& sums = metric->counter ? emitter.counters.try_emplace(term, file_).first->second
+                                     : emitter.gauges.emplace(term, file_)->second;
+  SignalPart& part = parts_.try_emplace(labels, sums, metric->counter).first->second;
+  emitter.parts[term].push_back(&part);
+  return &part;
 }
 
 bool SignalMetrics::lacks_job(const Reading& reading) const {

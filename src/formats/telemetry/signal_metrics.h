@@ -38,7 +38,7 @@ class SignalPart {
   ScrapeSums& sums_;
   bool counter_;
   std::optional<Point> last_;
-  Spans covered_;  // So that a scrape that is repeated counts once.
+  Spans covered_;  // By a counter's rates, so that a scrape that is repeated counts once.
 };
 
 class SignalMetrics {
@@ -53,7 +53,9 @@ class SignalMetrics {
   [[nodiscard]] bool empty() const { return parts_.empty(); }
 
   struct Emitter {
-    std::map<std::string_view, ScrapeSums> sums;  // By term.
+    // By term. Each gauge has sums of its own, in which a repeated scrape shows.
+    std::map<std::string_view, ScrapeSums> counters;
+    std::multimap<std::string_view, ScrapeSums> gauges;
     std::map<std::string_view, std::vector<const SignalPart*>> parts;
   };
 
