@@ -7,7 +7,6 @@
 #include "core/text.h"
 #include "diagnose/stays.h"
 #include "diagnose/sweep.h"
-#include "ledger/meters.h"
 #include "ledger/regimes.h"
 
 namespace gputally {
@@ -268,34 +267,29 @@ std::span<const Slice> touching(const std::vector<Slice>& slices, Span window) {
                                           [](const Slice& slice) { return slice.span.from; })};
 }
 
-Profile profile_day(const Plan& plan, const std::vector<Samples>& samples,
-                    const std::vector<CardMeters>& meters, Span day,
-                    const LedgerSettings& settings) {
-  const std::vector<Card>& cards = plan.inventory.cards;
-  const std::vector<CardSamples> sets = samples_by_card(cards, samples);
+Profile profile_card(const Plan& plan, std::size_t at, const CardSamples& sets,
+                     const CardMeters& meters, Span day, const LedgerSettings& settings) {
+  const Card& card = plan.inventory.cards[at];
   Profile profile;
-  for (std::size_t at = 0; at < cards.size(); ++at) {
-    const Card& card = cards[at];
-    for (const auto& [instance, set] : sets[at]) {
-      const Meter& meter = instance ? meters[at].instances[*instance] : meters[at].whole;
-      Slicer slicer(set, meter, handovers(plan, at, instance), !instance, card.model_at(day.from));
-      DeviceProfile& device = profile.emplace_back(DeviceProfile{
-          .gpu = card.index,
-          .instance = instance ? std::optional{card.instances[*instance].id} : std::nullopt,
-          .capacity = instance ? card.instances[*instance].share : kWholeCard,
-          .interval = slicer.activity.interval,
-          .lows = clip(slicer.lows(), day),
-          .conflicts = clip(slicer.activity.conflicts, day),
-          .scrubs = clip(slicer.scrubs(static_cast<double>(settings.held_memory_mib)), day),
-          .processes = find_processes(set, day)});
-      std::vector<const Holding*> named;
-      for (const Holding& holding : plan.holdings) {
-        if (holding.card == at && holding.instance == instance &&
-            !plan.holders[holding.holder].job.empty())
-          named.push_back(&holding);
-      }
-      add_slices(device, slicer, named, day);
+  for (const auto& [instance, set] : sets) {
+    const Meter& meter = instance ? meters.instances[*instance] : meters.whole;
+    Slicer slicer(set, meter, handovers(plan, at, instance), !instance, card.model_at(day.from));
+    DeviceProfile& device = profile.emplace_back(DeviceProfile{
+        .gpu = card.index,
+        .instance = instance ? std::optional{card.instances[*instance].id} : std::nullopt,
+        .capacity = instance ? card.instances[*instance].share : kWholeCard,
+        .interval = slicer.activity.interval,
+        .lows = clip(slicer.lows(), day),
+        .conflicts = clip(slicer.activity.conflicts, day),
+        .scrubs = clip(slicer.scrubs(static_cast<double>(settings.held_memory_mib)), day),
+        .processes = find_processes(set, day)});
+    std::vector<const Holding*> named;
+    for (const Holding& holding : plan.holdings) {
+      if (holding.card == at && holding.instance == instance &&
+          !plan.holders[holding.holder].job.empty())
+        named.push_back(&holding);
     }
+    add_slices(device, slicer, named, day);
   }
   return profile;
 }

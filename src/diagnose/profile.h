@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "ledger/holding.h"
+#include "ledger/meters.h"
 #include "ledger/settings.h"
 
 namespace gputally {
@@ -84,11 +84,9 @@ struct DeviceProfile {
 
 using Profile = std::vector<DeviceProfile>;
 
-// From a day's plan, the samples in and around that day, and what `read_meters` made of those.
-struct CardMeters;
-Profile profile_day(const Plan& plan, const std::vector<Samples>& samples,
-                    const std::vector<CardMeters>& meters, Span day,
-                    const LedgerSettings& settings);
+// From a day's plan, a card's samples in and around that day, and what `read_card` made of those.
+Profile profile_card(const Plan& plan, std::size_t at, const CardSamples& sets,
+                     const CardMeters& meters, Span day, const LedgerSettings& settings);
 
 // More than the driver reserves for itself.
 constexpr double kLeftoverMib = 2048;

@@ -13,17 +13,6 @@ Page total_by_line(const Page& page, Time day) {
   return totals;
 }
 
-Page page_of(const std::map<Line, Figures>& sums, Time day) {
-  Page page;
-  page.lines.reserve(sums.size());
-  page.entries.reserve(sums.size());
-  for (const auto& [line, figures] : sums) {
-    page.entries.push_back({.line = page.lines.size(), .from = day, .figures = figures});
-    page.lines.push_back(line);
-  }
-  return page;
-}
-
 Line job_line(Line line) {
   line.place.node.clear();
   line.place.card.reset();

@@ -116,8 +116,6 @@ struct Page {
 // One entry for each line, with its sum over the page, dated `day`.
 Page total_by_line(const Page& page, Time day);
 
-Page page_of(const std::map<Line, Figures>& sums, Time day);
-
 // The line under which the rollup by job sums this one: it has no node or card.
 Line job_line(Line line);
 

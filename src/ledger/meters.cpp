@@ -49,26 +49,28 @@ std::vector<CardSamples> samples_by_card(const std::vector<Card>& cards,
   return sets;
 }
 
-std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples) {
-  const std::vector<Card>& cards = plan.inventory.cards;
-  std::vector<CardSamples> sets = samples_by_card(cards, samples);
-
-  std::vector<CardMeters> meters(cards.size());
-  for (std::size_t card = 0; card < cards.size(); ++card) {
-    CardMeters& ours = meters[card];
-    ours.instances.resize(cards[card].instances.size());
-    if (sets[card].empty()) continue;
-    SampleSet all;
-    for (const auto& [instance, set] : sets[card]) {
-      (instance ? ours.instances[*instance] : ours.whole) =
-          read_meter(set, handovers(plan, card, instance), cards[card].model_at(kDistantPast));
-      add_all(all, set);
-    }
-    const bool only_whole = sets[card].size() == 1 && sets[card].contains(std::nullopt);
-    if (!only_whole)
-      ours.power_with_instances = read_values(all, Metric::kPower, handovers(plan, card, {}));
-    ours.outliers = find_outliers(all);
+CardMeters read_card(const Plan& plan, std::size_t card, const CardSamples& sets) {
+  const Card& facts = plan.inventory.cards[card];
+  CardMeters meters;
+  meters.instances.resize(facts.instances.size());
+  if (sets.empty()) return meters;
+  SampleSet all;
+  for (const auto& [instance, set] : sets) {
+    (instance ? meters.instances[*instance] : meters.whole) =
+        read_meter(set, handovers(plan, card, instance), facts.model_at(kDistantPast));
+    add_all(all, set);
   }
+  const bool only_whole = sets.size() == 1 && sets.contains(std::nullopt);
+  if (!only_whole)
+    meters.power_with_instances = read_values(all, Metric::kPower, handovers(plan, card, {}));
+  meters.outliers = find_outliers(all);
+  return meters;
+}
+
+std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples) {
+  std::vector<CardMeters> meters;
+  for (const CardSamples& sets : samples_by_card(plan.inventory.cards, samples))
+    meters.push_back(read_card(plan, meters.size(), sets));
   return meters;
 }
 

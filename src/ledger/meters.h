@@ -39,6 +39,7 @@ using CardSamples = std::map<std::optional<std::size_t>, SampleSet>;
 std::vector<CardSamples> samples_by_card(const std::vector<Card>& cards,
                                          const std::vector<Samples>& samples);
 
+CardMeters read_card(const Plan& plan, std::size_t card, const CardSamples& sets);
 // One for each of the plan's cards.
 std::vector<CardMeters> read_meters(const Plan& plan, const std::vector<Samples>& samples);
 

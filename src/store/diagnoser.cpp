@@ -102,16 +102,11 @@ void Diagnoser::note_plan(std::int64_t node, const Plan& plan, const std::vector
 }
 
 void Diagnoser::note_day(std::int64_t node, Span day, const Plan& plan,
-                         const std::vector<Samples>& samples,
-                         const std::vector<CardMeters>& meters) {
-  if (samples.empty()) {
-    forget_day(node, day.from);
-    return;
-  }
-  Profile profile = profile_day(plan, samples, meters, day, settings_);
-  const std::string whole = pack(profile);
+                         std::optional<Profile> profile) {
+  if (!profile) return forget_day(node, day.from);
+  const std::string whole = pack(*profile);
   db_.run("INSERT OR REPLACE INTO profiles VALUES (?, ?, 0, ?, ?)", node, day.from,
-          Blob{pack(strays_of(std::move(profile), plan))}, Blob{whole});
+          Blob{pack(strays_of(std::move(*profile), plan))}, Blob{whole});
   mark_stays(node, day);
 }
 

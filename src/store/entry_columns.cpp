@@ -1,6 +1,7 @@
+#include "store/entry_columns.h"
+
 #include <functional>
 
-#include "ledger/entries.h"
 #include "store/archive.h"
 #include "store/columns.h"
 
@@ -9,6 +10,14 @@ namespace {
 
 constexpr std::size_t kFigures = Figures{}.values.size();
 constexpr Amount kGreatestSmall = Amount{1} << 60;
+
+// An entry whose figures lie elsewhere.
+struct Row {
+  std::size_t line = 0;
+  Time from;
+  std::int64_t quarters = 1;
+  const Figures* figures = nullptr;
+};
 
 // The figure that this one often equals. It comes earlier, so a reader already has it.
 Amount twin_of(const Figures& figures, std::size_t at) {
@@ -38,23 +47,23 @@ void restore(Figures& figures, std::size_t at, Amount kept) {
 }
 
 // A column has multiples of its factor, and -1 for the twin. One that does not fit has two halves.
-void put_figure(BitWriter& out, const std::vector<const Entry*>& entries, std::size_t at) {
-  std::vector<std::int64_t> numbers;
-  numbers.reserve(entries.size());
-  for (const Entry* entry : entries) {
-    const Amount kept = kept_of(entry->figures, at);
+void put_figure(BitWriter& out, const std::vector<Row>& rows, std::size_t at) {
+  std::vector<std::int64_t> numbers(rows.size());
+  std::int64_t* number = numbers.data();
+  for (const Row& row : rows) {
+    const Amount kept = kept_of(*row.figures, at);
     if (kept < 0 || kept > kGreatestSmall) {
       out.put_number(0);
-      put_column(out, entries, [&](const Entry* one) { return kept_of(one->figures, at); });
-      put_column(out, entries, [&](const Entry* one) { return kept_of(one->figures, at) >> 64; });
+      put_column(out, rows, [&](const Row& one) { return kept_of(*one.figures, at); });
+      put_column(out, rows, [&](const Row& one) { return kept_of(*one.figures, at) >> 64; });
       return;
     }
-    numbers.push_back(kept == twin_of(entry->figures, at) ? 0 : static_cast<std::int64_t>(kept));
+    *number++ = kept == twin_of(*row.figures, at) ? 0 : static_cast<std::int64_t>(kept);
   }
   out.put_number(static_cast<std::uint64_t>(take_out_factor(numbers)));
-  put_column(out, entries, [&, next = numbers.data()](const Entry* entry) mutable {
-    const std::int64_t number = *next++;
-    return number == 0 && kept_of(entry->figures, at) != 0 ? -1 : number;
+  put_column(out, rows, [&, next = numbers.data()](const Row& row) mutable {
+    const std::int64_t multiple = *next++;
+    return multiple == 0 && kept_of(*row.figures, at) != 0 ? -1 : multiple;
   });
 }
 
@@ -72,30 +81,25 @@ void take_figure(BitReader& in, std::vector<Entry>& entries, std::size_t at) {
   });
 }
 
-Time end_of(const Entry& entry) { return entry.from + entry.quarters * kQuarter; }
+Time end_of(const auto& entry) { return entry.from + entry.quarters * kQuarter; }
 
-}  // namespace
-
-void pack_into(std::string& out, const std::vector<Entry>& entries) {
-  std::vector<const Entry*> by_line;
-  by_line.reserve(entries.size());
+void put_rows(std::string& out, const std::vector<Row>& by_line) {
   Figures any;
-  for (const Entry& entry : entries) {
-    by_line.push_back(&entry);
-    for (std::size_t at = 0; at < kFigures; ++at) any.values[at] |= entry.figures.values[at];
+  for (const Row& row : by_line) {
+    for (std::size_t at = 0; at < kFigures; ++at) any.values[at] |= row.figures->values[at];
   }
   any[Figure::kUnderfilled] |= any[Figure::kIdle] | any[Figure::kProductive];
-  std::ranges::stable_sort(by_line, {}, &Entry::line);
 
   BitWriter bits;
-  bits.put_number(entries.size());
-  put_column(bits, by_line, [last = std::size_t{0}](const Entry* entry) mutable {
-    return entry->line - std::exchange(last, entry->line);
+  bits.put_number(by_line.size());
+  put_column(bits, by_line, [last = std::size_t{0}](const Row& row) mutable {
+    return row.line - std::exchange(last, row.line);
   });
-  put_column(bits, by_line, [](const Entry* entry) { return entry->quarters; });
+  put_column(bits, by_line, [](const Row& row) { return row.quarters; });
   std::vector<std::int64_t> gaps;
-  for (Time reached; const Entry* entry : by_line)
-    gaps.push_back((entry->from - std::exchange(reached, end_of(*entry))).count());
+  gaps.reserve(by_line.size());
+  for (Time reached; const Row& row : by_line)
+    gaps.push_back((row.from - std::exchange(reached, end_of(row))).count());
   bits.put_signed(take_out_factor(gaps));
   put_column(bits, gaps, std::identity{});
   for (std::size_t at = 0; at < kFigures; ++at) {
@@ -103,6 +107,30 @@ void pack_into(std::string& out, const std::vector<Entry>& entries) {
     if (any.values[at] != 0) put_figure(bits, by_line, at);
   }
   put_bits(out, bits);
+}
+
+}  // namespace
+
+void pack_into(std::string& out, const std::vector<Entry>& entries) {
+  std::vector<Row> rows;
+  rows.reserve(entries.size());
+  for (const Entry& entry : entries)
+    rows.push_back({entry.line, entry.from, entry.quarters, &entry.figures});
+  std::ranges::stable_sort(rows, {}, &Row::line);
+  put_rows(out, rows);
+}
+
+std::string pack_sums(const std::map<Line, Figures>& sums, Time day) {
+  std::string bytes;
+  std::vector<Row> rows;
+  rows.reserve(sums.size());
+  put_unsigned(bytes, sums.size());
+  for (const auto& [line, figures] : sums) {
+    pack_into(bytes, line);
+    rows.push_back({.line = rows.size(), .from = day, .figures = &figures});
+  }
+  put_rows(bytes, rows);
+  return compress_if_long(bytes);
 }
 
 void unpack_from(std::string_view& in, std::vector<Entry>& entries) {

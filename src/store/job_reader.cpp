@@ -88,7 +88,7 @@ void JobReader::for_each_run(const Subject& subject,
 }
 
 const Profile& JobReader::profile_of(std::int64_t node, Time day) {
-  constexpr std::size_t kMostKept = 8;
+  constexpr std::size_t kMostKept = 4;
   if (const auto kept = recent_profiles_.find({node, day}); kept != recent_profiles_.end())
     return kept->second;
   if (recent_profiles_.size() == kMostKept) recent_profiles_.clear();

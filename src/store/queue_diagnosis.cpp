@@ -3,6 +3,7 @@
 #include "core/hash.h"
 #include "diagnose/diagnose.h"
 #include "store/archive.h"
+#include "store/entry_columns.h"
 #include "store/findings.h"
 
 namespace gputally {
@@ -117,12 +118,12 @@ std::vector<NodeDay> load_node_days(Database& db, const Cluster& cluster, Time d
   return nodes;
 }
 
-Page roll_up_vacancies(const Vacancies& vacancies, Span day) {
+std::string roll_up_vacancies(const Vacancies& vacancies, Span day) {
   std::map<Line, Figures> sums;
   post_vacancies(vacancies, day, Grain::kWholeWindow, [&](const Page& card) {
     sums[rollup_line(card.lines.front())].add(card.entries.front().figures);
   });
-  return page_of(sums, day.from);
+  return pack_sums(sums, day.from);
 }
 
 QueueNotes judge_days(Database& db, const std::string& name, const Cluster& cluster,
@@ -138,7 +139,7 @@ QueueNotes judge_days(Database& db, const std::string& name, const Cluster& clus
     const auto [vacancies, notes] =
         judge_day(load_node_days(db, cluster, from), jobs_of(waits), known, day, *cluster.data);
     db.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?)", from, name, print,
-           Blob{pack(roll_up_vacancies(vacancies, day))}, Blob{pack(notes)}, Blob{pack(vacancies)});
+           Blob{roll_up_vacancies(vacancies, day)}, Blob{pack(notes)}, Blob{pack(vacancies)});
   }
   for (const auto& [day, print] : judged)
     db.run("DELETE FROM vacancies WHERE day = ? AND cluster = ?", day, name);

@@ -5,6 +5,7 @@
 
 #include "core/spans.h"
 #include "store/archive.h"
+#include "store/entry_columns.h"
 
 namespace gputally {
 namespace {
@@ -49,11 +50,11 @@ void roll_up_period(Database& database, Time start, Duration length) {
   const std::int64_t days = length / kDay;
   if (days > 1)
     database.run("INSERT OR REPLACE INTO long_rollup VALUES (?, ?, ?)", start, days,
-                 Blob{pack(page_of(sums, start))});
+                 Blob{pack_sums(sums, start)});
   std::map<Line, Figures> by_project;
   for (const auto& [line, figures] : sums) by_project[project_line(line)].add(figures);
   database.run("INSERT OR REPLACE INTO project_rollup VALUES (?, ?, ?)", start, days,
-               Blob{pack(page_of(by_project, start))});
+               Blob{pack_sums(by_project, start)});
 }
 
 }  // namespace
@@ -67,10 +68,10 @@ void roll_up(Database& database, Time day) {
       by_job[job_line(page.lines[entry.line])].add(entry.figures);
   }
   database.run("INSERT OR REPLACE INTO job_rollup VALUES (?, ?)", day,
-               Blob{pack(page_of(by_job, day))});
+               Blob{pack_sums(by_job, day)});
   std::map<Line, Figures> sums;
   for (const auto& [line, figures] : by_job) sums[rollup_line(line)].add(figures);
-  database.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day, Blob{pack(page_of(sums, day))});
+  database.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day, Blob{pack_sums(sums, day)});
 
   database.run("DELETE FROM rollup_hours WHERE day = ?", day);
   Statement insert = database.query(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "ledger/timeline.h"
@@ -36,6 +37,44 @@ void add_hour(std::string_view block, Columns& columns, std::size_t hours_to_com
       points.reserve(points.size() + (added + 1) * hours_to_come);
   }
 }
+
+// The blocks of each series, with their hours.
+using Encoded = std::map<Series, std::vector<std::pair<Time, std::string>>>;
+
+std::map<std::size_t, Encoded> read_groups(Database& database, std::span<const std::int64_t> hosts,
+                                           Span span, const GroupOf& group_of) {
+  Encoded all;
+  for (const std::int64_t host : hosts) {
+    depot_of(database).read_blocks(database, host, span, [&](const StoredBlock& block) {
+      all[block.series].emplace_back(block.hour, block.data);
+    });
+  }
+  std::map<std::size_t, Encoded> groups;
+  while (!all.empty()) {
+    auto one = all.extract(all.begin());
+    Encoded& group = groups[group_of(one.key())];
+    group.insert(std::move(one));
+  }
+  return groups;
+}
+
+std::vector<Samples> decode(const Encoded& encoded) {
+  std::vector<Samples> samples;
+  for (const auto& [series, blocks] : encoded) {
+    Columns& columns = samples.emplace_back(Samples{series}).columns;
+    bool in_order = true;  // Each block is, so only two of one hour can upset it.
+    Time last = kDistantPast;
+    std::size_t to_come = blocks.size();
+    for (const auto& [hour, block] : blocks) {
+      in_order &= std::exchange(last, hour) < hour;
+      add_hour(block, columns, --to_come);
+    }
+    if (!in_order) put_in_order(columns);
+  }
+  return samples;
+}
+
+std::size_t one_group(const Series& /*series*/) { return 0; }
 
 }  // namespace
 
@@ -82,32 +121,34 @@ std::vector<Time> write_blocks(Database& database, BlockOwner owner, Columns& co
 
 std::vector<Samples> load_samples(Database& database, std::span<const std::int64_t> hosts,
                                   Span span) {
-  struct Loaded {
-    Columns columns;
-    Time hour = kDistantPast;
-    bool in_order = true;  // Each block is, so only two of one hour can upset it.
-  };
-  std::map<Series, Loaded> by_series;
-  const auto add = [&](const StoredBlock& block) {
-    Loaded& loaded = by_series[block.series];
-    loaded.in_order &= std::exchange(loaded.hour, block.hour) < block.hour;
-    add_hour(block.data, loaded.columns,
-             static_cast<std::size_t>((span.to - Duration{1} - block.hour) / kHour));
-  };
-  for (const std::int64_t host : hosts) depot_of(database).read_blocks(database, host, span, add);
-  std::vector<Samples> samples;
-  for (auto& [series, loaded] : by_series) {
-    if (!loaded.in_order) put_in_order(loaded.columns);
-    samples.push_back({series, std::move(loaded.columns)});
-  }
-  return samples;
+  return decode(read_groups(database, hosts, span, one_group)[0]);
 }
 
 std::vector<Samples> load_samples_around(Database& database, std::span<const std::int64_t> hosts,
                                          Span span) {
-  std::vector<Samples> near = load_samples(database, hosts, span.widened(kHour));
-  if (!near.empty() && std::ranges::all_of(near, is_dense)) return near;
-  return load_samples(database, hosts, span.widened(kLongestReach));
+  std::vector<Samples> all;
+  for_each_group_around(
+      database, hosts, span, one_group,
+      [&](std::size_t /*group*/, std::vector<Samples> samples) { all = std::move(samples); });
+  return all;
+}
+
+void for_each_group_around(Database& database, std::span<const std::int64_t> hosts, Span span,
+                           const GroupOf& group_of, const VisitGroup& visit) {
+  std::set<std::size_t> done;
+  const std::map<std::size_t, Encoded> near =
+      read_groups(database, hosts, span.widened(kHour), group_of);
+  for (const auto& [group, encoded] : near) {
+    std::vector<Samples> samples = decode(encoded);
+    if (!std::ranges::all_of(samples, is_dense)) break;
+    visit(group, std::move(samples));
+    done.insert(group);
+  }
+  if (!near.empty() && done.size() == near.size()) return;
+  for (const auto& [group, encoded] :
+       read_groups(database, hosts, span.widened(kLongestReach), group_of)) {
+    if (!done.contains(group)) visit(group, decode(encoded));
+  }
 }
 
 void for_each_block(Database& database,

@@ -26,6 +26,13 @@ std::vector<Samples> load_samples(Database& database, std::span<const std::int64
 std::vector<Samples> load_samples_around(Database& database, std::span<const std::int64_t> hosts,
                                          Span span);
 
+// The same, a group of series at a time, which takes less memory and stays in the processor's
+// cache.
+using GroupOf = std::function<std::size_t(const Series&)>;
+using VisitGroup = std::function<void(std::size_t group, std::vector<Samples>)>;
+void for_each_group_around(Database& database, std::span<const std::int64_t> hosts, Span span,
+                           const GroupOf& group_of, const VisitGroup& visit);
+
 // Those of complete imports.
 void for_each_block(Database& database,
                     const std::function<void(std::int64_t host, const StoredBlock&)>& visit);

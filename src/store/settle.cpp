@@ -8,15 +8,15 @@
 #include "core/hash.h"
 #include "core/hostlist.h"
 #include "core/memory.h"
-#include "ledger/meters.h"
 #include "ledger/plan.h"
 #include "ledger/post.h"
 #include "store/archive.h"
+#include "store/day_reader.h"
+#include "store/depot.h"
 #include "store/diagnoser.h"
 #include "store/hostings.h"
 #include "store/records.h"
 #include "store/rollup.h"
-#include "store/samples.h"
 
 namespace gputally {
 namespace {
@@ -154,13 +154,12 @@ class Settler {
     std::size_t done = 0;
     for (Statement rows = db_.query("SELECT host, day FROM stale_days"); rows.next();
          report(0, 0.25, ++done, total)) {
-      const std::array host = {rows.get<std::int64_t>(0)};
-      const Span day{rows.get<Time>(1), rows.get<Time>(1) + kDay};
-      const std::vector<Trace> traces =
-          trace_window(load_samples_around(db_, host, day), day, settings_);
-      db_.run("DELETE FROM traces WHERE host = ? AND day = ?", host[0], day.from);
+      const auto host = rows.get<std::int64_t>(0);
+      const auto day = rows.get<Time>(1);
+      const std::vector<Trace> traces = trace_day(db_, host, {day, day + kDay}, settings_);
+      db_.run("DELETE FROM traces WHERE host = ? AND day = ?", host, day);
       if (!traces.empty())
-        db_.run("INSERT INTO traces VALUES (?, ?, ?)", host[0], day.from, Blob{pack(traces)});
+        db_.run("INSERT INTO traces VALUES (?, ?, ?)", host, day, Blob{pack(traces)});
     }
   }
 
@@ -211,7 +210,11 @@ class Settler {
           "SELECT id FROM nodes WHERE cluster = ? AND name = ? AND identity = ?", node.cluster,
           node.name, Blob{identity});
       const auto is_stale = [&](std::int64_t host) { return stale_hosts_.contains(host); };
-      if (!id || std::ranges::any_of(node.hosts, is_stale)) id = settle_node(node, identity);
+      if (!id || std::ranges::any_of(node.hosts, is_stale)) {
+        const auto [planned, plan] = plan_again(node, identity);
+        post_changed_days(planned, node, plan);
+        id = planned;
+      }
       gone.erase(*id);
       report(0.25, 0.85, ++done, nodes.size());
     }
@@ -223,9 +226,9 @@ class Settler {
     }
   }
 
-  std::int64_t settle_node(const Node& node, const std::string& identity) {
+  std::pair<std::int64_t, Plan> plan_again(const Node& node, const std::string& identity) {
     const NodeRecords records = load_records(node.hosts);
-    const Plan plan = plan_node(node, records, settings_);
+    Plan plan = plan_node(node, records, settings_);
     db_.run(
         "INSERT INTO nodes (cluster, name, identity, inventory) VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT (cluster, name) DO UPDATE SET identity = ?3, inventory = ?4",
@@ -233,9 +236,11 @@ class Settler {
     const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
                                             node.cluster, node.name)
                         .value_or(0);
-
     diagnoser_.note_plan(id, plan, records.traces);
+    return {id, std::move(plan)};
+  }
 
+  void post_changed_days(std::int64_t id, const Node& node, const Plan& plan) {
     std::vector<Time> sampled;
     std::vector<Time> stale;
     for (const std::int64_t host : node.hosts) {
@@ -251,7 +256,6 @@ class Settler {
     }
 
     // A day's entries depend on its samples and its part of the plan, and on nothing else.
-
     for_each_day(plan, sampled, [&](Time day, const Plan& part) {
       const bool has_samples = std::ranges::binary_search(sampled, day);
       const std::string packed = pack(part);
@@ -259,15 +263,13 @@ class Settler {
       const auto before = posted.extract(day);
       if (before && before.mapped() == print && !std::ranges::binary_search(stale, day)) return;
       const Span span{day, day + kDay};
-      const std::vector<Samples> samples =
-          has_samples ? load_samples_around(db_, node.hosts, span) : std::vector<Samples>{};
-      const std::vector<CardMeters> meters = read_meters(part, samples);
-      save_day(id, day, print, packed, post_entries(part, meters, span));
-      diagnoser_.note_day(id, span, part, samples, meters);
+      MeasuredDay measured = has_samples ? measure_day(db_, node.hosts, part, span, settings_)
+                                         : MeasuredDay{read_meters(part, {})};
+      save_day(id, day, print, packed, post_entries(part, measured.meters, span));
+      diagnoser_.note_day(id, span, part, std::move(measured.profile));
       changed_days_.insert(day);
     });
     for (const auto& [day, print] : posted) delete_day(id, day);
-    return id;
   }
 
   void save_day(std::int64_t node, Time day, std::int64_t print, const std::string& plan,
