@@ -1,30 +1,44 @@
 """How import, diagnosis and a report grow with the cards and with the days."""
 
 import argparse
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from measure import Cost, cost_of, median_ms, ours
 
 NODES, DAYS = 8, 2
+ROUNDS = 5
 START = 1772409600
 
 
-def simulated(folder: Path, nodes: int, days: int, *flags: object) -> Cost:
-    """Importing includes the ledger and the diagnosis."""
+def simulate(folder: Path, nodes: int, days: int, *flags: object) -> None:
     fleet = ("--nodes", nodes, "--days", days, "--only", "slurm")
     subprocess.run(ours("simulate", folder, *fleet, *flags), check=True)
+
+
+def import_afresh(folder: Path) -> Cost:
+    """Importing includes the ledger and the diagnosis."""
+    shutil.rmtree(folder / "store", ignore_errors=True)
     return cost_of(*ours("import", folder / "slurm", "--store", folder / "store"))
 
 
 def print_growth(folder: Path) -> None:
-    base = simulated(folder / "base", NODES, DAYS)
+    sizes = {"base": (NODES, DAYS), "cards": (10 * NODES, DAYS), "days": (NODES, 10 * DAYS)}
+    for name, size in sizes.items():
+        simulate(folder / name, *size)
+    # They take turns, so that a busy spell on a shared machine falls on all of them.
+    rounds = [[import_afresh(folder / name) for name in sizes] for _ in range(ROUNDS)]
+    base, *larger = (
+        Cost(median(run.cpu_seconds for run in runs), median(run.peak_mib for run in runs))
+        for runs in zip(*rounds)
+    )
     print(
         f"{8 * NODES} cards, {DAYS} days: {base.cpu_seconds:.1f} s of CPU, {base.peak_mib:.0f} MiB"
     )
-    for name, nodes, days in (("cards", 10 * NODES, DAYS), ("days", NODES, 10 * DAYS)):
-        cost = simulated(folder / name, nodes, days)
+    for name, cost in zip(("cards", "days"), larger):
         print(
             f"ten times the {name}: {cost.cpu_seconds / base.cpu_seconds:.1f} times the CPU,"
             f" {cost.peak_mib / base.peak_mib:.2f} times the memory"
@@ -35,7 +49,8 @@ def print_year(folder: Path, nodes: int) -> None:
     """A report reads sums, whose size does not depend on how often the cards were sampled."""
     times = []
     for days in (DAYS, 365):
-        simulated(folder / str(days), nodes, days, "--interval", "2h")
+        simulate(folder / str(days), nodes, days, "--interval", "2h")
+        import_afresh(folder / str(days))
         span = ("--from", START, "--to", START + days * 86400)
         report = ours(
             "report",
