@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from live import DIRECT, server, wait_until
-from support import figures, groups, report, run, store_folder
+from support import TEN, figures, groups, report, run, store_folder
 
 START = (int(time.time()) // 3600 - 12) * 3600
 END = START + 4 * 3600
@@ -226,3 +226,19 @@ def test_a_wrong_address_or_an_empty_range_is_an_error(prometheus):
         "no GPU metrics"
         in run("import", prometheus, *RANGE, "--selector", 'a="b"', status=1).stderr
     )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_queue_sums_its_engines_and_counts_a_repeated_scrape_once(order):
+    minutes = [*range(2000), *range(1000, 1500)][::order]
+    Path("vllm.prom").write_text(
+        "".join(
+            f'vllm:num_requests_waiting{{engine="{engine}"}} {waiting} {TEN + 60 * minute}000\n'
+            for minute in minutes
+            for engine, waiting in enumerate((2, 5))
+        )
+    )
+    run("import", "vllm.prom", "--job", "41")
+    run("export", "tables")
+    rows = csv.DictReader(Path("tables/signals.csv").read_text().splitlines())
+    assert Counter((row["name"], row["value"]) for row in rows) == {("queue_depth", "7"): 2000}

@@ -224,3 +224,24 @@ def test_long_ranges_are_summed_from_stretches_that_follow_a_late_job():
         hours = report("--from", start + first * day, "--to", start + last * day)["gpu_hours"]
         assert hours["allocated"] == 24 * (last - first + (first <= 100))
     run("store", "check")
+
+
+@pytest.mark.parametrize("sparse", [0, 1])
+def test_a_sparse_card_beside_a_dense_one_is_read_across_midnight(sparse):
+    midnight = TEN + 14 * 3600
+    hours = {-7: 100, -2: 100, 3: 0, 8: 0}
+    write_table(
+        "samples.csv",
+        "time,node,gpu,util",
+        [(midnight + 3600 * hour, "n1", sparse, util) for hour, util in hours.items()]
+        + [(midnight + 60 * minute, "n1", 1 - sparse, 25) for minute in range(-300, 360)],
+    )
+    span = (midnight - 4 * 3600, midnight + 5 * 3600)
+    write_table(
+        "jobs.csv",
+        "job,start,end,node,gpu",
+        [("sparse", *span, "n1", sparse), ("dense", *span, "n1", 1 - sparse)],
+    )
+    books = groups(report("jobs.csv", "samples.csv", "--by", "job"))
+    assert (books["sparse"]["used"], books["sparse"]["idle"]) == (4.5, 4.5)
+    assert (books["dense"]["used"], books["dense"]["idle"]) == (2.25, 6.75)

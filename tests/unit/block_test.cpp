@@ -47,6 +47,25 @@ TEST(PointLog, GivesBackEveryPointExactly) {
   }
 }
 
+TEST(PointLog, KeepsRepeatsAndTheValuesAtEachChangeOfWidth) {
+  const std::vector<double> values = {0,      0,         65'535,     65'536,     0x1p32 - 1,
+                                      0x1p32, 0x1p32,    15.999999,  16.000001,  16.001,
+                                      16.001, 0.0000001, 16'777.215, 16'777.216, -1};
+  PointLog log;
+  for (int use = 0; use < 2; ++use) {
+    Time time = kEarliestPlausible;
+    for (const double value : values) {
+      log.add(Metric::kPower, {time += kSecond, value});
+      log.add(Metric::kUtil, {time, values.back()});
+    }
+    const Columns read = log.take();
+    EXPECT_TRUE(std::ranges::equal(read[index_of(Metric::kPower)], values, {}, &Point::value));
+    EXPECT_EQ(std::ranges::count(read[index_of(Metric::kUtil)], values.back(), &Point::value),
+              std::ssize(values));
+    EXPECT_EQ(read[index_of(Metric::kUtil)].back().time, time);
+  }
+}
+
 TEST(Block, GivesBackEveryValueExactly) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);
