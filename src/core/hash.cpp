@@ -11,8 +11,8 @@
 namespace gputally {
 namespace {
 
-// xxHash 0.8.1 returns with the upper halves of the vector registers in use. Until they are cleared,
-// all floating-point work runs at a fraction of its speed.
+// xxHash 0.8.1 returns with the upper halves of the vector registers in use. Until they are
+// cleared, all floating-point work runs at a fraction of its speed.
 void clear_wide_registers() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");

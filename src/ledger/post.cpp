@@ -60,7 +60,7 @@ class Poster {
     const std::vector<Time> changes = find_changes(window);
     if (has_readings(window))
       page_.entries.reserve(cards_.size() * static_cast<std::size_t>(window.length() / kQuarter) +
-                            changes.size());
+                            changes.size() + 2 * plan_.holdings.size());
     auto change = changes.begin();
     bool repeatable = false;
     for (Time from = window.from; from < window.to;) {

@@ -21,6 +21,24 @@ std::string checksum_of(std::string_view bytes) {
   return checksum;
 }
 
+// The bits of zstd's tables. The ledger's blobs repeat at short range, and gain nothing by more.
+constexpr int kUsualTables = 0;
+constexpr int kSmallTables = 13;
+
+std::string to_frame(std::string_view bytes, int table_bits) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, table_bits);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_chainLog, table_bits);
+  std::string frame(ZSTD_compressBound(bytes.size()), '\0');
+  const std::size_t size =
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
+  if (ZSTD_isError(size) != 0) throw StoreError(ZSTD_getErrorName(size));
+  frame.resize(size);
+  return frame;
+}
+
 }  // namespace
 
 void throw_damaged_blob() { throw DamagedStore("the store holds a damaged blob"); }
@@ -42,20 +60,10 @@ std::string_view checked(std::string_view blob) {
 
 std::string compress_if_long(std::string_view bytes) {
   constexpr std::size_t kLong = 160;
-  return bytes.size() < kLong ? with_checksum(bytes) : compress(bytes);
+  return bytes.size() < kLong ? with_checksum(bytes) : to_frame(bytes, kSmallTables);
 }
 
-std::string compress(std::string_view bytes) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  std::string frame(ZSTD_compressBound(bytes.size()), '\0');
-  const std::size_t size =
-      ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
-  if (ZSTD_isError(size) != 0) throw StoreError(ZSTD_getErrorName(size));
-  frame.resize(size);
-  return frame;
-}
+std::string compress(std::string_view bytes) { return to_frame(bytes, kUsualTables); }
 
 std::string decompress(std::string_view frame) {
   if (has_checksum(frame)) return std::string(checked(frame));

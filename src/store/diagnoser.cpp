@@ -232,6 +232,9 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
     diagnose(*subject, reader);
     progress(++done, stale_.size());
   }
+  stale_.clear();
+  reader.forget_profiles();
+  return_freed_memory();
   std::set<Time> changed_days;
   for (const auto& [node, day] : days_to_attribute_) {
     if (reader.nodes().contains(node) && attribute_day(db_, node, reader.nodes().at(node), day))

@@ -21,7 +21,7 @@ class Diagnoser {
 
   void note_plan(std::int64_t node, const Plan& plan, const std::vector<Trace>& traces);
 
-  // After a day's entries were posted from this plan, or deleted.
+  // For each day whose entries are posted again, from this plan, or deleted.
   void note_day(std::int64_t node, Span day, const Plan& plan, std::optional<Profile> profile);
   void forget_day(std::int64_t node, Time day);
   void forget_node(std::int64_t node);

@@ -26,6 +26,8 @@ class JobReader {
 
   // Calls `visit` with each run, one at a time. The view must not outlive this reader.
   void for_each_run(const Subject& subject, const std::function<void(const JobView&)>& visit);
+  // Frees those that it keeps at hand for the next job.
+  void forget_profiles() { recent_profiles_.clear(); }
 
   [[nodiscard]] const std::map<std::int64_t, Node>& nodes() const { return nodes_; }
   [[nodiscard]] std::int64_t node_id(const std::string& cluster, const std::string& name) const {

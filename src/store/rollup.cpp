@@ -70,7 +70,8 @@ void roll_up(Database& database, Time day) {
   database.run("INSERT OR REPLACE INTO job_rollup VALUES (?, ?)", day,
                Blob{pack_sums(by_job, day)});
   std::map<Line, Figures> sums;
-  for (const auto& [line, figures] : by_job) sums[rollup_line(line)].add(figures);
+  for (auto job = by_job.begin(); job != by_job.end(); job = by_job.erase(job))
+    sums[rollup_line(job->first)].add(job->second);
   database.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day, Blob{pack_sums(sums, day)});
 
   database.run("DELETE FROM rollup_hours WHERE day = ?", day);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/hash.h"
@@ -42,6 +43,7 @@ class Settler {
   void settle() {
     if (!derived_with(db_, settings_)) start_over();
     keep_new_labels();
+    return_freed_memory();
     trace_stale_days();
     // A node's count of cards bears on how the runs over several nodes are split.
     const Capacities before = capacities_of(load_hosts());
@@ -265,8 +267,8 @@ class Settler {
       const Span span{day, day + kDay};
       MeasuredDay measured = has_samples ? measure_day(db_, node.hosts, part, span, settings_)
                                          : MeasuredDay{read_meters(part, {})};
+      diagnoser_.note_day(id, span, part, std::exchange(measured.profile, {}));
       save_day(id, day, print, packed, post_entries(part, measured.meters, span));
-      diagnoser_.note_day(id, span, part, std::move(measured.profile));
       changed_days_.insert(day);
     });
     for (const auto& [day, print] : posted) delete_day(id, day);
