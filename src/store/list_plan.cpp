@@ -51,9 +51,8 @@ struct Survey {
     std::uint64_t widths = 0;
     for (const std::uint64_t *at = values.data(), *const end = at + values.size(); at < end;) {
       // Many readings stay as they are for long.
-      const std::uint64_t* const first = at;
-      while (++at < end && *at == *first) {
-      }
+      const std::uint64_t* const first = at++;
+      while (at < end && *at == *first) ++at;
       const std::uint64_t excess = *first - bounds.least;
       Bucket& bucket = *bucket_of(excess);
       bucket.least = std::min(bucket.least, excess);

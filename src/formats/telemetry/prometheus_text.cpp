@@ -60,17 +60,18 @@ std::optional<double> take_plain_number(std::string_view& text) {
                        : static_cast<double>(digits) / kPowers[decimals];
 }
 
-// The text must be no shorter than the start. Lines are too short to pay for a call to memcmp.
-inline bool begins_with(const char* text, std::string_view start) {
+// Lines are too short to pay for the call to memcmp that `starts_with` makes.
+inline bool begins_with(std::string_view text, std::string_view start) {
+  if (text.size() < start.size()) return false;
   using Words = std::uint64_t __attribute__((vector_size(16)));
   const auto difference_at = [&](auto ours, std::size_t at) {
     auto theirs = ours;
     std::memcpy(&ours, start.data() + at, sizeof ours);
-    std::memcpy(&theirs, text + at, sizeof ours);
+    std::memcpy(&theirs, text.data() + at, sizeof ours);
     return ours ^ theirs;
   };
   constexpr std::uint64_t kWord = 0;
-  if (start.size() < sizeof kWord) return start == std::string_view(text, start.size());
+  if (start.size() < sizeof kWord) return text.starts_with(start);
   if (start.size() < sizeof(Words))
     return (difference_at(kWord, 0) | difference_at(kWord, start.size() - sizeof kWord)) == 0;
   const std::size_t last = start.size() - sizeof(Words);
@@ -122,8 +123,8 @@ class TextReader {
 
     [[nodiscard]] std::size_t size() const { return metric.size() + labels.size(); }
     [[nodiscard]] bool starts(std::string_view line) const {
-      return line.size() > size() && is_space(line[size()]) && begins_with(line.data(), metric) &&
-             begins_with(line.data() + metric.size(), labels);
+      return line.size() > size() && is_space(line[size()]) && begins_with(line, metric) &&
+             begins_with(line.substr(metric.size()), labels);
     }
   };
 
@@ -143,7 +144,7 @@ class TextReader {
       if (unread[next->size()] != ' ') break;
       std::string_view rest = unread.substr(next->size() + 1);
       const std::optional<double> value = take_plain_number(rest);
-      if (!value || rest.size() < ending.size() || !begins_with(rest.data(), ending)) break;
+      if (!value || !begins_with(rest, ending)) break;
       scrape_[taken++] = {next->route.series, next->route.metric->metric,
                           next->route.reading_of(*value)};
       unread = rest.substr(ending.size());
