@@ -146,8 +146,12 @@ def test_run_in_a_container_takes_new_processes_for_its_own(workstation):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_run_passes_on_signals(workstation, number):
-    script = f"trap 'exit 42' {int(number)}; touch ready; while :; do sleep 0.1; done"
-    with subprocess.Popen(command("run", "--", "sh", "-c", script)) as process:
+    script = f"trap 'exit 42' {int(number)}; touch ready; for _ in $(seq 400); do sleep 0.1; done"
+    # Tests that a script starts in the background ignore SIGINT, and so would all that they start.
+    with subprocess.Popen(
+        command("run", "--", "sh", "-c", script),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
         wait_until(Path("ready").exists)
         process.send_signal(number)
         assert process.wait(30) == 42
