@@ -63,7 +63,7 @@ void add_books(Comparison& both) {
   };
   // The ranges may differ in length.
   const auto days = [](const Report& report) {
-    return to_seconds(report.books.range->length()) / to_seconds(kDay);
+    return ratio_of(report.books.range->length(), kDay);
   };
   Contrast& idle =
       add("idle_rate", kRatio, [](const Report& report) { return idle_rate(report.books.totals); });

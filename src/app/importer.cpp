@@ -269,7 +269,7 @@ class Importer {
       for (const Span missing : subtract({span}, pulled)) {
         for (Time from = missing.from; from < missing.to; from = floor_to(from, kHour) + kHour) {
           pull(client, missing.within({from, floor_to(from, kHour) + kHour}), total);
-          bar.show(to_seconds(from - span.from) / to_seconds(span.length()));
+          bar.show(ratio_of(from - span.from, span.length()));
         }
       }
     }
@@ -280,7 +280,7 @@ class Importer {
                   "nvidia_gpu_exporter or kube-state-metrics");
     }
     for (const std::string& warning : total.warnings) warn(warning);
-    const double hours_before = to_seconds(overlap(pulled, span)) / to_seconds(kHour);
+    const double hours_before = ratio_of(overlap(pulled, span), kHour);
     note(fmt::format(
         "{}: {}{}", client.name(), describe(total),
         pulled.empty() ? "" : fmt::format("; {:.1f} hours were already imported", hours_before)));

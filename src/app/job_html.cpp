@@ -62,8 +62,7 @@ void add_timeline(HtmlFile& file, const JobReport& report) {
                     text_of(peak, style)});
   }
   const auto columns = [&](Duration length) {
-    return to_seconds(length) / to_seconds(span.length()) *
-           static_cast<double>(report.frame.columns);
+    return ratio_of(length, span.length()) * static_cast<double>(report.frame.columns);
   };
   for (const Finding& finding : report.findings) {
     if (!finding.span.overlaps(span) && !span.contains(finding.span.from)) continue;

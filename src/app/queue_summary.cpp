@@ -27,7 +27,7 @@ std::optional<QueueSummary> summarize_queue(const std::vector<Submission>& jobs,
     if (job.run && range.contains(job.run->from)) waits.push_back(to_seconds(job.wait.length()));
     const Span wait = job.wait.within(range);
     if (wait.empty()) continue;
-    const double share = to_seconds(wait.length()) / to_seconds(range.length());
+    const double share = ratio_of(wait.length(), range.length());
     queue.mean_depth += share;
     queue.mean_cards += share * static_cast<double>(job.cards) / kWholeCard;
     ++changes[wait.from];

@@ -42,8 +42,7 @@ std::string length_of(Duration length) {
   for (const auto& [unit, name] :
        {std::pair{kDay, "days"}, {kHour, "hours"}, {kMinute, "minutes"}}) {
     if (length >= 2 * unit)
-      return fmt::format("{:g} {}", std::round(to_seconds(length) / to_seconds(unit) * 10) / 10,
-                         name);
+      return fmt::format("{:g} {}", std::round(ratio_of(length, unit) * 10) / 10, name);
   }
   return fmt::format("{:.0f} seconds", to_seconds(length));
 }

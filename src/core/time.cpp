@@ -44,7 +44,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
 
 std::string format_length(Duration length) {
   const auto in = [&](Duration unit, double precision) {
-    return std::round(to_seconds(length) / to_seconds(unit) * precision) / precision;
+    return std::round(ratio_of(length, unit) * precision) / precision;
   };
   if (length >= 2 * kDay) return fmt::format("{:g} days", in(kDay, 10));
   if (length >= 2 * kHour) return fmt::format("{:g} h", in(kHour, 10));

@@ -32,6 +32,9 @@ constexpr Time ceil_to(Time time, Duration step) {
 constexpr double to_seconds(Duration duration) {
   return static_cast<double>(duration.count()) / 1000;
 }
+constexpr double ratio_of(Duration length, Duration unit) {
+  return to_seconds(length) / to_seconds(unit);
+}
 
 // Pure code takes the time as an argument instead.
 Time clock_now();

@@ -57,9 +57,7 @@ Pairs by_sample(const Timeline& signal, const JobCard& card, const Spans& spans)
   Pairs pairs;
   for (const Piece& piece : signal) {
     if (overlap(spans, piece.span) == piece.span.length())
-      pairs.add(
-          to_seconds(overlap(card.profile.lows, piece.span)) / to_seconds(piece.span.length()),
-          piece.value);
+      pairs.add(ratio_of(overlap(card.profile.lows, piece.span), piece.span.length()), piece.value);
   }
   return pairs;
 }

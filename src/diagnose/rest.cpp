@@ -58,7 +58,7 @@ Rest rest_of(const JobCard& card, const Thresholds& limits) {
   for (const Slice& slice : card.profile.slices) {
     const Span lagging = slice.span.within(
         {work_ended, work_ended + std::min(2 * card.profile.interval, kLongestLag)});
-    const double lag = to_seconds(lagging.length()) / to_seconds(slice.span.length());
+    const double lag = ratio_of(lagging.length(), slice.span.length());
     const bool inactive = slice.busy < kAtRest && slice.peak < kNoisePeak;
     const bool still = inactive && !shows_work(slice, lag, idle_watts(card, slice, limits));
     append(still ? rest.still : rest.loud, slice.span);

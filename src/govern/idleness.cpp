@@ -37,8 +37,7 @@ void add_evidence(Idleness& idleness, const Conduct& conduct, const ReleasePolic
     idleness.second = std::max(idleness.second, stretch.second);
     if (stretch.measured) measured += stretch.span.within(idleness.window).length();
   }
-  idleness.coverage =
-      std::min(idleness.coverage, to_seconds(measured) / to_seconds(idleness.window.length()));
+  idleness.coverage = std::min(idleness.coverage, ratio_of(measured, idleness.window.length()));
   idleness.grade = std::max(idleness.grade, conduct.grade);
 }
 

@@ -121,7 +121,7 @@ class BeamSearch {
         if (until == free_at) return work;
       }
       return to_come[card]
-          .emplace_back(free_at, awake_score(candidates_[card], {request.span.from, free_at}))
+          .emplace_back(free_at, held_back(candidates_[card], {request.span.from, free_at}))
           .second;
     };
     for (std::size_t parent = 0; parent < scores_.size(); ++parent) {
@@ -131,7 +131,7 @@ class BeamSearch {
         const Time free_at = free_at_[parent * cards_ + at];
         if (free_at <= request.span.from) continue;
         free &= ~bit(at);
-        stem.promise -= (1 - kForesight) * work_to_come(at, free_at);
+        stem.promise -= work_to_come(at, free_at);
         stem.future += hash_of(at, free_at);
       }
       const auto [found, is_new] = ways_by_free.try_emplace(free);

@@ -11,10 +11,15 @@ constexpr Duration kUsualStartUp = 10 * kMinute;
 constexpr double kSleepsAtEnd = 4;
 constexpr double kWorksAcrossEdge = -4;
 constexpr double kFitsAnotherJob = -4;
+// Work that is still to come counts this little in choosing which answers to keep, since a later
+// job may explain it as well. In full, it would let each idle job take the next job's card.
+constexpr double kForesight = 0.05;
 
 constexpr Duration kClockSlack = 5 * kSecond;
 
-double ratio(Duration a, Duration b) { return to_seconds(a) / to_seconds(b); }
+double awake_score(const Candidate& card, Span span) {
+  return kPerAwakeHour * ratio_of(overlap(card.awake, span), kHour);
+}
 
 bool releases_near(const Candidate& card, Span window) {
   const auto release = std::ranges::lower_bound(card.releases, window.from);
@@ -68,7 +73,7 @@ double score(const Candidate& card, const Spans& fitting, Span job) {
     for (const Span span : touching(card.awake, job)) {
       if (span.to <= start.to) continue;  // The last job's work, ending.
       const Duration delay = std::max(span.from - job.from, Duration{});
-      total += kWakesAfterStart * std::exp(-ratio(delay, kUsualStartUp));
+      total += kWakesAfterStart * std::exp(-ratio_of(delay, kUsualStartUp));
       break;
     }
   }
@@ -87,8 +92,7 @@ Options options_for(const CardRequest& request, const std::vector<Candidate>& ca
   for (std::size_t at = 0; at < candidates.size(); ++at) {
     const Candidate& card = candidates[at];
     options.scores.push_back(score(card, fitting[at], request.span));
-    options.promise.push_back(options.scores.back() -
-                              (1 - kForesight) * awake_score(card, request.span));
+    options.promise.push_back(options.scores.back() - held_back(card, request.span));
     if ((request.allowed & bit(at)) == 0 || !touching(card.taken, request.span).empty()) continue;
     options.best_first.push_back(at);
     options.possible |= bit(at);
@@ -102,8 +106,8 @@ Options options_for(const CardRequest& request, const std::vector<Candidate>& ca
 
 }  // namespace
 
-double awake_score(const Candidate& card, Span span) {
-  return kPerAwakeHour * ratio(overlap(card.awake, span), kHour);
+double held_back(const Candidate& card, Span span) {
+  return (1 - kForesight) * awake_score(card, span);
 }
 
 std::vector<Options> score_cards(const std::vector<Candidate>& candidates,

@@ -7,13 +7,11 @@
 namespace gputally {
 
 constexpr double kLeftOut = -100;
-// Work that is still to come counts this little in choosing which answers to keep, since a later
-// job may explain it as well. In full, it would let each idle job take the next job's card.
-constexpr double kForesight = 0.05;
 
 constexpr Choice bit(std::size_t candidate) { return Choice{1} << candidate; }
 
-double awake_score(const Candidate& card, Span span);
+// What a promise leaves out of the score for a card's work in a span that is still to come.
+double held_back(const Candidate& card, Span span);
 
 // A request's score on each candidate.
 struct Options {

@@ -43,7 +43,7 @@ std::optional<double> Terms::mean_price(Ware ware, Span span) const {
   for (const Span era : cut_at(turns_of(rates), span)) {
     const auto price = rates.price_of(ware, era.from);
     if (!price) return std::nullopt;
-    mean += from_price(*price) * (to_seconds(era.length()) / to_seconds(span.length()));
+    mean += from_price(*price) * ratio_of(era.length(), span.length());
   }
   return mean;
 }

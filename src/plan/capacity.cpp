@@ -286,7 +286,7 @@ Capacity stock_of(const Past& past, std::size_t kind, Span range) {
     capacity.nodes += capacity.cards > before ? 1 : 0;
   }
   capacity.span = span.value_or(Span{});
-  capacity.availability = to_seconds(in_service) / to_seconds(installed);
+  capacity.availability = ratio_of(in_service, installed);
   return capacity;
 }
 

@@ -142,10 +142,9 @@ class Script {
       go_on(work, std::min(end, onset));
       // A card heats over a quarter of an hour.
       while (slows && now_ < end && running()) {
-        const double part =
-            trouble == Trouble::kHeat
-                ? std::min(to_seconds(now_ - onset + 3 * kMinute) / to_seconds(kQuarter), 1.0)
-                : 1;
+        const double part = trouble == Trouble::kHeat
+                                ? std::min(ratio_of(now_ - onset + 3 * kMinute, kQuarter), 1.0)
+                                : 1;
         go_on(slowed(work, slow, part), part < 1 ? std::min(end, now_ + 3 * kMinute) : end);
       }
       if (!(stops && now_ >= onset)) pause(work);
@@ -204,7 +203,7 @@ class Script {
     if (job_.small_model) memory_ = plot_.uniform(0.05, 0.2);
     const double peak = random_.uniform(0.3, 0.8) / (job_.small_model ? 3 : 1);
     for (start_up(6 * kMinute); running();) {
-      const double day = to_seconds(now_ - floor_to(now_, kDay)) / to_seconds(kDay);
+      const double day = ratio_of(now_ - floor_to(now_, kDay), kDay);
       const double traffic = 0.55 - 0.45 * std::cos(2 * std::numbers::pi * day);
       spend(2 * kMinute, 8 * kMinute,
             working(peak * traffic * random_.uniform(0.8, 1.2), job_.small_model ? memory_ : 0.9));

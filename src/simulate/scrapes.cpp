@@ -46,7 +46,7 @@ Counters mean_counters(PhaseCursor& cursor, Span span) {
   for (Time time = span.from; time < span.to;) {
     const Phase phase = cursor.at(time);
     const Time end = std::min(phase.span.to, span.to);
-    counters.add(phase, to_seconds(end - time) / to_seconds(span.length()));
+    counters.add(phase, ratio_of(end - time, span.length()));
     time = end;
   }
   return counters;

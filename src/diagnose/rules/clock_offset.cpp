@@ -66,7 +66,7 @@ std::optional<Finding> examine(const Fits& fits) {
   if (!decisive && !has_majority(fits, best)) return std::nullopt;
 
   const auto share = [&](std::size_t at) {
-    return format_percent(to_seconds(outside(fits, at)) / to_seconds(awake(fits)));
+    return format_percent(ratio_of(outside(fits, at), awake(fits)));
   };
   const bool ahead = shift > Duration{};
   Finding finding{
