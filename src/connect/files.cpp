@@ -46,7 +46,7 @@ std::string read_small_file(const fs::path& path) {
   if (fs::is_directory(path)) throw Error(path.string() + ": it is a folder", "name a file");
   FileSource source(path);
   std::string text;
-  std::string buffer(std::size_t{1} << 16, '\0');
+  std::string buffer(std::size_t{1} << 12, '\0');
   while (const std::size_t count = source.read(buffer)) {
     text.append(buffer, 0, count);
     if (text.size() > kLargest)

@@ -64,6 +64,7 @@ bool has_all_words(std::string_view name, std::string_view wanted) {
 const CardModel* find_model(std::string_view name) {
   // Callers ask of card after card of one model.
   thread_local std::pair<std::string, const CardModel*> last;
+  if (name.empty()) return nullptr;
   if (name == last.first) return last.second;
   const auto* const found = std::ranges::find_if(
       kModels, [&](const CardModel& model) { return has_all_words(name, model.words); });

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/decimal.h"
 #include "core/metric.h"
 #include "core/time.h"
 
@@ -285,7 +286,10 @@ enum class SeriesId : std::uint32_t {};
 struct Scraped {
   SeriesId series{};
   Metric metric{};
-  double value = kBlank;
+  std::uint8_t decimals = 0;
+  std::int64_t digits = 0;
+
+  [[nodiscard]] Decimal number() const { return {digits, decimals}; }
 };
 
 class RecordSink {
@@ -301,7 +305,8 @@ class RecordSink {
   virtual void add(SeriesId series, Metric metric, Point point) = 0;
   // The same as adding each, and may be quicker.
   virtual void add_scrape(Time time, std::span<const Scraped> samples) {
-    for (const Scraped& sample : samples) add(sample.series, sample.metric, {time, sample.value});
+    for (const Scraped& sample : samples)
+      add(sample.series, sample.metric, {time, sample.number().value()});
   }
 };
 

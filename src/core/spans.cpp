@@ -9,13 +9,9 @@ Spans unite(Spans spans) {
   return united;
 }
 
-void append(Spans& spans, Span span) {
-  if (span.empty()) return;
-  if (!spans.empty() && span.from <= spans.back().to) {
-    spans.back().to = std::max(spans.back().to, span.to);
-  } else {
-    spans.push_back(span);
-  }
+bool covers(const Spans& spans, Time time) {
+  const auto next = std::ranges::upper_bound(spans, time, {}, &Span::to);
+  return next != spans.end() && next->from <= time;
 }
 
 std::span<const Span> touching(const Spans& spans, Span window) {

@@ -13,7 +13,14 @@ using Spans = std::vector<Span>;
 // Makes a set of any spans, joining those that touch.
 Spans unite(Spans spans);
 // Adds a span that starts no earlier than the last one.
-void append(Spans& spans, Span span);
+inline void append(Spans& spans, Span span) {
+  if (span.empty()) return;
+  if (!spans.empty() && span.from <= spans.back().to) {
+    spans.back().to = std::max(spans.back().to, span.to);
+  } else {
+    spans.push_back(span);
+  }
+}
 Spans subtract(const Spans& spans, const Spans& holes);
 Spans intersect(const Spans& a, const Spans& b);
 Spans clip(const Spans& spans, Span window);
@@ -32,9 +39,7 @@ inline Span extent(const Spans& spans) {
 
 // The members of a set that overlap the window, whole.
 std::span<const Span> touching(const Spans& spans, Span window);
-inline bool covers(const Spans& spans, Time time) {
-  return !touching(spans, {time, time + Duration{1}}).empty();
-}
+bool covers(const Spans& spans, Time time);
 
 template <class T>
 void add_all(std::vector<T>& list, const std::vector<T>& more) {

@@ -175,10 +175,9 @@ inline SeriesId Reading::id_in_sink(OpenSeries& open) {
   return *open.id;
 }
 
-inline void Reading::note_value(Metric metric, double value) {
-  if (metric != Metric::kUtil) return;
+inline void Reading::note_util(double value) {
   greatest_util_ = std::max(greatest_util_, value);
-  fractional_util_ |= value < 1 && value > 0;
+  fractional_util_ |= greatest_util_ <= 1 && value < 1 && value > 0;
 }
 
 void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double value) {
@@ -204,13 +203,14 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
   }
   sink_.add(kept, metric, {*time, value});
   ++summary_.samples;
-  note_value(metric, value);
+  if (metric == Metric::kUtil) note_util(value);
 }
 
 void Reading::add_scrape(Time time, std::span<Scraped> samples) {
+  const std::span<OpenSeries> series = series_;
   for (Scraped& sample : samples) {
-    sample.series = id_in_sink(series_[static_cast<std::size_t>(sample.series)]);
-    note_value(sample.metric, sample.value);
+    sample.series = id_in_sink(series[static_cast<std::size_t>(sample.series)]);
+    if (sample.metric == Metric::kUtil) note_util(sample.number().value());
   }
   sink_.add_scrape(time, samples);
   summary_.samples += std::ssize(samples);

@@ -107,7 +107,7 @@ class Reading {
 
   void fill_defaults(std::string& cluster, std::string& node, bool needs_node);
   SeriesId id_in_sink(OpenSeries& open);
-  void note_value(Metric metric, double value);
+  void note_util(double value);
   void check_undated();
 
   std::string name_;

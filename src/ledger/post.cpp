@@ -19,7 +19,8 @@ Work work_of(const Meter& meter, Share capacity, Span span) {
     Span graded = piece->span;
     for (; piece != pieces.end() && piece->span.from <= graded.to; ++piece)
       graded.to = piece->span.to;
-    work.graded += integrate(meter.activity.busy, graded.within(span)).sum;
+    graded = graded.within(span);
+    work.graded += graded == span ? work.busy : integrate(meter.activity.busy, graded).sum;
   }
   work.sm = integrate(meter.activity.sm, span).sum;
   Work scaled;
@@ -191,6 +192,7 @@ class Poster {
   void post_moment(Span moment) {
     update_active(moment.from);
     std::vector<Part> parts;
+    parts.reserve(cards_.size());
     for (std::size_t card = 0; card < cards_.size(); ++card) {
       if (covers(cards_[card].installed, moment.from)) add_parts(card, moment, parts);
     }

@@ -1,20 +1,18 @@
 #include "store/decimals.h"
 
-#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
 
+#include "core/processor.h"
+
 namespace gputally {
 namespace {
-
-constexpr std::array<double, kRawBits> kPowersOfTen = {1.0, 1e1, 1e2, 1e3, 1e4,
-                                                       1e5, 1e6, 1e7, 1e8, 1e9};
 
 double from_integer(std::uint64_t value, std::size_t decimals) {
   if (decimals == 0) return static_cast<double>(as_signed(value));
   return decimals == kRawBits ? std::bit_cast<double>(value)
-                              : static_cast<double>(as_signed(value)) / kPowersOfTen[decimals];
+                              : Decimal{as_signed(value), static_cast<unsigned>(decimals)}.value();
 }
 
 inline bool to_integer(double value, std::size_t decimals, std::uint64_t& integer) {
@@ -22,7 +20,7 @@ inline bool to_integer(double value, std::size_t decimals, std::uint64_t& intege
     integer = std::bit_cast<std::uint64_t>(value);
     return true;
   }
-  const double shifted = value * kPowersOfTen[decimals];
+  const double shifted = value * Decimal::kPowersOfTen[decimals];
   if (std::abs(shifted) > 0x1p53) return false;
   integer =
       static_cast<std::uint64_t>(static_cast<std::int64_t>(shifted + std::copysign(0.5, shifted)));
@@ -31,10 +29,38 @@ inline bool to_integer(double value, std::size_t decimals, std::uint64_t& intege
 
 Time time_of(std::uint64_t stamp) { return Time{Duration{as_signed(stamp)}}; }
 
+// The fewest with which it loses nothing, from `least` up.
+std::size_t decimals_for(double value, std::size_t least) {
+  for (std::uint64_t unused = 0; !is_blank(value) && !to_integer(value, least, unused);) ++least;
+  return least;
+}
+
+// Whether all are small and have these decimals. It has no branch, and so is vectorized.
+bool convert_all(std::span<const Point> points, std::size_t decimals, Integers& values) {
+  // Adding this rounds a small number, and leaves it in the low bits.
+  constexpr double kRounder = 0x1.8p52;
+  constexpr auto kZero = std::bit_cast<std::uint64_t>(kRounder);
+  const double power = Decimal::kPowersOfTen[decimals];
+  values.resize(points.size());
+  std::uint64_t* next = values.data();
+  std::uint64_t faults = 0;
+  for (const Point& point : points) {
+    const double shifted = point.value * power + kRounder;
+    const auto bits = std::bit_cast<std::uint64_t>(shifted);
+    *next++ = bits - kZero;
+    faults |= (bits ^ kZero) >> 52 | (std::bit_cast<std::uint64_t>((shifted - kRounder) / power) ^
+                                      std::bit_cast<std::uint64_t>(point.value));
+  }
+  return faults == 0;
+}
+
 // Gives the first point that needs more decimals, or null.
-const Point* convert(std::span<const Point> points, auto decimals, Integers& blanks,
+const Point* convert(std::span<const Point> points, std::size_t decimals, Integers& blanks,
                      Integers& values) {
   blanks.clear();
+  if (decimals != kRawBits &&
+      with_best_instructions([&] { return convert_all(points, decimals, values); }))
+    return nullptr;
   values.resize(points.size());
   std::uint64_t* next = values.data();
   for (const Point& point : points) {
@@ -51,14 +77,11 @@ const Point* convert(std::span<const Point> points, auto decimals, Integers& bla
 }  // namespace
 
 std::size_t to_integers(std::span<const Point> points, Integers& blanks, Integers& values) {
-  // Most readings are whole, and a loop that is compiled for them has no division.
-  constexpr std::integral_constant<std::size_t, 0> kWhole;
-  std::size_t decimals = 0;
-  for (const Point* misfit = convert(points, kWhole, blanks, values); misfit != nullptr;
-       misfit = convert(points, decimals, blanks, values)) {
-    for (std::uint64_t unused = 0; !to_integer(misfit->value, ++decimals, unused);) {
-    }
-  }
+  // Two points mostly tell how many all need.
+  std::size_t decimals =
+      points.empty() ? 0 : decimals_for(points.back().value, decimals_for(points.front().value, 0));
+  while (const Point* const misfit = convert(points, decimals, blanks, values))
+    decimals = decimals_for(misfit->value, decimals + 1);
   return decimals;
 }
 

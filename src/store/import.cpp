@@ -12,8 +12,9 @@ namespace gputally {
 namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{512} << 20;
-constexpr std::size_t kLeastRun = 64;
-constexpr std::size_t kLongRun = 2048;
+// In the bytes of a log, which has about four for a point.
+constexpr std::size_t kLeastRun = 256;
+constexpr std::size_t kLongRun = 8192;
 constexpr std::int64_t kRowsForBlock = 50;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
@@ -79,15 +80,18 @@ SeriesId Import::open(const Series& series) {
 }
 
 void Import::add(SeriesId series, Metric metric, Point point) {
-  add_scrape(point.time, std::array{Scraped{series, metric, point.value}});
+  Buffer& buffer = buffers_[static_cast<std::size_t>(series)];
+  if (buffer.points.time() != point.time) turn_to(buffer, point.time);
+  buffer.points.add(metric, point.value, reserved_);
+  if (reserved_ > most_reserved_) relieve_memory();
 }
 
 void Import::add_scrape(Time time, std::span<const Scraped> samples) {
+  const std::span<Buffer> buffers = buffers_;
   for (const Scraped& sample : samples) {
-    Buffer& buffer = buffers_[static_cast<std::size_t>(sample.series)];
-    if (!buffer.hour.contains(time)) turn_to(buffer, time);
-    buffer.latest = std::max(buffer.latest, time);
-    reserved_ += buffer.points.add(sample.metric, {time, sample.value});
+    Buffer& buffer = buffers[static_cast<std::size_t>(sample.series)];
+    if (buffer.points.time() != time) turn_to(buffer, time);
+    buffer.points.add(sample.metric, sample.number(), reserved_);
   }
   if (reserved_ > most_reserved_) relieve_memory();
 }
@@ -95,10 +99,14 @@ void Import::add_scrape(Time time, std::span<const Scraped> samples) {
 // A series that has gone on to the next hour is most likely done with those before. One that jumps
 // about is written less often.
 void Import::turn_to(Buffer& buffer, Time time) {
-  const Time hour = floor_to(time, kHour);
-  if (buffer.points.count() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
-  if (rows_in_batch_ >= kRowsInBatch) end_batch();
-  buffer.hour = {hour, hour + kHour};
+  if (!buffer.hour.contains(time)) {
+    const Time hour = floor_to(time, kHour);
+    if (buffer.points.used() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
+    if (rows_in_batch_ >= kRowsInBatch) end_batch();
+    buffer.hour = {hour, hour + kHour};
+  }
+  buffer.latest = std::max(buffer.latest, time);
+  buffer.points.turn_to(time, reserved_);
 }
 
 void Import::write(Buffer& buffer) {

@@ -1,60 +1,68 @@
 #include "store/point_log.h"
 
-#include <algorithm>
-#include <bit>
 #include <cstring>
-#include <numeric>
+
+#include "core/processor.h"
+#include "core/rounding.h"
 
 namespace gputally {
+
+void PointLog::turn_to(Time time, std::size_t& reserved) {
+  const std::int64_t step = (time - std::exchange(time_, time)).count();
+  step >= 0 ? put(kTime, Decimal{step}, reserved) : put(kTime, static_cast<double>(step), reserved);
+  ++turns_;
+}
+
+void PointLog::put(std::size_t metric, double value, std::size_t& reserved) {
+  for (const unsigned decimals : {0U, 3U, 6U}) {
+    const double shifted = value * Decimal::kPowersOfTen[decimals];
+    if (!(shifted >= 0 && shifted < Decimal::kPowersOfTen.back())) break;
+    const Decimal number{nearest_integer(shifted), decimals};
+    if (number.value() == value) return put(metric, number, reserved);
+  }
+  if (room_.size() - used_ < kLongestItem) reserved += grow();
+  const std::uint64_t word = metric << kMetricAt;
+  std::memcpy(&room_[used_], &word, kBeforeDouble);
+  std::memcpy(&room_[used_ + kBeforeDouble], &value, sizeof value);
+  used_ += kLongestItem;
+}
 
 std::size_t PointLog::grow() {
   const std::size_t growth = room_.size() / 8 + 64;
   room_.reserve(room_.size() + growth);
-  room_.insert(room_.begin() + static_cast<std::ptrdiff_t>(tags_at_), growth, 0);
-  tags_at_ += growth;
+  room_.resize(room_.size() + growth);
   return growth;
-}
-
-std::size_t PointLog::count() const {
-  return std::accumulate(counts_.begin(), counts_.end(), std::size_t{0});
 }
 
 Columns PointLog::take() {
   Columns columns;
-  std::array<Point*, kMetrics.size()> next{};
-  for (std::size_t metric = 0; metric < columns.size(); ++metric) {
-    columns[metric].resize(counts_[metric]);
-    next[metric] = columns[metric].data();
-  }
-  static constexpr std::array<std::uint32_t, kKinds> kMasks = {0, 0xffff, 0xffff'ffff, 0xff'ffff,
-                                                               0xff'ffff};
-  lasts_ = {};
-  Time time;
-  const unsigned char* at = room_.data();
-  const unsigned char* const last_tag = at + tags_at_;
-  for (const unsigned char* tag = at + room_.size(); tag != last_tag;) {
-    const unsigned metric = *--tag / kKinds;
-    const unsigned kind = *tag % kKinds;
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, at, sizeof bits);
-    at += kWidths[kind];
-    double& value = lasts_[metric];
-    if (kind == kDouble) {
-      value = std::bit_cast<double>(bits);
-    } else if (kind != kRepeat) {
-      value = (static_cast<std::uint32_t>(bits) & kMasks[kind]) / kUnits[kind];
+  with_best_instructions([&] {
+    Time time;
+    for (const unsigned char *at = room_.data(), *const end = at + used_; at != end;) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, at, sizeof word);
+      const std::size_t more_bytes = word % (1U << kMetricAt);
+      const std::size_t metric = word % (1U << kDecimalsAt) >> kMetricAt;
+      const std::uint64_t digits = (word & ~std::uint64_t{0} >> (56 - 8 * more_bytes)) >> kDigitsAt;
+      double value = Decimal{static_cast<std::int64_t>(digits),
+                             static_cast<unsigned>(word >> kDecimalsAt) & kMostDecimals}
+                         .value();
+      if (more_bytes == 0) [[unlikely]] {
+        std::memcpy(&value, at + kBeforeDouble, sizeof value);
+        at += kLongestItem - 1;
+      }
+      at += more_bytes + 1;
+      if (metric == kTime) {
+        time += Duration{static_cast<std::int64_t>(value)};
+        continue;
+      }
+      std::vector<Point>& points = columns[metric];
+      if (points.empty()) points.reserve(turns_);
+      points.push_back({time, value});
     }
-    if (metric == kTime) {
-      time += Duration{static_cast<std::int64_t>(value)};
-    } else {
-      *next[metric]++ = {time, value};
-    }
-  }
-  values_end_ = 0;
-  tags_at_ = room_.size();
+  });
+  used_ = turns_ = 0;
   time_ = {};
-  counts_ = {};
-  lasts_ = {};
   return columns;
 }
 

@@ -1,72 +1,62 @@
 #pragma once
 
-#include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 #include <vector>
 
 #include "core/records.h"
-#include "core/rounding.h"
 
 namespace gputally {
 
-// The points of one series, in the order they came, in about three bytes each. An import holds an
-// hour of every series, and this is most of its memory.
+// The points of one series, in the order they came, in about four bytes each. An import holds an
+// hour of every series, and this is most of its memory. What it grows by is added to `reserved`.
 class PointLog {
  public:
-  // Gives the bytes by which it grew.
-  std::size_t add(Metric metric, Point point) {
-    const std::size_t growth = tags_at_ - values_end_ < kMostForPoint ? grow() : 0;
-    ++counts_[index_of(metric)];
-    if (point.time != time_)
-      put(kTime, static_cast<double>((point.time - std::exchange(time_, point.time)).count()));
-    put(index_of(metric), point.value);
-    return growth;
+  // Sets the time of the points that follow.
+  void turn_to(Time time, std::size_t& reserved);
+  void add(Metric metric, double value, std::size_t& reserved) {
+    put(index_of(metric), value, reserved);
   }
-  // Leaves it empty, with its room.
+  void add(Metric metric, Decimal number, std::size_t& reserved) {
+    number.decimals <= kMostDecimals ? put(index_of(metric), number, reserved)
+                                     : put(index_of(metric), number.value(), reserved);
+  }
+  // Leaves it empty and with no time, but with its room.
   Columns take();
 
-  [[nodiscard]] std::size_t count() const;
+  [[nodiscard]] Time time() const { return time_; }
+  [[nodiscard]] std::size_t used() const { return used_; }
   [[nodiscard]] std::size_t bytes() const { return room_.size(); }
 
  private:
-  // How a value is kept. A repeat is that of the metric's last point.
-  enum Kind : std::uint8_t { kRepeat, kShort, kWhole, kThousandths, kMillionths, kDouble, kKinds };
-  static constexpr std::array<std::size_t, kKinds> kWidths = {0, 2, 4, 3, 3, 8};
-  static constexpr std::array<double, kKinds> kUnits = {1, 1, 1, 1e3, 1e6, 1};
+  // An item is as many bytes of a word as it needs. From the lowest bit, it has that length less
+  // one, the metric, the decimals and the digits. With no length, it is two bytes and a double.
+  static constexpr unsigned kMetricAt = 3;
+  static constexpr unsigned kDecimalsAt = 9;
+  static constexpr unsigned kDigitsAt = 12;
+  static constexpr unsigned kMostDecimals = (1U << (kDigitsAt - kDecimalsAt)) - 1;
+  static constexpr std::size_t kBeforeDouble = 2;
+  static constexpr std::size_t kLongestItem = kBeforeDouble + sizeof(double);
   // In place of a metric: the value is the time of the points that follow, less the last.
   static constexpr std::size_t kTime = kMetrics.size();
-  static_assert((kTime + 1) * kKinds <= 256, "a tag has the metric and the kind in one byte");
-  // A time and a value, each written and read as a whole word, and their tags.
-  static constexpr std::size_t kMostForPoint = 2 * (sizeof(double) + 1);
+  static_assert(kTime < 1U << (kDecimalsAt - kMetricAt));
 
-  void put(std::size_t metric, double value) {
-    const auto put_as = [&](Kind kind, auto bytes) {
-      unsigned char* const room = room_.data();
-      const std::size_t at = std::exchange(values_end_, values_end_ + kWidths[kind]);
-      room[--tags_at_] = static_cast<unsigned char>(metric * kKinds + kind);
-      std::memcpy(room + at, &bytes, sizeof bytes);
-    };
-    if (std::exchange(lasts_[metric], value) == value) return put_as(kRepeat, char{});
-    if (!(value >= 0 && value < 0x1p32)) return put_as(kDouble, value);
-    if (const auto whole = static_cast<std::uint32_t>(value); whole == value)
-      return put_as(whole < 0x1'0000 ? kShort : kWhole, whole);
-    const Kind kind = value < 16 ? kMillionths : kThousandths;
-    const std::int64_t units = nearest_integer(value * kUnits[kind]);
-    if (units < 0x100'0000 && static_cast<double>(units) / kUnits[kind] == value)
-      return put_as(kind, units);
-    put_as(kDouble, value);
+  void put(std::size_t metric, Decimal number, std::size_t& reserved) {
+    if (room_.size() - used_ < kLongestItem) reserved += grow();
+    const auto digits = static_cast<std::uint64_t>(number.digits);
+    const std::size_t more_bytes = (std::bit_width(digits | 1) + kDigitsAt - 1) / 8U;
+    const std::uint64_t word =
+        digits << kDigitsAt | number.decimals << kDecimalsAt | metric << kMetricAt | more_bytes;
+    std::memcpy(room_.data() + std::exchange(used_, used_ + more_bytes + 1), &word, sizeof word);
   }
+  void put(std::size_t metric, double value, std::size_t& reserved);
   std::size_t grow();
 
-  // Values fill it from the front and their tags from the back, so that a reader finds the next tag
-  // without waiting for a width.
   std::vector<unsigned char> room_;
-  std::size_t values_end_ = 0;
-  std::size_t tags_at_ = 0;
-  Time time_;  // Of the last point.
-  std::array<std::uint32_t, kMetrics.size()> counts_{};
-  std::array<double, kTime + 1> lasts_{};
+  std::size_t used_ = 0;
+  std::size_t turns_ = 0;
+  Time time_;
 };
 
 }  // namespace gputally

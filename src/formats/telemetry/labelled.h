@@ -16,6 +16,8 @@ std::string node_of(const Properties& labels);
 
 // Where the samples of one series go.
 struct Route {
+  static constexpr int kBelowAnyMarker = 2'000'000'000;
+
   const ExporterMetric* metric = nullptr;
   SeriesId series{};
   bool gives_index = false;
@@ -30,7 +32,6 @@ struct Route {
 
   // A value of `metric`, in our unit, or blank for one of DCGM's markers.
   [[nodiscard]] double reading_of(double value) const {
-    constexpr double kBelowAnyMarker = 2e9;
     return in_our_unit && value < kBelowAnyMarker ? value + 0.0 : converted(value);  // No -0.
   }
 

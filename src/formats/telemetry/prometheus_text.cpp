@@ -5,16 +5,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
+#include <deque>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "core/processor.h"
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/telemetry/labelled.h"
+#include "formats/text/scanners.h"
 
 namespace gputally {
 
@@ -40,46 +43,6 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-// Takes digits with at most one point off the front. Up to 15 of them divide exactly as a full
-// parser would round them. Anything else is left to that.
-std::optional<double> take_plain_number(std::string_view& text) {
-  static constexpr std::array kPowers = {1.0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                         1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  const char* const first = text.data();
-  const char* const last = first + std::min(text.size(), kPowers.size() - 1);
-  const char* at = first;
-  std::int64_t digits = 0;
-  for (; at < last && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
-  if (at == first) return std::nullopt;
-  std::size_t decimals = 0;
-  if (at < last && *at == '.') {
-    for (++at; at < last && is_digit(*at); ++at, ++decimals) digits = 10 * digits + (*at - '0');
-  }
-  text.remove_prefix(static_cast<std::size_t>(at - first));
-  return decimals == 0 ? static_cast<double>(digits)
-                       : static_cast<double>(digits) / kPowers[decimals];
-}
-
-// Lines are too short to pay for the call to memcmp that `starts_with` makes.
-inline bool begins_with(std::string_view text, std::string_view start) {
-  if (text.size() < start.size()) return false;
-  using Words = std::uint64_t __attribute__((vector_size(16)));
-  const auto difference_at = [&](auto ours, std::size_t at) {
-    auto theirs = ours;
-    std::memcpy(&ours, start.data() + at, sizeof ours);
-    std::memcpy(&theirs, text.data() + at, sizeof ours);
-    return ours ^ theirs;
-  };
-  constexpr std::uint64_t kWord = 0;
-  if (start.size() < sizeof kWord) return text.starts_with(start);
-  if (start.size() < sizeof(Words))
-    return (difference_at(kWord, 0) | difference_at(kWord, start.size() - sizeof kWord)) == 0;
-  const std::size_t last = start.size() - sizeof(Words);
-  Words different = difference_at(Words{}, last);
-  for (std::size_t at = 0; at < last; at += sizeof(Words)) different |= difference_at(Words{}, at);
-  return (different[0] | different[1]) == 0;
-}
-
 class TextReader {
  public:
   explicit TextReader(Reading& reading) : reading_(reading), series_(reading) {}
@@ -89,7 +52,8 @@ class TextReader {
       const std::string_view text = trim(*line);
 
       const Place next = known_[last_].next;
-      const bool is_expected = next != kNone && known_[next].starts(text);
+      const bool is_expected = next != kNone && text.size() > known_[next].size() &&
+                               known_[next].is_at<PlainScanner>(text.data());
       const std::size_t length = is_expected ? known_[next].size() : series_length(text);
       if (length == 0) continue;
       if (!is_expected && contains(text, ",...") && !reading_.options.strict) {
@@ -113,70 +77,108 @@ class TextReader {
   using Place = std::uint32_t;
   static constexpr Place kNone = 0;
 
-  // A card's metrics share their labels. Kept once, those of a fleet fit the processor's cache.
+  // What each line needs of its series. A card's metrics share their labels, and so those of a
+  // fleet fit the processor's cache.
   struct Known {
-    std::string_view metric;
-    std::string_view labels;
+    const char* metric_text = nullptr;
+    const char* labels_text = nullptr;  // They end with a space.
+    std::uint32_t metric_size = 0;
+    std::uint32_t labels_size = 0;
     Place next = kNone;
-    Route route;
-    std::int64_t round = -1;
+    SeriesId series{};
+    Metric metric{};
+    bool is_reading = false;
+    bool in_our_unit = false;
 
-    [[nodiscard]] std::size_t size() const { return metric.size() + labels.size(); }
-    [[nodiscard]] bool starts(std::string_view line) const {
-      return line.size() > size() && is_space(line[size()]) && begins_with(line, metric) &&
-             begins_with(line.substr(metric.size()), labels);
+    [[nodiscard]] std::size_t size() const { return metric_size + labels_size; }
+    template <class Scanner>
+    [[nodiscard]] bool is_at(const char* line) const {
+      return Scanner::has_at(line, {metric_text, metric_size}) &&
+             Scanner::has_at(line + metric_size, {labels_text, labels_size});
     }
   };
 
+  struct Destination {
+    Route route;
+    std::int64_t round = -1;
+  };
+
+  void take_expected_lines() {
+    if (ending_.empty()) return;
+    has_avx2() ? with_avx2([&] { take_expected_lines<Avx2Scanner>(); })
+               : take_expected_lines<PlainScanner>();
+  }
+
   // Scrapes repeat in the same order, and a scrape's samples share a time. So a line is most likely
   // the series that came next last time, a plain number, and the ending of the line before.
-  [[gnu::flatten]] void take_expected_lines() {
-    if (ending_.empty()) return;
+  template <class Scanner>
+  void take_expected_lines() {
     const std::string_view ahead = reading_.input.ahead();
-    const std::string_view ending = ending_;
-    std::string_view unread = ahead;
+    const std::string_view ending(ending_.data(), ending_.size() - kScanPadding);
+    const std::ptrdiff_t margin = ScannedNumber::kLongest + std::ssize(ending_);
+    const char* line = ahead.data();
+    const char* const end = line + ahead.size();
     const Known* const known = known_.data();
     const Known* last = known + last_;
-    std::size_t taken = 0;
-    for (const Known* next = known + last->next;
-         next->route.metric != nullptr && taken < scrape_.size() && next->starts(unread);
-         next = known + last->next) {
-      if (unread[next->size()] != ' ') break;
-      std::string_view rest = unread.substr(next->size() + 1);
-      const std::optional<double> value = take_plain_number(rest);
-      if (!value || !begins_with(rest, ending)) break;
-      scrape_[taken++] = {next->route.series, next->route.metric->metric,
-                          next->route.reading_of(*value)};
-      unread = rest.substr(ending.size());
-      last = next;
+    Scraped* taken = scrape_.data();
+    std::int64_t lines = 0;
+    for (; lines < std::ssize(scrape_); ++lines) {
+      const Known& next = known[last->next];
+      if (!next.is_reading || std::cmp_less(end - line - margin, next.size()) ||
+          !next.is_at<Scanner>(line))
+        break;
+      const char* const text = line + next.size();
+      const auto [number, length] = Scanner::number_at(text);
+      if (length == 0 || !Scanner::has_at(text + length, ending)) break;
+      if (next.in_our_unit && number.digits < Route::kBelowAnyMarker) [[likely]] {
+        *taken++ = {next.series, next.metric, static_cast<std::uint8_t>(number.decimals),
+                    number.digits};
+      } else {
+        series_.add(destinations_[last->next].route, time_, number.value());
+      }
+      line = text + length + ending.size();
+      last = &next;
     }
-    if (taken == 0) return;
+    if (lines == 0) return;
     last_ = static_cast<Place>(last - known);
-    reading_.input.skip_line(ahead.size() - unread.size());
-    reading_.input.line_number += static_cast<std::int64_t>(taken) - 1;
-    reading_.add_scrape(time_, std::span(scrape_).first(taken));
-    reading_.count_good_rows(static_cast<std::int64_t>(taken));
+    reading_.input.skip_line(static_cast<std::size_t>(line - ahead.data()));
+    reading_.input.line_number += lines - 1;
+    reading_.add_scrape(time_, {scrape_.data(), taken});
+    reading_.count_good_rows(lines);
+  }
+
+  // Texts lie side by side, so that the processor fetches the next card's ahead of need.
+  std::pair<std::string_view, std::uint64_t> keep(std::string_view text) {
+    if (const auto kept = texts_.find(text); kept != texts_.end()) return *kept;
+    auto* const copy = static_cast<char*>(text_room_.allocate(text.size() + kScanPadding, 1));
+    std::fill_n(std::ranges::copy(text, copy).out, kScanPadding, '\0');
+    return *texts_.emplace(std::string_view(copy, text.size()), texts_.size()).first;
   }
 
   Place look_up(std::string_view text) {
-    const auto keep = [&](std::string_view part) {
-      return texts_.try_emplace(std::string(part), texts_.size()).first;
-    };
-    const auto& [metric, metric_id] = *keep(before(text, "{"));
-    const auto& [labels, labels_id] = *keep(text.substr(metric.size()));
+    const auto [metric, metric_id] = keep(before(text, "{"));
+    const auto [labels, labels_id] = keep(std::string(text.substr(metric.size())) + ' ');
     Place& place = places_[labels_id << 32 | metric_id];
     if (place == kNone) {
       const Route route = series_.route(parse_series_name(text));
       place = static_cast<Place>(known_.size());
-      known_.push_back({.metric = metric, .labels = labels, .route = route});
+      destinations_.push_back({route});
+      known_.push_back({.metric_text = metric.data(),
+                        .labels_text = labels.data(),
+                        .metric_size = static_cast<std::uint32_t>(metric.size()),
+                        .labels_size = static_cast<std::uint32_t>(labels.size()),
+                        .series = route.series,
+                        .metric = route.metric != nullptr ? route.metric->metric : Metric{},
+                        .is_reading = route.metric != nullptr,
+                        .in_our_unit = route.in_our_unit});
     }
     return place;
   }
 
   void read_sample(Place place, std::string_view rest) {
     known_[std::exchange(last_, place)].next = place;
-    Known& known = known_[place];
-    if (!known.route.wanted()) return;
+    auto& [route, round] = destinations_[place];
+    if (!route.wanted()) return;
     const std::string_view number = take_word(rest);
     const std::string_view stamp = take_word(rest);
     const auto value = to_number(number);
@@ -187,26 +189,29 @@ class TextReader {
       if (dated_)
         throw BadValue("the sample has no time, though others have",
                        "the line may have been cut short");
-      if (known.round == reading_.round()) reading_.next_round();
-      known.round = reading_.round();
-      series_.add(known.route, std::nullopt, *value);
+      if (round == reading_.round()) reading_.next_round();
+      round = reading_.round();
+      series_.add(route, std::nullopt, *value);
     } else {
       time_ = reading_.times.parse_in_order(stamp);
-      ending_.assign(" ").append(stamp).append("\n");
-      series_.add(known.route, time_, *value);
+      ending_.assign(" ").append(stamp).append("\n").append(kScanPadding, '\0');
+      series_.add(route, time_, *value);
       dated_ = true;
     }
   }
 
   Reading& reading_;
   LabelledSeries series_;
-  std::unordered_map<std::string, std::uint64_t> texts_;  // Metrics and labels, each with a number.
-  std::unordered_map<std::uint64_t, Place> places_;       // By those two numbers.
-  std::vector<Known> known_{Known{}};                     // The first stands for none.
+  std::pmr::monotonic_buffer_resource text_room_;
+  std::unordered_map<std::string_view, std::uint64_t>
+      texts_;                                            // Metrics and labels, each with a number.
+  std::unordered_map<std::uint64_t, Place> places_;      // By those two numbers.
+  std::vector<Known> known_{Known{}};                    // The first stands for none.
+  std::deque<Destination> destinations_{Destination{}};  // One for each of those.
   std::array<Scraped, 256> scrape_;
   Place last_ = kNone;
   bool dated_ = false;
-  std::string ending_;  // Of the last dated line, after its value.
+  std::string ending_;  // Of the last dated line, after its value, and then padding.
   Time time_;
 };
 

@@ -165,6 +165,9 @@ std::chrono::year_month_day date_of(Parts parts, DateOrder order, std::string_vi
 
 std::optional<Time> epoch_in(std::string_view text) {
   const bool compact_date = text.size() == 8 && text.starts_with("20") && all_digits(text);
+  // The usual kind, in seconds or milliseconds, needs none of the care below.
+  if ((text.size() == 10 || text.size() == 13) && all_digits(text))
+    return from_epoch(static_cast<double>(to_integer(text).value_or(0)));
   if (compact_date || text.find_first_of("-/:") != std::string_view::npos) return std::nullopt;
   std::string digits(text);
   std::ranges::replace(digits, ',', '.');
