@@ -209,13 +209,15 @@ std::string describe_card(Store& store, const Config& config, const CardQuery& r
   std::erase_if(of_place, [](const Filter& filter) { return filter.key->of_holder; });
 
   for (const Inventory& node : ledger.inventories()) {
-    const auto card = std::ranges::find(node.cards, request.gpu, &Card::index);
-    if (node.node != request.node || card == node.cards.end()) continue;
+    if (node.node != request.node) continue;
+    const std::int64_t id = reader.node_id(node.cluster, node.node);
+    const std::vector<Card> cards = load_cards(store.database(), id);
+    const auto card = std::ranges::find(cards, request.gpu, &Card::index);
+    if (card == cards.end()) continue;
     const Place place = place_of(node, *card, range.to);
     if (!passes(of_place, {place})) continue;
 
-    std::vector<Stay> stays =
-        load_stays(store.database(), reader.node_id(node.cluster, node.node), range);
+    std::vector<Stay> stays = load_stays(store.database(), id, range);
     for (Stay& stay : stays) request.query.terms.assign(node.cluster, stay.holder, stay.span.from);
     std::erase_if(stays, [&](const Stay& stay) {
       return stay.device.gpu != request.gpu ||

@@ -9,6 +9,7 @@
 
 #include "core/statistics.h"
 #include "ledger/meters.h"
+#include "store/node_reader.h"
 #include "store/samples.h"
 
 namespace gputally {
@@ -87,14 +88,14 @@ constexpr std::array kCardMetrics = {Metric::kSmActive, Metric::kPower, Metric::
 constexpr std::array kHostSignals = {kNetRx, kNetTx, kDiskRead, kCpuIowait, kCpuUtil};
 constexpr std::array kJobSignals = {kStepSeconds, kTokenRate, kQueueDepth, kLatency};
 
-void plot_card(Plotter& plotter, const JobCard& card, const Inventory& node,
+void plot_card(Plotter& plotter, const JobCard& card, const std::vector<Card>& cards,
                const std::vector<CardSamples>& sets, Span day) {
-  const auto place = std::ranges::find(node.cards, card.device.gpu, &Card::index);
-  if (place == node.cards.end()) return;
+  const auto place = std::ranges::find(cards, card.device.gpu, &Card::index);
+  if (place == cards.end()) return;
   std::vector<Time> cuts;
   for (const Span span : card.held) add_edges(cuts, span);
   const Spans held = clip(card.held, day);
-  for (const auto& [instance, set] : sets[static_cast<std::size_t>(place - node.cards.begin())]) {
+  for (const auto& [instance, set] : sets[static_cast<std::size_t>(place - cards.begin())]) {
     if ((instance ? std::optional{place->instances[*instance].id} : std::nullopt) !=
         card.device.instance)
       continue;
@@ -131,14 +132,15 @@ std::vector<Track> make_timeline(Database& database, const JobReader& reader,
   for (const Inventory& node : nodes) {
     const auto is_here = [&](std::size_t at) { return job.cards[at].device.node == node.node; };
     if (node.cluster != job.cluster || std::ranges::none_of(shown, is_here)) continue;
-    const std::vector<std::int64_t>& hosts =
-        reader.nodes().at(reader.node_id(node.cluster, node.node)).hosts;
+    const std::int64_t id = reader.node_id(node.cluster, node.node);
+    const std::vector<std::int64_t>& hosts = reader.nodes().at(id).hosts;
+    const std::vector<Card> cards = load_cards(database, id);
     for (Time from = frame.span.from; from < frame.span.to; from += kDay) {
       const Span day = frame.span.within({from, from + kDay});
       const std::vector<Samples> samples = load_samples_around(database, hosts, day);
-      const std::vector<CardSamples> sets = samples_by_card(node.cards, samples);
+      const std::vector<CardSamples> sets = samples_by_card(cards, samples);
       for (const std::size_t at : shown) {
-        if (is_here(at)) plot_card(plotter, job.cards[at], node, sets, day);
+        if (is_here(at)) plot_card(plotter, job.cards[at], cards, sets, day);
       }
     }
     for (const SignalSeries& series :

@@ -29,10 +29,6 @@ struct Stretch {
   SecondSignal second = SecondSignal::kAgrees;
   bool measured = true;   // On every card.
   double cards_used = 0;  // The sum of its cards' busy shares.
-
-  static auto fields(auto& self) {
-    return std::tie(self.span, self.percent, self.second, self.measured, self.cards_used);
-  }
 };
 
 // The median of a job's steps or requests in the quarter-hour from `time`.

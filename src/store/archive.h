@@ -6,9 +6,11 @@
 #include <cmath>
 #include <cstdint>
 #include <ranges>
+#include <utility>
 #include <vector>
 
 #include "core/metric.h"
+#include "core/rounding.h"
 #include "core/time.h"
 #include "store/binary.h"
 
@@ -18,75 +20,114 @@ namespace gputally {
 constexpr double kPackedPrecision = 1e4;
 constexpr double kGreatestPacked = 1e14;
 
-struct Slice;
-void pack_into(std::string& out, const std::vector<Slice>& slices);
-void unpack_from(std::string_view& in, std::vector<Slice>& slices);
-
-// They come back in order of line.
+// The long lists, which are packed a field at a time. Entries come back in order of line.
 struct Entry;
-void pack_into(std::string& out, const std::vector<Entry>& entries);
-void unpack_from(std::string_view& in, std::vector<Entry>& entries);
+struct Slice;
+struct Stretch;
+void pack_columns(std::string& out, const std::vector<Entry>& entries);
+void pack_columns(std::string& out, const std::vector<Slice>& slices);
+void pack_columns(std::string& out, const std::vector<Stretch>& stretches);
+void unpack_columns(std::string_view& in, std::vector<Entry>& entries);
+void unpack_columns(std::string_view& in, std::vector<Slice>& slices);
+void unpack_columns(std::string_view& in, std::vector<Stretch>& stretches);
 
+template <class T>
+concept HasColumns =
+    std::is_same_v<T, std::vector<Entry>> || std::is_same_v<T, std::vector<Slice>> ||
+    std::is_same_v<T, std::vector<Stretch>>;
 template <class T>
 concept HasFields = requires(T& value) { T::fields(value); };
 template <class T>
 concept IsOptional = requires(T& value) { value.has_value(); };
 
-template <class T>
-void pack_into(std::string& out, const T& value) {
-  if constexpr (std::is_same_v<T, Span>) {
-    pack_into(out, value.from);
-    pack_into(out, value.to - value.from);
-  } else if constexpr (std::is_same_v<T, double>) {
-    put_signed(out,
-               std::abs(value) < kGreatestPacked ? 2 * std::llround(value * kPackedPrecision) : 1);
-  } else if constexpr (HasFields<T>) {
-    std::apply([&](const auto&... fields) { (pack_into(out, fields), ...); }, T::fields(value));
-  } else if constexpr (IsOptional<T>) {
-    pack_into(out, value.has_value());
-    if (value) pack_into(out, *value);
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    put_unsigned(out, value.size());
-    out += value;
-  } else if constexpr (std::ranges::range<T>) {
-    if constexpr (requires(T list) { list.resize(0); }) put_unsigned(out, value.size());
-    for (const auto& item : value) pack_into(out, item);
-  } else if constexpr (std::is_same_v<T, Time>) {
-    pack_into(out, value.time_since_epoch());
-  } else if constexpr (std::is_same_v<T, Duration>) {
-    put_signed(out, value.count());
-  } else {
-    put_signed(out, static_cast<__int128_t>(value));
-  }
-}
+// A time is packed as the step from the one before: twice its seconds, or else an odd number.
+class Packer {
+ public:
+  explicit Packer(std::string& out) : out_(out) {}
 
-template <class T>
-void unpack_from(std::string_view& in, T& value) {
-  if constexpr (std::is_same_v<T, Span>) {
-    unpack_from(in, value.from);
-    value.to = value.from + Duration{static_cast<std::int64_t>(take_signed(in))};
-  } else if constexpr (std::is_same_v<T, double>) {
-    const auto twice = static_cast<std::int64_t>(take_signed(in));
-    value = twice == 1 ? kBlank : static_cast<double>(twice) / (2 * kPackedPrecision);
-  } else if constexpr (HasFields<T>) {
-    std::apply([&](auto&... fields) { (unpack_from(in, fields), ...); }, T::fields(value));
-  } else if constexpr (IsOptional<T>) {
-    if (take_signed(in) != 0) unpack_from(in, value.emplace());
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    value = take_bytes(in, static_cast<std::size_t>(take_unsigned(in)));
-  } else if constexpr (std::ranges::range<T>) {
-    if constexpr (requires { value.resize(0); }) {
-      const __uint128_t size = take_unsigned(in);
-      if (size > in.size()) throw_damaged_blob();
-      value.resize(static_cast<std::size_t>(size));
+  template <class T>
+  void put(const T& value) {
+    if constexpr (std::is_same_v<T, Span>) {
+      put(value.from);
+      put(value.to);
+    } else if constexpr (std::is_same_v<T, double>) {
+      put_signed(out_, std::abs(value) < kGreatestPacked
+                           ? 2 * nearest_integer(value * kPackedPrecision)
+                           : 1);
+    } else if constexpr (HasColumns<T>) {
+      pack_columns(out_, value);
+    } else if constexpr (HasFields<T>) {
+      std::apply([this](const auto&... fields) { (this->put(fields), ...); }, T::fields(value));
+    } else if constexpr (IsOptional<T>) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      put_unsigned(out_, value.size());
+      out_ += value;
+    } else if constexpr (std::ranges::range<T>) {
+      if constexpr (requires(T list) { list.resize(0); }) put_unsigned(out_, value.size());
+      for (const auto& item : value) put(item);
+    } else if constexpr (std::is_same_v<T, Time>) {
+      const Duration step = value - std::exchange(last_, value);
+      put_signed(out_, step % kSecond == Duration{} ? 2 * (step / kSecond) : 2 * step.count() + 1);
+    } else if constexpr (std::is_same_v<T, Duration>) {
+      put_signed(out_, value.count());
+    } else {
+      put_signed(out_, static_cast<__int128_t>(value));
     }
-    for (auto& item : value) unpack_from(in, item);
-  } else if constexpr (std::is_same_v<T, Time> || std::is_same_v<T, Duration>) {
-    value = T{Duration{static_cast<std::int64_t>(take_signed(in))}};
-  } else {
-    value = static_cast<T>(take_signed(in));
   }
-}
+
+ private:
+  std::string& out_;
+  Time last_;
+};
+
+class Unpacker {
+ public:
+  explicit Unpacker(std::string_view& in) : in_(in) {}
+
+  template <class T>
+  void take(T& value) {
+    if constexpr (std::is_same_v<T, Span>) {
+      take(value.from);
+      take(value.to);
+    } else if constexpr (std::is_same_v<T, double>) {
+      const std::int64_t twice = take_integer();
+      value = twice == 1 ? kBlank : static_cast<double>(twice) / (2 * kPackedPrecision);
+    } else if constexpr (HasColumns<T>) {
+      unpack_columns(in_, value);
+    } else if constexpr (HasFields<T>) {
+      std::apply([this](auto&... fields) { (this->take(fields), ...); }, T::fields(value));
+    } else if constexpr (IsOptional<T>) {
+      if (take_integer() != 0) take(value.emplace());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      value = take_bytes(in_, static_cast<std::size_t>(take_unsigned(in_)));
+    } else if constexpr (std::ranges::range<T>) {
+      if constexpr (requires { value.resize(0); }) {
+        const __uint128_t size = take_unsigned(in_);
+        if (size > in_.size()) throw_damaged_blob();
+        value.resize(static_cast<std::size_t>(size));
+      }
+      for (auto& item : value) take(item);
+    } else if constexpr (std::is_same_v<T, Time>) {
+      const std::int64_t step = take_integer();
+      value = last_ += (step >> 1) * (step % 2 == 0 ? kSecond : Duration{1});
+    } else if constexpr (std::is_same_v<T, Duration>) {
+      value = Duration{take_integer()};
+    } else {
+      value = static_cast<T>(take_signed(in_));
+    }
+  }
+
+ private:
+  std::int64_t take_integer() { return static_cast<std::int64_t>(take_signed(in_)); }
+
+  std::string_view& in_;
+  Time last_;
+};
+
+void pack_into(std::string& out, const auto& value) { Packer(out).put(value); }
+void unpack_from(std::string_view& in, auto& value) { Unpacker(in).take(value); }
 
 template <class T>
 std::string pack(const T& value) {

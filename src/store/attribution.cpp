@@ -46,8 +46,11 @@ bool attribute_day(Database& database, std::int64_t id, const Node& node, Time d
                                           load_samples_around(database, node.hosts, span), span)
                            : unpack<Page>(*blob);
   attribute(page, span, load_profile(database, id, day), attributions);
-  database.run("UPDATE node_days SET totals = ?, entries = ? WHERE day = ? AND node = ?",
-               Blob{pack(total_by_line(page, day))}, Blob{pack(page)}, day, id);
+  // A row that grew in its place would leave its page nearly empty.
+  database.run(
+      "INSERT OR REPLACE INTO node_days SELECT node, day, fingerprint, ?, plan, ? FROM node_days "
+      "WHERE day = ? AND node = ?",
+      Blob{pack(total_by_line(page, day))}, Blob{pack(page)}, day, id);
   database.run("UPDATE profiles SET attributed = ? WHERE node = ? AND day = ?", print, id, day);
   return true;
 }

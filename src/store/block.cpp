@@ -44,24 +44,57 @@ void take_times(BitReader& in, Integers& times) {
   for (std::size_t at = 0; at < times.size(); ++at) times[at] += at * step;
 }
 
+Integers times_in(std::string_view shared_times) {
+  Integers times;
+  if (shared_times.empty()) return times;
+  BitReader in(checked(shared_times));
+  take_times(in, times);
+  return times;
+}
+
+bool are_at(const std::vector<Point>& points, const Integers& times) {
+  if (points.size() != times.size()) return false;
+  std::uint64_t difference = 0;
+  for (const std::uint64_t* time = times.data(); const Point& point : points)
+    difference |= stamp_of(point) ^ *time++;
+  return difference == 0;
+}
+
+std::string blob_of(const BitWriter& bits) {
+  std::string bytes;
+  bits.append_to(bytes);
+  return with_checksum(bytes);
+}
+
 }  // namespace
 
-std::string encode_block(const Columns& columns) {
+std::string encode_times(const Columns& columns) {
+  const auto* const first = std::ranges::find_if_not(columns, &std::vector<Point>::empty);
+  if (first == columns.end()) return {};
   BitWriter out;
+  Integers offsets;
+  put_times(out, *first, offsets);
+  return blob_of(out);
+}
+
+std::string encode_block(const Columns& columns, std::string_view shared_times) {
+  BitWriter out;
+  Integers times = times_in(shared_times);
   Integers blanks;
   Integers values;
-  const std::vector<Point>* before = nullptr;
   std::size_t next_metric = 0;
   for (std::size_t metric = 0; metric < columns.size(); ++metric) {
     const std::vector<Point>& points = columns[metric];
     if (points.empty()) continue;
     out.put(1, 1);
     out.put_gamma(metric + 1 - std::exchange(next_metric, metric + 1));
-    const bool same_times =
-        before != nullptr && std::ranges::equal(points, *before, {}, &Point::time, &Point::time);
+    const bool same_times = are_at(points, times);
     out.put(same_times ? 1 : 0, 1);
-    if (!same_times) put_times(out, points, values);
-    before = &points;
+    if (!same_times) {
+      put_times(out, points, values);
+      times.resize(points.size());
+      std::ranges::transform(points, times.begin(), stamp_of);
+    }
 
     out.put(to_integers(points, blanks, values), kDecimalsBits);
     out.put_number(blanks.size());
@@ -69,12 +102,10 @@ std::string encode_block(const Columns& columns) {
     put_integers(out, values);
   }
   out.put(0, 1);
-  std::string bytes;
-  out.append_to(bytes);
-  return with_checksum(bytes);
+  return blob_of(out);
 }
 
-void decode_block(std::string_view blob, Columns& columns) {
+void decode_block(std::string_view blob, Columns& columns, std::string_view shared_times) {
   if (!has_checksum(blob)) return decode_early_block(blob, columns);
   BitReader in(checked(blob));
   Integers times;
@@ -82,9 +113,13 @@ void decode_block(std::string_view blob, Columns& columns) {
   Integers values;
   for (std::size_t next_metric = 0; in.take(1) != 0;) {
     next_metric += in.take_gamma();
-    if (in.take(1) == 0) take_times(in, times);
+    if (in.take(1) == 0) {
+      take_times(in, times);
+    } else if (times.empty()) {
+      times = times_in(shared_times);
+    }
     const std::size_t decimals = in.take(kDecimalsBits);
-    if (next_metric > columns.size() || decimals > kRawBits) throw_damaged_blob();
+    if (times.empty() || next_metric > columns.size() || decimals > kRawBits) throw_damaged_blob();
     blanks.resize(in.take_count(times.size()));
     values.resize(times.size() - blanks.size());
     take_integers(in, blanks);
@@ -93,8 +128,8 @@ void decode_block(std::string_view blob, Columns& columns) {
   }
 }
 
-void merge_block(std::string_view blob, Columns& columns) {
-  decode_block(blob, columns);
+void merge_block(std::string_view blob, Columns& columns, std::string_view shared_times) {
+  decode_block(blob, columns, shared_times);
   put_in_order(columns);
 }
 

@@ -1,19 +1,32 @@
 #include "store/columns.h"
 
-namespace gputally {
+#include "core/rounding.h"
 
-// Division is slow, and a number is often the one before it.
+namespace gputally {
+namespace {
+
+// Dividing integers is slow. If the number is a small multiple of the factor, this gives which.
+std::int64_t guess_quotient(std::int64_t number, double inverse) {
+  constexpr double kSmall = 0x1p50;
+  const auto value = static_cast<double>(number);
+  return std::abs(value) < kSmall ? nearest_integer(value * inverse) : 0;
+}
+
+}  // namespace
+
 std::int64_t take_out_factor(std::span<std::int64_t> numbers) {
   std::int64_t factor = 0;
-  for (std::int64_t last = 0; const std::int64_t number : numbers) {
-    if (number == std::exchange(last, number)) continue;
-    if (factor == 0 || number % factor != 0) factor = std::gcd(factor, number);
+  double inverse = 0;
+  for (const std::int64_t number : numbers) {
+    if (guess_quotient(number, inverse) * factor == number) continue;
+    factor = std::gcd(factor, number);
     if (factor == 1) break;
+    inverse = 1 / static_cast<double>(factor);
   }
   if (factor <= 1) return 1;
-  for (std::int64_t last = 0, quotient = 0; std::int64_t& number : numbers) {
-    if (number != std::exchange(last, number)) quotient = number / factor;
-    number = quotient;
+  for (std::int64_t& number : numbers) {
+    const std::int64_t guess = guess_quotient(number, inverse);
+    number = guess * factor == number ? guess : number / factor;
   }
   return factor;
 }

@@ -100,7 +100,7 @@ std::int64_t copy_records(Store& from, Store& to, IfDamaged if_damaged) {
   for_each_block(source, [&](std::int64_t host, const StoredBlock& block) {
     Columns columns;
     try {
-      decode_block(block.data, columns);
+      decode_block(block.data, columns, block.shared_times);
     } catch (const DamagedStore&) {
       if (if_damaged == IfDamaged::kThrow) throw;
       ++left_out;

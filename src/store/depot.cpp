@@ -12,36 +12,66 @@
 namespace gputally {
 namespace {
 
+std::optional<std::string> load_row(Database& database, BlockOwner owner, Time hour) {
+  static const std::string kSelect =
+      "SELECT data FROM blocks WHERE host = ? AND hour = ? AND series = ? AND import = ?";
+  return database.value<std::string>(kSelect, owner.host, hour, owner.series, owner.import);
+}
+
+void save_row(Database& database, BlockOwner owner, Time hour, std::string_view data) {
+  static const std::string kInsert =
+      "INSERT OR REPLACE INTO blocks (host, hour, series, import, data) VALUES (?, ?, ?, ?, ?)";
+  database.run(kInsert, owner.host, hour, owner.series, owner.import, Blob{data});
+}
+
+// Empty if they would not pay for their row. A live block soon outgrows its times.
+std::string times_worth_sharing(Database& database, BlockOwner owner, const Columns& block) {
+  constexpr std::size_t kBytesOfRow = 40;
+  if (owner.import == kLiveImport ||
+      !database.value<bool>("SELECT 1 FROM series WHERE host = ? AND id != ?", owner.host,
+                            owner.series))
+    return {};
+  const std::string times = encode_times(block);
+  return times.size() > kBytesOfRow ? times : "";
+}
+
 // Keeps all of it in the store's own database.
 class EmbeddedDepot final : public Depot {
  public:
   std::optional<std::int64_t> new_import_id() override { return std::nullopt; }
 
   void add_block(Database& database, BlockOwner owner, Time hour, Columns block) override {
-    for (Statement earlier = database.query(
-             "SELECT data FROM blocks WHERE host = ? AND hour = ? AND series = ? AND import = ?",
-             owner.host, hour, owner.series, owner.import);
-         earlier.next();)
-      merge_block(earlier.get<Blob>(0).bytes, block);
-    database.run(
-        "INSERT OR REPLACE INTO blocks (host, hour, series, import, data) VALUES (?, ?, ?, ?, ?)",
-        owner.host, hour, owner.series, owner.import, Blob{encode_block(block)});
+    const BlockOwner sharer{owner.host, kSharedTimes, owner.import};
+    std::string times = load_row(database, sharer, hour).value_or("");
+    if (const auto earlier = load_row(database, owner, hour)) {
+      merge_block(*earlier, block, times);
+    } else if (times.empty()) {
+      times = times_worth_sharing(database, owner, block);
+      if (!times.empty()) save_row(database, sharer, hour, times);
+    }
+    save_row(database, owner, hour, encode_block(block, times));
   }
 
   void read_blocks(Database& database, std::int64_t host, Span span,
                    const VisitBlock& visit) override {
     static const std::string kBlocks = fmt::format(
         "SELECT series, hour, import, data FROM blocks WHERE host = ? AND hour >= ? AND hour < ? "
-        "AND {} ORDER BY hour",
+        "AND {} ORDER BY hour, series",
         kOfCompleteImport);
     std::map<std::int64_t, std::optional<Series>> known;
+    std::map<std::pair<Time, std::int64_t>, std::string> times;  // By hour and import.
     for (Statement rows = database.query(kBlocks, host, floor_to(span.from, kHour), span.to);
          rows.next();) {
+      const auto hour = rows.get<Time>(1);
+      const auto import = rows.get<std::int64_t>(2);
+      if (rows.get<std::int64_t>(0) == kSharedTimes) {
+        times[{hour, import}] = rows.get<Blob>(3).bytes;
+        continue;
+      }
       const auto [series, is_new] = known.try_emplace(rows.get<std::int64_t>(0));
       if (is_new) series->second = series_with_id(database, series->first);
       if (series->second)
-        visit({*series->second, rows.get<Time>(1), rows.get<std::int64_t>(2),
-               rows.get<Blob>(3).bytes});
+        visit({*series->second, hour, import, rows.get<Blob>(3).bytes, times[{hour, import}]});
     }
   }
 

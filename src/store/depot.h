@@ -25,7 +25,12 @@ struct StoredBlock {
   Time hour;
   std::int64_t import = 0;
   std::string_view data;
+  std::string_view shared_times;
 };
+
+// In place of a series, in the table of blocks: the row has the times that those of its host, hour
+// and import may share. It never changes.
+constexpr std::int64_t kSharedTimes = 0;
 
 // A column of blobs with a row for each node and day, which a depot may keep elsewhere.
 struct Shelf {

@@ -111,7 +111,7 @@ void put_rows(std::string& out, const std::vector<Row>& by_line) {
 
 }  // namespace
 
-void pack_into(std::string& out, const std::vector<Entry>& entries) {
+void pack_columns(std::string& out, const std::vector<Entry>& entries) {
   std::vector<Row> rows;
   rows.reserve(entries.size());
   for (const Entry& entry : entries)
@@ -133,7 +133,7 @@ std::string pack_sums(const std::map<Line, Figures>& sums, Time day) {
   return compress_if_long(bytes);
 }
 
-void unpack_from(std::string_view& in, std::vector<Entry>& entries) {
+void unpack_columns(std::string_view& in, std::vector<Entry>& entries) {
   BitReader bits = take_bits(in);
   entries.resize(bits.take_count(kMostRows));
   take_column(bits, entries, [line = std::size_t{0}](Entry& entry, std::int64_t step) mutable {

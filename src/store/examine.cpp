@@ -80,11 +80,12 @@ class Examiner {
     });
   }
 
-  void check_block(std::string_view data, const std::string& what, Time hour, std::int64_t import) {
+  void check_block(std::string_view data, const std::string& what, Time hour, std::int64_t import,
+                   std::string_view shared_times = {}) {
     ++found_.blocks;
     try {
       Columns columns;
-      decode_block(data, columns);
+      decode_block(data, columns, shared_times);
     } catch (const StoreError&) {
       found_.damage.push_back(
           {Part::kRecords, kMain,
@@ -96,7 +97,8 @@ class Examiner {
 
   void check_blocks() {
     for_each_block(db_, [&](std::int64_t /*host*/, const StoredBlock& block) {
-      check_block(block.data, "samples of " + block.series.node, block.hour, block.import);
+      check_block(block.data, "samples of " + block.series.node, block.hour, block.import,
+                  block.shared_times);
     });
     for (Statement rows = db_.query("SELECT data, name, hour, import FROM signal_blocks LEFT JOIN "
                                     "signal_series ON id = series");

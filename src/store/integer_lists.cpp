@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "core/processor.h"
 #include "store/list_plan.h"
 
 namespace gputally {
@@ -149,7 +150,8 @@ void put_split(BitWriter& out, List values, Bounds bounds, ListPlan plan, int de
   put_list(out, values.subspan(low_count),
            {bounds.least + plan.bottom_of_high, bounds.range - plan.bottom_of_high}, depth,
            may_step);
-  put_runs(out, ends, starts_high, {low_count, values.size() - low_count});
+  with_best_instructions(
+      [&] { put_runs(out, ends, starts_high, {low_count, values.size() - low_count}); });
 }
 
 void take_split(BitReader& in, List values, Bounds bounds, int depth) {
@@ -160,7 +162,14 @@ void take_split(BitReader& in, List values, Bounds bounds, int depth) {
   take_list(in, values.first(low_count), {bounds.least, low_range}, depth);
   take_list(in, values.subspan(low_count), {bounds.least + bounds.range - high_range, high_range},
             depth);
-  merge_runs(in, values, low_count);
+  with_best_instructions([&] { merge_runs(in, values, low_count); });
+}
+
+void take_multiples(BitReader& in, List values, Bounds bounds, int depth) {
+  const std::uint64_t factor = in.take_number();
+  if (factor == 0) throw_damaged_blob();
+  take_list(in, values, {0, bounds.range / factor}, depth);
+  for (std::uint64_t& value : values) value = bounds.least + value * factor;
 }
 
 void put_list(BitWriter& out, List values, Bounds bounds, int depth, bool may_step) {
@@ -168,12 +177,16 @@ void put_list(BitWriter& out, List values, Bounds bounds, int depth, bool may_st
   const ListPlan plan = depth < kDeepest ? plan_list(values, bounds, may_step) : ListPlan{};
   out.put(static_cast<std::uint64_t>(plan.kind), kKindBits);
   switch (plan.kind) {
-    case ListKind::kFlat: return put_flat(out, values, bounds);
+    case ListKind::kFlat: return with_best_instructions([&] { put_flat(out, values, bounds); });
     case ListKind::kSplit: return put_split(out, values, bounds, plan, depth + 1, may_step);
     case ListKind::kSteps:
       out.put(values.front() - bounds.least, width_of(bounds.range));
       std::adjacent_difference(values.begin(), values.end(), values.begin());
       return put_bounded(out, values.subspan(1), depth + 1, false);
+    case ListKind::kMultiples:
+      out.put_number(plan.factor);
+      for (std::uint64_t& value : values) value = (value - bounds.least) / plan.factor;
+      return put_list(out, values, {0, bounds.range / plan.factor}, depth + 1, may_step);
   }
 }
 
@@ -181,15 +194,15 @@ void take_list(BitReader& in, List values, Bounds bounds, int depth) {
   if (bounds.range == 0) return static_cast<void>(std::ranges::fill(values, bounds.least));
   if (depth > kDeepest) throw_damaged_blob();
   switch (static_cast<ListKind>(in.take(kKindBits))) {
-    case ListKind::kFlat: return take_flat(in, values, bounds);
+    case ListKind::kFlat: return with_best_instructions([&] { take_flat(in, values, bounds); });
     case ListKind::kSplit: return take_split(in, values, bounds, depth + 1);
     case ListKind::kSteps:
       values.front() = bounds.least + in.take(width_of(bounds.range));
       take_bounded(in, values.subspan(1), depth + 1);
       std::partial_sum(values.begin(), values.end(), values.begin());
       return;
+    case ListKind::kMultiples: return take_multiples(in, values, bounds, depth + 1);
   }
-  throw_damaged_blob();
 }
 
 }  // namespace

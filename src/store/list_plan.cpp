@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
+#include "core/processor.h"
 #include "store/integer_lists.h"
 
 namespace gputally {
 namespace {
 
 constexpr unsigned kBucketBits = 4;
-constexpr std::size_t kFewestToPlan = 8;
+constexpr std::size_t kFewestToPlan = 5;
 
 // Roughly what these take, beside the logarithms of their sizes.
 constexpr float kBitsInRun = 2;
 constexpr float kBitsInSplit = 16;
-constexpr float kMoreBitsInStep = 3;
+constexpr float kMoreBitsInStep = 5;
 
 // Within 0.09 of the logarithm of one more than the value. Every processor gives the same.
 float bits_for(float value) {
@@ -74,22 +76,21 @@ bool is_scatter(std::span<const std::uint64_t> values, Bounds bounds) {
   const std::uint64_t quarter = bounds.range / 4;
   const std::uint64_t near = bounds.range / 16;
   std::size_t in_middle = 0;
-  std::size_t near_last = 0;
+  std::size_t near_last = 1;
   std::size_t near_least = 0;
-  std::uint64_t last = values.front();
+  std::size_t in_lowest_quarter = 0;
   for (const std::uint64_t value : values) {
     in_middle += value - bounds.least - quarter <= bounds.range - 2 * quarter ? 1 : 0;
-    near_last += value - last + near <= 2 * near ? 1 : 0;
     near_least += value - bounds.least <= near ? 1 : 0;
-    last = value;
+    in_lowest_quarter += value - bounds.least < quarter ? 1 : 0;
   }
+  for (const std::uint64_t* at = values.data(); at != &values.back(); ++at)
+    near_last += at[1] - at[0] + near <= 2 * near ? 1 : 0;
   return 3 * in_middle > values.size() && 2 * near_last < values.size() &&
-         8 * near_least < values.size();
+         16 * near_least < values.size() && in_lowest_quarter > near_least;
 }
 
-}  // namespace
-
-Bounds bounds_of(std::span<const std::uint64_t> values) {
+Bounds find_bounds(std::span<const std::uint64_t> values) {
   std::int64_t least = as_signed(values.front());
   std::int64_t greatest = least;
   for (const std::uint64_t value : values) {
@@ -100,7 +101,17 @@ Bounds bounds_of(std::span<const std::uint64_t> values) {
           static_cast<std::uint64_t>(greatest) - static_cast<std::uint64_t>(least)};
 }
 
-ListPlan plan_list(std::span<const std::uint64_t> values, Bounds bounds, bool may_step) {
+// Clocks move by 15 MHz, and traffic by kibibytes. One if too little would be gained.
+std::uint64_t factor_worth_taking(std::span<const std::uint64_t> values, Bounds bounds) {
+  std::uint64_t factor = bounds.range;
+  for (const std::uint64_t value : values) {
+    factor = std::gcd(factor, value - bounds.least);
+    if (static_cast<float>(values.size()) * bits_for(factor - 1) < kBitsInSplit) return 1;
+  }
+  return factor;
+}
+
+ListPlan find_plan(std::span<const std::uint64_t> values, Bounds bounds, bool may_step) {
   if (values.size() < kFewestToPlan || is_scatter(values, bounds)) return {};
   const auto count = static_cast<float>(values.size());
   const float flat = count * bits_for(bounds.range);
@@ -137,6 +148,21 @@ ListPlan plan_list(std::span<const std::uint64_t> values, Bounds bounds, bool ma
       static_cast<float>(survey.step_widths) + kMoreBitsInStep * count + 3 * flat / count;
   if (may_step && !has_gap && stepped < least_bits) return {ListKind::kSteps};
   return plan;
+}
+
+}  // namespace
+
+Bounds bounds_of(std::span<const std::uint64_t> values) {
+  return with_best_instructions([=] { return find_bounds(values); });
+}
+
+ListPlan plan_list(std::span<const std::uint64_t> values, Bounds bounds, bool may_step) {
+  return with_best_instructions([=] {
+    ListPlan plan = find_plan(values, bounds, may_step);
+    if (plan.kind == ListKind::kFlat) plan.factor = factor_worth_taking(values, bounds);
+    if (plan.factor > 1) plan.kind = ListKind::kMultiples;
+    return plan;
+  });
 }
 
 }  // namespace gputally

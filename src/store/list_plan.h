@@ -16,7 +16,7 @@ struct Bounds {
 // The list must not be empty.
 Bounds bounds_of(std::span<const std::uint64_t> values);
 
-enum class ListKind : std::uint8_t { kFlat, kSplit, kSteps };
+enum class ListKind : std::uint8_t { kFlat, kSplit, kSteps, kMultiples };
 
 struct ListPlan {
   ListKind kind = ListKind::kFlat;
@@ -24,6 +24,7 @@ struct ListPlan {
   // high.
   std::uint64_t top_of_low = 0;
   std::uint64_t bottom_of_high = 0;
+  std::uint64_t factor = 1;  // Of every excess.
 };
 
 // The range must not be zero.

@@ -2,11 +2,36 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "store/archive.h"
 #include "store/depot.h"
 
 namespace gputally {
+
+// The addresses follow the rest, and nothing is compressed.
+std::string pack_inventory(Inventory inventory) {
+  std::vector<std::vector<Address>> addresses;
+  for (Card& card : inventory.cards) addresses.push_back(std::exchange(card.addresses, {}));
+  inventory.facts.uuids.clear();
+  std::string bytes;
+  pack_into(bytes, inventory);
+  pack_into(bytes, addresses);
+  return with_checksum(bytes);
+}
+
+std::vector<Card> load_cards(Database& database, std::int64_t node) {
+  const auto blob = database.value<std::string>("SELECT inventory FROM nodes WHERE id = ?", node);
+  if (!blob) return {};
+  std::string_view bytes = checked(*blob);
+  Inventory inventory;
+  std::vector<std::vector<Address>> addresses;
+  unpack_from(bytes, inventory);
+  unpack_from(bytes, addresses);
+  for (std::size_t at = 0; at < addresses.size(); ++at)
+    inventory.cards.at(at).addresses = std::move(addresses[at]);
+  return std::move(inventory.cards);
+}
 
 std::vector<Stay> load_stays(Database& database, std::int64_t node, Span span) {
   std::vector<Stay> stays;

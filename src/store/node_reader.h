@@ -1,5 +1,7 @@
 #pragma once
 
+// What the ledger and the diagnosis keep of one node.
+
 #include <cstdint>
 #include <vector>
 
@@ -9,7 +11,11 @@
 
 namespace gputally {
 
-// What diagnosis has left of one node.
+// Every report unpacks every node's inventory, so that comes back without the cards' addresses and
+// UUIDs, which are half of it.
+std::string pack_inventory(Inventory inventory);
+// With their addresses, which samples are matched by.
+std::vector<Card> load_cards(Database& database, std::int64_t node);
 
 // Those that overlap a span, in order.
 std::vector<Stay> load_stays(Database& database, std::int64_t node, Span span);

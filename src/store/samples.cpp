@@ -23,12 +23,18 @@ bool is_dense(const Samples& samples) {
   return fullest.size() > 1 && usual_interval(fullest) <= kDense;
 }
 
+struct Block {
+  Time hour;
+  std::string data;
+  std::string shared_times;
+};
+
 // The hours to come are most likely as full as this one, and a vector would take up to twice that.
-void add_hour(std::string_view block, Columns& columns, std::size_t hours_to_come) {
+void add_hour(const Block& block, Columns& columns, std::size_t hours_to_come) {
   constexpr std::size_t kMostForeseen = 48;
   std::array<std::size_t, kMetrics.size()> before{};
   std::ranges::transform(columns, before.begin(), &std::vector<Point>::size);
-  decode_block(block, columns);
+  decode_block(block.data, columns, block.shared_times);
   for (std::size_t metric = 0; metric < columns.size() && hours_to_come <= kMostForeseen;
        ++metric) {
     std::vector<Point>& points = columns[metric];
@@ -38,15 +44,15 @@ void add_hour(std::string_view block, Columns& columns, std::size_t hours_to_com
   }
 }
 
-// The blocks of each series, with their hours.
-using Encoded = std::map<Series, std::vector<std::pair<Time, std::string>>>;
+using Encoded = std::map<Series, std::vector<Block>>;
 
 std::map<std::size_t, Encoded> read_groups(Database& database, std::span<const std::int64_t> hosts,
                                            Span span, const GroupOf& group_of) {
   Encoded all;
   for (const std::int64_t host : hosts) {
     depot_of(database).read_blocks(database, host, span, [&](const StoredBlock& block) {
-      all[block.series].emplace_back(block.hour, block.data);
+      all[block.series].push_back(
+          {block.hour, std::string(block.data), std::string(block.shared_times)});
     });
   }
   std::map<std::size_t, Encoded> groups;
@@ -65,8 +71,8 @@ std::vector<Samples> decode(const Encoded& encoded) {
     bool in_order = true;  // Each block is, so only two of one hour can upset it.
     Time last = kDistantPast;
     std::size_t to_come = blocks.size();
-    for (const auto& [hour, block] : blocks) {
-      in_order &= std::exchange(last, hour) < hour;
+    for (const Block& block : blocks) {
+      in_order &= std::exchange(last, block.hour) < block.hour;
       add_hour(block, columns, --to_come);
     }
     if (!in_order) put_in_order(columns);

@@ -201,10 +201,15 @@ CREATE TABLE project_rollup (
   day INTEGER, days INTEGER, data BLOB NOT NULL, PRIMARY KEY (days, day));
 )sql";
 
+constexpr std::string_view kVersion7 = R"sql(
+-- New blocks may have lists of multiples, and take their times from the row of series 0.
+)sql";
+
 constexpr std::array kMigrations = {
     Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks},
     Migration{kVersion3}, Migration{kVersion4},
-    Migration{kVersion5}, Migration{kVersion6}};
+    Migration{kVersion5}, Migration{kVersion6},
+    Migration{kVersion7}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);

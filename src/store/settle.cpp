@@ -16,6 +16,7 @@
 #include "store/depot.h"
 #include "store/diagnoser.h"
 #include "store/hostings.h"
+#include "store/node_reader.h"
 #include "store/records.h"
 #include "store/rollup.h"
 
@@ -234,7 +235,7 @@ class Settler {
     db_.run(
         "INSERT INTO nodes (cluster, name, identity, inventory) VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT (cluster, name) DO UPDATE SET identity = ?3, inventory = ?4",
-        node.cluster, node.name, Blob{identity}, Blob{pack(plan.inventory)});
+        node.cluster, node.name, Blob{identity}, Blob{pack_inventory(plan.inventory)});
     const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
                                             node.cluster, node.name)
                         .value_or(0);

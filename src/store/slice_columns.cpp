@@ -6,26 +6,47 @@
 namespace gputally {
 namespace {
 
+bool is_kept(double value) { return std::abs(value) < kGreatestPacked; }
+std::int64_t units_of(double value) {
+  return is_kept(value) ? nearest_integer(value * kPackedPrecision) : 0;
+}
+
+// What a gauge is told from. It comes earlier, so a reader already has it.
+std::int64_t base_of(const Slice& slice, Gauge gauge) {
+  return gauge == &Slice::peak_memory_mib ? units_of(slice.memory_mib) : 0;
+}
+
 // A column has multiples of its step. Blank is 0, so what is not negative moves up by one.
-void put_gauge(BitWriter& out, const std::vector<Slice>& slices, Gauge gauge) {
-  const auto is_kept = [&](const Slice& slice) { return std::abs(slice.*gauge) < kGreatestPacked; };
+void put_gauge(BitWriter& out, const std::vector<const Slice*>& slices, Gauge gauge) {
   std::vector<std::int64_t> units(slices.size());
-  std::ranges::transform(slices, units.begin(), [&](const Slice& slice) {
-    return is_kept(slice) ? nearest_integer(slice.*gauge * kPackedPrecision) : 0;
+  std::ranges::transform(slices, units.begin(), [&](const Slice* slice) {
+    return is_kept(slice->*gauge) ? units_of(slice->*gauge) - base_of(*slice, gauge) : 0;
   });
   out.put_signed(take_out_factor(units));
-  put_column(out, slices, [&, next = units.data()](const Slice& slice) mutable {
+  put_column(out, slices, [&, next = units.data()](const Slice* slice) mutable {
     const std::int64_t steps = *next++;
-    return steps + (is_kept(slice) && steps >= 0 ? 1 : 0);
+    return steps + (is_kept(slice->*gauge) && steps >= 0 ? 1 : 0);
   });
 }
 
-void take_gauge(BitReader& in, std::vector<Slice>& slices, Gauge gauge) {
+void take_gauge(BitReader& in, const std::vector<Slice*>& slices, Gauge gauge) {
   const std::int64_t step = in.take_signed();
-  take_column(in, slices, [&](Slice& slice, std::int64_t number) {
-    const std::int64_t units = (number - (number > 0 ? 1 : 0)) * step;
-    slice.*gauge = number == 0 ? kBlank : static_cast<double>(units) / kPackedPrecision;
+  take_column(in, slices, [&](Slice* slice, std::int64_t number) {
+    const std::int64_t units = (number - (number > 0 ? 1 : 0)) * step + base_of(*slice, gauge);
+    slice->*gauge = number == 0 ? kBlank : static_cast<double>(units) / kPackedPrecision;
   });
+}
+
+// Every gauge turns when the card does. With the idle slices first, only `busy` says when that is.
+void for_each_gauge(auto& slices, auto&& visit) {
+  static_assert(kGauges.front() == &Slice::busy);
+  std::vector<decltype(slices.data())> order;
+  order.reserve(slices.size());
+  for (auto& slice : slices) order.push_back(&slice);
+  visit(order, kGauges.front());
+  std::ranges::stable_partition(order,
+                                [](const Slice* slice) { return units_of(slice->busy) == 0; });
+  for (const Gauge gauge : std::span(kGauges).subspan(1)) visit(order, gauge);
 }
 
 // Most slices end on the grid of their usual length. The rest are told from their start.
@@ -34,7 +55,7 @@ Time next_on_grid(Time time) { return floor_to(time, kGrid) + kGrid; }
 
 }  // namespace
 
-void pack_into(std::string& out, const std::vector<Slice>& slices) {
+void pack_columns(std::string& out, const std::vector<Slice>& slices) {
   BitWriter bits;
   bits.put_number(slices.size());
   put_column(bits, slices, [reached = Time{}](const Slice& slice) mutable {
@@ -45,11 +66,11 @@ void pack_into(std::string& out, const std::vector<Slice>& slices) {
   });
   put_column(bits, slices, [](const Slice& slice) { return slice.claimed; });
   put_column(bits, slices, [](const Slice& slice) { return slice.sm_only; });
-  for (const Gauge gauge : kGauges) put_gauge(bits, slices, gauge);
+  for_each_gauge(slices, [&](const auto& order, Gauge gauge) { put_gauge(bits, order, gauge); });
   put_bits(out, bits);
 }
 
-void unpack_from(std::string_view& in, std::vector<Slice>& slices) {
+void unpack_columns(std::string_view& in, std::vector<Slice>& slices) {
   BitReader bits = take_bits(in);
   slices.resize(bits.take_count(kMostRows));
   take_column(bits, slices,
@@ -61,7 +82,7 @@ void unpack_from(std::string_view& in, std::vector<Slice>& slices) {
   });
   take_column(bits, slices, [](Slice& slice, std::int64_t share) { slice.claimed = share; });
   take_column(bits, slices, [](Slice& slice, std::int64_t flag) { slice.sm_only = flag != 0; });
-  for (const Gauge gauge : kGauges) take_gauge(bits, slices, gauge);
+  for_each_gauge(slices, [&](const auto& order, Gauge gauge) { take_gauge(bits, order, gauge); });
 }
 
 }  // namespace gputally

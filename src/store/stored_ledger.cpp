@@ -14,6 +14,7 @@ namespace gputally {
 
 StoredLedger::StoredLedger(Database& database)
     : database_(database), snapshot_(database, Transaction::Mode::kRead) {
+  inventories_.reserve(database.value<std::int64_t>("SELECT count(*) FROM nodes").value_or(0));
   for (Statement rows = database.query("SELECT inventory FROM nodes ORDER BY cluster, name");
        rows.next();) {
     inventories_.push_back(unpack<Inventory>(rows.get<Blob>(0).bytes));

@@ -12,6 +12,7 @@ class StoredLedger final : public Ledger {
  public:
   explicit StoredLedger(Database& database);
 
+  // Their cards have no addresses: see `load_cards`.
   const std::vector<Inventory>& inventories() override { return inventories_; }
   void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) override;
   void read_vacancies(Span span, Detail detail,

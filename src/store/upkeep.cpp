@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "store/block.h"
+#include "store/depot.h"
 #include "store/inbox.h"
 #include "store/records.h"
 
@@ -68,12 +69,13 @@ class Salvager {
   std::int64_t tries_ = 0;
 };
 
-std::int64_t drop_damaged_blocks(Database& database, const std::string& table) {
+// `rows` has the row id, the data and the shared times.
+std::int64_t drop_damaged_blocks(Database& database, const std::string& table, Statement rows) {
   std::vector<std::int64_t> damaged;
-  for (Statement rows = database.query("SELECT rowid, data FROM " + table); rows.next();) {
+  while (rows.next()) {
     try {
       Columns columns;
-      decode_block(rows.get<Blob>(1).bytes, columns);
+      decode_block(rows.get<Blob>(1).bytes, columns, rows.get<Blob>(2).bytes);
     } catch (const DamagedStore&) {
       damaged.push_back(rows.get<std::int64_t>(0));
     }
@@ -129,11 +131,18 @@ std::vector<std::string> salvage_store(Store& store, const fs::path& folder) {
       losses.push_back(fmt::format("some rows of the table {} could not be read", table));
   }
   database.script("DETACH damaged");
-  for (const auto& [table, noun] :
-       {std::pair{"blocks", "card-hour"}, {"signal_blocks", "signal-hour"}}) {
-    if (const std::int64_t count = drop_damaged_blocks(database, table); count > 0)
+  const auto drop_damaged = [&](const char* table, const char* noun, Statement rows) {
+    if (const std::int64_t count = drop_damaged_blocks(database, table, std::move(rows)); count > 0)
       losses.push_back(count_of(count, noun) + " could not be read");
-  }
+  };
+  drop_damaged("blocks", "card-hour",
+               database.query("SELECT own.rowid, own.data, times.data FROM blocks AS own LEFT JOIN "
+                              "blocks AS times ON (times.host, times.hour, times.series, "
+                              "times.import) = (own.host, own.hour, ?1, own.import) "
+                              "WHERE own.series != ?1",
+                              kSharedTimes));
+  drop_damaged("signal_blocks", "signal-hour",
+               database.query("SELECT rowid, data, '' FROM signal_blocks"));
   // Otherwise a file that lost some rows would be passed over as already imported.
   if (!losses.empty()) forget_how_imports_were_read(database);
   return losses;

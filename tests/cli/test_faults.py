@@ -192,7 +192,8 @@ def test_a_damaged_ledger_is_found_and_rebuilt(books, damage):
 @pytest.mark.embedded_only
 def test_damaged_samples_are_named_and_the_rest_is_saved(books):
     change(
-        "UPDATE blocks SET data = substr(data, 1, 60) || x'ff' || substr(data, 62) WHERE rowid = 99"
+        "UPDATE blocks SET data = substr(data, 1, 20) || x'ff' || substr(data, 21)"
+        " WHERE rowid = (SELECT min(rowid) FROM blocks WHERE rowid > 98 AND series > 0)"
     )
     (damage,) = shown("store", "check", status=1)["damage"]
     assert damage["part"] == "records" and "dcgm-exporter.prom" in damage["detail"]
@@ -201,6 +202,19 @@ def test_damaged_samples_are_named_and_the_rest_is_saved(books):
     assert "1 card-hour could not be read" in run("store", "rebuild", "--into", "new").stderr
     saved = report("--store", "new")["gpu_hours"]
     assert saved["allocated"] == approx(books["gpu_hours"]["allocated"])
+    run("import", "fleet/slurm", "--store", "new")
+    assert figures(report("--store", "new")) == books
+
+
+@pytest.mark.parametrize("damage", ["DELETE FROM blocks", "UPDATE blocks SET data = data || x'00'"])
+@pytest.mark.embedded_only
+def test_cards_that_lose_their_shared_times_are_named_and_can_be_imported_again(damage):
+    run("simulate", "fleet", "--only", "slurm", "--nodes", 1, "--days", 0.25)
+    run("import", "fleet/slurm")
+    books = figures(report())
+    change(f"{damage} WHERE rowid = (SELECT min(rowid) FROM blocks WHERE series = 0)")
+    assert [one["part"] for one in shown("store", "check", status=1)["damage"]] == ["records"] * 8
+    assert "8 card-hours could not be read" in run("store", "rebuild", "--into", "new").stderr
     run("import", "fleet/slurm", "--store", "new")
     assert figures(report("--store", "new")) == books
 

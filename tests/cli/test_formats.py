@@ -42,8 +42,8 @@ def test_a_store_of_format_3_opens_whole():
     assert (job["owner"], job["service_account"]) == ("CronJob/nightly", "robot")
 
 
-def readings(step):
-    """The samples of formats 5 and 6: scattered, in levels, climbing, constant and blank."""
+def readings(card, step):
+    """The samples of formats 5 to 7: scattered, in levels, climbing, constant, multiple and blank."""
     noise = step * step * 7919 % 1009
     works = step // 20 % 2
     return {
@@ -52,21 +52,22 @@ def readings(step):
         "sm_active": works / (1 + noise / 1009),
         "memory_used_mib": 300 * step + noise % 3,
         "temp_c": None if step % 17 == 0 else 40 + noise % 11,
-        "sm_clock_mhz": 1980,
+        "sm_clock_mhz": 1980 - 15 * card * (noise % 20),
     }
 
 
-@pytest.mark.parametrize("version", [5, 6])
-def test_every_sample_comes_back_from_each_encoding(version):
+@pytest.mark.parametrize("version, cards", [(5, 1), (6, 1), (7, 2)])
+def test_every_sample_comes_back_from_each_encoding(version, cards):
     store = open_store(version)
     rows = exported("samples")
-    assert len(rows) == 240
-    for step, row in enumerate(rows):
+    assert len(rows) == 240 * cards
+    for at, row in enumerate(sorted(rows, key=lambda row: row["gpu"])):
+        card, step = divmod(at, 240)
         time = datetime.fromisoformat(row["time"]).timestamp()
         assert time == pytest.approx(TEN + 30 * step + step % 7 / 1000, abs=1e-4)
-        expected = readings(step)
+        expected = readings(card, step)
         assert {name: float(row[name]) if row[name] else None for name in expected} == expected
     (group,) = report(*store, "--by", "project")["groups"]
     assert group["key"] == {"project": "vision"}
-    assert group["gpu_hours"]["idle"] == pytest.approx(1, abs=0.01)
+    assert group["gpu_hours"]["idle"] == pytest.approx(cards, abs=0.01)
     run("store", "check", *store)

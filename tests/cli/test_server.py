@@ -167,6 +167,8 @@ def test_the_fleet_at_a_past_time_and_a_cards_history(hub):
     assert hub.get("fleet?where=project%3Dvision")["states"] == {"allocated": 1}
     assert [stay["job"] for stay in hub.get("card?node=n1&gpu=0")["jobs"]] == ["41"]
     assert [event["kind"] for event in hub.get("card?node=n1&gpu=1")["events"]] == ["faulty"]
+    hub.post(samples=[dict(hour_of("n2", 10), uuid="GPU-ab12")])
+    assert hub.get("card?node=n2&gpu=0")["uuids"] == ["ab12"]
 
 
 def test_a_plain_process_is_ended_by_its_id(hub):

@@ -66,7 +66,7 @@ void read_bmc(const std::string& text) {
 
 void read_block(const std::string& bytes) {
   Columns columns;
-  decode_block(with_checksum(bytes), columns);
+  decode_block(with_checksum(bytes), columns, with_checksum(bytes.substr(bytes.size() / 2)));
 }
 
 void read_early_block(const std::string& bytes) {

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "simulate/random.h"
+#include "store/decimals.h"
 #include "store/point_log.h"
 
 namespace gputally {
@@ -36,33 +37,56 @@ Columns any_columns(Random& random) {
 
 TEST(PointLog, GivesBackEveryPointExactly) {
   PointLog log;
+  std::size_t reserved = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);
     const Columns written = any_columns(random);
     for (const MetricInfo& info : kMetrics) {
-      for (const Point point : written[index_of(info.metric)]) log.add(info.metric, point);
+      for (const Point point : written[index_of(info.metric)]) {
+        log.turn_to(point.time, reserved);
+        log.add(info.metric, point.value, reserved);
+      }
     }
     EXPECT_EQ(encode_block(log.take()), encode_block(written)) << "seed " << seed;
-    EXPECT_EQ(log.count(), 0U);
+    EXPECT_EQ(log.used(), 0U);
   }
+  EXPECT_EQ(reserved, log.bytes());
 }
 
-TEST(PointLog, KeepsRepeatsAndTheValuesAtEachChangeOfWidth) {
-  const std::vector<double> values = {0,      0,         65'535,     65'536,     0x1p32 - 1,
-                                      0x1p32, 0x1p32,    15.999999,  16.000001,  16.001,
-                                      16.001, 0.0000001, 16'777.215, 16'777.216, -1};
+TEST(PointLog, KeepsDecimalsOfEveryWidth) {
   PointLog log;
-  for (int use = 0; use < 2; ++use) {
-    Time time = kEarliestPlausible;
-    for (const double value : values) {
-      log.add(Metric::kPower, {time += kSecond, value});
-      log.add(Metric::kUtil, {time, values.back()});
+  std::size_t reserved = 0;
+  std::vector<double> values;
+  for (std::int64_t power = 1; power < 1'000'000'000'000'000; power *= 2) {
+    for (unsigned decimals = 0; decimals < Decimal::kMostDigits; ++decimals) {
+      for (const Decimal number : {Decimal{power - 1, decimals}, {power, decimals}}) {
+        log.turn_to(kEarliestPlausible + std::ssize(values) * kSecond, reserved);
+        log.add(Metric::kJobMemory, number, reserved);
+        values.push_back(number.value());
+      }
     }
-    const Columns read = log.take();
-    EXPECT_TRUE(std::ranges::equal(read[index_of(Metric::kPower)], values, {}, &Point::value));
-    EXPECT_EQ(std::ranges::count(read[index_of(Metric::kUtil)], values.back(), &Point::value),
-              std::ssize(values));
-    EXPECT_EQ(read[index_of(Metric::kUtil)].back().time, time);
+  }
+  EXPECT_TRUE(
+      std::ranges::equal(log.take()[index_of(Metric::kJobMemory)], values, {}, &Point::value));
+}
+
+TEST(Decimals, AreTheFewestThatLoseNothing) {
+  for (const auto& [values, decimals] : std::vector<std::pair<std::vector<double>, std::size_t>>{
+           {{0, 7, -0.0, -3}, 0},
+           {{0x1p51 - 1, 0x1p51, 0x1p53, -0x1p52}, 0},
+           {{1, 0.25, 0.125, 2}, 3},
+           {{kBlank, 0.000'000'001, kBlank}, 9},
+           {{0.5, 0x1p53}, kRawBits},
+           {{1, 1.0 / 3, 1}, kRawBits}}) {
+    std::vector<Point> points;
+    for (const double value : values) points.push_back({{}, value});
+    Integers blanks;
+    Integers integers;
+    ASSERT_EQ(to_integers(points, blanks, integers), decimals) << values[1];
+    std::vector<Point> read;
+    add_points(read, Integers(values.size()), blanks, integers, decimals);
+    for (std::size_t at = 0; at < values.size(); ++at)
+      EXPECT_TRUE(is_blank(values[at]) ? is_blank(read[at].value) : read[at].value == values[at]);
   }
 }
 
@@ -79,6 +103,21 @@ TEST(Block, GivesBackEveryValueExactly) {
       ASSERT_TRUE(std::ranges::equal(written[metric], read[metric], same)) << "seed " << seed;
     }
   }
+}
+
+TEST(Block, LeavesOutSharedTimesOnlyIfTheyAreItsOwn) {
+  Random random(1);
+  const Columns own = any_columns(random);
+  const std::string alone = encode_block(own);
+  EXPECT_EQ(encode_block(own, encode_times(any_columns(random))), alone);
+
+  const std::string times = encode_times(own);
+  const std::string sharing = encode_block(own, times);
+  EXPECT_LT(sharing.size(), alone.size());
+  Columns read;
+  decode_block(sharing, read, times);
+  EXPECT_EQ(encode_block(read), alone);
+  EXPECT_THROW(decode_block(sharing, read), StoreError);
 }
 
 TEST(Block, NoticesDamage) {

@@ -1,9 +1,11 @@
+#include "store/columns.h"
+
 #include <gtest/gtest.h>
 
+#include "diagnose/profile.h"
 #include "ledger/entries.h"
 #include "simulate/random.h"
 #include "store/archive.h"
-#include "store/integer_lists.h"
 
 namespace gputally {
 namespace {
@@ -19,11 +21,12 @@ Integers any_list(Random& random) {
   const std::size_t spread = random.below(height + 1);
   const std::uint64_t climb = random.chance(0.3) ? below_bits(height) : 0;
   const double turn = random.uniform();
+  const std::uint64_t factor = random.chance(0.3) ? below_bits(random.below(40)) : 1;
   Integers values(random.below(400));
   std::uint64_t level = levels.front();
   for (std::uint64_t& value : values) {
     if (random.chance(turn * turn)) level = levels[random.below(levels.size())];
-    value = (level += climb) + below_bits(spread);
+    value = (level += climb) + factor * below_bits(spread);
   }
   return values;
 }
@@ -57,6 +60,15 @@ TEST(IntegerLists, SpendNoBitsOnTheDistanceBetweenLevels) {
   EXPECT_LT(bytes_of({values}).size(), values.size() * 5 / 8);
 }
 
+TEST(IntegerLists, SpendNoBitsOnACommonFactor) {
+  Random random(1);
+  Integers plain(1000);
+  for (std::uint64_t& value : plain) value = random.below(256);
+  Integers multiples = plain;
+  for (std::uint64_t& value : multiples) value = 7 + 1000 * value;
+  EXPECT_LT(bytes_of({multiples}).size(), bytes_of({plain}).size() + 20);
+}
+
 Entry any_entry(Random& random, std::size_t width) {
   Entry entry{.line = random.below(6),
               .from = kEarliestPlausible + static_cast<int>(random.below(96)) * kQuarter,
@@ -68,6 +80,52 @@ Entry any_entry(Random& random, std::size_t width) {
     figure = random.chance(0.002) ? -last : last;
   }
   return entry;
+}
+
+TEST(Columns, LoseTheirGreatestCommonFactorHoweverLargeTheyAre) {
+  Random random(1);
+  for (int round = 0; round < 10'000; ++round) {
+    const auto width = static_cast<unsigned>(random.below(62));
+    const auto factor = 1 + as_signed(low_bits(random.bits(), width));
+    const std::int64_t large = as_signed(low_bits(random.bits(), 61 - width));
+    const std::vector<std::int64_t> quotients = {0, large, large, -large - 1, 0, large / 3};
+    std::vector<std::int64_t> numbers = quotients;
+    for (std::int64_t& number : numbers) number *= factor;
+    ASSERT_EQ(take_out_factor(numbers), factor);
+    ASSERT_EQ(numbers, quotients);
+  }
+}
+
+TEST(Slices, ComeBackInOrderToFourDecimals) {
+  Random random(1);
+  std::vector<Slice> written(300);
+  for (Time time = kEarliestPlausible; Slice & slice : written) {
+    slice.span = {time, time + random.between(kSecond, 5 * kMinute)};
+    time = slice.span.to;
+    for (const Gauge gauge : kGauges) {
+      const double tiny = random.chance(0.5) ? 0 : 0.000'04;
+      slice.*gauge = random.chance(0.1) ? kBlank : random.chance(0.5) ? tiny : random.uniform(0, 9);
+    }
+  }
+  const auto read = unpack<std::vector<Slice>>(pack(written));
+  ASSERT_EQ(read.size(), written.size());
+  for (std::size_t at = 0; at < read.size(); ++at) {
+    EXPECT_EQ(read[at].span, written[at].span);
+    for (const Gauge gauge : kGauges) {
+      const double value = written[at].*gauge;
+      EXPECT_TRUE(is_blank(value) ? is_blank(read[at].*gauge)
+                                  : read[at].*gauge == std::round(value * 1e4) / 1e4);
+    }
+  }
+}
+
+TEST(Archive, GivesBackTimesInAnyOrder) {
+  const Time time = kEarliestPlausible;
+  const std::vector<Span> spans = {{time, time + kSecond},
+                                   {time - Duration{1}, time - Duration{1001}},
+                                   kAllTime,
+                                   {time + Duration{999}, time - kDay}};
+  EXPECT_EQ(unpack<std::vector<Span>>(pack(spans)), spans);
 }
 
 TEST(Entries, ComeBackExactlyInOrderOfLine) {
