@@ -327,6 +327,7 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
     lock = store.lock();
   }
   ImportResult result = Importer(store, config, request).run();
+  if (request.defer) return result;
   settle_store(store, config);
   if (const std::string& job = request.options.job;
       !job.empty() && result.failures == 0 && !knows_job(store.database(), job)) {

@@ -14,6 +14,7 @@ struct ImportRequest {
   std::optional<Time> from;  // Of what servers are asked for.
   std::optional<Time> to;
   bool replace = false;
+  bool defer = false;  // Leaves the ledger, and retention, to a later command.
   bool quiet = false;  // Says nothing of what went well.
   Time now;
 };

@@ -73,7 +73,8 @@ Config config_from(const Flags& flags, LiveConfig& live) {
 }
 
 ImportRequest import_request_from(const Flags& flags, const Config& config, Time now) {
-  ImportRequest request{.inputs = flags.inputs, .replace = flags.replace, .now = now};
+  ImportRequest request{
+      .inputs = flags.inputs, .replace = flags.replace, .defer = flags.defer, .now = now};
   std::tie(request.from, request.to) = range_from(flags, config.zone, now);
   ReadOptions& options = request.options;
   options = {.zone = config.zone,

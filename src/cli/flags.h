@@ -32,6 +32,7 @@ struct Flags : QueryText {
   std::string decimal;
   bool strict = false;
   bool replace = false;
+  bool defer = false;
 
   std::string selector;
   std::string tenant;

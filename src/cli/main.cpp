@@ -183,9 +183,12 @@ void define_import(CLI::App& command, Flags& flags) {
                   "Files, folders, - for standard input, a Prometheus URL, or slurm:[CLUSTER]")
       ->required()
       ->type_name("");
-  FlagGroup(command, "Options")
-      .add_switch("--replace", flags.replace,
-                  "Take the place of the earlier import of the same file, as after a wrong --tz");
+  FlagGroup options(command, "Options");
+  options.add_switch(
+      "--replace", flags.replace,
+      "Take the place of the earlier import of the same file, as after a wrong --tz");
+  options.add_switch("--defer", flags.defer,
+                     "Only store the records, and leave the ledger to the next import or report");
   add_range_flags(command, flags, "Range to ask of a URL or slurm: (default: the last 30 days)");
   add_input_flags(command, flags);
   add_job_flag(command, flags);

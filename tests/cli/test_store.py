@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import TEN, command, figures, groups, report, run, write_table
+from support import TEN, command, figures, groups, report, run, shown, write_table
 
 DATABASE = Path(".store/gputally.db")
 
@@ -47,6 +47,15 @@ def half_imported(fleet):
     process.stdin.flush()
     assert query("SELECT count(*) FROM blocks") != [(0,)]
     return process
+
+
+def test_a_deferred_import_leaves_the_ledger_to_the_next_report():
+    run("simulate", "fleet", "--only", "slurm", "--nodes", 2, "--days", 0.25)
+    for file in sorted(Path("fleet/slurm").iterdir()):
+        run("import", "--defer", file, "--job", "1001")
+    assert shown("store", "check")["days"] == 0
+    assert figures(report()) == figures(report("fleet/slurm", "--job", "1001"))
+    assert shown("store", "check")["days"] > 0
 
 
 @pytest.mark.embedded_only
