@@ -23,19 +23,19 @@ find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_package(yaml-cpp REQUIRED)
-find_package(ZLIB REQUIRED)
 find_library(CCTZ cctz REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd)
-find_library(SNAPPY snappy REQUIRED)
 find_path(PROTOZERO protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+
+# Loading these as shared libraries would be a sixth of a report's time. packaging/build.sh credits
+# them too.
+foreach(name pugixml snappy sqlite3 yaml-cpp z zstd)
+  find_library(LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
+endforeach()
 
 # One library for each folder of src/, which links only to the folders before it.
 function(add_layer name)
@@ -51,8 +51,8 @@ function(add_layer name)
 endfunction()
 
 add_layer(core fmt::fmt ${CCTZ} PkgConfig::XXHASH)
-add_layer(formats core pugixml::pugixml simdjson::simdjson yaml-cpp ZLIB::ZLIB PkgConfig::ZSTD
-          ${SNAPPY})
+add_layer(formats core simdjson::simdjson ${LIB_pugixml} ${LIB_snappy} ${LIB_yaml-cpp} ${LIB_z}
+          ${LIB_zstd})
 add_layer(owners core)
 add_layer(ledger owners)
 add_layer(diagnose ledger)
@@ -62,7 +62,9 @@ add_layer(simulate formats)
 add_layer(connect formats Threads::Threads ${CMAKE_DL_LIBS})
 # These two are loaded at run time.
 target_include_directories(connect SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${MICROHTTPD_INCLUDE_DIRS})
-add_layer(store plan connect SQLite::SQLite3 PkgConfig::ZSTD)
+add_layer(store plan connect ${LIB_sqlite3} ${LIB_zstd})
+# The codec's loops are written to be vectorized, which -O2 alone does to few.
+target_compile_options(store PRIVATE -ftree-vectorize)
 add_layer(collect connect)
 add_layer(bench connect diagnose)
 add_layer(app bench collect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -13,6 +13,8 @@ version=$("$program" --version | cut -d' ' -f2)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 umask 022
+# Their libraries are inside the program.
+built_in=(libpugixml-dev libsnappy-dev libsqlite3-dev libyaml-cpp-dev libzstd-dev zlib1g-dev)
 
 # What both have under their prefix, but for the program.
 install_shared() {
@@ -27,10 +29,13 @@ install_shared() {
   for name in preact uplot; do
     cp "$root/web/node_modules/$name/LICENSE" "$share/doc/gputally/copyright.$name"
   done
+  for name in "${built_in[@]}"; do
+    cp "/usr/share/doc/$name/copyright" "$share/doc/gputally/copyright.${name%-dev}"
+  done
 }
 
 make_deb() {
-  local tree=$work/debian/gputally architecture depends
+  local tree=$work/debian/gputally architecture depends sources
   install -Ds "$program" "$tree/usr/bin/gputally"
   install_shared "$tree/usr"
   install -Dm644 -t "$tree/lib/systemd/system" "$root"/deploy/systemd/*.service
@@ -40,7 +45,9 @@ make_deb() {
   architecture=$(dpkg --print-architecture)
   touch "$work/debian/control"
   depends=$(cd "$work" && dpkg-shlibdeps -O "$tree/usr/bin/gputally" | cut -d= -f2-)
-  sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s#@DEPENDS@#$depends#" \
+  sources=$(dpkg-query -W -f '${source:Package} (= ${source:Version}), ' "${built_in[@]}")
+  sed -e "s/@BUILT_USING@/${sources%, }/" \
+    -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s#@DEPENDS@#$depends#" \
     -e "s/@SIZE@/$(du -sk "$tree" | cut -f1)/" "$root/packaging/debian/control" >"$tree/DEBIAN/control"
   dpkg-deb --root-owner-group -Zgzip --build "$tree" "$out/gputally_${version}_$architecture.deb" >/dev/null
 }
