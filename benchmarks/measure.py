@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,10 +44,17 @@ def mib_in(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
 
 
+def milliseconds_of(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - began)
+
+
+def medians_by_turns(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """A busy spell on a shared machine then falls on all of them. The first round only warms up."""
+    times = [[milliseconds_of(work) for work in works] for _ in range(rounds + 1)]
+    return [statistics.median(own) for own in zip(*times[1:])]
+
+
 def median_ms(work: Callable[[], object], rounds: int) -> float:
-    times = []
-    for _ in range(rounds + 1):
-        began = time.perf_counter()
-        work()
-        times.append(1000 * (time.perf_counter() - began))
-    return statistics.median(times[1:])
+    return medians_by_turns([work], rounds)[0]

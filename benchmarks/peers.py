@@ -5,22 +5,24 @@ import bisect
 import csv
 import io
 import json
+import os
 import re
+import shutil
 import socket
-import sqlite3
 import subprocess
 import tempfile
 import time
 import urllib.parse
 import urllib.request
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from measure import Cost, cost_of, cost_so_far, median_ms, mib_in, ours
+from measure import Cost, cost_of, cost_so_far, median_ms, medians_by_turns, mib_in, ours
 
 START, END = 1772409600, 1772409600 + 2 * 86400
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -49,8 +51,18 @@ class Result:
     name: str
     cost: Cost
     mib: float
-    query_ms: float
+
+
+@dataclass
+class Race:
+    """A peer's quickest query against ours, timed by turns."""
+
+    peer_ms: float
+    own_ms: float
     idle_hours: float
+
+
+Query = Callable[[], float]  # Gives idle hours.
 
 
 def shell(script: str, *arguments: object) -> None:
@@ -115,18 +127,17 @@ def server(*line: str) -> Iterator[tuple[int, str]]:
             process.terminate()
 
 
-def best_query(url: str) -> tuple[float, float]:
-    """Gives the quickest query's time, and its idle hours."""
-    results = []
-    for query in QUERIES:
-        asked = urllib.parse.urlencode(dict(query=query.replace("X", JOINED), time=END, nocache=1))
+def ask(url: str, query: str) -> float:
+    asked = urllib.parse.urlencode(dict(query=query.replace("X", JOINED), time=END, nocache=1))
+    answer = json.load(DIRECT.open(f"{url}/api/v1/query?{asked}"))
+    return sum(float(series["value"][1]) for series in answer["data"]["result"])
 
-        def hours() -> float:
-            answer = json.load(DIRECT.open(f"{url}/api/v1/query?{asked}"))
-            return sum(float(series["value"][1]) for series in answer["data"]["result"])
 
-        results.append((median_ms(hours, 5), hours()))
-    return min(results)
+def race(url: str, own: Query) -> Race:
+    os.sync()  # The kernel would otherwise still be writing what was imported.
+    best = min((partial(ask, url, query) for query in QUERIES), key=partial(median_ms, rounds=5))
+    peer_ms, own_ms = medians_by_turns([best, own], 41)
+    return Race(peer_ms, own_ms, best())
 
 
 def merge_fully(url: str) -> None:
@@ -144,7 +155,7 @@ def merge_fully(url: str) -> None:
     time.sleep(2)  # The merged parts are deleted in the background.
 
 
-def run_victoria(folder: Path) -> Result:
+def run_victoria(folder: Path, own: Query) -> tuple[Result, Race]:
     data = folder / "victoria"
     flags = [f"-storageDataPath={data}", "-retentionPeriod=100y", "-search.disableCache"]
     with server("victoria-metrics", "-httpListenAddr={}", *flags) as (pid, url):
@@ -163,10 +174,10 @@ def run_victoria(folder: Path) -> Result:
         mib = mib_in(data / "data") + mib_in(data / "indexdb")
         send("joined.prom")
         merge_fully(url)
-        return Result("VictoriaMetrics", cost, mib, *best_query(url))
+        return Result("VictoriaMetrics", cost, mib), race(url, own)
 
 
-def run_prometheus(folder: Path) -> Result:
+def run_prometheus(folder: Path, own: Query) -> tuple[Result, Race]:
     data = folder / "prometheus"
 
     def backfill(name: str) -> Cost:
@@ -185,38 +196,38 @@ def run_prometheus(folder: Path) -> Result:
         _,
         url,
     ):
-        return Result("Prometheus", cost, mib, *best_query(url))
+        return Result("Prometheus", cost, mib), race(url, own)
 
 
-def run_gputally(folder: Path) -> Result:
-    store = ("--store", folder / "store")
-    records = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
+def run_gputally(folder: Path, name: str, *more: object) -> Result:
+    store = folder / "store"
+    shutil.rmtree(store, ignore_errors=True)
     # The peers are not charged for the disk either: curl reads for one, and awk for the other.
-    shell('cat "$1" >/dev/null', folder / "gpus.prom")
-    cost = cost_of(*ours("import", *records, folder / "gpus.prom", *store))
-    report = ours(
-        "report", "--by", "project", "--from", START, "--to", END, "--format", "csv", *store
-    )
-
-    def hours() -> float:
-        text = subprocess.check_output(report, text=True, stderr=subprocess.DEVNULL)
-        return sum(float(row["idle"]) for row in csv.DictReader(io.StringIO(text)))
-
-    return Result("gputally", cost, mib_in(folder / "store"), median_ms(hours, 21), hours())
+    os.sync()
+    shell('cat "$1" "$1" >/dev/null', folder / "gpus.prom")
+    cost = cost_of(*ours("import", *more, folder / "gpus.prom", "--store", store))
+    return Result(name, cost, mib_in(store))
 
 
-def describe_parts(store: Path) -> str:
-    """The peers only store samples, so this tells that part from the rest."""
-    with closing(sqlite3.connect(store / "gputally.db")) as database:
-        (size,) = database.execute(
-            "SELECT sum(pgsize) FROM dbstat JOIN sqlite_schema USING (name)"
-            " WHERE tbl_name IN ('blocks', 'series', 'hosts')"
-        ).fetchone()
-    derived = cost_of(*ours("store", "rebuild", "--store", store))
-    return (
-        f"of gputally's, the samples with their index are {size / 2**20:.1f} MiB;"
-        f" deriving the ledger and the diagnosis again takes {derived.cpu_seconds:.1f} s of CPU"
-    )
+def report_idle_hours(folder: Path) -> float:
+    flags = ("--by", "project", "--from", START, "--to", END, "--format", "csv")
+    report = ours("report", *flags, "--store", folder / "store")
+    text = subprocess.check_output(report, text=True, stderr=subprocess.DEVNULL)
+    return sum(float(row["idle"]) for row in csv.DictReader(io.StringIO(text)))
+
+
+def print_imports(own: list[Result], peers: list[Result]) -> None:
+    print(f"{'':28}{'import CPU s':>14}{'peak MiB':>10}{'disk MiB':>10}")
+    for one in own + peers:
+        print(f"{one.name:28}{one.cost.cpu_seconds:14.1f}{one.cost.peak_mib:10.1f}{one.mib:10.1f}")
+    for peer in peers:
+        for one in own:
+            print(
+                f"{one.name} against {peer.name}:"
+                f" {peer.cost.cpu_seconds / one.cost.cpu_seconds:.1f} times less CPU,"
+                f" 1/{peer.cost.peak_mib / one.cost.peak_mib:.1f} of the memory,"
+                f" {one.mib / peer.mib:.3f} of the disk"
+            )
 
 
 def version_of(package: str) -> str:
@@ -233,29 +244,28 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make_data(folder, options.nodes)
-        peers = [run_victoria] + [run_prometheus] * (not options.no_prometheus)
-        own, *others = (run(folder) for run in (run_gputally, *peers))
-        parts = describe_parts(folder / "store")
+        jobs = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
+        # The query is of the last store.
+        own = [
+            run_gputally(folder, "gputally, samples alone", "--defer"),
+            run_gputally(folder, "gputally, with its ledger"),
+            run_gputally(folder, "gputally, with jobs too", *jobs),
+        ]
+        query = partial(report_idle_hours, folder)
+        idle_hours = query()
+        runs = [run_victoria] + [run_prometheus] * (not options.no_prometheus)
+        peers = [run(folder, query) for run in runs]
 
     print(f"{8 * options.nodes} cards, 2 days, 30 s, 12 metrics")
     print(
         f"VictoriaMetrics {version_of('victoria-metrics')}, Prometheus {version_of('prometheus')}"
     )
-    print(
-        f"{'':16}{'import CPU s':>14}{'peak MiB':>10}{'disk MiB':>10}{'query ms':>10}{'idle h':>10}"
-    )
-    for one in (own, *others):
+    print_imports(own, [peer for peer, _ in peers])
+    for peer, timed in peers:
         print(
-            f"{one.name:16}{one.cost.cpu_seconds:14.1f}{one.cost.peak_mib:10.0f}"
-            f"{one.mib:10.1f}{one.query_ms:10.1f}{one.idle_hours:10.1f}"
-        )
-    print(parts)
-    for one in others:
-        print(
-            f"against {one.name}: {one.cost.cpu_seconds / own.cost.cpu_seconds:.1f} times less CPU,"
-            f" 1/{one.cost.peak_mib / own.cost.peak_mib:.1f} of the memory,"
-            f" {own.mib / one.mib:.2f} of the disk,"
-            f" a query {one.query_ms / own.query_ms:.1f} times as fast"
+            f"query: {timed.own_ms:.1f} ms against {peer.name}'s {timed.peer_ms:.1f},"
+            f" {timed.peer_ms / timed.own_ms:.1f} times as fast;"
+            f" {idle_hours:.1f} idle hours against {timed.idle_hours:.1f}"
         )
 
 
