@@ -328,7 +328,9 @@ bool recognizes(const Head& head, const ReadOptions& /*options*/) {
            (contains(head.text, "\"apiVersion\"") || contains(head.text, "\"kind\""));
   }
   return std::ranges::any_of(head.lines, [](std::string_view line) {
-    return line.starts_with("apiVersion:") || line.starts_with("kind:");
+    // A row of a table may start so too.
+    return (line.starts_with("apiVersion:") || line.starts_with("kind:")) &&
+           trim(before(after(line, ":"), " #")).find_first_of(",;|\t") == std::string_view::npos;
   });
 }
 
