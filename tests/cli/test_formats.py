@@ -43,7 +43,7 @@ def test_a_store_of_format_3_opens_whole():
 
 
 def readings(card, step):
-    """The samples of formats 5 to 7: scattered, in levels, climbing, constant, multiple and blank."""
+    """Formats 5 to 7 have these: scattered, in levels, climbing, constant, multiple and blank."""
     noise = step * step * 7919 % 1009
     works = step // 20 % 2
     return {

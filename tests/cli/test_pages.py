@@ -102,9 +102,11 @@ def browser(driver):
 
 @pytest.fixture
 def demo(start):
-    return start(
+    program = start(
         "demo", "--nodes", 6, "--rate", 2, "--store", os.environ["GPUTALLY_STORE"], "--serve"
-    ).url
+    )
+    yield program.url
+    program.stop()  # A kill would leave its temporary folder.
 
 
 def as_hours(value):

@@ -53,7 +53,7 @@ class TextReader {
 
       const Place next = known_[last_].next;
       const bool is_expected = next != kNone && text.size() > known_[next].size() &&
-                               known_[next].is_at<PlainScanner>(text.data());
+                               known_[next].is_at<PlainScanner>(&text.front());
       const std::size_t length = is_expected ? known_[next].size() : series_length(text);
       if (length == 0) continue;
       if (!is_expected && contains(text, ",...") && !reading_.options.strict) {
