@@ -18,7 +18,13 @@ namespace gputally {
 
 // A double keeps four decimals. One that is blank or huge is packed as an odd number.
 constexpr double kPackedPrecision = 1e4;
-constexpr double kGreatestPacked = 1e14;
+inline bool is_packable(double value) { return std::abs(value) < 1e14; }
+inline std::int64_t packed_units(double value) {
+  return is_packable(value) ? nearest_integer(value * kPackedPrecision) : 0;
+}
+inline double from_packed_units(std::int64_t units) {
+  return static_cast<double>(units) / kPackedPrecision;
+}
 
 // The long lists, which are packed a field at a time. Entries come back in order of line.
 struct Entry;
@@ -51,9 +57,7 @@ class Packer {
       put(value.from);
       put(value.to);
     } else if constexpr (std::is_same_v<T, double>) {
-      put_signed(out_, std::abs(value) < kGreatestPacked
-                           ? 2 * nearest_integer(value * kPackedPrecision)
-                           : 1);
+      put_signed(out_, is_packable(value) ? 2 * packed_units(value) : 1);
     } else if constexpr (HasColumns<T>) {
       pack_columns(out_, value);
     } else if constexpr (HasFields<T>) {
@@ -93,7 +97,7 @@ class Unpacker {
       take(value.to);
     } else if constexpr (std::is_same_v<T, double>) {
       const std::int64_t twice = take_integer();
-      value = twice == 1 ? kBlank : static_cast<double>(twice) / (2 * kPackedPrecision);
+      value = twice == 1 ? kBlank : from_packed_units(twice / 2);
     } else if constexpr (HasColumns<T>) {
       unpack_columns(in_, value);
     } else if constexpr (HasFields<T>) {

@@ -1,4 +1,3 @@
-#include "core/rounding.h"
 #include "diagnose/profile.h"
 #include "store/archive.h"
 #include "store/columns.h"
@@ -6,26 +5,21 @@
 namespace gputally {
 namespace {
 
-bool is_kept(double value) { return std::abs(value) < kGreatestPacked; }
-std::int64_t units_of(double value) {
-  return is_kept(value) ? nearest_integer(value * kPackedPrecision) : 0;
-}
-
 // What a gauge is told from. It comes earlier, so a reader already has it.
 std::int64_t base_of(const Slice& slice, Gauge gauge) {
-  return gauge == &Slice::peak_memory_mib ? units_of(slice.memory_mib) : 0;
+  return gauge == &Slice::peak_memory_mib ? packed_units(slice.memory_mib) : 0;
 }
 
 // A column has multiples of its step. Blank is 0, so what is not negative moves up by one.
 void put_gauge(BitWriter& out, const std::vector<const Slice*>& slices, Gauge gauge) {
   std::vector<std::int64_t> units(slices.size());
   std::ranges::transform(slices, units.begin(), [&](const Slice* slice) {
-    return is_kept(slice->*gauge) ? units_of(slice->*gauge) - base_of(*slice, gauge) : 0;
+    return is_packable(slice->*gauge) ? packed_units(slice->*gauge) - base_of(*slice, gauge) : 0;
   });
   out.put_signed(take_out_factor(units));
   put_column(out, slices, [&, next = units.data()](const Slice* slice) mutable {
     const std::int64_t steps = *next++;
-    return steps + (is_kept(slice->*gauge) && steps >= 0 ? 1 : 0);
+    return steps + (is_packable(slice->*gauge) && steps >= 0 ? 1 : 0);
   });
 }
 
@@ -33,7 +27,7 @@ void take_gauge(BitReader& in, const std::vector<Slice*>& slices, Gauge gauge) {
   const std::int64_t step = in.take_signed();
   take_column(in, slices, [&](Slice* slice, std::int64_t number) {
     const std::int64_t units = (number - (number > 0 ? 1 : 0)) * step + base_of(*slice, gauge);
-    slice->*gauge = number == 0 ? kBlank : static_cast<double>(units) / kPackedPrecision;
+    slice->*gauge = number == 0 ? kBlank : from_packed_units(units);
   });
 }
 
@@ -45,7 +39,7 @@ void for_each_gauge(auto& slices, auto&& visit) {
   for (auto& slice : slices) order.push_back(&slice);
   visit(order, kGauges.front());
   std::ranges::stable_partition(order,
-                                [](const Slice* slice) { return units_of(slice->busy) == 0; });
+                                [](const Slice* slice) { return packed_units(slice->busy) == 0; });
   for (const Gauge gauge : std::span(kGauges).subspan(1)) visit(order, gauge);
 }
 

@@ -1,4 +1,3 @@
-#include "core/rounding.h"
 #include "diagnose/conduct.h"
 #include "store/archive.h"
 #include "store/columns.h"
@@ -28,7 +27,7 @@ void pack_columns(std::string& out, const std::vector<Stretch>& stretches) {
   put([](const Stretch& one) { return one.percent; });
   put([](const Stretch& one) { return one.second; });
   put([](const Stretch& one) { return one.measured; });
-  put([](const Stretch& one) { return nearest_integer(one.cards_used * kPackedPrecision); });
+  put([](const Stretch& one) { return packed_units(one.cards_used); });
   put_bits(out, bits);
 }
 
@@ -49,9 +48,7 @@ void unpack_columns(std::string_view& in, std::vector<Stretch>& stretches) {
   take([](Stretch& one, std::int64_t percent) { one.percent = static_cast<int>(percent); });
   take([](Stretch& one, std::int64_t second) { one.second = static_cast<SecondSignal>(second); });
   take([](Stretch& one, std::int64_t flag) { one.measured = flag != 0; });
-  take([](Stretch& one, std::int64_t units) {
-    one.cards_used = static_cast<double>(units) / kPackedPrecision;
-  });
+  take([](Stretch& one, std::int64_t units) { one.cards_used = from_packed_units(units); });
 }
 
 }  // namespace gputally
