@@ -1,0 +1,51 @@
+// The flags and help of the store's upkeep.
+
+#include <array>
+
+#include "cli/commands.h"
+#include "cli/shared_flags.h"
+#include "cli/usage.h"
+
+namespace gputally {
+namespace {
+
+void define_check(Command& command, Flags& flags) {
+  add_format_flag(command, flags);
+  command.footer("It exits with 1 if anything is damaged.\n\nExample:\n  gputally store check");
+}
+
+void define_backup(Command& command, Flags& flags) {
+  command.add_argument("folder,-o,--output", "FOLDER", flags.folder, "A new folder").required();
+  command.footer(
+      "A server may go on meanwhile. The copy is a store.\n\nExample:\n  gputally store backup "
+      "/backup/gputally-monday");
+}
+
+void define_copy(Command& command, Flags& flags) {
+  command.add_argument("to", "STORE", flags.folder, "A new database on a cluster, or a new folder")
+      .required();
+  command.footer(
+      "This store stays as it is.\n\nExample:\n  gputally store copy clickhouse://ch1/gputally");
+}
+
+void define_rebuild(Command& command, Flags& flags) {
+  FlagGroup(command, "Options")
+      .add("--into", "FOLDER", flags.folder,
+           "Make a new store of the records that can be read, and leave this one as it is");
+  command.footer("Examples:\n  gputally store rebuild\n  gputally store rebuild --into mended");
+}
+
+constexpr auto kStoreCommands = std::to_array<Subcommand>(
+    {{"check", "Read all of the store, and say what is damaged", define_check, run_check},
+     {"backup", "Copy all of the store to a folder", define_backup, run_backup},
+     {"copy", "Copy all of the store to a ClickHouse cluster, or back", define_copy, run_backup},
+     {"rebuild", "Derive the ledger again from the records", define_rebuild, run_rebuild}});
+
+}  // namespace
+
+void define_store(Command& command, Flags& flags) {
+  add_commands(command, kStoreCommands, flags);
+  command.footer("Example:\n  gputally store check");
+}
+
+}  // namespace gputally
