@@ -23,19 +23,28 @@ find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_library(CCTZ cctz REQUIRED)
+find_path(TOML toml++/toml.h REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd)
 find_path(PROTOZERO protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
-# Loading these as shared libraries would be a sixth of a report's time. packaging/build.sh credits
-# them too.
+# Loading these as shared libraries would be a third of a report's time, so they are built in.
+# packaging/build.sh credits them too.
 foreach(name pugixml snappy sqlite3 yaml-cpp z zstd)
   find_library(LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
 endforeach()
+pkg_check_modules(ABSEIL_TIME REQUIRED absl_time)
+foreach(name ${ABSEIL_TIME_LIBRARIES})
+  if(name MATCHES "^absl_")
+    find_library(LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
+    list(APPEND abseil_time ${LIB_${name}})
+  endif()
+endforeach()
+# src/core/fmt_library.cpp compiles fmt 9 once. Any other version is compiled wherever it is used.
+if(NOT fmt_VERSION MATCHES "^9\\.")
+  set(header_only_fmt fmt::fmt-header-only)
+endif()
 
 # One library for each folder of src/, which links only to the folders before it.
 function(add_layer name)
@@ -50,9 +59,9 @@ function(add_layer name)
   endif()
 endfunction()
 
-add_layer(core fmt::fmt ${CCTZ} PkgConfig::XXHASH)
-add_layer(formats core simdjson::simdjson ${LIB_pugixml} ${LIB_snappy} ${LIB_yaml-cpp} ${LIB_z}
-          ${LIB_zstd})
+add_layer(core ${header_only_fmt} ${abseil_time} PkgConfig::XXHASH)
+add_layer(formats core nlohmann_json::nlohmann_json ${LIB_pugixml} ${LIB_snappy} ${LIB_yaml-cpp}
+          ${LIB_z} ${LIB_zstd})
 add_layer(owners core)
 add_layer(ledger owners)
 add_layer(diagnose ledger)
@@ -67,7 +76,8 @@ add_layer(store plan connect ${LIB_sqlite3} ${LIB_zstd})
 target_compile_options(store PRIVATE -ftree-vectorize)
 add_layer(collect connect)
 add_layer(bench connect diagnose)
-add_layer(app bench collect simulate store nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+add_layer(app bench collect simulate store)
+target_compile_definitions(app PUBLIC TOML_HEADER_ONLY=0)
 add_layer(server app)
 
 # The program carries the API's description.
@@ -95,6 +105,8 @@ set_source_files_properties(src/server/pages.cpp PROPERTIES
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(gputally ${cli_sources})
 target_link_libraries(gputally PRIVATE server CLI11::CLI11)
+# The sanitizers, which clang builds, need the shared ones.
+target_link_options(gputally PRIVATE $<$<CXX_COMPILER_ID:GNU>:-static-libstdc++ -static-libgcc>)
 target_compile_definitions(gputally PRIVATE GPUTALLY_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimize. With -O0 the linker would take this folder's copies of std::string's
 # functions for the whole program, and slow all of it.

@@ -8,22 +8,13 @@
 #include <xxh_x86dispatch.h>
 #endif
 
+#include "core/processor.h"
+
 namespace gputally {
-namespace {
-
-// xxHash 0.8.1 returns with the upper halves of the vector registers in use. Until they are
-// cleared, all floating-point work runs at a fraction of its speed.
-void clear_wide_registers() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
-#endif
-}
-
-}  // namespace
 
 std::int64_t fingerprint(std::string_view bytes) {
   const XXH64_hash_t hash = XXH3_64bits(bytes.data(), bytes.size());
-  clear_wide_registers();
+  clear_wide_registers();  // xxHash 0.8.1 leaves them in use.
   return static_cast<std::int64_t>(hash);
 }
 

@@ -13,13 +13,11 @@
 
 namespace gputally {
 
-inline bool has_avx2() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
-#else
-  return false;
-#endif
-}
+bool has_avx2();
+
+// Until the upper halves of the vector registers are cleared, all floating-point work runs at a
+// fraction of its speed. The compiler sees to this, but not every library does.
+void clear_wide_registers();
 
 // Compiles the work, with all that it can inline, for AVX2.
 template <class Work>

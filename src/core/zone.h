@@ -6,10 +6,6 @@
 
 #include "core/time.h"
 
-namespace cctz {
-class time_zone;
-}
-
 namespace gputally {
 
 // What a clock on the wall shows, counted as if it were UTC.
@@ -41,9 +37,10 @@ class Zone {
   [[nodiscard]] std::string format(const std::string& pattern, Time time) const;
 
  private:
-  explicit Zone(const cctz::time_zone& zone);
+  struct Rules;  // Keeps the library's large header out of this one.
+  explicit Zone(const Rules& rules);
 
-  std::shared_ptr<const cctz::time_zone> zone_;
+  std::shared_ptr<const Rules> rules_;
 };
 
 }  // namespace gputally

@@ -43,6 +43,19 @@ std::string to_frame(std::string_view bytes, int table_bits) {
 
 void throw_damaged_blob() { throw DamagedStore("the store holds a damaged blob"); }
 
+__uint128_t take_long_unsigned(std::string_view& in) {
+  constexpr std::size_t kLongest = 19;
+  __uint128_t value = 0;
+  for (std::size_t at = 0; at < std::min(in.size(), kLongest); ++at) {
+    const auto byte = static_cast<unsigned char>(in[at]);
+    value |= static_cast<__uint128_t>(byte & 0x7f) << 7 * at;
+    if (byte >= 0x80) continue;
+    in.remove_prefix(at + 1);
+    return value;
+  }
+  throw_damaged_blob();
+}
+
 std::string with_checksum(std::string_view bytes) {
   std::string blob;
   blob.reserve(1 + kChecksumSize + bytes.size());

@@ -25,20 +25,14 @@ inline std::string_view take_bytes(std::string_view& in, std::size_t count) {
   return bytes;
 }
 
-inline __uint128_t take_long_unsigned(std::string_view& in) {
-  __uint128_t value = 0;
-  for (int shift = 0; shift < 128; shift += 7) {
-    const auto byte = static_cast<unsigned char>(take_bytes(in, 1).front());
-    value |= static_cast<__uint128_t>(byte & 0x7f) << shift;
-    if (byte < 0x80) return value;
-  }
-  throw_damaged_blob();
-}
+__uint128_t take_long_unsigned(std::string_view& in);
 
 // Most numbers take one byte.
 inline __uint128_t take_unsigned(std::string_view& in) {
   if (in.empty() || static_cast<unsigned char>(in.front()) >= 0x80) return take_long_unsigned(in);
-  return static_cast<unsigned char>(take_bytes(in, 1).front());
+  const auto value = static_cast<unsigned char>(in.front());
+  in = {in.data() + 1, in.size() - 1};
+  return value;
 }
 
 inline __int128_t take_signed(std::string_view& in) {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include "core/text.h"
 #include "formats/text/document.h"
+#include "formats/text/json_value.h"
 
 namespace gputally {
 namespace {
@@ -22,29 +22,7 @@ std::optional<std::size_t> first_json_line(const Head& head) {
   return std::nullopt;
 }
 
-Value convert(simdjson::dom::element element) {
-  using Type = simdjson::dom::element_type;
-  Value value;
-  if (element.type() == Type::ARRAY) {
-    const simdjson::dom::array array = element.get_array();
-    value.items.reserve(array.size());
-    for (const simdjson::dom::element item : array) value.items.push_back(convert(item));
-  } else if (element.type() == Type::OBJECT) {
-    const simdjson::dom::object object = element.get_object();
-    value.items.reserve(object.size());
-    for (const auto [key, item] : object) {
-      value.keys.emplace_back(key);
-      value.items.push_back(convert(item));
-    }
-  } else if (element.type() == Type::STRING) {
-    value.scalar_text = element.get_string().value();
-  } else if (element.type() == Type::BOOL) {
-    value.scalar_text = element.get_bool() ? "true" : "false";
-  } else if (element.is_number()) {
-    value.scalar_number = element.get_double().value();
-  }
-  return value;
-}
+bool is_bracket(char c) { return c == '{' || c == '}' || c == '[' || c == ']'; }
 
 // Python writes these where JSON has no number. The text has no white space outside strings.
 void blank_python_numbers(std::string& text) {
@@ -65,7 +43,12 @@ class Splitter {
   void run() {
     line_ = reading_.input.line_number + 1;
     for (std::string_view chunk; !(chunk = reading_.input.next_chunk()).empty();) {
-      for (const char c : chunk) take(c);
+      while (!chunk.empty()) {
+        if (!escaped_ && !is_between_items()) chunk.remove_prefix(take_plain(chunk));
+        if (chunk.empty()) break;
+        take(chunk.front());
+        chunk.remove_prefix(1);
+      }
       if (std::max(item_.size(), document_.size()) > kLargestItem) {
         fail("one JSON value is over the limit of 64 MiB", "export less at a time");
       }
@@ -79,9 +62,24 @@ class Splitter {
     throw Error(cause, std::string(remedy));
   }
 
+  [[nodiscard]] bool is_between_items() const { return depth_ == list_depth_; }
+  std::string& open_text() { return list_depth_ > 0 && depth_ > list_depth_ ? item_ : document_; }
+
+  // Copies the start of the text for as far as it needs no decision, and says how far that is.
+  std::size_t take_plain(std::string_view text) {
+    std::size_t count = 0;
+    for (; count < text.size(); ++count) {
+      const char c = text[count];
+      if (c == '\\' || c == '\n' || (!in_string_ && (is_space(c) || is_bracket(c)))) break;
+      in_string_ = in_string_ != (c == '"');
+    }
+    open_text() += text.substr(0, count);
+    return count;
+  }
+
   void take(char c) {
     if (c == '\n') ++line_;
-    std::string& text = list_depth_ > 0 && depth_ > list_depth_ ? item_ : document_;
+    std::string& text = open_text();
     if (in_string_) {
       text += c;
       in_string_ = escaped_ || c != '"';
@@ -116,7 +114,7 @@ class Splitter {
       }
     }
     ++depth_;
-    (list_depth_ > 0 && depth_ > list_depth_ ? item_ : document_) += c;
+    open_text() += c;
   }
 
   void close() {
@@ -132,22 +130,18 @@ class Splitter {
   // Leaves the text empty.
   Value parse(std::string& text, std::int64_t line) {
     reading_.input.line_number = line;
-    if (!is_utf8(text)) text = to_utf8(text);
     blank_python_numbers(text);
-    simdjson::dom::element root;
-    if (const simdjson::error_code error = parser_.parse(text).get(root)) {
-      throw Error(fmt::format("the JSON value that starts here is not valid ({})",
-                              simdjson::error_message(error)),
+    Value value;
+    if (const std::optional<std::string> fault = parse_json_into(value, text)) {
+      throw Error(fmt::format("the JSON value that starts here is not valid ({})", *fault),
                   std::string(kSaveAgain));
     }
-    Value value = convert(root);
     text.clear();
     return value;
   }
 
   Reading& reading_;
   const DocumentVisitor& visitor_;
-  simdjson::dom::parser parser_;
   std::string document_;
   std::string item_;
   std::string_view list_key_;
@@ -171,14 +165,10 @@ void read_json(Reading& reading, const DocumentVisitor& visitor) {
 }
 
 Value parse_json(std::string text) {
-  if (!is_utf8(text)) text = to_utf8(text);
-  simdjson::dom::parser parser;
-  simdjson::dom::element root;
-  simdjson::error_code error = parser.allocate(text.size(), kDeepestNesting);
-  if (error == simdjson::SUCCESS) error = parser.parse(text).get(root);
-  if (error != simdjson::SUCCESS)
-    throw Error(fmt::format("it is not valid JSON ({})", simdjson::error_message(error)));
-  return convert(root);
+  Value value;
+  if (const std::optional<std::string> fault = parse_json_into(value, text))
+    throw Error(fmt::format("it is not valid JSON ({})", *fault));
+  return value;
 }
 
 std::string json_string(std::string_view text) {
