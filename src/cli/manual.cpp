@@ -65,22 +65,22 @@ std::string bash_completion(const CommandHelp& program) {
       if (is_flag(option)) add_all(all, option.names);
       if (!is_flag(option) && !choices.empty()) all.push_back(choices);
       if (is_flag(option) && !option.value.empty())
-        values +=
-            fmt::format("    '{} {}') words='{}' ;;\n", command.path, option.names.back(), choices);
+        values += fmt::format("    '{} {}') offers='{}' ;;\n", command.path, option.names.back(),
+                              choices);
     }
     paths += fmt::format("{}'{}'", paths.empty() ? "" : " | ", command.path);
-    words += fmt::format("    '{}') words='{}' ;;\n", command.path, join(all, " "));
+    words += fmt::format("    '{}') offers='{}' ;;\n", command.path, join(all, " "));
   });
   return fmt::format(R"(_gputally() {{
-  local command=gputally word words
-  for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
+  local command=gputally word offers
+  for word in "${{COMP_WORDS[@]:1:$((COMP_CWORD - 1))}}"; do
     case "$command $word" in {}) command="$command $word" ;; esac
   done
   case $command in
 {}  esac
   case "$command ${{COMP_WORDS[COMP_CWORD-1]}}" in
 {}  esac
-  COMPREPLY=($(compgen -W "$words" -- "${{COMP_WORDS[COMP_CWORD]}}"))
+  COMPREPLY=($(compgen -W "$offers" -- "${{COMP_WORDS[COMP_CWORD]}}"))
 }}
 complete -o default -F _gputally gputally
 )",
@@ -94,19 +94,18 @@ std::string fish_completion(const CommandHelp& program) {
       safe += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
     return safe + "'";
   };
+  std::string paths;
   std::string text;
   for_each_command(program, [&](const CommandHelp& command) {
-    std::vector<std::string> conditions;
-    for (const std::string_view word : split_words(after(command.path, " ")))
-      conditions.push_back(fmt::format("__fish_seen_subcommand_from {}", word));
-    const std::string start =
-        "complete -c gputally -n " +
-        quoted(conditions.empty() ? "__fish_use_subcommand" : join(conditions, "; and "));
+    paths += " " + quoted(command.path);
+    const std::string start = "complete -c gputally -n " + quoted("_gputally_is " + command.path);
     for (const CommandHelp& inner : command.commands)
       text += fmt::format("{} -f -a {} -d {}\n", start, name_of(inner), quoted(inner.summary));
     for (const OptionHelp& option : command.options) {
-      if (!is_flag(option)) continue;
       const std::string choices = join(choices_of(option), " ");
+      if (!is_flag(option) && !choices.empty())
+        text += fmt::format("{} -f -a {}\n", start, quoted(choices));
+      if (!is_flag(option)) continue;
       text += fmt::format("{} -l {}{} -d {}\n", start, option.names.back().substr(2),
                           option.value.empty() ? ""
                           : choices.empty()    ? " -r"
@@ -114,7 +113,16 @@ std::string fish_completion(const CommandHelp& program) {
                           quoted(option.text));
     }
   });
-  return text;
+  // A flag's value may be the name of a command, as in `report --by job`.
+  return fmt::format(R"(function _gputally_is
+  set -l command gputally
+  for word in (commandline -opc)
+    contains -- "$command $word"{} && set command "$command $word"
+  end
+  test "$command" = "$argv"
+end
+{})",
+                     paths, text);
 }
 
 }  // namespace
@@ -153,8 +161,10 @@ The whole manual is in
 
 std::string completion(const CommandHelp& program, std::string_view shell) {
   if (shell == "fish") return fish_completion(program);
-  return (shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "") +
-         bash_completion(program);
+  const std::string as_in_bash =
+      "(( $+functions[compdef] )) || { autoload -U compinit && compinit; }\n"
+      "autoload -U +X bashcompinit && bashcompinit\n";
+  return (shell == "zsh" ? as_in_bash : "") + bash_completion(program);
 }
 
 }  // namespace gputally

@@ -141,21 +141,72 @@ def test_every_help_has_an_example():
         ), words
 
 
+def offered_by_bash(typed):
+    words = " ".join(f"'{word}'" for word in typed.split(" "))
+    script = f'COMP_WORDS=(gputally {words}); COMP_CWORD={typed.count(" ") + 1}; _gputally'
+    return output("bash", "-c", f'source completion; {script}; echo "${{COMPREPLY[*]}}"').split()
+
+
+def offered_by_fish(typed):
+    lines = output(
+        "fish", "--no-config", "-c", f"source completion; complete -C 'gputally {typed}'"
+    )
+    return [line.split("\t")[0] for line in lines.splitlines()]
+
+
+def offered_by_zsh(typed):
+    """It completes only on a terminal. Ctrl-A puts all that it offers on the line."""
+    Path(".zshrc").write_text(
+        """
+        source ./completion
+        gputally() { print -l -- "$@" >words; exit }
+        zle -C offer complete-word _generic
+        zstyle ':completion:offer::::' completer _all_matches _complete
+        zstyle ':completion:offer:*' insert true
+        bindkey '^A' offer
+        """
+    )
+    keyboard, terminal = os.openpty()
+    with subprocess.Popen(
+        ["zsh", "--no-globalrcs", "-i"],
+        stdin=terminal,
+        stdout=terminal,
+        stderr=terminal,
+        env=dict(os.environ, ZDOTDIR=os.getcwd()),
+        start_new_session=True,
+    ):
+        os.write(keyboard, f"gputally {typed}\x01\n".encode())
+    os.close(keyboard)
+    os.close(terminal)
+    return Path("words").read_text().split()[typed.count(" ") :]
+
+
+@pytest.mark.parametrize(
+    "shell, offered_by",
+    dict(bash=offered_by_bash, fish=offered_by_fish, zsh=offered_by_zsh).items(),
+)
 @pytest.mark.parametrize(
     "typed, offered",
     [
-        ("re", "report reclaim"),
-        ("bill c", "close"),
-        ("bill --month 2026-03 trace --mo", "--month"),
-        ("bill --format f", "focus"),
-        ("report --store ", ""),
+        ("re", "reclaim report"),
+        ("bill cl", "close"),
+        ("bill --month 2026-03 trace --mon", "--month"),
+        ("bill --format fo", "focus"),
+        ("completion z", "zsh"),
+        ("report --by job --format h", "html"),
     ],
 )
-def test_bash_completes_commands_flags_and_choices(typed, offered):
-    words = " ".join(f"'{word}'" for word in typed.split(" "))
-    script = f'COMP_WORDS=(gputally {words}); COMP_CWORD={typed.count(" ") + 1}; _gputally'
-    script = run("completion", "bash").stdout + script + '; echo "${COMPREPLY[*]}"'
-    assert output("bash", "-c", script).strip() == offered
+def test_shells_complete_commands_flags_and_choices(shell, offered_by, typed, offered):
+    Path("completion").write_text(run("completion", shell).stdout)
+    assert sorted(offered_by(typed)) == offered.split()
+
+
+def test_a_value_is_not_completed_as_a_command():
+    Path("completion").write_text(run("completion", "bash").stdout)
+    assert offered_by_bash("report --store ") == []
+    Path("completion").write_text(run("completion", "fish").stdout)
+    assert offered_by_fish("job 1 --param") == ["--parameters"]
+    assert offered_by_fish("report --by job --param") == []
 
 
 def test_includes_run_one_way_between_folders():
