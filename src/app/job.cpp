@@ -1,5 +1,7 @@
 #include "app/job.h"
 
+#include <fmt/core.h>
+
 #include "app/findings.h"
 #include "app/importer.h"
 #include "app/verdict.h"
@@ -82,6 +84,23 @@ std::vector<std::size_t> cards_to_show(const JobReport& report) {
   return shown;
 }
 
+// The page names the owner at the start of the run, and the books split it at a rule's dates.
+std::vector<std::string> changes_of_hands(const JobView& job, const Terms& terms) {
+  std::vector<std::string> changes;
+  std::optional<Holder> before;
+  for (const Span era : terms.eras_in(job.span)) {
+    Holder holder = job.holder;
+    terms.assign(job.cluster, holder, era.from);
+    if (before && (before->tenant != holder.tenant || before->project != holder.project))
+      changes.push_back(fmt::format(
+          "the register gives it to another tenant or project from {}; these figures are of the "
+          "whole run, and `bill trace` has each one's part",
+          format_time(era.from)));
+    before = std::move(holder);
+  }
+  return changes;
+}
+
 }  // namespace
 
 JobReport make_job_report(Store& store, const Config& config, const JobQuery& request) {
@@ -121,6 +140,7 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
       !job.span.empty() ||
       std::ranges::any_of(submissions, [&](const Submission& one) { return one.run == job.span; });
   report.placed = {job.cluster, assigned(job)};
+  add_all(report.warnings, changes_of_hands(job, terms));
   Comparer(load_usages_like(database, terms, report.placed.holder))
       .compare(report.placed, job.span);
   const Usage usage = usage_of(job);

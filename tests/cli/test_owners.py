@@ -88,6 +88,9 @@ def test_a_renamed_project_stays_one_and_a_reused_name_does_not(register, zone, 
         """
     )
     assert hours("project", "--tz", zone) == {"vision": before + 2, "curriculum": 72 - before}
+    (warning,) = (one for one in job("0", "--tz", zone)["warnings"] if "another tenant" in one)
+    assert ("2026-03-03T00:00" if zone == "UTC" else "2026-03-02T18:30") in warning
+    assert not any("another tenant" in one for one in job("1", "--tz", zone)["warnings"])
 
 
 def test_a_server_follows_the_file_and_keeps_the_last_whole_one(register, start):
