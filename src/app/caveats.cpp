@@ -15,10 +15,13 @@ std::string hours_of(Amount amount) {
   return with_separators(hours, hours < 1 ? 3 : 1) + " GPU-hours";
 }
 
-bool may_list_replicas_as_cards(const Inventory& node) {
-  const auto sampled = std::ranges::count_if(
-      node.cards, [](const Card& card) { return card.last_sample.has_value(); });
-  const auto listed = std::ssize(node.cards);
+bool may_list_replicas_as_cards(const Outline& node) {
+  int sampled = 0;
+  int listed = 0;
+  for (const AlikeCards& cards : node.cards) {
+    sampled += cards.last_sample ? cards.count : 0;
+    listed += cards.count;
+  }
   return node.facts.listed && sampled > 0 && listed > sampled && listed % sampled == 0;
 }
 
@@ -29,7 +32,7 @@ class CaveatList {
         books_(report.books),
         figures_(report.books.totals.figures),
         range_(report.books.range.value_or(Span{})),
-        nodes_(ledger.inventories()) {}
+        nodes_(ledger.outlines()) {}
 
   std::vector<std::string> make() && {
     on_range();
@@ -52,7 +55,7 @@ class CaveatList {
   [[nodiscard]] std::string nodes_where(auto&& holds) const {
     const bool one_cluster = nodes_.empty() || nodes_.front().cluster == nodes_.back().cluster;
     std::vector<std::string> names;
-    for (const Inventory& node : nodes_) {
+    for (const Outline& node : nodes_) {
       if (node.node.empty() || !holds(node)) continue;
       names.push_back(one_cluster || node.cluster.empty() ? node.node
                                                           : node.cluster + "/" + node.node);
@@ -83,7 +86,7 @@ class CaveatList {
     const double covered = coverage(books_.totals).value_or(1);
     if (covered == 0) {
       say("coverage is 0%: no telemetry falls on any job, so idle and used hours are unknown; {}",
-          nodes_where([](const Inventory& node) { return node.facts.has_telemetry; }).empty()
+          nodes_where([](const Outline& node) { return node.facts.has_telemetry; }).empty()
               ? "import samples from Prometheus, dcgm-exporter or nvidia-smi"
               : "check its node names, its dates and --tz");
     } else if (covered < kLowCoverage) {
@@ -94,29 +97,29 @@ class CaveatList {
   }
 
   void on_names() {
-    const auto declared = [](const Inventory& node) {
+    const auto declared = [](const Outline& node) {
       return node.facts.has_runs || node.facts.has_cards;
     };
     const std::string unmeasured =
-        nodes_where([](const Inventory& n) { return n.facts.has_runs && !n.facts.has_telemetry; });
+        nodes_where([](const Outline& n) { return n.facts.has_runs && !n.facts.has_telemetry; });
     const std::string unscheduled =
-        nodes_where([&](const Inventory& n) { return n.facts.has_telemetry && !declared(n); });
+        nodes_where([&](const Outline& n) { return n.facts.has_telemetry && !declared(n); });
     if (!unscheduled.empty() && !nodes_where(declared).empty()) {
       say("nodes with telemetry that no job or inventory names: {}; if they go by other names "
           "there, set nodes.aliases or clusters.aliases in the config",
           unscheduled);
     }
     if (!unmeasured.empty() &&
-        !nodes_where([](const Inventory& n) { return n.facts.has_telemetry; }).empty()) {
+        !nodes_where([](const Outline& n) { return n.facts.has_telemetry; }).empty()) {
       say("nodes with jobs and no telemetry: {}", unmeasured);
     }
-    if (!nodes_where([](const Inventory& n) { return n.node == kUnknownName; }).empty()) {
+    if (!nodes_where([](const Outline& n) { return n.node == kUnknownName; }).empty()) {
       say("some input names no node, and is on \"unknown\"; name it with --node NAME");
     }
   }
 
   void on_inventory() {
-    if (const auto names = nodes_where([](const Inventory& n) { return n.caveats.lower_bound; });
+    if (const auto names = nodes_where([](const Outline& n) { return n.caveats.lower_bound; });
         !names.empty()) {
       say("installed is a lower bound: only jobs tell how many cards are on {}; import sinfo, a "
           "node list or a cards table",
@@ -127,13 +130,13 @@ class CaveatList {
           "sinfo, a node list or a cards table",
           hours_of(books_.raised));
     }
-    if (const auto names = nodes_where([](const Inventory& n) { return n.caveats.unlisted; });
+    if (const auto names = nodes_where([](const Outline& n) { return n.caveats.unlisted; });
         !names.empty()) {
       say("the scheduler's node list lacks {}, which count as not onboarded; if they run without "
           "it, list them in nodes.standalone in the config",
           names);
     }
-    if (const auto names = nodes_where([](const Inventory& n) { return n.caveats.stray_outages; });
+    if (const auto names = nodes_where([](const Outline& n) { return n.caveats.stray_outages; });
         !names.empty()) {
       say("some outages on {} are of no known card, and do not count; check their node, gpu and "
           "cluster, or import sinfo or a cards table",
@@ -150,17 +153,19 @@ class CaveatList {
   void on_silence() {
     std::vector<std::string> silent;
     Time end;
-    for (const Inventory& node : nodes_) {
-      for (const Card& card : node.cards) end = std::max(end, card.last_sample.value_or(end));
+    for (const Outline& node : nodes_) {
+      for (const AlikeCards& cards : node.cards)
+        end = std::max(end, cards.last_sample.value_or(end));
     }
     end = std::min(end, range_.to);
-    for (const Inventory& node : nodes_) {
+    for (const Outline& node : nodes_) {
       // A node that still runs jobs is there, whatever became of its exporter.
       if (node.facts.history && node.facts.history->to >= end - kLongSilence) continue;
-      for (const Card& card : node.cards) {
-        const bool long_silent = card.last_sample && *card.last_sample < end - kLongSilence;
-        if (long_silent && covers(card.installed, end))
-          silent.push_back(fmt::format("{}:{}", node.node, card.index));
+      for (const AlikeCards& cards : node.cards) {
+        const bool long_silent = cards.last_sample && *cards.last_sample < end - kLongSilence;
+        if (!long_silent || !covers(cards.installed, end)) continue;
+        for (int at = 0; at < cards.count; ++at)
+          silent.push_back(fmt::format("{}:{}", node.node, cards.first + at));
       }
     }
     if (!silent.empty()) {
@@ -174,9 +179,8 @@ class CaveatList {
     const auto ends_early = [&](Time sight) {
       return sight > range_.from - kHour && sight < range_.to - kHour;
     };
-    if (const auto names = nodes_where([&](const Inventory& n) {
-          return std::ranges::any_of(n.caveats.open_runs, ends_early);
-        });
+    if (const auto names = nodes_where(
+            [&](const Outline& n) { return std::ranges::any_of(n.caveats.open_runs, ends_early); });
         !names.empty()) {
       say("some runs on {} have no end, and count only up to the last sight of them; import newer "
           "job records, or date the listing with --start",
@@ -187,21 +191,20 @@ class CaveatList {
           "overlapping records, or a wrong count of cards",
           hours_of(figures_[Figure::kOverclaimed]));
     }
-    if (const auto names = nodes_where([](const Inventory& n) { return n.caveats.unsized_shares; });
+    if (const auto names = nodes_where([](const Outline& n) { return n.caveats.unsized_shares; });
         !names.empty()) {
       say("jobs on {} hold shards, and are left out since nothing says how many make a card; "
           "import scontrol show node",
           names);
     }
     if (const auto names =
-            nodes_where([](const Inventory& n) { return n.caveats.index_unconfirmed; });
+            nodes_where([](const Outline& n) { return n.caveats.index_unconfirmed; });
         !names.empty()) {
       say("the match of Slurm's card numbers to telemetry is unconfirmed on {}; set "
           "slurm.gpu_index in the config, or import nvidia-smi -q -x",
           names);
     }
-    if (const auto names =
-            nodes_where([](const Inventory& n) { return n.caveats.index_distrusted; });
+    if (const auto names = nodes_where([](const Outline& n) { return n.caveats.index_distrusted; });
         !names.empty()) {
       say("on {}, minor numbers differ from indexes, so Slurm's card numbers were set aside; say "
           "which they are with slurm.gpu_index in the config",
@@ -224,7 +227,7 @@ class CaveatList {
           hours_of(figures_[Figure::kConflicting]));
     }
     if (const auto names =
-            nodes_where([](const Inventory& n) { return n.caveats.unsized_instances; });
+            nodes_where([](const Outline& n) { return n.caveats.unsized_instances; });
         !names.empty()) {
       say("MIG instances on {} have no profile, and are taken to split their card equally; "
           "dcgm-exporter gives profiles",
@@ -236,7 +239,7 @@ class CaveatList {
   const Books& books_;
   const Figures& figures_;
   Span range_;
-  const std::vector<Inventory>& nodes_;
+  const std::vector<Outline>& nodes_;
   std::vector<std::string> list_;
 };
 

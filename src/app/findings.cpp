@@ -46,8 +46,7 @@ Span range_of(const Query& query) {
 class Pricer {
  public:
   Pricer(Ledger& ledger, const Terms& terms) : terms_(terms) {
-    for (const Inventory& node : ledger.inventories())
-      pools_[{node.cluster, node.node}] = node.pool;
+    for (const Outline& node : ledger.outlines()) pools_[{node.cluster, node.node}] = node.pool;
   }
 
   std::optional<double> cost_of(const Finding& finding) {

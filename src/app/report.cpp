@@ -40,15 +40,16 @@ std::optional<double> ratio(Amount part, Amount whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
-FleetSize size_of(const std::vector<Inventory>& nodes, Span range) {
+FleetSize size_of(const std::vector<Outline>& nodes, Span range) {
+  const std::string unknown(kUnknownName);
   FleetSize size;
-  for (const Inventory& node : nodes) {
+  for (const Outline& node : nodes) {
     const std::int64_t before = size.cards;
-    for (const Card& card : node.cards) {
-      if (touching(card.installed, range).empty()) continue;
-      const std::string model = card.model_at(range.to - Duration{1});
-      ++size.cards;
-      ++size.cards_by_model[model.empty() ? std::string(kUnknownName) : model];
+    for (const AlikeCards& cards : node.cards) {
+      if (touching(cards.installed, range).empty()) continue;
+      const std::string& model = model_at(cards.models, range.to - Duration{1});
+      size.cards += cards.count;
+      size.cards_by_model[model.empty() ? unknown : model] += cards.count;
     }
     size.nodes += size.cards > before ? 1 : 0;
   }
@@ -64,7 +65,7 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
   Report report{.query = query, .made_at = now, .books = make_books(ledger, query)};
   report.group_count = report.books.groups.size();
   const Span range = report.books.range.value_or(Span{});
-  report.fleet = size_of(ledger.inventories(), range.empty() ? kAllTime : range);
+  report.fleet = size_of(ledger.outlines(), range.empty() ? kAllTime : range);
   if (with_queue) {
     std::vector<Submission> jobs = submissions_waiting_in(store.database(), range);
     const JobReader reader(store.database(), config.ledger);
@@ -73,16 +74,16 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
     count_finished(report.books, store.database(), reader, query);
   }
   report.installed_is_lower_bound =
-      report.books.raised > 0 ||
-      std::ranges::any_of(ledger.inventories(),
-                          [](const Inventory& node) { return node.caveats.lower_bound; });
+      report.books.raised > 0 || std::ranges::any_of(ledger.outlines(), [](const Outline& node) {
+        return node.caveats.lower_bound;
+      });
   report.warnings = caveats_of(report, ledger);
   for (const Finding& finding : load_clock_offsets(store.database(), range)) {
     report.warnings.push_back("jobs may be joined to the wrong telemetry. " + finding.evidence +
                               " " + finding.next_step);
   }
   std::set<std::string> clusters;
-  for (const Inventory& node : ledger.inventories()) clusters.insert(node.cluster);
+  for (const Outline& node : ledger.outlines()) clusters.insert(node.cluster);
   for (const std::string& cluster : clusters) {
     if (!load_history(store.database(), cluster).lacks_jobs) continue;
     report.warnings.push_back("much of the work that telemetry shows" +

@@ -186,7 +186,7 @@ bool passes(const std::vector<Filter>& where, const Line& line) {
 
 std::optional<Span> span_of_data(Ledger& ledger) {
   std::optional<Span> data;
-  for (const Inventory& node : ledger.inventories()) {
+  for (const Outline& node : ledger.outlines()) {
     if (node.data) extend(data, *node.data);
   }
   return data;

@@ -204,7 +204,9 @@ int first_unused(const std::set<int>& indexes) {
   return index;
 }
 
-const std::string& Card::model_at(Time time) const {
+const std::string& Card::model_at(Time time) const { return gputally::model_at(models, time); }
+
+const std::string& model_at(const std::vector<ModelSince>& models, Time time) {
   static const std::string kNone;
   if (models.empty()) return kNone;
   const auto later = std::ranges::upper_bound(models, time, {}, &ModelSince::quarter);

@@ -22,6 +22,9 @@ struct ModelSince {
   static auto fields(auto& self) { return std::tie(self.quarter, self.model); }
 };
 
+// Empty if there are none. Before the first, it is the first.
+const std::string& model_at(const std::vector<ModelSince>& models, Time time);
+
 // An XID error at the time that it appeared, or a flag of bad health.
 struct Fault {
   Span span;  // For which the card was out of service. It may be empty, or have no end.

@@ -103,26 +103,40 @@ class Tallier {
     }
   }
 
-  void add_inventory() {
-    // Most cards of a cell have the same span, so spans are counted before they meet the buckets.
-    std::map<std::tuple<Buckets*, std::optional<std::size_t>, Span>, Share> counted;
-    for (const Inventory& node : ledger_.inventories()) {
-      for (const Card& card : node.cards) {
-        for (Span span = range_; !span.empty(); span = {span.to, range_.to}) {
-          const auto change =
-              std::ranges::upper_bound(card.models, span.from, {}, &ModelSince::quarter);
-          if (change != card.models.end()) span.to = std::min(span.to, change->quarter);
-          Buckets* cell = &cell_of({.place = {node.cluster, node.node, card.index,
-                                              card.model_at(span.from), node.pool}});
-          for (const Span part : clip(card.installed, span))
-            counted[{cell, std::nullopt, part}] += kWholeCard;
-          for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
-            for (const Span part : clip(card.outages[cause], span))
-              counted[{cell, cause, part}] += kWholeCard;
-          }
+  // By cell, cause of outage and span. Most cards of a cell have the same span, so spans are
+  // counted before they meet the buckets.
+  using Counted = std::map<std::tuple<Buckets*, std::optional<std::size_t>, Span>, Share>;
+
+  static void count_cards(Counted& counted, Buckets* cell, const AlikeCards& cards, Span span,
+                          Share share) {
+    for (const Span part : touching(cards.installed, span))
+      counted[{cell, std::nullopt, part.within(span)}] += share;
+    for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
+      for (const Span part : touching(cards.outages[cause], span))
+        counted[{cell, cause, part.within(span)}] += share;
+    }
+  }
+
+  void count_node(Counted& counted, const Outline& node, bool by_card) {
+    for (const AlikeCards& cards : node.cards) {
+      const int at_once = by_card ? 1 : cards.count;
+      for (Span span = range_; !span.empty(); span = {span.to, range_.to}) {
+        const auto change =
+            std::ranges::upper_bound(cards.models, span.from, {}, &ModelSince::quarter);
+        if (change != cards.models.end()) span.to = std::min(span.to, change->quarter);
+        for (int done = 0; done < cards.count; done += at_once) {
+          Buckets* cell = &cell_of({.place = {node.cluster, node.node, cards.first + done,
+                                              model_at(cards.models, span.from), node.pool}});
+          count_cards(counted, cell, cards, span, at_once * kWholeCard);
         }
       }
     }
+  }
+
+  void add_inventory() {
+    const bool by_card = std::ranges::count(keys_, &key_named("card")) > 0;
+    Counted counted;
+    for (const Outline& node : ledger_.outlines()) count_node(counted, node, by_card);
     for (const auto& [key, share] : counted) {
       const auto& [cell, cause, span] = key;
       for_each_bucket(span, [&](std::size_t bucket, Duration length) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ledger/keys.h"
+#include "ledger/outline.h"
 #include "owners/terms.h"
 
 namespace gputally {
@@ -20,7 +21,10 @@ class Ledger {
  public:
   virtual ~Ledger() = default;
 
+  // Both are in order of cluster and node.
+  virtual const std::vector<Outline>& outlines() = 0;
   virtual const std::vector<Inventory>& inventories() = 0;
+
   virtual void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) = 0;
 
   // Entries that have only the causes of unallocated time.

@@ -184,7 +184,7 @@ Response get_about(Hub& hub, const Request& /*request*/, const TokenSetting& tok
   hub.keeper.catch_up();
   const auto [data, nodes] = hub.with_store([](Store& store) {
     StoredLedger ledger(store.database());
-    return std::pair{span_of_data(ledger), ledger.inventories().size()};
+    return std::pair{span_of_data(ledger), ledger.outlines().size()};
   });
   const Terms terms = hub.config().terms();
   const std::optional<Price> flat = terms.rates.flat();

@@ -13,6 +13,7 @@
 #include "store/archive.h"
 #include "store/attribution.h"
 #include "store/findings.h"
+#include "store/node_reader.h"
 #include "store/queue_diagnosis.h"
 
 namespace gputally {
@@ -156,7 +157,7 @@ void Diagnoser::mark_what_signals_touch(const JobReader& reader) {
 
 std::vector<Finding> Diagnoser::diagnose_cards(std::int64_t id, const Node& node) {
   NodeView view{
-      .inventory = unpack<Inventory>(
+      .inventory = unpack_inventory(
           db_.value<std::string>("SELECT inventory FROM nodes WHERE id = ?", id).value_or("")),
       .history = load_history(db_, node.cluster),
       .has_floating_jobs = node.site.has_runs_without_node};

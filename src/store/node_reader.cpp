@@ -8,25 +8,49 @@
 #include "store/depot.h"
 
 namespace gputally {
+namespace {
 
-// The addresses follow the rest, and nothing is compressed.
+Inventory take_inventory(std::string_view& bytes) {
+  take_bytes(bytes, static_cast<std::size_t>(take_unsigned(bytes)));  // The outline.
+  Inventory inventory;
+  unpack_from(bytes, inventory);
+  return inventory;
+}
+
+}  // namespace
+
 std::string pack_inventory(Inventory inventory) {
+  std::string outline;
+  pack_into(outline, outline_of(inventory));
   std::vector<std::vector<Address>> addresses;
   for (Card& card : inventory.cards) addresses.push_back(std::exchange(card.addresses, {}));
   inventory.facts.uuids.clear();
   std::string bytes;
+  pack_into(bytes, outline);
   pack_into(bytes, inventory);
   pack_into(bytes, addresses);
   return with_checksum(bytes);
+}
+
+Outline unpack_outline(std::string_view blob) {
+  std::string_view bytes = checked(blob);
+  bytes = take_bytes(bytes, static_cast<std::size_t>(take_unsigned(bytes)));
+  Outline outline;
+  unpack_from(bytes, outline);
+  return outline;
+}
+
+Inventory unpack_inventory(std::string_view blob) {
+  std::string_view bytes = checked(blob);
+  return take_inventory(bytes);
 }
 
 std::vector<Card> load_cards(Database& database, std::int64_t node) {
   const auto blob = database.value<std::string>("SELECT inventory FROM nodes WHERE id = ?", node);
   if (!blob) return {};
   std::string_view bytes = checked(*blob);
-  Inventory inventory;
+  Inventory inventory = take_inventory(bytes);
   std::vector<std::vector<Address>> addresses;
-  unpack_from(bytes, inventory);
   unpack_from(bytes, addresses);
   for (std::size_t at = 0; at < addresses.size(); ++at)
     inventory.cards.at(at).addresses = std::move(addresses[at]);

@@ -7,13 +7,17 @@
 
 #include "diagnose/profile.h"
 #include "diagnose/stays.h"
+#include "ledger/outline.h"
 #include "store/sqlite.h"
 
 namespace gputally {
 
-// Every report unpacks every node's inventory, so that comes back without the cards' addresses and
-// UUIDs, which are half of it.
+// One blob has the outline, the inventory and the cards' addresses, and each reader stops at what
+// it needs.
 std::string pack_inventory(Inventory inventory);
+Outline unpack_outline(std::string_view blob);
+// Without addresses and UUIDs, which are half of it.
+Inventory unpack_inventory(std::string_view blob);
 // With their addresses, which samples are matched by.
 std::vector<Card> load_cards(Database& database, std::int64_t node);
 

@@ -5,6 +5,7 @@
 #include "store/archive.h"
 #include "store/entry_columns.h"
 #include "store/findings.h"
+#include "store/node_reader.h"
 
 namespace gputally {
 namespace {
@@ -38,7 +39,7 @@ std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& read
   for (Statement rows = db.query(
            "SELECT id, inventory, data FROM nodes LEFT JOIN clock_fits ON node = id ORDER BY name");
        rows.next();) {
-    auto node = unpack<Inventory>(rows.get<Blob>(1).bytes);
+    auto node = unpack_inventory(rows.get<Blob>(1).bytes);
     Cluster& cluster = clusters[node.cluster];
     if (const auto fit = rows.get<std::optional<std::string>>(2))
       cluster.fits.push_back(unpack<ClockFit>(*fit));

@@ -8,17 +8,33 @@
 #include "ledger/post.h"
 #include "store/archive.h"
 #include "store/attribution.h"
+#include "store/node_reader.h"
 #include "store/samples.h"
 
 namespace gputally {
+namespace {
 
-StoredLedger::StoredLedger(Database& database)
-    : database_(database), snapshot_(database, Transaction::Mode::kRead) {
-  inventories_.reserve(database.value<std::int64_t>("SELECT count(*) FROM nodes").value_or(0));
+template <class T>
+std::vector<T> load_nodes(Database& database, T (*unpack_node)(std::string_view)) {
+  std::vector<T> nodes;
+  nodes.reserve(database.value<std::int64_t>("SELECT count(*) FROM nodes").value_or(0));
   for (Statement rows = database.query("SELECT inventory FROM nodes ORDER BY cluster, name");
-       rows.next();) {
-    inventories_.push_back(unpack<Inventory>(rows.get<Blob>(0).bytes));
-  }
+       rows.next();)
+    nodes.push_back(unpack_node(rows.get<Blob>(0).bytes));
+  return nodes;
+}
+
+}  // namespace
+
+// The snapshot dates from its first read, which is therefore here.
+StoredLedger::StoredLedger(Database& database)
+    : database_(database),
+      snapshot_(database, Transaction::Mode::kRead),
+      outlines_(load_nodes(database, unpack_outline)) {}
+
+const std::vector<Inventory>& StoredLedger::inventories() {
+  if (!inventories_) inventories_ = load_nodes(database_, unpack_inventory);
+  return *inventories_;
 }
 
 void StoredLedger::read(Span span, Detail detail, const std::function<void(const Page&)>& visit) {

@@ -12,8 +12,9 @@ class StoredLedger final : public Ledger {
  public:
   explicit StoredLedger(Database& database);
 
+  const std::vector<Outline>& outlines() override { return outlines_; }
   // Their cards have no addresses: see `load_cards`.
-  const std::vector<Inventory>& inventories() override { return inventories_; }
+  const std::vector<Inventory>& inventories() override;
   void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) override;
   void read_vacancies(Span span, Detail detail,
                       const std::function<void(const Page&)>& visit) override;
@@ -26,7 +27,8 @@ class StoredLedger final : public Ledger {
   Database& database_;
   Transaction snapshot_;
   std::string job_;
-  std::vector<Inventory> inventories_;
+  std::vector<Outline> outlines_;
+  std::optional<std::vector<Inventory>> inventories_;
 };
 
 }  // namespace gputally

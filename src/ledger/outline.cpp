@@ -1,0 +1,33 @@
+#include "ledger/outline.h"
+
+namespace gputally {
+namespace {
+
+bool continues(const AlikeCards& cards, const Card& next) {
+  return next.index - cards.first == cards.count &&
+         std::tie(next.models, next.installed, next.outages, next.last_sample) ==
+             std::tie(cards.models, cards.installed, cards.outages, cards.last_sample);
+}
+
+}  // namespace
+
+Outline outline_of(const Inventory& inventory) {
+  Outline outline{.cluster = inventory.cluster,
+                  .node = inventory.node,
+                  .pool = inventory.pool,
+                  .data = inventory.data,
+                  .facts = inventory.facts,
+                  .caveats = inventory.caveats};
+  outline.facts.uuids.clear();
+  for (const Card& card : inventory.cards) {
+    if (!outline.cards.empty() && continues(outline.cards.back(), card)) {
+      ++outline.cards.back().count;
+    } else {
+      outline.cards.push_back(
+          {card.index, 1, card.models, card.installed, card.outages, card.last_sample});
+    }
+  }
+  return outline;
+}
+
+}  // namespace gputally

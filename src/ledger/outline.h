@@ -1,0 +1,42 @@
+#pragma once
+
+// What every report needs of a node's inventory. Most of a node's cards are alike, and it has those
+// once, so that a report's time goes by the nodes and not the cards.
+
+#include "ledger/inventory.h"
+
+namespace gputally {
+
+// Cards with consecutive indexes. The other fields are those of each `Card`.
+struct AlikeCards {
+  int first = 0;
+  int count = 1;
+  std::vector<ModelSince> models;
+  Spans installed;
+  std::array<Spans, kOutageCauses.size()> outages;
+  std::optional<Time> last_sample;
+
+  static auto fields(auto& self) {
+    return std::tie(self.first, self.count, self.models, self.installed, self.outages,
+                    self.last_sample);
+  }
+};
+
+struct Outline {
+  std::string cluster;
+  std::string node;
+  std::string pool;
+  std::vector<AlikeCards> cards;
+  std::optional<Span> data;
+  HostFacts facts;  // Without UUIDs.
+  Caveats caveats;
+
+  static auto fields(auto& self) {
+    return std::tie(self.cluster, self.node, self.pool, self.cards, self.data, self.facts,
+                    self.caveats);
+  }
+};
+
+Outline outline_of(const Inventory& inventory);
+
+}  // namespace gputally
