@@ -121,9 +121,8 @@ class ConfigReader {
                Thresholds::fields(config.rules));
   }
 
-  void read() const {
-    read_toml(read_small_file(path_), path_.string(),
-              [&](const toml::table& file) { read_table(file, ""); });
+  void read(const std::string& text) const {
+    read_toml(text, path_.string(), [&](const toml::table& file) { read_table(file, ""); });
   }
 
  private:
@@ -167,8 +166,9 @@ Terms Config::terms() const {
 Config load_config(const fs::path& given, const std::optional<Zone>& zone, LiveConfig& live) {
   live.spool = xdg_folder("XDG_STATE_HOME", ".local/state") / "spool";
   Config config{.store = xdg_folder("XDG_DATA_HOME", ".local/share")};
-  if (const fs::path path = given.empty() ? find_config() : given; !path.empty())
-    ConfigReader(path, config, live).read();
+  const fs::path path = given.empty() ? find_config() : given;
+  if (const std::string text = path.empty() ? "" : read_small_file(path); !text.empty())
+    ConfigReader(path, config, live).read(text);
   if (const std::string store = from_environment("GPUTALLY_STORE"); !store.empty())
     config.store = store;
   config.zone = zone.value_or(config.zone);

@@ -104,7 +104,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A limit on file size is then a failed write, which is reported, rather than a sudden end.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  gputally::keep_freed_memory();
+  gputally::avoid_page_faults();
   int status = EXIT_FAILURE;
   try {
     status = gputally::run(argc, argv);
