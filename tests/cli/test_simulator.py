@@ -33,6 +33,14 @@ def test_tables_give_the_truth_and_mix_with_the_other_formats():
     assert figures(report("fleet", *span)) == figures(books)
 
 
+def test_a_processor_without_avx2_gives_the_same_books(monkeypatch):
+    run("simulate", "fleet", "--nodes", 2, "--days", 1, "--only", "slurm")
+    books = report("fleet/slurm", "--by", "job")
+    assert books["gpu_hours"]["idle"] > 0
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX2")
+    assert figures(report("fleet/slurm", "--by", "job")) == figures(books)
+
+
 def test_a_seed_always_gives_the_same_fleet():
     for folder, seed in (("a", 3), ("b", 3), ("c", 4)):
         run("simulate", folder, "--seed", seed, "--nodes", 2, "--days", 0.2, "--no-compress")
