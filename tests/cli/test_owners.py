@@ -132,6 +132,7 @@ def test_a_store_of_format_4_gives_up_its_labels(register):
         ('[[entries]]\nproject = "a"\n[[entries]]\nproject = "a"', "at line 1 already"),
         ('[rules]\ntenant = "a"', "two brackets"),
         ("[[entries]", ":1:"),
+        ("[é]", ":1: Error while parsing key"),
         ("[\n  {", ":1: Error while parsing key"),
     ],
 )
