@@ -105,7 +105,7 @@ class Unpacker {
     } else if constexpr (IsOptional<T>) {
       if (take_integer() != 0) take(value.emplace());
     } else if constexpr (std::is_same_v<T, std::string>) {
-      value = take_bytes(in_, static_cast<std::size_t>(take_unsigned(in_)));
+      value = take_counted(in_);
     } else if constexpr (std::ranges::range<T>) {
       if constexpr (requires { value.resize(0); }) {
         const __uint128_t size = take_unsigned(in_);

@@ -35,6 +35,11 @@ inline __uint128_t take_unsigned(std::string_view& in) {
   return value;
 }
 
+// Bytes that follow their count.
+inline std::string_view take_counted(std::string_view& in) {
+  return take_bytes(in, static_cast<std::size_t>(take_unsigned(in)));
+}
+
 inline __int128_t take_signed(std::string_view& in) {
   const __uint128_t value = take_unsigned(in);
   return static_cast<__int128_t>(value >> 1 ^ (0 - (value & 1)));

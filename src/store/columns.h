@@ -20,9 +20,7 @@ inline void put_bits(std::string& out, const BitWriter& bits) {
   put_unsigned(out, bytes.size());
   out += bytes;
 }
-inline BitReader take_bits(std::string_view& in) {
-  return BitReader(take_bytes(in, static_cast<std::size_t>(take_unsigned(in))));
-}
+inline BitReader take_bits(std::string_view& in) { return BitReader(take_counted(in)); }
 
 void put_column(BitWriter& out, const auto& rows, auto&& number_of) {
   Integers column(rows.size());

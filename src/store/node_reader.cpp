@@ -11,7 +11,7 @@ namespace gputally {
 namespace {
 
 Inventory take_inventory(std::string_view& bytes) {
-  take_bytes(bytes, static_cast<std::size_t>(take_unsigned(bytes)));  // The outline.
+  take_counted(bytes);  // The outline.
   Inventory inventory;
   unpack_from(bytes, inventory);
   return inventory;
@@ -34,7 +34,7 @@ std::string pack_inventory(Inventory inventory) {
 
 Outline unpack_outline(std::string_view blob) {
   std::string_view bytes = checked(blob);
-  bytes = take_bytes(bytes, static_cast<std::size_t>(take_unsigned(bytes)));
+  bytes = take_counted(bytes);
   Outline outline;
   unpack_from(bytes, outline);
   return outline;

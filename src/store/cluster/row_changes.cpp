@@ -63,12 +63,8 @@ void put_text(std::string& out, std::string_view text) {
   out += text;
 }
 
-std::string_view take_text(std::string_view& in) {
-  return take_bytes(in, static_cast<std::size_t>(take_unsigned(in)));
-}
-
 std::string take_name(std::string_view& in) {
-  const std::string_view name = take_text(in);
+  const std::string_view name = take_counted(in);
   if (!std::ranges::all_of(name, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; }))
     throw_damaged_blob();
   return std::string(name);
@@ -94,8 +90,8 @@ void bind_value(Statement& statement, std::string_view& in) {
     case ValueType::kInteger: return statement.bind(static_cast<std::int64_t>(take_signed(in)));
     case ValueType::kReal:
       return statement.bind(std::bit_cast<double>(static_cast<std::uint64_t>(take_unsigned(in))));
-    case ValueType::kText: return statement.bind(std::string(take_text(in)));
-    case ValueType::kBlob: return statement.bind(Blob{take_text(in)});
+    case ValueType::kText: return statement.bind(std::string(take_counted(in)));
+    case ValueType::kBlob: return statement.bind(Blob{take_counted(in)});
   }
   throw_damaged_blob();
 }
