@@ -33,8 +33,8 @@ void define_trace(Command& command, Flags& flags) {
 
 void define_close(Command& command, Flags& flags) {
   command.add_argument("month,--month", "MONTH", flags.month, "Such as 2026-03").required();
-  FlagGroup(command, "Options")
-      .add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  FlagGroup rates(command, "Options");
+  add_rate_flag(rates, flags);
   add_register_flag(command, flags);
   add_format_flag(command, flags);
   command.footer(

@@ -38,7 +38,7 @@ void add_serving_flags(Command& command, Flags& flags) {
   FlagGroup group(command, "Options");
   group.add("--listen", "HOST:PORT", flags.listen,
             "Any but loopback needs tokens (default: 127.0.0.1:9477)");
-  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_rate_flag(group, flags);
   add_register_flag(command, flags);
   add_source_flags(command, flags);
   FlagGroup(command, "Sources")
@@ -112,7 +112,7 @@ void define_run(Command& command, Flags& flags) {
   FlagGroup group(command, "Options");
   group.add("-o,--output", "FILE", flags.output,
             "Write the report there, or to standard output for -, and not to standard error");
-  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_rate_flag(group, flags);
   add_format_flag(command, flags);
 
   command.footer(

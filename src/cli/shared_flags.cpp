@@ -17,6 +17,10 @@ void add_common_flags(Command& command, Flags& flags) {
             "For times with no offset, and for days and months (default: local)");
 }
 
+void add_rate_flag(FlagGroup& group, Flags& flags) {
+  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+}
+
 void add_register_flag(Command& command, Flags& flags) {
   FlagGroup(command, "Options")
       .add("--register", "FILE", flags.register_file,
@@ -68,7 +72,7 @@ void add_result_flags(Command& command, Flags& flags, const std::vector<std::str
   FlagGroup group(command, "What to show");
   group.add("--where", "KEY=VALUE", flags.where, "Keep only this; repeat it for more");
   group.add("--format", join(formats, "|"), flags.format, "(default: table)").one_of(formats);
-  group.add("--rate", "PRICE", flags.rate, "A flat price for a card-hour, such as 2.50");
+  add_rate_flag(group, flags);
   add_register_flag(command, flags);
   add_range_flags(command, flags, "Range (default: " + usual_range + ")");
 }

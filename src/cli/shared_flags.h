@@ -11,6 +11,7 @@
 namespace gputally {
 
 void add_common_flags(Command& command, Flags& flags);
+void add_rate_flag(FlagGroup& group, Flags& flags);
 void add_register_flag(Command& command, Flags& flags);
 void add_range_flags(Command& command, Flags& flags, const std::string& heading);
 void add_input_flags(Command& command, Flags& flags);
