@@ -52,9 +52,9 @@ class Agent {
   [[nodiscard]] const Collector& collector() const { return *collector_; }
 
   void stop() {
+    if (!spool_) return;
     keep(collector_->take(true));
-    for (Duration waited{}; spool_ && spool_->size() > 0 && waited < kLastSending;
-         waited += kSecond / 10)
+    for (Duration waited{}; spool_->size() > 0 && waited < kLastSending; waited += kSecond / 10)
       std::this_thread::sleep_for(kSecond / 10);
   }
 

@@ -417,3 +417,9 @@ def test_a_driver_that_does_not_start_is_tried_again(machine, start, status, wor
     assert words in agent.await_source("nvml", "failing")["detail"]
     machine.cards("card uuid=GPU-a util=50")
     assert agent.await_source("nvml")["detail"] == "1 card"
+
+
+def test_an_agent_with_no_server_stops_without_an_error(machine, start):
+    agent = start("agent")
+    agent.stop()
+    assert "error" not in agent.log.read_text()
