@@ -23,6 +23,7 @@
 #include "server/reads.h"
 #include "server/router.h"
 #include "server/writes.h"
+#include "store/folder_owner.h"
 
 namespace gputally {
 
@@ -122,7 +123,9 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
 
 // Two servers would each take the other's lists for their own last one.
 void take_store(const fs::path& folder) {
-  const int lock = open((folder / "serve.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  const fs::path file = folder / "serve.lock";
+  make_for_folders_owner(file);
+  const int lock = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (lock < 0)
     throw StoreError(folder.string() + ": " + system_reason(),
                      "choose a folder that you may write to, with --store PATH");

@@ -5,11 +5,13 @@
 
 #include "connect/files.h"
 #include "core/error.h"
+#include "store/folder_owner.h"
 
 namespace gputally {
 
 Lock lock_file(const std::filesystem::path& path, IfTaken if_taken) {
   const bool waits = if_taken == IfTaken::kWait;
+  make_for_folders_owner(path);
   auto file = std::make_shared<Descriptor>(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (file->number() >= 0 && flock(file->number(), LOCK_EX | (waits ? 0 : LOCK_NB)) == 0)
     return file;

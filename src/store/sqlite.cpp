@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "store/folder_owner.h"
 
 namespace gputally {
 namespace {
@@ -21,7 +22,8 @@ std::string remedy_for(int status) {
 
     case SQLITE_BUSY:
       return "another program has held it for a minute; try again when that is done";
-    default: return "check that you may write to its folder, or choose another with --store PATH";
+    default:
+      return "check that you may write to it and its folder, or choose another with --store PATH";
   }
 }
 
@@ -116,6 +118,7 @@ void Statement::read(int column, Blob& value) const {
 }
 
 Database::Database(const std::string& path) : spares_(std::make_shared<Spares>()) {
+  if (!path.empty()) make_for_folders_owner(path);
   sqlite3* connection = nullptr;
   const int status =
       sqlite3_open_v2(path.c_str(), &connection,

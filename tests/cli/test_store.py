@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from live import lacking
 from support import TEN, command, figures, groups, report, run, shown, write_table
 
 DATABASE = Path(".store/gputally.db")
@@ -254,3 +255,26 @@ def test_a_sparse_card_beside_a_dense_one_is_read_across_midnight(sparse):
     books = groups(report("jobs.csv", "samples.csv", "--by", "job"))
     assert (books["sparse"]["used"], books["sparse"]["idle"]) == (4.5, 4.5)
     assert (books["dense"]["used"], books["dense"]["idle"]) == (2.25, 6.75)
+
+
+@pytest.mark.embedded_only
+def test_what_root_adds_to_another_users_store_is_theirs(start):
+    if os.geteuid() != 0:
+        lacking("only root can give a file away")
+    Path(".store").mkdir()
+    os.chown(".store", 1234, 5678)
+    Path("roots.db").touch()
+    Path(".store/bench.db").symlink_to("../roots.db")
+    write_table("one.csv", "job,start,end,node,gpus", [(1, TEN, TEN + 3600, "n1", 2)])
+    run("import", "one.csv")
+    run("bill", "close", "2026-03", "--rate", 2)
+    run("reclaim", "exempt", "--where", "project=vision", "--for", "1h", "--reason", "a paper")
+    run("bench", "--device", "cpu", "--duration", "0.1s", "--width", 64, "--only", "memory")
+    start.server().stop()
+
+    owners = {one.name: (one.stat().st_uid, one.stat().st_gid) for one in Path(".store").iterdir()}
+    assert owners.pop("bench.db") == (0, 0)
+    assert set(owners.values()) == {(1234, 5678)}
+    assert {"gputally.db", "bills.db", "audit.db", "inbox.db", "write.lock", "serve.lock"} <= {
+        *owners
+    }
