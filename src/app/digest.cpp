@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <map>
 #include <memory>
@@ -24,11 +25,17 @@ namespace gputally {
 namespace {
 
 constexpr std::size_t kTopFindings = 3;
+constexpr std::array kInBooksNames = {"none", "part", "all"};
 
 // The same time on the wall, though the clocks may have changed between.
 Time weeks_from(Time time, int weeks, const Zone& zone) {
   const Time wall = *time_flag("", zone.format("%Y-%m-%dT%H:%M:%S", time), Zone());
   return zone.instants(WallTime{wall.time_since_epoch() + weeks * 7 * kDay}).first;
+}
+
+Span as_long_before(Span range, const Zone& zone) {
+  const bool is_a_week = weeks_from(range.from, 1, zone) == range.to;
+  return {is_a_week ? weeks_from(range.from, -1, zone) : range.from - range.length(), range.from};
 }
 
 Teams teams_over(Ledger& ledger, Query query, Span range) {
@@ -71,6 +78,14 @@ std::string sentence_on(const Totals& totals, const Digests& digests) {
                      percent(idle_rate(totals)), percent(coverage(totals)));
 }
 
+std::string line_on_earlier(const OwnerDigest& digest, const Digests& digests) {
+  if (digest.earlier_in_books == InBooks::kNone)
+    return "Before that: unknown, as the books begin later.";
+  return fmt::format("Before that{}: {}.",
+                     digest.earlier_in_books == InBooks::kPart ? ", since the books began" : "",
+                     sentence_on(digest.earlier, digests));
+}
+
 std::string line_on(const DigestEntry& one, const Digests& digests) {
   const OwnerEntry& entry = *one.entry;
   std::string text = entry.name() + ": " + sentence_on(one.totals, digests) + ".";
@@ -90,7 +105,7 @@ std::string subject_of(const OwnerDigest& digest, const Digests& digests) {
 std::string text_of(const OwnerDigest& digest, const Digests& digests) {
   Screen screen(false);
   screen.add_paragraph("", "In all: " + sentence_on(digest.totals, digests) + ".");
-  screen.add_paragraph("", "Before that: " + sentence_on(digest.earlier, digests) + ".");
+  screen.add_paragraph("", line_on_earlier(digest, digests));
   screen.add();
   for (const DigestEntry& entry : digest.entries)
     screen.add_paragraph("- ", line_on(entry, digests));
@@ -111,6 +126,7 @@ Json summary_json(const OwnerDigest& digest) {
   Json json = {{"owner", digest.owner}, {"contact", or_null(digest.contact)}};
   json.update(use_json(digest.totals));
   json["earlier"] = use_json(digest.earlier);
+  json["earlier_in_books"] = kInBooksNames[static_cast<std::size_t>(digest.earlier_in_books)];
   return json;
 }
 
@@ -161,18 +177,16 @@ Digests make_digests(Store& store, const Config& config, Query query, Time now) 
   const MonthsBill bill(store, config, query, range.to - Duration{1});
   digests.month = bill.month;
   StoredLedger ledger(store.database());
-  if (!span_of_data(ledger).value_or(Span{}).overlaps(range)) {
+  const Span books = span_of_data(ledger).value_or(Span{});
+  if (!books.overlaps(range)) {
     digests.warnings.push_back("the books have nothing of " + days_of(digests) +
                                "; --from gives another week");
     return digests;
   }
 
   const Teams teams = teams_over(ledger, query, range);
-  const Teams earlier = teams_over(
-      ledger, query,
-      {weeks_from(range.from, 1, query.zone) == range.to ? weeks_from(range.from, -1, query.zone)
-                                                         : range.from - range.length(),
-       range.from});
+  const Span before = as_long_before(range, query.zone);
+  const Teams earlier = teams_over(ledger, query, before);
   std::map<std::pair<std::string, std::string>, OwnerDigest> by_owner;
   for (const OwnerEntry& entry : terms.owners->entries()) {
     if (entry.owner.empty() || !is_among(entry, teams, query.where)) continue;
@@ -186,6 +200,9 @@ Digests make_digests(Store& store, const Config& config, Query query, Time now) 
   for (auto& [name, digest] : by_owner) {
     digest.totals = sum_of(digest, teams, terms);
     digest.earlier = sum_of(digest, earlier, terms);
+    digest.earlier_in_books = books.from <= before.from ? InBooks::kAll
+                              : books.from < before.to  ? InBooks::kPart
+                                                        : InBooks::kNone;
     for (auto finding = findings.begin();
          finding != findings.end() && digest.findings.size() < kTopFindings; ++finding) {
       if (is_theirs(digest, finding->holder)) digest.findings.push_back(*finding);

@@ -19,11 +19,14 @@ struct DigestEntry {
   std::optional<double> billed;
 };
 
+enum class InBooks : std::uint8_t { kNone, kPart, kAll };
+
 struct OwnerDigest {
   std::string owner;
   std::string contact;
   Totals totals;
   Totals earlier;  // Of as long a time before.
+  InBooks earlier_in_books = InBooks::kNone;
   std::vector<DigestEntry> entries;
   std::vector<Finding> findings;
 };

@@ -263,6 +263,21 @@ def test_each_owner_gets_their_week_once(teams, machine):
     assert message.get_body().get_content().split() == lab["text"].split()
 
 
+@pytest.mark.parametrize(
+    "since, in_books, words",
+    [
+        (at(0), "none", "Before that: unknown, as the books begin later."),
+        (at(24), "part", "Before that, since the books began: 24.0 GPU-hours"),
+        (at(168), "all", "Before that: 168.0 GPU-hours"),
+    ],
+)
+def test_a_week_before_the_books_is_not_a_week_of_no_use(register, since, in_books, words):
+    store_jobs(dict(project="kept", start=at(0), end=at(24 * 40)))
+    register(ENTRIES)
+    lab = shown("digest", "--from", since)["digests"][0]
+    assert lab["earlier_in_books"] == in_books and words in lab["text"]
+
+
 def test_a_week_follows_the_clocks(register):
     store_jobs(dict(project="kept", end=at(24 * 40)))
     register(ENTRIES)

@@ -347,6 +347,9 @@ def test_owners_and_idle_jobs_are_shown_as_text_and_a_job_can_be_exempted(browse
     for page in ("owners", "review", "digest", "bill", "reclaim"):
         browser.open(f"{hub.url}/{page}")
         assert SCRIPT in browser.text(), page
+    browser.open(f"{hub.url}/digest")
+    assert "the week before is not in the books" in browser.text()
+    browser.open(f"{hub.url}/reclaim")
     assert "Tell its owner" in browser.text("table[aria-label='Idle jobs']")
 
     def exempt(job):

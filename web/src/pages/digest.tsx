@@ -29,8 +29,15 @@ interface OwnerDigest extends Use {
   owner: string;
   contact: string | null;
   earlier: Use;
+  earlier_in_books: "none" | "part" | "all";
   entries: Entry[];
   findings: Finding[];
+}
+
+function earlierOf({ earlier, earlier_in_books }: OwnerDigest) {
+  if (earlier_in_books === "none") return " is not in the books";
+  const figure = `, ${hours(earlier.gpu_hours.allocated)}`;
+  return earlier_in_books === "part" ? `${figure} since the books began` : figure;
 }
 
 function Week({ digest, view }: { digest: OwnerDigest; view: View }) {
@@ -41,8 +48,8 @@ function Week({ digest, view }: { digest: OwnerDigest; view: View }) {
       </h2>
       <p>
         {hours(digest.gpu_hours.allocated)} GPU-hours
-        {digest.cost != null && `, costing ${money(digest.cost)}`}; the week before,{" "}
-        {hours(digest.earlier.gpu_hours.allocated)}.
+        {digest.cost != null && `, costing ${money(digest.cost)}`}; the week before
+        {earlierOf(digest)}.
       </p>
       <Table
         label={`Teams of ${digest.owner}`}
