@@ -201,7 +201,7 @@ export function Reclaim(view: View) {
             <p class="quiet">
               {enforcing && !at
                 ? "This server warns idle jobs, and releases them."
-                : "This is a dry run: this server warns and releases nothing by itself."}
+                : "This is a dry run: this server neither warns nor releases any job by itself."}
             </p>
             <IdleJobs jobs={jobs} />
             {!at && <Exemptions view={view} entries={exemptions} done={refresh} />}
