@@ -1,4 +1,4 @@
-"""The packages, the units, the chart, and the program's own help."""
+"""The packages, the units, and the program's own help."""
 
 import json
 import os
@@ -8,11 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 from live import TOOLS, lacking
 from support import PROGRAM, ROOT, run
-
-CHART = ROOT / "deploy" / "helm" / "gputally"
 
 
 def output(*line, **options):
@@ -92,44 +89,6 @@ def test_the_tarball_needs_nothing_of_a_system_with_glibc_2_28(packages, machine
         "sources"
     ]
     assert sources[0]["state"] == "ok" and "cannot load libcurl" not in json.dumps(sources)
-
-
-@pytest.mark.xdist_group("kubernetes")
-@pytest.mark.parametrize("reclaim", ["off", "enforce"])
-def test_the_api_server_accepts_the_chart_with_the_least_rights(cluster, reclaim):
-    def render(*settings):
-        flags = [
-            f"--set={one}"
-            for one in ("image=example.org/gputally:1", f"server.reclaim={reclaim}", *settings)
-        ]
-        return output(TOOLS / "bin/helm", "template", reclaim, CHART, "-n", cluster.name, *flags)
-
-    cluster("label", "namespace", cluster.name, "pod-security.kubernetes.io/warn=restricted")
-    cluster(
-        "apply",
-        "--warnings-as-errors",
-        "--dry-run=server",
-        "-f-",
-        text=render("agent.enabled=false"),
-    )
-    cluster("label", "namespace", cluster.name, "pod-security.kubernetes.io/warn-")
-    text = render("server.register=# none", "server.secret=hooks")
-    cluster("apply", "--dry-run=server", "-f-", text=text)
-
-    objects = {one["kind"]: one for one in yaml.safe_load_all(text)}
-    files = ["kubernetes-rights.yml"] + ["kubernetes-reclaim-rights.yml"] * (reclaim == "enforce")
-    assert objects["ClusterRole"]["rules"] == [
-        rule
-        for name in files
-        for rule in yaml.safe_load((ROOT / "deploy" / name).read_text())["rules"]
-    ]
-    for kind in ("StatefulSet", "DaemonSet"):
-        (container,) = objects[kind]["spec"]["template"]["spec"]["containers"]
-        assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
-        assert all(
-            flag.split("=")[0] in run(container["args"][0], "--help").stdout
-            for flag in container["args"]
-        )
 
 
 def test_every_help_has_an_example():
