@@ -11,13 +11,12 @@ namespace {
 Time end_of(const Piece& piece) { return piece.span.to; }
 Time start_of(const Piece& piece) { return piece.span.from; }
 
-// The median of the ten gaps nearest to a sample, so that a change of pace is followed.
 Duration interval_at(const std::vector<Point>& points, std::size_t at) {
-  constexpr std::size_t kGaps = 10;
-  const std::size_t count = std::min(kGaps, points.size() - 1);
+  const std::size_t count = std::min(kGapsOfInterval, points.size() - 1);
   if (count == 0) return {};
-  const std::size_t first = std::min(at - std::min(at, kGaps / 2), points.size() - 1 - count);
-  std::array<Duration, kGaps> gaps;
+  const std::size_t first =
+      std::min(at - std::min(at, kGapsOfInterval / 2), points.size() - 1 - count);
+  std::array<Duration, kGapsOfInterval> gaps;
   gaps.fill(Duration::max());
   for (std::size_t i = 0; i < count; ++i)
     gaps[i] = points[first + i + 1].time - points[first + i].time;

@@ -12,6 +12,9 @@ namespace gputally {
 // A sample speaks for at most this long to each side, so a span of time can be worked out from
 // the samples within this distance of it.
 constexpr Duration kLongestReach = 6 * kHour;
+// A sample's interval is the median of this many nearest gaps, so that a change of pace is
+// followed.
+constexpr std::size_t kGapsOfInterval = 10;
 
 // A length that a row states, within the limit.
 inline Duration to_reach(double seconds) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <vector>
 
 #include "ledger/timeline.h"
@@ -12,16 +11,6 @@
 
 namespace gputally {
 namespace {
-
-// An hour to each side then holds the ten gaps that set a sample's interval.
-bool is_dense(const Samples& samples) {
-  constexpr Duration kDense = 5 * kMinute;
-  // The agent's row of a process says how long it covers, and may be the only one.
-  if (!samples.of(Metric::kJobBusy).empty()) return true;
-  const std::vector<Point>& fullest =
-      *std::ranges::max_element(samples.columns, {}, &std::vector<Point>::size);
-  return fullest.size() > 1 && usual_interval(fullest) <= kDense;
-}
 
 struct Block {
   Time hour;
@@ -64,20 +53,42 @@ std::map<std::size_t, Encoded> read_groups(Database& database, std::span<const s
   return groups;
 }
 
-std::vector<Samples> decode(const Encoded& encoded) {
-  std::vector<Samples> samples;
-  for (const auto& [series, blocks] : encoded) {
-    Columns& columns = samples.emplace_back(Samples{series}).columns;
-    bool in_order = true;  // Each block is, so only two of one hour can upset it.
-    Time last = kDistantPast;
-    std::size_t to_come = blocks.size();
-    for (const Block& block : blocks) {
-      in_order &= std::exchange(last, block.hour) < block.hour;
-      add_hour(block, columns, --to_come);
-    }
-    if (!in_order) put_in_order(columns);
+Columns decode(std::span<const Block> blocks) {
+  Columns columns;
+  bool in_order = true;  // Each block is, so only two of one hour can upset it.
+  Time last = kDistantPast;
+  std::size_t to_come = blocks.size();
+  for (const Block& block : blocks) {
+    in_order &= std::exchange(last, block.hour) < block.hour;
+    add_hour(block, columns, --to_come);
   }
-  return samples;
+  if (!in_order) put_in_order(columns);
+  return columns;
+}
+
+// Whether a series has so much to one side of a span that nothing further off can bear on it.
+bool screens(const Columns& columns, Span side) {
+  const auto count = [&](const std::vector<Point>& points) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(points, side.to, {}, &Point::time) -
+                                    std::ranges::lower_bound(points, side.from, {}, &Point::time));
+  };
+  // A row that says how long it covers does not depend on its neighbours.
+  if (count(columns[index_of(Metric::kSeconds)]) > 0) return true;
+  return !std::ranges::all_of(columns, &std::vector<Point>::empty) &&
+         std::ranges::all_of(columns, [&](const std::vector<Point>& points) {
+           return points.empty() || count(points) > kGapsOfInterval;
+         });
+}
+
+// An hour to each side is nearly always enough, and spares decoding the rest.
+Columns decode_around(std::span<const Block> blocks, Span span) {
+  const auto first =
+      std::ranges::lower_bound(blocks, floor_to(span.from - kHour, kHour), {}, &Block::hour);
+  const auto end = std::ranges::lower_bound(blocks, span.to + kHour, {}, &Block::hour);
+  Columns near = decode({first, end});
+  const bool enough = (first == blocks.begin() || screens(near, {kDistantPast, span.from})) &&
+                      (end == blocks.end() || screens(near, {span.to, kDistantFuture}));
+  return enough ? std::move(near) : decode(blocks);
 }
 
 std::size_t one_group(const Series& /*series*/) { return 0; }
@@ -127,7 +138,11 @@ std::vector<Time> write_blocks(Database& database, BlockOwner owner, Columns& co
 
 std::vector<Samples> load_samples(Database& database, std::span<const std::int64_t> hosts,
                                   Span span) {
-  return decode(read_groups(database, hosts, span, one_group)[0]);
+  std::vector<Samples> samples;
+  for (const auto& [group, encoded] : read_groups(database, hosts, span, one_group)) {
+    for (const auto& [series, blocks] : encoded) samples.push_back({series, decode(blocks)});
+  }
+  return samples;
 }
 
 std::vector<Samples> load_samples_around(Database& database, std::span<const std::int64_t> hosts,
@@ -141,19 +156,12 @@ std::vector<Samples> load_samples_around(Database& database, std::span<const std
 
 void for_each_group_around(Database& database, std::span<const std::int64_t> hosts, Span span,
                            const GroupOf& group_of, const VisitGroup& visit) {
-  std::set<std::size_t> done;
-  const std::map<std::size_t, Encoded> near =
-      read_groups(database, hosts, span.widened(kHour), group_of);
-  for (const auto& [group, encoded] : near) {
-    std::vector<Samples> samples = decode(encoded);
-    if (!std::ranges::all_of(samples, is_dense)) break;
-    visit(group, std::move(samples));
-    done.insert(group);
-  }
-  if (!near.empty() && done.size() == near.size()) return;
   for (const auto& [group, encoded] :
        read_groups(database, hosts, span.widened(kLongestReach), group_of)) {
-    if (!done.contains(group)) visit(group, decode(encoded));
+    std::vector<Samples> samples;
+    for (const auto& [series, blocks] : encoded)
+      samples.push_back({series, decode_around(blocks, span)});
+    visit(group, std::move(samples));
   }
 }
 

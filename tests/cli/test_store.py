@@ -236,17 +236,19 @@ def test_long_ranges_are_summed_from_stretches_that_follow_a_late_job():
     run("store", "check")
 
 
+MIDNIGHT = TEN + 14 * 3600
+
+
 @pytest.mark.parametrize("sparse", [0, 1])
 def test_a_sparse_card_beside_a_dense_one_is_read_across_midnight(sparse):
-    midnight = TEN + 14 * 3600
     hours = {-7: 100, -2: 100, 3: 0, 8: 0}
     write_table(
         "samples.csv",
         "time,node,gpu,util",
-        [(midnight + 3600 * hour, "n1", sparse, util) for hour, util in hours.items()]
-        + [(midnight + 60 * minute, "n1", 1 - sparse, 25) for minute in range(-300, 360)],
+        [(MIDNIGHT + 3600 * hour, "n1", sparse, util) for hour, util in hours.items()]
+        + [(MIDNIGHT + 60 * minute, "n1", 1 - sparse, 25) for minute in range(-300, 360)],
     )
-    span = (midnight - 4 * 3600, midnight + 5 * 3600)
+    span = (MIDNIGHT - 4 * 3600, MIDNIGHT + 5 * 3600)
     write_table(
         "jobs.csv",
         "job,start,end,node,gpu",
@@ -255,6 +257,38 @@ def test_a_sparse_card_beside_a_dense_one_is_read_across_midnight(sparse):
     books = groups(report("jobs.csv", "samples.csv", "--by", "job"))
     assert (books["sparse"]["used"], books["sparse"]["idle"]) == (4.5, 4.5)
     assert (books["dense"]["used"], books["dense"]["idle"]) == (2.25, 6.75)
+
+
+STEADY = [(minute / 60, None, 0) for minute in range(-360, 360)]
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize(
+    "rows, hours, used",
+    [
+        pytest.param([(-3, 4, 100), (1, 0.01, 0), (1.01, 0.01, 0)], (0, 1), 1, id="long row first"),
+        pytest.param([(-3, 4, 100)], (0, 1), 1, id="long row alone"),
+        pytest.param([(-5, None, 100), (-2, None, 100)], (0, 1), 1, id="ends the day before"),
+        pytest.param([(2, None, 100), (5, None, 100)], (-1, 0), 1, id="starts the day after"),
+        pytest.param([(-2, None, 100), (1, None, 100)], (3.55, 3.6), 0.05, id="short range"),
+        pytest.param([(-3, 4, 100), *STEADY[420:]], (0, 1), 1, id="long row and then instants"),
+    ],
+)
+def test_a_sample_counts_wherever_it_reaches(rows, hours, used):
+    write_table(
+        "samples.csv",
+        "time,seconds,node,gpu,util",
+        [
+            (MIDNIGHT + round(3600 * hour), length and round(3600 * length), "n1", gpu, util)
+            for gpu, own in enumerate([STEADY, rows])
+            for hour, length, util in own
+        ],
+    )
+    start, end = (MIDNIGHT + round(3600 * hour) for hour in hours)
+    job = ("far", MIDNIGHT - 6 * 3600, MIDNIGHT + 6 * 3600, "n1", 1)
+    run("import", "samples.csv", write_table("jobs.csv", "job,start,end,node,gpu", [job]))
+    books = groups(report("--by", "job", "--from", start, "--to", end))
+    assert (books["far"]["used"], books["far"]["unmeasured"]) == pytest.approx((used, 0))
 
 
 @pytest.mark.embedded_only
