@@ -17,7 +17,8 @@ from pathlib import Path
 import pynvml
 
 ROOT = Path(__file__).resolve().parents[2]
-LOAD_SECONDS = 30
+PROGRAM = os.environ.get("GPUTALLY_PROGRAM", ROOT / "build" / "gputally")
+LOAD_SECONDS = 14
 TURNS = [
     ["holding"],
     ["matmul"],
@@ -60,9 +61,8 @@ def main(folder):
     with socket.socket() as deaf, tempfile.TemporaryDirectory() as spool:
         deaf.bind(("127.0.0.1", 0))
         flags = ["--server", f"http://127.0.0.1:{deaf.getsockname()[1]}", "--spool", spool]
-        agent = subprocess.Popen(
-            [ROOT / "build" / "gputally", "agent", "--node", "n1", "--listen", "none", *flags]
-        )
+        flags += ["--node", "n1", "--listen", "none", "--window", "5s"]
+        agent = subprocess.Popen([PROGRAM, "agent", *flags])
         with (folder / "query.csv").open("w") as log:
             smi = subprocess.Popen(
                 ["nvidia-smi", f"--query-gpu={QUERY}", "--format=csv", "-l", "1"], stdout=log
