@@ -27,7 +27,7 @@ find_path(TOML toml++/toml.h REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd)
 find_path(PROTOZERO protozero/pbf_reader.hpp REQUIRED)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_path(XXHASH xxhash.h REQUIRED)
 
 # Loading these as shared libraries would be a third of a report's time, so they are built in.
 # packaging/build.sh credits them too.
@@ -59,7 +59,11 @@ function(add_layer name)
   endif()
 endfunction()
 
-add_layer(core ${header_only_fmt} ${abseil_time} PkgConfig::XXHASH)
+add_layer(core ${header_only_fmt} ${abseil_time})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(src/core/hash_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
+                              SKIP_PRECOMPILE_HEADERS ON)
+endif()
 add_layer(formats core nlohmann_json::nlohmann_json ${LIB_pugixml} ${LIB_snappy} ${LIB_yaml-cpp}
           ${LIB_z} ${LIB_zstd})
 add_layer(owners core)

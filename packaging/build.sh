@@ -15,7 +15,7 @@ trap 'rm -rf "$work"' EXIT
 umask 022
 # Their libraries are inside the program.
 built_in=(libabsl-dev libcli11-dev libfmt-dev libprotozero-dev libpugixml-dev libsnappy-dev
-  libsqlite3-dev "libstdc++-$(g++ -dumpversion)-dev" libtomlplusplus-dev libyaml-cpp-dev libzstd-dev
+  libsqlite3-dev libxxhash-dev "libstdc++-$(g++ -dumpversion)-dev" libtomlplusplus-dev libyaml-cpp-dev libzstd-dev
   nlohmann-json3-dev zlib1g-dev)
 
 # What both have under their prefix, but for the program.

@@ -1,28 +1,26 @@
 #include "core/hash.h"
 
 #include <fmt/core.h>
+
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
-// With this, the library uses the widest vectors that the processor has.
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
-#include <xxh_x86dispatch.h>
-#endif
-
+#include "core/hash_avx2.h"
 #include "core/processor.h"
 
 namespace gputally {
 
 std::int64_t fingerprint(std::string_view bytes) {
-  const XXH64_hash_t hash = XXH3_64bits(bytes.data(), bytes.size());
-  clear_wide_registers();  // xxHash 0.8.1 leaves them in use.
-  return static_cast<std::int64_t>(hash);
+  return static_cast<std::int64_t>(XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-Digest::Digest() : state_(XXH3_createState(), XXH3_freeState) { XXH3_128bits_reset(state_.get()); }
+struct Digest::State : XXH3_state_t {};
+
+Digest::Digest() : state_(std::make_shared<State>()) { XXH3_128bits_reset(state_.get()); }
 
 void Digest::add(std::string_view bytes) {
+  if (has_avx2()) return digest_with_avx2(state_.get(), bytes.data(), bytes.size());
   XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
-  clear_wide_registers();
 }
 
 std::string Digest::hex() const {

@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-struct XXH3_state_s;
-
 namespace gputally {
 
 // Tells whether something has changed. It is no defence against forgery.
@@ -20,7 +18,8 @@ class Digest {
   [[nodiscard]] std::string hex() const;
 
  private:
-  std::shared_ptr<XXH3_state_s> state_;
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace gputally

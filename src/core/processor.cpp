@@ -18,11 +18,4 @@ bool has_avx2() {
 #endif
 }
 
-void clear_wide_registers() {
-#ifdef __x86_64__
-  static const bool kHasThem = CPU_FEATURE_ACTIVE(AVX);
-  if (kHasThem) asm volatile("vzeroupper");
-#endif
-}
-
 }  // namespace gputally

@@ -15,10 +15,6 @@ namespace gputally {
 
 bool has_avx2();
 
-// Until the upper halves of the vector registers are cleared, all floating-point work runs at a
-// fraction of its speed. The compiler sees to this, but not every library does.
-void clear_wide_registers();
-
 // Compiles the work, with all that it can inline, for AVX2.
 template <class Work>
 GPUTALLY_AVX2 [[gnu::flatten]] auto with_avx2(const Work& work) {
