@@ -210,7 +210,7 @@ void Reading::add_scrape(Time time, std::span<Scraped> samples) {
   const std::span<OpenSeries> series = series_;
   for (Scraped& sample : samples) {
     sample.series = id_in_sink(series[static_cast<std::size_t>(sample.series)]);
-    if (sample.metric == Metric::kUtil) note_util(sample.number().value());
+    if (greatest_util_ <= 1 && sample.metric == Metric::kUtil) note_util(sample.number().value());
   }
   sink_.add_scrape(time, samples);
   summary_.samples += std::ssize(samples);

@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory_resource>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -115,35 +116,44 @@ class TextReader {
   void take_expected_lines() {
     const std::string_view ahead = reading_.input.ahead();
     const std::string_view ending(ending_.data(), ending_.size() - kScanPadding);
-    const std::ptrdiff_t margin = ScannedNumber::kLongest + std::ssize(ending_);
     const char* line = ahead.data();
-    const char* const end = line + ahead.size();
+    std::ptrdiff_t room = std::ssize(ahead) - ScannedNumber::kLongest - std::ssize(ending_);
     const Known* const known = known_.data();
     const Known* last = known + last_;
+    // The loop calls nothing, so that what it needs stays in registers. The samples that need more
+    // work wait at the far end of the same array, with their place for a series.
     Scraped* taken = scrape_.data();
-    std::int64_t lines = 0;
-    for (; lines < std::ssize(scrape_); ++lines) {
+    Scraped* waiting = taken + scrape_.size();
+    while (taken != waiting) {
       const Known& next = known[last->next];
-      if (!next.is_reading || std::cmp_less(end - line - margin, next.size()) ||
+      if (!next.is_reading || room < static_cast<std::ptrdiff_t>(next.size()) ||
           !next.is_at<Scanner>(line))
         break;
       const char* const text = line + next.size();
       const auto [number, length] = Scanner::number_at(text);
       if (length == 0 || !Scanner::has_at(text + length, ending)) break;
+      const auto decimals = static_cast<std::uint8_t>(number.decimals);
       if (next.in_our_unit && number.digits < Route::kBelowAnyMarker) [[likely]] {
-        *taken++ = {next.series, next.metric, static_cast<std::uint8_t>(number.decimals),
-                    number.digits};
+        *taken++ = {next.series, next.metric, decimals, number.digits};
       } else {
-        series_.add(destinations_[last->next].route, time_, number.value());
+        *--waiting = {SeriesId{last->next}, next.metric, decimals, number.digits};
       }
-      line = text + length + ending.size();
+      const char* const end = text + length + ending.size();
+      room -= end - line;
+      line = end;
       last = &next;
     }
+    const std::span<Scraped> plain(scrape_.data(), taken);
+    const std::span<const Scraped> others(waiting, scrape_.data() + scrape_.size());
+    const std::int64_t lines = std::ssize(plain) + std::ssize(others);
     if (lines == 0) return;
     last_ = static_cast<Place>(last - known);
     reading_.input.skip_line(static_cast<std::size_t>(line - ahead.data()));
     reading_.input.line_number += lines - 1;
-    reading_.add_scrape(time_, {scrape_.data(), taken});
+    for (const Scraped& other : others | std::views::reverse)
+      series_.add(destinations_[static_cast<Place>(other.series)].route, time_,
+                  other.number().value());
+    reading_.add_scrape(time_, plain);
     reading_.count_good_rows(lines);
   }
 

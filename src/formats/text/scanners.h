@@ -56,26 +56,31 @@ struct PlainScanner {
 class Avx2Scanner {
  public:
   GPUTALLY_AVX2 static bool has_at(const char* text, std::string_view wanted) {
-    std::size_t at = 0;
-    std::uint32_t different = 0;
-    for (; at + kScanPadding < wanted.size(); at += kScanPadding)
-      different |= differences(text + at, wanted.data() + at);
-    return (different | _bzhi_u32(differences(text + at, wanted.data() + at),
-                                  static_cast<unsigned>(wanted.size() - at))) == 0;
+    if (wanted.size() <= kScanPadding) {
+      const auto same = static_cast<std::uint32_t>(
+          _mm256_movemask_epi8(_mm256_cmpeq_epi8(load_wide(text), load_wide(wanted.data()))));
+      return _bzhi_u32(~same, static_cast<unsigned>(wanted.size())) == 0;
+    }
+    const std::size_t last = wanted.size() - kScanPadding;
+    __m256i different = load_wide(text + last) ^ load_wide(wanted.data() + last);
+    for (std::size_t at = 0; at < last; at += kScanPadding)
+      different |= load_wide(text + at) ^ load_wide(wanted.data() + at);
+    return _mm256_testz_si256(different, different) != 0;
   }
 
   GPUTALLY_AVX2 static ScannedNumber number_at(const char* text) {
     const __m128i digits = _mm_xor_si128(load(text), _mm_set1_epi8('0'));
-    const unsigned others =
-        static_cast<unsigned>(_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10)))) |
-        ~0U << ScannedNumber::kLongest;
+    constexpr unsigned kTooFar = 1U << ScannedNumber::kLongest;
+    const unsigned others = marks_of(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10))) | kTooFar;
     const unsigned whole = _tzcnt_u32(others);
     if (whole == 0) return {};
-    const unsigned points = text[whole] == '.' && whole < ScannedNumber::kLongest ? 1 : 0;
+    const unsigned points =
+        marks_of(_mm_cmpeq_epi8(load(text), _mm_set1_epi8('.'))) % kTooFar >> whole & 1;
     const unsigned length = _tzcnt_u32(others & (others - points));
 
     // The digits move to the right, and join into numbers of two, then four, then eight.
-    __m128i joined = _mm_shuffle_epi8(digits, load(kAlignments[whole][length].data()));
+    __m128i joined = _mm_shuffle_epi8(
+        digits, load(kAlignments.data() + 16 * (16 * std::size_t{whole} + length)));
     joined = _mm_maddubs_epi16(joined, _mm_set1_epi16(1 << 8 | 10));
     joined = _mm_madd_epi16(joined, _mm_set1_epi32(1 << 16 | 100));
     joined = _mm_madd_epi16(_mm_packs_epi32(joined, joined), _mm_set1_epi32(1 << 16 | 10'000));
@@ -88,26 +93,28 @@ class Avx2Scanner {
   // By the digits before the point, and the length: where each byte of the number comes from. A
   // negative place gives zero.
   static constexpr auto kAlignments = [] {
-    std::array<std::array<std::array<char, 16>, 16>, 16> all{};
+    std::array<char, std::size_t{16} * 16 * 16> all{};
     for (int whole = 0; whole < 16; ++whole) {
       for (int length = whole; length < 16; ++length) {
         for (int at = 0; at < 16; ++at) {
           const int from = at + length - 16;
-          all[whole][length][at] = static_cast<char>(from - (whole < length && from <= whole));
+          all[16 * (16 * whole + length) + at] =
+              static_cast<char>(from - (whole < length && from <= whole));
         }
       }
     }
     return all;
   }();
 
+  // The highest bit of each byte.
+  static unsigned marks_of(__m128i bytes) {
+    return static_cast<unsigned>(_mm_movemask_epi8(bytes));
+  }
   static __m128i load(const char* bytes) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
   }
-  // A bit for each byte.
-  GPUTALLY_AVX2 static std::uint32_t differences(const char* a, const char* b) {
-    return ~static_cast<std::uint32_t>(_mm256_movemask_epi8(
-        _mm256_cmpeq_epi8(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(a)),
-                          _mm256_loadu_si256(reinterpret_cast<const __m256i*>(b)))));
+  GPUTALLY_AVX2 static __m256i load_wide(const char* bytes) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
   }
 };
 
