@@ -9,6 +9,10 @@
 namespace gputally {
 namespace {
 
+// Adding this rounds a small number, and leaves it in the low bits.
+constexpr double kRounder = 0x1.8p52;
+constexpr auto kZero = std::bit_cast<std::uint64_t>(kRounder);
+
 double from_integer(std::uint64_t value, std::size_t decimals) {
   if (decimals == 0) return static_cast<double>(as_signed(value));
   return decimals == kRawBits ? std::bit_cast<double>(value)
@@ -37,9 +41,6 @@ std::size_t decimals_for(double value, std::size_t least) {
 
 // Whether all are small and have these decimals. It has no branch, and so is vectorized.
 bool convert_all(std::span<const Point> points, std::size_t decimals, Integers& values) {
-  // Adding this rounds a small number, and leaves it in the low bits.
-  constexpr double kRounder = 0x1.8p52;
-  constexpr auto kZero = std::bit_cast<std::uint64_t>(kRounder);
   const double power = Decimal::kPowersOfTen[decimals];
   values.resize(points.size());
   std::uint64_t* next = values.data();
@@ -50,6 +51,21 @@ bool convert_all(std::span<const Point> points, std::size_t decimals, Integers& 
     *next++ = bits - kZero;
     faults |= (bits ^ kZero) >> 52 | (std::bit_cast<std::uint64_t>((shifted - kRounder) / power) ^
                                       std::bit_cast<std::uint64_t>(point.value));
+  }
+  return faults == 0;
+}
+
+// The reverse of `convert_all`, and vectorized too. It is right only if all the values are small.
+bool restore_all(const Integers& times, const Integers& values, std::size_t decimals,
+                 Point* point) {
+  const double power = Decimal::kPowersOfTen[decimals];
+  const std::uint64_t* time = times.data();
+  std::uint64_t faults = 0;
+  for (const std::uint64_t value : values) {
+    faults |= ((value + kZero) ^ kZero) >> 52;
+    point->time = time_of(*time++);
+    point->value = (std::bit_cast<double>(value + kZero) - kRounder) / power;
+    ++point;
   }
   return faults == 0;
 }
@@ -89,18 +105,14 @@ void add_points(std::vector<Point>& points, const Integers& times, const Integer
                 const Integers& values, std::size_t decimals) {
   points.resize(points.size() + times.size());
   Point* point = points.data() + points.size() - times.size();
+  if (blanks.empty() && decimals != kRawBits &&
+      with_best_instructions([&] { return restore_all(times, values, decimals, point); }))
+    return;
   const std::uint64_t* time = times.data();
   const std::uint64_t* value = values.data();
   const auto add_readings = [&](std::uint64_t count) {
     if (std::cmp_greater(count, values.data() + values.size() - value)) throw_damaged_blob();
-    const auto add_each = [&](auto&& read) {
-      for (const Point* const end = point + count; point < end; ++point) {
-        point->time = time_of(*time++);
-        point->value = read(*value++);
-      }
-    };
-    if (decimals == 0) return add_each([](std::uint64_t whole) { return from_integer(whole, 0); });
-    add_each([decimals](std::uint64_t integer) { return from_integer(integer, decimals); });
+    for (; count > 0; --count) *point++ = {time_of(*time++), from_integer(*value++, decimals)};
   };
   for (const std::uint64_t blank : blanks) {
     add_readings(blank - static_cast<std::uint64_t>(time - times.data()));

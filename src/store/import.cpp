@@ -15,6 +15,7 @@ constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 // In the bytes of a log, which has about four for a point.
 constexpr std::size_t kLeastRun = 256;
 constexpr std::size_t kLongRun = 8192;
+constexpr std::ptrdiff_t kSeriesAhead = 16;
 constexpr std::int64_t kRowsForBlock = 50;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
@@ -90,7 +91,11 @@ void Import::add_scrape(Time time, std::span<const Scraped> samples) {
   const std::span<Buffer> buffers = buffers_;
   for (const Scraped& sample : samples) {
     Buffer& buffer = buffers[static_cast<std::size_t>(sample.series)];
-    if (buffer.points.time() != time) turn_to(buffer, time);
+    if (buffer.points.time() != time) {
+      turn_to(buffer, time);
+      // Series come in the order of the first scrape, and have left the cache since the last.
+      if (&buffers.back() - &buffer >= kSeriesAhead) (&buffer)[kSeriesAhead].points.prefetch();
+    }
     buffer.points.add(sample.metric, sample.number(), reserved_);
   }
   if (reserved_ > most_reserved_) relieve_memory();

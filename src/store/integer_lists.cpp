@@ -99,7 +99,9 @@ void put_runs(BitWriter& out, const std::vector<std::uint32_t>& ends, bool start
 }
 
 void merge_runs(BitReader& in, List values, std::size_t low_count) {
-  const List parted = scratch(values.size());
+  // Most runs are short, and are copied a few values at a time, with some to spare.
+  constexpr std::size_t kAtOnce = 4;
+  const List parted = scratch(values.size() + kAtOnce).first(values.size());
   std::ranges::copy(values, parted.begin());
   std::array sides = {parted.first(low_count), parted.subspan(low_count)};
   std::size_t side = in.take(1);
@@ -114,7 +116,13 @@ void merge_runs(BitReader& in, List values, std::size_t low_count) {
       length += in.take(widths[side]) + 1;
     }
     if (length > sides[side].size()) throw_damaged_blob();
-    next = std::copy_n(sides[side].data(), length, next);
+    if (std::cmp_less(length + kAtOnce, values.data() + values.size() - next)) {
+      for (std::size_t at = 0; at < length; at += kAtOnce)
+        std::memcpy(next + at, sides[side].data() + at, kAtOnce * sizeof *next);
+    } else {
+      std::copy_n(sides[side].data(), length, next);
+    }
+    next += length;
     sides[side] = sides[side].subspan(length);
   }
 }

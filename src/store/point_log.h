@@ -22,6 +22,8 @@ class PointLog {
     number.decimals <= kMostDecimals ? put(index_of(metric), number, reserved)
                                      : put(index_of(metric), number.value(), reserved);
   }
+  // Asks the processor for the memory that the next points will go to.
+  void prefetch() const { __builtin_prefetch(room_.data() + used_, 1); }
   // Leaves it empty and with no time, but with its room.
   Columns take();
 
