@@ -76,8 +76,10 @@ add_layer(connect formats Threads::Threads ${CMAKE_DL_LIBS})
 # These two are loaded at run time.
 target_include_directories(connect SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${MICROHTTPD_INCLUDE_DIRS})
 add_layer(store plan connect ${LIB_sqlite3} ${LIB_zstd})
-# The codec's loops are written to be vectorized, which -O2 alone does to few.
+# The loops over samples are written to be vectorized, which -O2 alone does to few.
 target_compile_options(store PRIVATE -ftree-vectorize)
+set_source_files_properties(src/ledger/readings.cpp src/ledger/timeline.cpp
+                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 add_layer(collect connect)
 add_layer(bench connect diagnose)
 add_layer(app bench collect simulate store)

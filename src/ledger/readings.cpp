@@ -1,10 +1,12 @@
 #include "ledger/readings.h"
 
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <map>
 
 #include "core/catalogue.h"
+#include "core/processor.h"
 
 namespace gputally {
 namespace {
@@ -23,6 +25,24 @@ bool is_impossible(double value, const MetricInfo& metric) {
 }
 bool needs_cap(double value, const MetricInfo& metric) {
   return metric.quantity == Quantity::kRatio && value > 1;
+}
+
+double greatest_plain(const MetricInfo& metric) {
+  return metric.quantity == Quantity::kRatio ? 1 : metric.greatest;
+}
+
+// Whether none is blank, impossible or in need of a cap. It has no branch, and so is vectorized.
+bool are_plain(const std::vector<Point>& points, const MetricInfo& metric) {
+  // As unsigned bits, what is negative or blank is above every number.
+  const auto greatest = std::bit_cast<std::uint64_t>(greatest_plain(metric));
+  return points.empty() || with_best_instructions([&] {
+           std::uint64_t faults = 0;
+           for (const Point& point : points) {
+             const auto bits = std::bit_cast<std::uint64_t>(point.value);
+             faults |= bits | (greatest - bits);
+           }
+           return faults >> 63 == 0;
+         });
 }
 
 // One metric from one collector.
@@ -83,7 +103,7 @@ void keep_sound(Timeline& pieces, const MetricInfo& metric, Spans& blank) {
   const auto is_sound = [&](const Piece& piece) {
     return piece.value >= 0 && piece.value <= metric.greatest;
   };
-  const double greatest_kept = metric.quantity == Quantity::kRatio ? 1 : metric.greatest;
+  const double greatest_kept = greatest_plain(metric);
   const auto is_plain = [greatest_kept](const Piece& piece) {
     return piece.value >= 0 && piece.value <= greatest_kept;
   };
@@ -302,9 +322,8 @@ Outliers find_outliers(const SampleSet& samples) {
   for (const MetricInfo& metric : kMetrics) {
     Outliers found;
     for (const Samples* one : samples) {
-      const double greatest_plain = metric.quantity == Quantity::kRatio ? 1 : metric.greatest;
+      if (are_plain(one->of(metric.metric), metric)) continue;
       for (const Point& point : one->of(metric.metric)) {
-        if (point.value >= 0 && point.value <= greatest_plain) continue;
         if (is_impossible(point.value, metric)) {
           found.rejected.push_back(point.time);
         } else if (needs_cap(point.value, metric)) {

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/processor.h"
+
 namespace gputally {
 namespace {
 
@@ -69,6 +71,15 @@ const Point* add_steady_run(Piece*& latest, const Point* point, const Point* las
   return point;
 }
 
+// Within the limit of a sample's reach, and zero with fewer than two.
+Duration shortest_gap_in(const std::vector<Point>& points) {
+  if (points.size() < 2) return {};
+  Duration::rep shortest = kLongestReach.count();
+  for (const Point *point = points.data(), *const last = &points.back(); point != last; ++point)
+    shortest = std::min(shortest, (point[1].time - point->time).count());
+  return Duration{shortest};
+}
+
 // Room for the pieces, which spares checking for it at each.
 Piece* room_for(std::size_t count) {
   thread_local Timeline room;
@@ -125,11 +136,8 @@ Integral integrate(const Timeline& timeline, Span window) {
 
 Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts,
                         Repeats repeats) {
-  Duration shortest_gap = points.size() > 1 ? kLongestReach : Duration{};
+  const Duration shortest_gap = with_best_instructions([&] { return shortest_gap_in(points); });
   const Point* const first = points.data();
-  for (std::size_t i = 1; i < points.size(); ++i)
-    shortest_gap = std::min(shortest_gap, first[i].time - first[i - 1].time);
-
   const auto go_on = repeats == Repeats::kApart ? add_steady_run<Repeats::kApart>
                                                 : add_steady_run<Repeats::kJoined>;
   Piece* const before_first = room_for(points.size() + 1);
