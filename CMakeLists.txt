@@ -63,6 +63,8 @@ add_layer(core ${header_only_fmt} ${abseil_time})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(src/core/hash_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
                               SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(src/core/hash_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f
+                              SKIP_PRECOMPILE_HEADERS ON)
 endif()
 add_layer(formats core nlohmann_json::nlohmann_json ${LIB_pugixml} ${LIB_snappy} ${LIB_yaml-cpp}
           ${LIB_z} ${LIB_zstd})

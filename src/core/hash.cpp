@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "core/hash_avx2.h"
+#include "core/hash_wide.h"
 #include "core/processor.h"
 
 namespace gputally {
@@ -19,6 +19,7 @@ struct Digest::State : XXH3_state_t {};
 Digest::Digest() : state_(std::make_shared<State>()) { XXH3_128bits_reset(state_.get()); }
 
 void Digest::add(std::string_view bytes) {
+  if (has_quick_avx512()) return digest_with_avx512(state_.get(), bytes.data(), bytes.size());
   if (has_avx2()) return digest_with_avx2(state_.get(), bytes.data(), bytes.size());
   XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
 }

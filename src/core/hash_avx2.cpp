@@ -1,6 +1,4 @@
-// Include no more: the linker could take this file's AVX2 copy of an inline function for all.
-
-#include "core/hash_avx2.h"
+#include "core/hash_wide.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

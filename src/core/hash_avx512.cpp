@@ -1,0 +1,17 @@
+#include "core/hash_wide.h"
+
+// g++ 12 warns of its own header.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace gputally {
+
+void digest_with_avx512(void* state, const char* bytes, std::size_t size) {
+  XXH3_128bits_update(static_cast<XXH3_state_t*>(state), bytes, size);
+}
+
+}  // namespace gputally
