@@ -104,29 +104,49 @@ class TextReader {
     std::int64_t round = -1;
   };
 
+  // The samples that need more work than most wait at the far end of `scrape_`, with their place
+  // for a series.
+  struct Scanned {
+    std::size_t bytes = 0;
+    Scraped* end_of_plain = nullptr;
+    Scraped* others = nullptr;
+  };
+
   void take_expected_lines() {
     if (ending_.empty()) return;
-    has_avx2() ? with_avx2([&] { take_expected_lines<Avx2Scanner>(); })
-               : take_expected_lines<PlainScanner>();
+    const std::string_view ahead = reading_.input.ahead();
+    const Scanned scanned = has_avx2() ? with_avx2([&] { return scan<Avx2Scanner>(ahead); })
+                                       : scan<PlainScanner>(ahead);
+    const std::span<Scraped> plain(scrape_.data(), scanned.end_of_plain);
+    const std::span<const Scraped> others(scanned.others, scrape_.data() + scrape_.size());
+    const std::int64_t lines = std::ssize(plain) + std::ssize(others);
+    if (lines == 0) return;
+    reading_.input.skip_line(scanned.bytes);
+    reading_.input.line_number += lines - 1;
+    for (const Scraped& other : others | std::views::reverse)
+      series_.add(destinations_[static_cast<Place>(other.series)].route, time_,
+                  other.number().value());
+    reading_.add_scrape(time_, plain);
+    reading_.count_good_rows(lines);
   }
 
   // Scrapes repeat in the same order, and a scrape's samples share a time. So a line is most likely
-  // the series that came next last time, a plain number, and the ending of the line before.
+  // the series that came next last time, a plain number, and the ending of the line before. This
+  // calls nothing, so that what it needs stays in registers.
   template <class Scanner>
-  void take_expected_lines() {
-    const std::string_view ahead = reading_.input.ahead();
+  Scanned scan(std::string_view ahead) {
     const std::string_view ending(ending_.data(), ending_.size() - kScanPadding);
+    const std::size_t margin = ScannedNumber::kLongest + ending_.size();
     const char* line = ahead.data();
-    std::ptrdiff_t room = std::ssize(ahead) - ScannedNumber::kLongest - std::ssize(ending_);
+    const char* const limit = line + (std::max(ahead.size(), margin) - margin);
     const Known* const known = known_.data();
-    const Known* last = known + last_;
-    // The loop calls nothing, so that what it needs stays in registers. The samples that need more
-    // work wait at the far end of the same array, with their place for a series.
-    Scraped* taken = scrape_.data();
-    Scraped* waiting = taken + scrape_.size();
-    while (taken != waiting) {
-      const Known& next = known[last->next];
-      if (!next.is_reading || room < static_cast<std::ptrdiff_t>(next.size()) ||
+    Place last = last_;
+    Scraped* plain = scrape_.data();
+    Scraped* others = plain + scrape_.size();
+    while (plain != others) {
+      const Place place = known[last].next;
+      const Known& next = known[place];
+      if (!next.is_reading || std::cmp_less(limit - line, next.size()) ||
           !next.is_at<Scanner>(line))
         break;
       const char* const text = line + next.size();
@@ -134,27 +154,15 @@ class TextReader {
       if (length == 0 || !Scanner::has_at(text + length, ending)) break;
       const auto decimals = static_cast<std::uint8_t>(number.decimals);
       if (next.in_our_unit && number.digits < Route::kBelowAnyMarker) [[likely]] {
-        *taken++ = {next.series, next.metric, decimals, number.digits};
+        *plain++ = {next.series, next.metric, decimals, number.digits};
       } else {
-        *--waiting = {SeriesId{last->next}, next.metric, decimals, number.digits};
+        *--others = {SeriesId{place}, next.metric, decimals, number.digits};
       }
-      const char* const end = text + length + ending.size();
-      room -= end - line;
-      line = end;
-      last = &next;
+      line = text + length + ending.size();
+      last = place;
     }
-    const std::span<Scraped> plain(scrape_.data(), taken);
-    const std::span<const Scraped> others(waiting, scrape_.data() + scrape_.size());
-    const std::int64_t lines = std::ssize(plain) + std::ssize(others);
-    if (lines == 0) return;
-    last_ = static_cast<Place>(last - known);
-    reading_.input.skip_line(static_cast<std::size_t>(line - ahead.data()));
-    reading_.input.line_number += lines - 1;
-    for (const Scraped& other : others | std::views::reverse)
-      series_.add(destinations_[static_cast<Place>(other.series)].route, time_,
-                  other.number().value());
-    reading_.add_scrape(time_, plain);
-    reading_.count_good_rows(lines);
+    last_ = last;
+    return {static_cast<std::size_t>(line - ahead.data()), plain, others};
   }
 
   // Texts lie side by side, so that the processor fetches the next card's ahead of need.
