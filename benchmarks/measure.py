@@ -30,6 +30,13 @@ def cost_of(*line: object) -> Cost:
     return Cost(user + system, kib / 1024)
 
 
+def median_cost(costs: Sequence[Cost]) -> Cost:
+    return Cost(
+        statistics.median(cost.cpu_seconds for cost in costs),
+        statistics.median(cost.peak_mib for cost in costs),
+    )
+
+
 def cost_so_far(pid: int) -> Cost:
     ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]

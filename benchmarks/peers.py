@@ -17,14 +17,24 @@ import urllib.request
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from measure import Cost, cost_of, cost_so_far, median_ms, medians_by_turns, mib_in, ours
+from measure import (
+    Cost,
+    cost_of,
+    cost_so_far,
+    median_cost,
+    median_ms,
+    medians_by_turns,
+    mib_in,
+    ours,
+)
 
 START, END = 1772409600, 1772409600 + 2 * 86400
+IMPORTS_OF_EACH = 5
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # The simulator has fourteen metrics.
 LEFT_OUT = "^(#|DCGM_FI_PROF_PIPE_FP32_ACTIVE|DCGM_FI_DEV_CLOCKS_EVENT_REASONS)"
@@ -199,7 +209,7 @@ def run_prometheus(folder: Path, own: Query) -> tuple[Result, Race]:
         return Result("Prometheus", cost, mib), race(url, own)
 
 
-def run_gputally(folder: Path, name: str, *more: object) -> Result:
+def import_afresh(folder: Path, name: str, more: list[object]) -> Result:
     store = folder / "store"
     shutil.rmtree(store, ignore_errors=True)
     # The peers are not charged for the disk either: curl reads for one, and awk for the other.
@@ -207,6 +217,23 @@ def run_gputally(folder: Path, name: str, *more: object) -> Result:
     shell('cat "$1" "$1" >/dev/null', folder / "gpus.prom")
     cost = cost_of(*ours("import", *more, folder / "gpus.prom", "--store", store))
     return Result(name, cost, mib_in(store))
+
+
+def run_gputally(folder: Path) -> list[Result]:
+    """An import is short enough to fall within one busy spell, so they take turns."""
+    jobs: list[object] = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
+    # The query is of the last store.
+    kinds: dict[str, list[object]] = {
+        "gputally, samples alone": ["--defer"],
+        "gputally, with its ledger": [],
+        "gputally, with jobs too": jobs,
+    }
+    rounds = [
+        [import_afresh(folder, *kind) for kind in kinds.items()] for _ in range(IMPORTS_OF_EACH)
+    ]
+    return [
+        replace(runs[-1], cost=median_cost([run.cost for run in runs])) for runs in zip(*rounds)
+    ]
 
 
 def report_idle_hours(folder: Path) -> float:
@@ -244,13 +271,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make_data(folder, options.nodes)
-        jobs = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
-        # The query is of the last store.
-        own = [
-            run_gputally(folder, "gputally, samples alone", "--defer"),
-            run_gputally(folder, "gputally, with its ledger"),
-            run_gputally(folder, "gputally, with jobs too", *jobs),
-        ]
+        own = run_gputally(folder)
         query = partial(report_idle_hours, folder)
         idle_hours = query()
         runs = [run_victoria] + [run_prometheus] * (not options.no_prometheus)

@@ -5,9 +5,8 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from statistics import median
 
-from measure import Cost, cost_of, median_ms, ours
+from measure import Cost, cost_of, median_cost, median_ms, ours
 
 NODES, DAYS = 8, 2
 ROUNDS = 5
@@ -31,10 +30,7 @@ def print_growth(folder: Path) -> None:
         simulate(folder / name, *size)
     # They take turns, so that a busy spell on a shared machine falls on all of them.
     rounds = [[import_afresh(folder / name) for name in sizes] for _ in range(ROUNDS)]
-    base, *larger = (
-        Cost(median(run.cpu_seconds for run in runs), median(run.peak_mib for run in runs))
-        for runs in zip(*rounds)
-    )
+    base, *larger = map(median_cost, zip(*rounds))
     print(
         f"{8 * NODES} cards, {DAYS} days: {base.cpu_seconds:.1f} s of CPU, {base.peak_mib:.0f} MiB"
     )
