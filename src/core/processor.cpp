@@ -20,7 +20,8 @@ bool has_avx2() {
 
 bool has_quick_avx512() {
 #ifdef __x86_64__
-  static const bool kHas = CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512_VBMI2);
+  static const bool kHas =
+      has_avx2() && CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512_VBMI2);
   return kHas;
 #else
   return false;

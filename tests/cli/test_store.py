@@ -50,6 +50,16 @@ def half_imported(fleet):
     return process
 
 
+@pytest.mark.parametrize("withheld", ["", "-AVX512F", "-AVX2"])
+def test_every_processor_knows_a_file_by_its_xxh128(withheld, monkeypatch):
+    monkeypatch.setenv("GLIBC_TUNABLES", f"glibc.cpu.hwcaps={withheld}")
+    rows = (f"{1772409600 + 30 * at},n1,0,{at % 101}\n" for at in range(30_000))
+    Path("samples.csv").write_text("time,node,gpu,util\n" + "".join(rows))
+    run("import", "samples.csv")
+    stored = query("SELECT content FROM imports WHERE name LIKE '%samples.csv'")
+    assert stored == [("178b4d49a1370deade79bc099675b823",)]
+
+
 def test_a_deferred_import_leaves_the_ledger_to_the_next_report():
     run("simulate", "fleet", "--only", "slurm", "--nodes", 2, "--days", 0.25)
     for file in sorted(Path("fleet/slurm").iterdir()):
