@@ -56,15 +56,16 @@ struct PlainScanner {
 class Avx2Scanner {
  public:
   GPUTALLY_AVX2 static bool has_at(const char* text, std::string_view wanted) {
+    const char* const bytes = wanted.data();
     if (wanted.size() <= kScanPadding) {
       const auto same = static_cast<std::uint32_t>(
-          _mm256_movemask_epi8(_mm256_cmpeq_epi8(load_wide(text), load_wide(wanted.data()))));
+          _mm256_movemask_epi8(_mm256_cmpeq_epi8(load_wide(text), load_wide(bytes))));
       return _bzhi_u32(~same, static_cast<unsigned>(wanted.size())) == 0;
     }
     const std::size_t last = wanted.size() - kScanPadding;
-    __m256i different = load_wide(text + last) ^ load_wide(wanted.data() + last);
+    __m256i different = load_wide(text + last) ^ load_wide(bytes + last);
     for (std::size_t at = 0; at < last; at += kScanPadding)
-      different |= load_wide(text + at) ^ load_wide(wanted.data() + at);
+      different |= load_wide(text + at) ^ load_wide(bytes + at);
     return _mm256_testz_si256(different, different) != 0;
   }
 
