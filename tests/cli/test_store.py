@@ -50,6 +50,7 @@ def half_imported(fleet):
     return process
 
 
+@pytest.mark.embedded_only
 @pytest.mark.parametrize("withheld", ["", "-AVX512F", "-AVX2"])
 def test_every_processor_knows_a_file_by_its_xxh128(withheld, monkeypatch):
     monkeypatch.setenv("GLIBC_TUNABLES", f"glibc.cpu.hwcaps={withheld}")
