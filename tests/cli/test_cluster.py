@@ -1,5 +1,6 @@
 """A store on two real ClickHouse shards. Tests marked `both_stores` also run on one."""
 
+import contextlib
 import json
 import os
 import random
@@ -9,6 +10,7 @@ import sqlite3
 import subprocess
 import threading
 import time
+import urllib.error
 from pathlib import Path
 
 import pytest
@@ -38,9 +40,15 @@ class Cluster:
             for shard in (1, 2)
         ]
 
+    def batons(self):
+        """In the middle of a rename, the server may list both names or neither, or fail."""
+        try:
+            return self.shards.sql(1, f"SHOW TABLES FROM {self.database} LIKE '%books%'").split()
+        except urllib.error.HTTPError:
+            return []
+
     def is_held(self):
-        (name,) = self.shards.sql(1, f"SHOW TABLES FROM {self.database} LIKE '%books%'").split()
-        return name.split("_")[4] != "0"
+        return any(name.split("_")[4] != "0" for name in self.batons())
 
 
 @pytest.fixture
@@ -251,6 +259,33 @@ def test_a_writer_that_stalls_loses_its_turn_and_can_commit_nothing(store):
         said = stalled.communicate(Path(one_job("three.csv", 3, "n3")).read_bytes())[1]
     assert stalled.returncode == 1 and b"another took its turn" in said
     assert sorted(groups(report("--by", "job", *store.on("a")))) == ["1", "2"]
+
+
+def test_a_reader_is_not_tripped_by_a_turn_that_changes_hands(store, start):
+    run("import", one_job())
+    hub = start.server()
+    hub.await_source("books")
+    done = threading.Event()
+
+    def pass_the_turn_on():
+        while not done.is_set():
+            for name in store.batons():
+                _, _, step, commit, holder, _ = name.split("_")
+                table = f"{store.database}.baton_books_{int(step) + 1}_{commit}_0_0"
+                if holder == "0":
+                    with contextlib.suppress(urllib.error.HTTPError):
+                        store.shards.sql(1, f"RENAME TABLE {store.database}.{name} TO {table}")
+
+    threads = [threading.Thread(target=pass_the_turn_on) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    try:
+        answers = {hub.call("/api/v1/job?id=1") for _ in range(400)}
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+    assert [text for status, text in answers if status != 200 or "baton" in text] == []
 
 
 def test_machines_that_fell_behind_catch_up_after_old_changes_are_dropped(store):

@@ -28,17 +28,17 @@ std::int64_t seconds_on(ClickHouse& server) {
   return server.select("SELECT toInt64(toUInt32(now()))").number();
 }
 
-// In the middle of a rename, a server may list both names or neither.
+// In the middle of a rename, a server may list both names or neither, and 18.16 may fail, saying
+// that the old one is not there.
 BatonState state_of(Shards& shards, std::string_view baton) {
   constexpr int kTries = 20;
   for (int tries = 0; tries < kTries; ++tries, std::this_thread::sleep_for(kAskEvery)) {
+    std::optional<BinaryRows> names = shards.first().select_if_there(fmt::format(
+        "SELECT name FROM system.tables WHERE database = '{}' AND name LIKE 'baton_{}_%'",
+        shards.address().database, baton));
     std::optional<BatonState> latest;
-    for (BinaryRows rows = shards.first().select(
-             fmt::format("SELECT name FROM system.tables WHERE database = '{}' AND name LIKE "
-                         "'baton_{}_%'",
-                         shards.address().database, baton));
-         rows.has_more();) {
-      const std::vector<std::string_view> parts = split(rows.text(), "_");
+    while (names && names->has_more()) {
+      const std::vector<std::string_view> parts = split(names->text(), "_");
       if (parts.size() != 6) continue;
       const auto number = [&](std::size_t at) { return to_integer(parts[at]).value_or(0); };
       if (!latest || number(2) > latest->step)
