@@ -170,7 +170,8 @@ std::optional<Time> Reading::round_time() const {
   return plausible(*options.start + round_ * *options.interval, "the time of this row");
 }
 
-inline SeriesId Reading::id_in_sink(OpenSeries& open) {
+SeriesId Reading::id_in_sink(SeriesId id) {
+  OpenSeries& open = series_[static_cast<std::size_t>(id)];
   if (!open.id) open.id = sink_.open(*open.series);
   return *open.id;
 }
@@ -197,7 +198,7 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
                    .source = series.source});
     return;
   }
-  const SeriesId kept = id_in_sink(open);
+  const SeriesId kept = id_in_sink(id);
   if (by_round && options.interval && std::exchange(open.last_round, round_) != round_) {
     sink_.add(kept, Metric::kSeconds, {*time, to_seconds(*options.interval)});
   }
@@ -206,11 +207,10 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
   if (metric == Metric::kUtil) note_util(value);
 }
 
-void Reading::add_scrape(Time time, std::span<Scraped> samples) {
-  const std::span<OpenSeries> series = series_;
-  for (Scraped& sample : samples) {
-    sample.series = id_in_sink(series[static_cast<std::size_t>(sample.series)]);
-    if (greatest_util_ <= 1 && sample.metric == Metric::kUtil) note_util(sample.number().value());
+void Reading::add_scrape(Time time, std::span<const Scraped> samples) {
+  for (const Scraped& sample : samples) {
+    if (greatest_util_ > 1) break;
+    if (sample.metric == Metric::kUtil) note_util(sample.number().value());
   }
   sink_.add_scrape(time, samples);
   summary_.samples += std::ssize(samples);

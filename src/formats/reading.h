@@ -86,8 +86,10 @@ class Reading {
   SeriesId open(Series series);
   // A sample with no time belongs to the current round, which --start and --interval date.
   void add(SeriesId id, Metric metric, std::optional<Time> time, double value);
-  // The same for many samples of one time. It overwrites their ids.
-  void add_scrape(Time time, std::span<Scraped> samples);
+  // The same for many samples of one time, whose series are named by `id_in_sink`.
+  void add_scrape(Time time, std::span<const Scraped> samples);
+  // Ask only for a series that has a dated sample, since this makes it known to the sink.
+  SeriesId id_in_sink(SeriesId id);
   void next_round() { ++round_; }
   // For a log with one row a card: a card's second row starts the next round.
   void take_turn(SeriesId id);
@@ -106,7 +108,6 @@ class Reading {
   };
 
   void fill_defaults(std::string& cluster, std::string& node, bool needs_node);
-  SeriesId id_in_sink(OpenSeries& open);
   void note_util(double value);
   void check_undated();
 

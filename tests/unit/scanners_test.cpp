@@ -21,22 +21,16 @@ TYPED_TEST_SUITE(Scanners, Both);
 
 std::string padded(const std::string& text) { return text + std::string(kScanPadding, '\0'); }
 
-TYPED_TEST(Scanners, TakeJustThePlainStartOfANumber) {
-  for (const auto& [text, length] :
-       std::initializer_list<std::pair<const char*, unsigned>>{{"0 1", 1},
-                                                               {"5. 1", 2},
-                                                               {"1.5.2", 3},
-                                                               {"1e9", 1},
-                                                               {"12:", 2},
-                                                               {"12/", 2},
-                                                               {"12\xb5", 2},
-                                                               {"1234567890123456", 15},
-                                                               {"123456789012345.6", 15},
-                                                               {"12345678901234.56", 15},
-                                                               {".5", 0},
-                                                               {"-1", 0},
-                                                               {"NaN", 0}})
-    EXPECT_EQ(TypeParam::number_at(padded(text).data()).length, length) << text;
+TYPED_TEST(Scanners, TakeOnlyAPlainNumberBeforeASpace) {
+  const auto length_of = [](const std::string& text) {
+    return TypeParam::number_at(padded(text).data()).length;
+  };
+  for (const std::string text : {"0", "5.", "1.5", "123456789012345", "1234567890123.5"})
+    EXPECT_EQ(length_of(text + " 1.5 2"), text.size()) << text;
+  for (const std::string text : {"", "1.5.2", "1..", "1e9", "12:", "12/", "12\xb5", "12\n", ".5",
+                                 "-1", "NaN", "1234567890123456", "12345678901234.5"})
+    EXPECT_EQ(length_of(text + " 1"), 0U) << text;
+  EXPECT_EQ(length_of("12"), 0U);
 }
 
 TYPED_TEST(Scanners, GiveWhatAFullParserDoes) {
@@ -47,8 +41,8 @@ TYPED_TEST(Scanners, GiveWhatAFullParserDoes) {
     if (const std::size_t point = random.below(2 * text.size()); point > 0 && point < text.size())
       text[point] = '.';
     const auto [number, length] = TypeParam::number_at(padded(text + " 17").data());
-    ASSERT_EQ(length, std::min<std::size_t>(text.size(), ScannedNumber::kLongest)) << text;
-    ASSERT_EQ(number.value(), to_number(text.substr(0, length))) << text;
+    ASSERT_EQ(length, text.size() <= ScannedNumber::kLongest ? text.size() : 0) << text;
+    ASSERT_EQ(number.value(), length > 0 ? to_number(text) : 0) << text;
   }
 }
 

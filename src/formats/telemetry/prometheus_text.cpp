@@ -86,9 +86,9 @@ class TextReader {
     std::uint32_t metric_size = 0;
     std::uint32_t labels_size = 0;
     Place next = kNone;
-    SeriesId series{};
+    SeriesId series{};  // In the sink.
     Metric metric{};
-    bool is_reading = false;
+    bool is_reading = false;  // Set by its first dated sample.
     bool in_our_unit = false;
 
     [[nodiscard]] std::size_t size() const { return metric_size + labels_size; }
@@ -117,10 +117,12 @@ class TextReader {
     const std::string_view ahead = reading_.input.ahead();
     const Scanned scanned = has_avx2() ? with_avx2([&] { return scan<Avx2Scanner>(ahead); })
                                        : scan<PlainScanner>(ahead);
-    const std::span<Scraped> plain(scrape_.data(), scanned.end_of_plain);
+    const std::span<const Scraped> plain(scrape_.data(), scanned.end_of_plain);
     const std::span<const Scraped> others(scanned.others, scrape_.data() + scrape_.size());
     const std::int64_t lines = std::ssize(plain) + std::ssize(others);
     if (lines == 0) return;
+    // The next line will need it, and it has left the cache since the last scrape.
+    __builtin_prefetch(&destinations_[known_[last_].next]);
     reading_.input.skip_line(scanned.bytes);
     reading_.input.line_number += lines - 1;
     for (const Scraped& other : others | std::views::reverse)
@@ -185,9 +187,7 @@ class TextReader {
                         .labels_text = labels.data(),
                         .metric_size = static_cast<std::uint32_t>(metric.size()),
                         .labels_size = static_cast<std::uint32_t>(labels.size()),
-                        .series = route.series,
                         .metric = route.metric != nullptr ? route.metric->metric : Metric{},
-                        .is_reading = route.metric != nullptr,
                         .in_our_unit = route.in_our_unit});
     }
     return place;
@@ -215,6 +215,10 @@ class TextReader {
       ending_.assign(" ").append(stamp).append("\n").append(kScanPadding, '\0');
       series_.add(route, time_, *value);
       dated_ = true;
+      if (Known& known = known_[place]; !known.is_reading && route.metric != nullptr) {
+        known.series = reading_.id_in_sink(route.series);
+        known.is_reading = true;
+      }
     }
   }
 

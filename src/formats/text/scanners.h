@@ -20,8 +20,7 @@ namespace gputally {
 // A scanner may read this far past the end of a text, and of what it is compared with.
 constexpr std::size_t kScanPadding = 32;
 
-// Digits with at most one point, which is not first. Of a longer number it is just the start, so
-// check what follows.
+// Digits with at most one point, which is not first, and then a space.
 struct ScannedNumber {
   static constexpr unsigned kLongest = Decimal::kMostDigits;
 
@@ -47,7 +46,7 @@ struct PlainScanner {
         break;
       }
     }
-    return found;
+    return text[found.length] == ' ' ? found : ScannedNumber{};
   }
 };
 
@@ -70,14 +69,15 @@ class Avx2Scanner {
   }
 
   GPUTALLY_AVX2 static ScannedNumber number_at(const char* text) {
+    // The next line waits for the length, so that depends on as little as it can.
+    const unsigned length = _tzcnt_u32(marks_of(_mm_cmpeq_epi8(load(text), _mm_set1_epi8(' '))));
     const __m128i digits = _mm_xor_si128(load(text), _mm_set1_epi8('0'));
-    constexpr unsigned kTooFar = 1U << ScannedNumber::kLongest;
-    const unsigned others = marks_of(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10))) | kTooFar;
+    const unsigned others = marks_of(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10)));
     const unsigned whole = _tzcnt_u32(others);
-    if (whole == 0) return {};
-    const unsigned points =
-        marks_of(_mm_cmpeq_epi8(load(text), _mm_set1_epi8('.'))) % kTooFar >> whole & 1;
-    const unsigned length = _tzcnt_u32(others & (others - points));
+    const unsigned point =
+        marks_of(_mm_cmpeq_epi8(load(text), _mm_set1_epi8('.'))) & others & -others;
+    if (whole == 0 || length > ScannedNumber::kLongest || _bzhi_u32(others ^ point, length) != 0)
+      return {};
 
     // The digits move to the right, and join into numbers of two, then four, then eight.
     __m128i joined = _mm_shuffle_epi8(
@@ -86,8 +86,9 @@ class Avx2Scanner {
     joined = _mm_madd_epi16(joined, _mm_set1_epi32(1 << 16 | 100));
     joined = _mm_madd_epi16(_mm_packs_epi32(joined, joined), _mm_set1_epi32(1 << 16 | 10'000));
     const std::int64_t halves = _mm_cvtsi128_si64(joined);
-    return {{(halves & 0xffff'ffff) * 100'000'000 + (halves >> 32), length - whole - points},
-            length};
+    return {
+        {(halves & 0xffff'ffff) * 100'000'000 + (halves >> 32), length - whole - (point >> whole)},
+        length};
   }
 
  private:
