@@ -16,7 +16,7 @@ import urllib.parse
 import urllib.request
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -165,24 +165,30 @@ def merge_fully(url: str) -> None:
     time.sleep(2)  # The merged parts are deleted in the background.
 
 
-def run_victoria(folder: Path, own: Query) -> tuple[Result, Race]:
+def victoria(folder: Path) -> AbstractContextManager[tuple[int, str]]:
     data = folder / "victoria"
     flags = [f"-storageDataPath={data}", "-retentionPeriod=100y", "-search.disableCache"]
-    with server("victoria-metrics", "-httpListenAddr={}", *flags) as (pid, url):
+    return server("victoria-metrics", "-httpListenAddr={}", *flags)
 
-        def send(name: str) -> None:
-            shell(
-                'curl -fsS --noproxy "*" -X POST -T "$1" "$2/api/v1/import/prometheus"',
-                folder / name,
-                url,
-            )
-            DIRECT.open(f"{url}/internal/force_flush")
 
-        send("gpus.prom")
-        cost = cost_so_far(pid)
+def send_to_victoria(url: str, file: Path) -> None:
+    shell('curl -fsS --noproxy "*" -X POST -T "$1" "$2/api/v1/import/prometheus"', file, url)
+    DIRECT.open(f"{url}/internal/force_flush")
+
+
+def fill_victoria_afresh(folder: Path) -> Cost:
+    shutil.rmtree(folder / "victoria", ignore_errors=True)
+    with victoria(folder) as (pid, url):
+        send_to_victoria(url, folder / "gpus.prom")
+        return cost_so_far(pid)
+
+
+def run_victoria(folder: Path, own: Query, cost: Cost) -> tuple[Result, Race]:
+    """Goes on with what the last import left."""
+    with victoria(folder) as (_, url):
         merge_fully(url)
-        mib = mib_in(data / "data") + mib_in(data / "indexdb")
-        send("joined.prom")
+        mib = mib_in(folder / "victoria" / "data") + mib_in(folder / "victoria" / "indexdb")
+        send_to_victoria(url, folder / "joined.prom")
         merge_fully(url)
         return Result("VictoriaMetrics", cost, mib), race(url, own)
 
@@ -219,8 +225,8 @@ def import_afresh(folder: Path, name: str, more: list[object]) -> Result:
     return Result(name, cost, mib_in(store))
 
 
-def run_gputally(folder: Path) -> list[Result]:
-    """An import is short enough to fall within one busy spell, so they take turns."""
+def import_by_turns(folder: Path) -> tuple[list[Result], Cost]:
+    """Gives ours and VictoriaMetrics's. A busy spell on a shared machine falls on all of them."""
     jobs: list[object] = [folder / "slurm" / name for name in ("sacct.txt", "sinfo.txt")]
     # The query is of the last store.
     kinds: dict[str, list[object]] = {
@@ -228,12 +234,18 @@ def run_gputally(folder: Path) -> list[Result]:
         "gputally, with its ledger": [],
         "gputally, with jobs too": jobs,
     }
-    rounds = [
-        [import_afresh(folder, *kind) for kind in kinds.items()] for _ in range(IMPORTS_OF_EACH)
-    ]
-    return [
-        replace(runs[-1], cost=median_cost([run.cost for run in runs])) for runs in zip(*rounds)
-    ]
+    rounds: list[list[Result]] = []
+    peer_costs: list[Cost] = []
+    for _ in range(IMPORTS_OF_EACH):
+        rounds.append([import_afresh(folder, *kind) for kind in kinds.items()])
+        peer_costs.append(fill_victoria_afresh(folder))
+        print(
+            f"a round: VictoriaMetrics {peer_costs[-1].cpu_seconds:.1f} s, gputally",
+            ", ".join(f"{run.cost.cpu_seconds:.1f} s" for run in rounds[-1]),
+            flush=True,
+        )
+    own = [replace(runs[-1], cost=median_cost([run.cost for run in runs])) for runs in zip(*rounds)]
+    return own, median_cost(peer_costs)
 
 
 def report_idle_hours(folder: Path) -> float:
@@ -271,11 +283,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make_data(folder, options.nodes)
-        own = run_gputally(folder)
+        own, victoria_cost = import_by_turns(folder)
         query = partial(report_idle_hours, folder)
         idle_hours = query()
-        runs = [run_victoria] + [run_prometheus] * (not options.no_prometheus)
-        peers = [run(folder, query) for run in runs]
+        peers = [run_victoria(folder, query, victoria_cost)]
+        if not options.no_prometheus:
+            peers.append(run_prometheus(folder, query))
 
     print(f"{8 * options.nodes} cards, 2 days, 30 s, 12 metrics")
     print(
