@@ -35,6 +35,7 @@ from measure import (
 
 START, END = 1772409600, 1772409600 + 2 * 86400
 IMPORTS_OF_EACH = 5
+VICTORIA_DATA = "victoria"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # The simulator has fourteen metrics.
 LEFT_OUT = "^(#|DCGM_FI_PROF_PIPE_FP32_ACTIVE|DCGM_FI_DEV_CLOCKS_EVENT_REASONS)"
@@ -165,8 +166,7 @@ def merge_fully(url: str) -> None:
     time.sleep(2)  # The merged parts are deleted in the background.
 
 
-def victoria(folder: Path) -> AbstractContextManager[tuple[int, str]]:
-    data = folder / "victoria"
+def victoria(data: Path) -> AbstractContextManager[tuple[int, str]]:
     flags = [f"-storageDataPath={data}", "-retentionPeriod=100y", "-search.disableCache"]
     return server("victoria-metrics", "-httpListenAddr={}", *flags)
 
@@ -177,17 +177,19 @@ def send_to_victoria(url: str, file: Path) -> None:
 
 
 def fill_victoria_afresh(folder: Path) -> Cost:
-    shutil.rmtree(folder / "victoria", ignore_errors=True)
-    with victoria(folder) as (pid, url):
+    data = folder / VICTORIA_DATA
+    shutil.rmtree(data, ignore_errors=True)
+    with victoria(data) as (pid, url):
         send_to_victoria(url, folder / "gpus.prom")
         return cost_so_far(pid)
 
 
 def run_victoria(folder: Path, own: Query, cost: Cost) -> tuple[Result, Race]:
     """Goes on with what the last import left."""
-    with victoria(folder) as (_, url):
+    data = folder / VICTORIA_DATA
+    with victoria(data) as (_, url):
         merge_fully(url)
-        mib = mib_in(folder / "victoria" / "data") + mib_in(folder / "victoria" / "indexdb")
+        mib = mib_in(data / "data") + mib_in(data / "indexdb")
         send_to_victoria(url, folder / "joined.prom")
         merge_fully(url)
         return Result("VictoriaMetrics", cost, mib), race(url, own)
