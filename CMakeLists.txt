@@ -79,9 +79,9 @@ add_layer(connect formats Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(connect SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${MICROHTTPD_INCLUDE_DIRS})
 add_layer(store plan connect ${LIB_sqlite3} ${LIB_zstd})
 # The loops over samples are written to be vectorized, which -O2 alone does to few.
-target_compile_options(store PRIVATE -ftree-vectorize)
-set_source_files_properties(src/ledger/readings.cpp src/ledger/timeline.cpp
-                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+foreach(layer core ledger store)
+  target_compile_options(${layer} PRIVATE -ftree-vectorize)
+endforeach()
 add_layer(collect connect)
 add_layer(bench connect diagnose)
 add_layer(app bench collect simulate store)

@@ -1,12 +1,23 @@
 #include "core/records.h"
 
 #include "core/hostlist.h"
+#include "core/processor.h"
 
 namespace gputally {
+namespace {
+
+// It has no branch, and so is vectorized.
+bool are_in_order(const std::vector<Point>& points) {
+  std::int64_t faults = 0;
+  for (const Point* point = points.data(), *const last = &points.back(); point != last; ++point)
+    faults |= (point[1].time - point->time).count() - 1;
+  return faults >= 0;
+}
+
+}  // namespace
 
 void keep_one_per_time(std::vector<Point>& points, Metric metric) {
-  const auto out_of_order = [](const Point& a, const Point& b) { return a.time >= b.time; };
-  if (std::ranges::adjacent_find(points, out_of_order) == points.end()) return;
+  if (points.empty() || with_best_instructions([&] { return are_in_order(points); })) return;
 
   const auto preference = [greatest = info(metric).greatest](const Point& point) {
     if (is_blank(point.value)) return std::tuple{point.time, 2, 0.0};

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/error.h"
+#include "core/processor.h"
 #include "store/records.h"
 
 namespace gputally {
@@ -15,7 +16,7 @@ constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 // In the bytes of a log, which has about four for a point.
 constexpr std::size_t kLeastRun = 256;
 constexpr std::size_t kLongRun = 8192;
-constexpr std::ptrdiff_t kSeriesAhead = 16;
+constexpr std::size_t kSeriesAhead = 16;
 constexpr std::int64_t kRowsForBlock = 50;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
@@ -88,30 +89,36 @@ void Import::add(SeriesId series, Metric metric, Point point) {
 }
 
 void Import::add_scrape(Time time, std::span<const Scraped> samples) {
-  const std::span<Buffer> buffers = buffers_;
-  for (const Scraped& sample : samples) {
-    Buffer& buffer = buffers[static_cast<std::size_t>(sample.series)];
-    if (buffer.points.time() != time) {
-      turn_to(buffer, time);
-      // Series come in the order of the first scrape, and have left the cache since the last.
-      if (&buffers.back() - &buffer >= kSeriesAhead) (&buffer)[kSeriesAhead].points.prefetch();
+  with_best_instructions([this, time, samples, buffers = std::span(buffers_)] {
+    for (const Scraped& sample : samples) {
+      const auto series = static_cast<std::size_t>(sample.series);
+      Buffer& buffer = buffers[series];
+      if (buffer.points.time() != time) {
+        turn_to(buffer, time);
+        // Series come in the order of the first scrape, and have left the cache since the last.
+        if (series + 2 * kSeriesAhead < buffers.size()) {
+          __builtin_prefetch(&buffer + 2 * kSeriesAhead);
+          (&buffer)[kSeriesAhead].points.prefetch();
+        }
+      }
+      buffer.points.add(sample.metric, sample.number(), reserved_);
     }
-    buffer.points.add(sample.metric, sample.number(), reserved_);
-  }
+  });
   if (reserved_ > most_reserved_) relieve_memory();
+}
+
+void Import::turn_to(Buffer& buffer, Time time) {
+  if (!buffer.hour.contains(time)) change_hour(buffer, floor_to(time, kHour));
+  buffer.latest = std::max(buffer.latest, time);
+  buffer.points.turn_to(time, reserved_);
 }
 
 // A series that has gone on to the next hour is most likely done with those before. One that jumps
 // about is written less often.
-void Import::turn_to(Buffer& buffer, Time time) {
-  if (!buffer.hour.contains(time)) {
-    const Time hour = floor_to(time, kHour);
-    if (buffer.points.used() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
-    if (rows_in_batch_ >= kRowsInBatch) end_batch();
-    buffer.hour = {hour, hour + kHour};
-  }
-  buffer.latest = std::max(buffer.latest, time);
-  buffer.points.turn_to(time, reserved_);
+[[gnu::noinline]] void Import::change_hour(Buffer& buffer, Time hour) {
+  if (buffer.points.used() >= (hour == buffer.hour.to ? kLeastRun : kLongRun)) write(buffer);
+  if (rows_in_batch_ >= kRowsInBatch) end_batch();
+  buffer.hour = {hour, hour + kHour};
 }
 
 void Import::write(Buffer& buffer) {

@@ -54,15 +54,16 @@ class Import final : public RecordSink {
 
  private:
   struct Buffer {
-    BlockOwner owner;
     PointLog points;
     Time latest;  // Of all the points that it was given.
     Span hour;    // Of the last.
+    BlockOwner owner;
   };
 
   template <class Record>
   void insert(const Record& record, std::optional<std::int64_t> host);
   void turn_to(Buffer& buffer, Time time);
+  void change_hour(Buffer& buffer, Time hour);
   void write(Buffer& buffer);
   void relieve_memory();
   void end_batch();

@@ -1,17 +1,23 @@
 #include "store/point_log.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "core/processor.h"
 #include "core/rounding.h"
 
 namespace gputally {
+namespace {
 
-void PointLog::turn_to(Time time, std::size_t& reserved) {
-  const std::int64_t step = (time - std::exchange(time_, time)).count();
-  step >= 0 ? put(kTime, Decimal{step}, reserved) : put(kTime, static_cast<double>(step), reserved);
-  ++turns_;
-}
+// For the first bytes of a word, from one to all.
+constexpr auto kMasks = [] {
+  std::array<std::uint64_t, 8> masks{};
+  for (std::size_t at = 0; at < masks.size(); ++at) masks[at] = ~std::uint64_t{0} >> (56 - 8 * at);
+  return masks;
+}();
+
+}  // namespace
 
 void PointLog::put(std::size_t metric, double value, std::size_t& reserved) {
   for (const unsigned decimals : {0U, 3U, 6U}) {
@@ -20,17 +26,20 @@ void PointLog::put(std::size_t metric, double value, std::size_t& reserved) {
     const Decimal number{nearest_integer(shifted), decimals};
     if (number.value() == value) return put(metric, number, reserved);
   }
-  if (room_.size() - used_ < kLongestItem) reserved += grow();
+  if (end_ - next_ < kLongestItem) reserved += grow();
   const std::uint64_t word = metric << kMetricAt;
-  std::memcpy(&room_[used_], &word, kBeforeDouble);
-  std::memcpy(&room_[used_ + kBeforeDouble], &value, sizeof value);
-  used_ += kLongestItem;
+  std::memcpy(next_, &word, kBeforeDouble);
+  std::memcpy(next_ + kBeforeDouble, &value, sizeof value);
+  next_ += kLongestItem;
 }
 
 std::size_t PointLog::grow() {
-  const std::size_t growth = room_.size() / 8 + 64;
-  room_.reserve(room_.size() + growth);
-  room_.resize(room_.size() + growth);
+  const std::size_t growth = bytes() / 8 + 64;
+  const std::size_t size = bytes() + growth;
+  auto room = std::make_unique_for_overwrite<unsigned char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
+  next_ = std::copy(room_.get(), next_, room.get());
+  end_ = room.get() + size;
+  room_ = std::move(room);
   return growth;
 }
 
@@ -38,12 +47,12 @@ Columns PointLog::take() {
   Columns columns;
   with_best_instructions([&] {
     Time time;
-    for (const unsigned char *at = room_.data(), *const end = at + used_; at != end;) {
+    for (const unsigned char *at = room_.get(), *const end = next_; at != end;) {
       std::uint64_t word = 0;
       std::memcpy(&word, at, sizeof word);
       const std::size_t more_bytes = word % (1U << kMetricAt);
       const std::size_t metric = word % (1U << kDecimalsAt) >> kMetricAt;
-      const std::uint64_t digits = (word & ~std::uint64_t{0} >> (56 - 8 * more_bytes)) >> kDigitsAt;
+      const std::uint64_t digits = (word & kMasks[more_bytes]) >> kDigitsAt;
       double value = Decimal{static_cast<std::int64_t>(digits),
                              static_cast<unsigned>(word >> kDecimalsAt) & kMostDecimals}
                          .value();
@@ -52,16 +61,18 @@ Columns PointLog::take() {
         at += kLongestItem - 1;
       }
       at += more_bytes + 1;
-      if (metric == kTime) {
+      if (metric >= kTime) {
         time += Duration{static_cast<std::int64_t>(value)};
         continue;
       }
       std::vector<Point>& points = columns[metric];
-      if (points.empty()) points.reserve(turns_);
+      if (points.size() == points.capacity()) [[unlikely]]
+        points.reserve(std::max(turns_, 2 * points.size()));
       points.push_back({time, value});
     }
   });
-  used_ = turns_ = 0;
+  next_ = room_.get();
+  turns_ = 0;
   time_ = {};
   return columns;
 }

@@ -2,8 +2,8 @@
 
 #include <bit>
 #include <cstring>
+#include <memory>
 #include <utility>
-#include <vector>
 
 #include "core/records.h"
 
@@ -14,7 +14,11 @@ namespace gputally {
 class PointLog {
  public:
   // Sets the time of the points that follow.
-  void turn_to(Time time, std::size_t& reserved);
+  void turn_to(Time time, std::size_t& reserved) {
+    const std::int64_t step = (time - std::exchange(time_, time)).count();
+    step >= 0 ? put(kTime, Decimal{step}, reserved) : put(kTime, static_cast<double>(step), reserved);
+    ++turns_;
+  }
   void add(Metric metric, double value, std::size_t& reserved) {
     put(index_of(metric), value, reserved);
   }
@@ -23,13 +27,13 @@ class PointLog {
                                      : put(index_of(metric), number.value(), reserved);
   }
   // Asks the processor for the memory that the next points will go to.
-  void prefetch() const { __builtin_prefetch(room_.data() + used_, 1); }
+  void prefetch() const { __builtin_prefetch(next_, 1); }
   // Leaves it empty and with no time, but with its room.
   Columns take();
 
   [[nodiscard]] Time time() const { return time_; }
-  [[nodiscard]] std::size_t used() const { return used_; }
-  [[nodiscard]] std::size_t bytes() const { return room_.size(); }
+  [[nodiscard]] std::size_t used() const { return static_cast<std::size_t>(next_ - room_.get()); }
+  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(end_ - room_.get()); }
 
  private:
   // An item is as many bytes of a word as it needs. From the lowest bit, it has that length less
@@ -39,26 +43,28 @@ class PointLog {
   static constexpr unsigned kDigitsAt = 12;
   static constexpr unsigned kMostDecimals = (1U << (kDigitsAt - kDecimalsAt)) - 1;
   static constexpr std::size_t kBeforeDouble = 2;
-  static constexpr std::size_t kLongestItem = kBeforeDouble + sizeof(double);
+  static constexpr std::ptrdiff_t kLongestItem = kBeforeDouble + sizeof(double);
   // In place of a metric: the value is the time of the points that follow, less the last.
   static constexpr std::size_t kTime = kMetrics.size();
   static_assert(kTime < 1U << (kDecimalsAt - kMetricAt));
 
   void put(std::size_t metric, Decimal number, std::size_t& reserved) {
-    if (room_.size() - used_ < kLongestItem) reserved += grow();
+    if (end_ - next_ < kLongestItem) [[unlikely]]
+      reserved += grow();
     const auto digits = static_cast<std::uint64_t>(number.digits);
     const std::size_t more_bytes = (std::bit_width(digits | 1) + kDigitsAt - 1) / 8U;
     const std::uint64_t word =
         digits << kDigitsAt | number.decimals << kDecimalsAt | metric << kMetricAt | more_bytes;
-    std::memcpy(room_.data() + std::exchange(used_, used_ + more_bytes + 1), &word, sizeof word);
+    std::memcpy(std::exchange(next_, next_ + more_bytes + 1), &word, sizeof word);
   }
   void put(std::size_t metric, double value, std::size_t& reserved);
   std::size_t grow();
 
-  std::vector<unsigned char> room_;
-  std::size_t used_ = 0;
-  std::size_t turns_ = 0;
   Time time_;
+  unsigned char* next_ = nullptr;
+  unsigned char* end_ = nullptr;
+  std::unique_ptr<unsigned char[]> room_;  // NOLINT(modernize-avoid-c-arrays)
+  std::size_t turns_ = 0;
 };
 
 }  // namespace gputally

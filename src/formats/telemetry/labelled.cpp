@@ -122,7 +122,6 @@ std::string node_of(const Properties& labels) {
 }
 
 double Route::converted(double value) const {
-  // A real count of bytes can equal one of DCGM's markers.
   const double reading =
       metric->exporter == Exporter::kDcgm ? unless_sentinel(value, metric->metric) : value;
   return scaled(reading, metric->factor) + metric->offset;
@@ -144,7 +143,8 @@ Route LabelledSeries::route(const Properties& labels) {
 
   if (route.metric != nullptr) {
     route.series = reading_.open(series_of(route.metric->exporter, labels));
-    route.in_our_unit = route.metric->factor == 1 && route.metric->offset == 0;
+    if (route.metric->factor == 1 && route.metric->offset == 0)
+      route.as_is_below = static_cast<std::int64_t>(least_sentinel(route.metric->metric));
   }
   if (is_one_of(name, {kGpuInfoMetric, kGpuIndexMetric})) {
     Series card = series_of(Exporter::kNvidiaSmi, labels);

@@ -16,12 +16,10 @@ std::string node_of(const Properties& labels);
 
 // Where the samples of one series go.
 struct Route {
-  static constexpr int kBelowAnyMarker = 2'000'000'000;
-
   const ExporterMetric* metric = nullptr;
   SeriesId series{};
   bool gives_index = false;
-  bool in_our_unit = false;
+  std::int64_t as_is_below = 0;  // A value from zero up to this needs no conversion.
   StateSeries* state = nullptr;
   SignalPart* signal = nullptr;
   CardRecord* card = nullptr;
@@ -32,7 +30,8 @@ struct Route {
 
   // A value of `metric`, in our unit, or blank for one of DCGM's markers.
   [[nodiscard]] double reading_of(double value) const {
-    return in_our_unit && value < kBelowAnyMarker ? value + 0.0 : converted(value);  // No -0.
+    const bool as_is = value >= 0 && value < static_cast<double>(as_is_below);
+    return as_is ? value + 0.0 : converted(value);  // No -0.
   }
 
  private:

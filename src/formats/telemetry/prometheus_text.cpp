@@ -83,15 +83,15 @@ class TextReader {
   struct Known {
     const char* metric_text = nullptr;
     const char* labels_text = nullptr;  // They end with a space.
+    std::int64_t as_is_below = 0;
     std::uint32_t metric_size = 0;
     std::uint32_t labels_size = 0;
     Place next = kNone;
     SeriesId series{};  // In the sink.
     Metric metric{};
     bool is_reading = false;  // Set by its first dated sample.
-    bool in_our_unit = false;
 
-    [[nodiscard]] std::size_t size() const { return metric_size + labels_size; }
+    [[nodiscard]] std::size_t size() const { return std::size_t{metric_size} + labels_size; }
     template <class Scanner>
     [[nodiscard]] bool is_at(const char* line) const {
       return Scanner::has_at(line, {metric_text, metric_size}) &&
@@ -142,28 +142,27 @@ class TextReader {
     const char* line = ahead.data();
     const char* const limit = line + (std::max(ahead.size(), margin) - margin);
     const Known* const known = known_.data();
-    Place last = last_;
+    const Known* last = known + last_;
     Scraped* plain = scrape_.data();
     Scraped* others = plain + scrape_.size();
     while (plain != others) {
-      const Place place = known[last].next;
-      const Known& next = known[place];
-      if (!next.is_reading || std::cmp_less(limit - line, next.size()) ||
+      const Known& next = known[last->next];
+      if (!next.is_reading || limit - line < static_cast<std::ptrdiff_t>(next.size()) ||
           !next.is_at<Scanner>(line))
         break;
       const char* const text = line + next.size();
       const auto [number, length] = Scanner::number_at(text);
       if (length == 0 || !Scanner::has_at(text + length, ending)) break;
       const auto decimals = static_cast<std::uint8_t>(number.decimals);
-      if (next.in_our_unit && number.digits < Route::kBelowAnyMarker) [[likely]] {
+      if (number.digits < next.as_is_below) [[likely]] {
         *plain++ = {next.series, next.metric, decimals, number.digits};
       } else {
-        *--others = {SeriesId{place}, next.metric, decimals, number.digits};
+        *--others = {SeriesId{last->next}, next.metric, decimals, number.digits};
       }
-      line = text + length + ending.size();
-      last = place;
+      line = text + ending.size() + length;
+      last = &next;
     }
-    last_ = last;
+    last_ = static_cast<Place>(last - known);
     return {static_cast<std::size_t>(line - ahead.data()), plain, others};
   }
 
@@ -185,10 +184,10 @@ class TextReader {
       destinations_.push_back({route});
       known_.push_back({.metric_text = metric.data(),
                         .labels_text = labels.data(),
+                        .as_is_below = route.as_is_below,
                         .metric_size = static_cast<std::uint32_t>(metric.size()),
                         .labels_size = static_cast<std::uint32_t>(labels.size()),
-                        .metric = route.metric != nullptr ? route.metric->metric : Metric{},
-                        .in_our_unit = route.in_our_unit});
+                        .metric = route.metric != nullptr ? route.metric->metric : Metric{}});
     }
     return place;
   }

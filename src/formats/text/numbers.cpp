@@ -91,12 +91,14 @@ bool is_blank_word(std::string_view text) {
                     "unknown", "undefined", "not supported", "unknown error", "err!"});
 }
 
+// A real count of bytes can equal a marker of 32 bits.
+double least_sentinel(Metric metric) {
+  return info(metric).quantity == Quantity::kBytesPerSecond ? 0x1p47 : 0x1p31 - 16;
+}
+
 double unless_sentinel(double value, Metric metric) {
   const auto is_marker = [&](double first) { return value >= first && value <= first + 15; };
-  const bool may_be_large = info(metric).quantity == Quantity::kBytesPerSecond;
-  const bool blank =
-      value >= 0x1p63 || is_marker(0x1p47) || (!may_be_large && is_marker(0x1p31 - 16));
-  return blank ? kBlank : value;
+  return value >= 0x1p63 || is_marker(0x1p47) || is_marker(least_sentinel(metric)) ? kBlank : value;
 }
 
 double scaled(double value, double factor) {

@@ -13,6 +13,8 @@ bool is_blank_word(std::string_view text);
 
 // kBlank for the numbers that DCGM uses to mean "no reading"; else the value.
 double unless_sentinel(double value, Metric metric);
+// No value below this is one of them.
+double least_sentinel(Metric metric);
 // Changes a value's unit without the noise of binary fractions, which would cost space to store.
 double scaled(double value, double factor);
 

@@ -3,6 +3,7 @@
 // Two ways to match the parts of a line that is expected: plain, and with AVX2. They give the same
 // answers.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -56,28 +57,24 @@ class Avx2Scanner {
  public:
   GPUTALLY_AVX2 static bool has_at(const char* text, std::string_view wanted) {
     const char* const bytes = wanted.data();
-    if (wanted.size() <= kScanPadding) {
-      const auto same = static_cast<std::uint32_t>(
-          _mm256_movemask_epi8(_mm256_cmpeq_epi8(load_wide(text), load_wide(bytes))));
-      return _bzhi_u32(~same, static_cast<unsigned>(wanted.size())) == 0;
-    }
+    __m256i same = same_in(text, bytes);
+    if (wanted.size() <= kScanPadding)
+      return _tzcnt_u32(~marks_of(same)) >= wanted.size();
     const std::size_t last = wanted.size() - kScanPadding;
-    __m256i different = load_wide(text + last) ^ load_wide(bytes + last);
-    for (std::size_t at = 0; at < last; at += kScanPadding)
-      different |= load_wide(text + at) ^ load_wide(bytes + at);
-    return _mm256_testz_si256(different, different) != 0;
+    same &= same_in(text + last, bytes + last);
+    for (std::size_t at = kScanPadding; at < last; at += kScanPadding) same &= same_in(text + at, bytes + at);
+    return marks_of(same) == ~0U;
   }
 
   GPUTALLY_AVX2 static ScannedNumber number_at(const char* text) {
     // The next line waits for the length, so that depends on as little as it can.
-    const unsigned length = _tzcnt_u32(marks_of(_mm_cmpeq_epi8(load(text), _mm_set1_epi8(' '))));
-    const __m128i digits = _mm_xor_si128(load(text), _mm_set1_epi8('0'));
-    const unsigned others = marks_of(_mm_adds_epu8(digits, _mm_set1_epi8(0x80 - 10)));
+    const unsigned length = _tzcnt_u32(marks_of(_mm_cmpeq_epi8(load(text), all<' '>())));
+    const __m128i digits = load(text) ^ all<'0'>();
+    const unsigned others = marks_of(_mm_adds_epu8(digits, all<0x80 - 10>()));
+    const unsigned points = marks_of(_mm_cmpeq_epi8(load(text), all<'.'>()));
     const unsigned whole = _tzcnt_u32(others);
-    const unsigned point =
-        marks_of(_mm_cmpeq_epi8(load(text), _mm_set1_epi8('.'))) & others & -others;
-    if (whole == 0 || length > ScannedNumber::kLongest || _bzhi_u32(others ^ point, length) != 0)
-      return {};
+    const unsigned strays = _blsr_u32(others) | (others ^ points);
+    if (whole == 0 || length > ScannedNumber::kLongest || _bzhi_u32(strays, length) != 0) return {};
 
     // The digits move to the right, and join into numbers of two, then four, then eight.
     __m128i joined = _mm_shuffle_epi8(
@@ -86,9 +83,9 @@ class Avx2Scanner {
     joined = _mm_madd_epi16(joined, _mm_set1_epi32(1 << 16 | 100));
     joined = _mm_madd_epi16(_mm_packs_epi32(joined, joined), _mm_set1_epi32(1 << 16 | 10'000));
     const std::int64_t halves = _mm_cvtsi128_si64(joined);
-    return {
-        {(halves & 0xffff'ffff) * 100'000'000 + (halves >> 32), length - whole - (point >> whole)},
-        length};
+    return {{(halves & 0xffff'ffff) * 100'000'000 + (halves >> 32),
+             length - whole - (whole < length ? 1 : 0)},
+            length};
   }
 
  private:
@@ -112,11 +109,21 @@ class Avx2Scanner {
   static unsigned marks_of(__m128i bytes) {
     return static_cast<unsigned>(_mm_movemask_epi8(bytes));
   }
+  GPUTALLY_AVX2 static unsigned marks_of(__m256i bytes) {
+    return static_cast<unsigned>(_mm256_movemask_epi8(bytes));
+  }
   static __m128i load(const char* bytes) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
   }
-  GPUTALLY_AVX2 static __m256i load_wide(const char* bytes) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
+  // g++ 12 would make a constant anew for each line, in three instructions.
+  template <char Byte>
+  static __m128i all() {
+    static constinit auto bytes = std::bit_cast<__m128i>(__v16qi{} + Byte);
+    return bytes;
+  }
+  GPUTALLY_AVX2 static __m256i same_in(const char* one, const char* other) {
+    return _mm256_cmpeq_epi8(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(one)),
+                             _mm256_loadu_si256(reinterpret_cast<const __m256i*>(other)));
   }
 };
 
