@@ -2,8 +2,32 @@
 
 namespace gputally {
 
+namespace {
+
+// Gives the members that touch each of some windows, which come in order. Few are passed over
+// between two, so it looks near before it searches.
+class Walk {
+ public:
+  explicit Walk(const Spans& spans) : next_(spans.data()), end_(spans.data() + spans.size()) {}
+
+  void for_each(Span window, auto&& visit) {
+    constexpr std::ptrdiff_t kNear = 8;
+    if (window.empty()) return;
+    if (end_ - next_ > kNear && next_[kNear].to <= window.from)
+      next_ = std::ranges::upper_bound(next_ + kNear, end_, window.from, {}, &Span::to);
+    while (next_ != end_ && next_->to <= window.from) ++next_;
+    for (const Span* span = next_; span != end_ && span->from < window.to; ++span) visit(*span);
+  }
+
+ private:
+  const Span* next_;
+  const Span* end_;
+};
+
+}  // namespace
+
 Spans unite(Spans spans) {
-  std::ranges::sort(spans);
+  if (!std::ranges::is_sorted(spans)) std::ranges::sort(spans);
   Spans united;
   for (const Span span : spans) append(united, span);
   return united;
@@ -22,11 +46,12 @@ std::span<const Span> touching(const Spans& spans, Span window) {
 
 Spans subtract(const Spans& spans, const Spans& holes) {
   Spans left;
+  Walk walk(holes);
   for (Span span : spans) {
-    for (const Span hole : touching(holes, span)) {
+    walk.for_each(span, [&](Span hole) {
       append(left, {span.from, hole.from});
       span.from = hole.to;
-    }
+    });
     append(left, span);
   }
   return left;
@@ -34,9 +59,9 @@ Spans subtract(const Spans& spans, const Spans& holes) {
 
 Spans intersect(const Spans& a, const Spans& b) {
   Spans common;
-  for (const Span window : a) {
-    for (const Span span : touching(b, window)) append(common, span.within(window));
-  }
+  Walk walk(b);
+  for (const Span window : a)
+    walk.for_each(window, [&](Span span) { append(common, span.within(window)); });
   return common;
 }
 

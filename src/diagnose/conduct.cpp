@@ -8,13 +8,14 @@
 
 #include "core/signals.h"
 #include "core/statistics.h"
+#include "diagnose/diagnose.h"
 #include "diagnose/measure.h"
 #include "diagnose/rest.h"
 
 namespace gputally {
 namespace {
 
-constexpr double kSustained = 0.95;
+constexpr int kSustainedPercent = 95;
 // Polling alone moves some kilobytes a second.
 constexpr double kLeastTrafficMbS = 1;
 
@@ -105,22 +106,24 @@ std::vector<Stretch> busier_of(const std::vector<Stretch>& ours,
 
 // Zero if the job never worked, and blank if the gauge was never read.
 double sustained_level(const JobView& job, Gauge gauge) {
-  std::vector<std::pair<double, double>> levels;
-  double seconds = 0;
+  std::vector<std::pair<double, Duration>> levels;
+  Duration working{};
   bool read = false;
   for (const JobCard& card : job.cards) {
     for (const Slice& slice : card.profile.slices) {
       if (is_blank(slice.*gauge)) continue;
       read = true;
       if (slice.busy >= kAtRest)
-        seconds += levels.emplace_back(slice.*gauge, to_seconds(slice.span.length())).second;
+        working += levels.emplace_back(slice.*gauge, slice.span.length()).second;
     }
   }
-  std::ranges::sort(levels);
-  double below = 0;
-  for (const auto& [level, length] : levels) {
-    below += length;
-    if (below >= kSustained * seconds) return level;
+  // It is near the top, so the rest need no sorting.
+  const auto level_of = [](const auto& one) { return one.first; };
+  std::ranges::make_heap(levels, {}, level_of);
+  for (Duration below = working; !levels.empty(); levels.pop_back()) {
+    below -= levels.front().second;
+    if (100 * below < kSustainedPercent * working) return levels.front().first;
+    std::ranges::pop_heap(levels, {}, level_of);
   }
   return read ? 0 : kBlank;
 }
@@ -144,8 +147,7 @@ void add_memory(Conduct& conduct, const JobView& job) {
     conduct.appetite.peak_memory_mib = kBlank;
 }
 
-bool may_have_worked(const JobCard& card, const Thresholds& limits) {
-  const Rest rest = rest_of(card, limits);
+bool may_have_worked(const JobCard& card, const Rest& rest) {
   return !rest.loud.empty() || total(rest.quiet) < kLeastCoverage * total(card.held);
 }
 
@@ -172,8 +174,7 @@ void add_findings(Conduct& conduct, const std::vector<Finding>& findings) {
 
 }  // namespace
 
-Conduct conduct_of(const JobView& job, const std::vector<Finding>& findings,
-                   const Thresholds& limits) {
+Conduct conduct_of(const JobView& job, const JobDiagnosis& diagnosis, const Thresholds& limits) {
   Conduct conduct{.cluster = job.cluster,
                   .holder = job.holder,
                   .span = job.span,
@@ -190,10 +191,11 @@ Conduct conduct_of(const JobView& job, const std::vector<Finding>& findings,
   conduct.used = time_in(
       job, all, [](const JobCard& card, const Slice& slice) { return 1 - card.idle_in(slice); });
   std::set<std::string_view> nodes;
-  for (const JobCard& card : job.cards) {
+  for (std::size_t at = 0; at < job.cards.size(); ++at) {
+    const JobCard& card = job.cards[at];
     nodes.insert(card.device.node);
     conduct.grade = std::max(conduct.grade, card.grade);
-    conduct.cards_at_work += may_have_worked(card, limits) ? 1 : 0;
+    conduct.cards_at_work += may_have_worked(card, diagnosis.rests[at]) ? 1 : 0;
     std::vector<Stretch> own = stretches_of(card, job.span, limits);
     if (const auto since = at_rest_since(own))
       conduct.card_at_rest_since = std::min(*since, conduct.card_at_rest_since.value_or(*since));
@@ -206,7 +208,7 @@ Conduct conduct_of(const JobView& job, const std::vector<Finding>& findings,
                       .memory_bus = sustained_level(job, &Slice::memory_bus),
                       .burst = sustained_level(job, &Slice::peak)};
   add_memory(conduct, job);
-  add_findings(conduct, findings);
+  add_findings(conduct, diagnosis.findings);
   return conduct;
 }
 

@@ -86,8 +86,8 @@ struct Conduct {
   }
 };
 
-Conduct conduct_of(const JobView& job, const std::vector<Finding>& findings,
-                   const Thresholds& limits);
+struct JobDiagnosis;
+Conduct conduct_of(const JobView& job, const JobDiagnosis& diagnosis, const Thresholds& limits);
 
 std::span<const Stretch> touching(const std::vector<Stretch>& stretches, Span window);
 

@@ -88,8 +88,8 @@ void add_named(std::vector<Finding>& all, std::vector<Finding> more, std::string
 }  // namespace
 
 JobDiagnosis diagnose_job(const JobView& job, const Thresholds& limits) {
-  Inquiry inquiry{job, limits, Marks(job.cards.size()), Marks(job.cards.size())};
-  JobDiagnosis diagnosis;
+  JobDiagnosis diagnosis{.rests = rests_of(job, limits)};
+  Inquiry inquiry{job, limits, diagnosis.rests, Marks(job.cards.size()), Marks(job.cards.size())};
   for (const auto& rule : kJobRules) {
     for (Episode& episode : rule.find(inquiry)) {
       if (count_marked(episode.marks) == 0) continue;

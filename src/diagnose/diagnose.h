@@ -8,12 +8,14 @@
 #include "diagnose/clock_fit.h"
 #include "diagnose/node_rules.h"
 #include "diagnose/queue_rules.h"
+#include "diagnose/rest.h"
 
 namespace gputally {
 
 struct JobDiagnosis {
   std::vector<Finding> findings;
   std::map<std::string, std::vector<Attribution>> attributions;  // By node.
+  std::vector<Rest> rests;  // One for each card.
 };
 
 JobDiagnosis diagnose_job(const JobView& job, const Thresholds& limits);

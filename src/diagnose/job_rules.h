@@ -5,12 +5,14 @@
 #include "core/causes.h"
 #include "diagnose/finding.h"
 #include "diagnose/measure.h"
+#include "diagnose/rest.h"
 
 namespace gputally {
 
 struct Inquiry {
   const JobView& job;
   const Thresholds& limits;
+  const std::vector<Rest>& rests;  // One for each card.
   Marks taken;  // The time whose idle part earlier rules have accounted for.
   Marks hung;
 

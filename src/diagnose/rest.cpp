@@ -35,20 +35,14 @@ bool shows_work(const Slice& slice, double lag, double most_watts) {
 }
 
 bool is_blip(const JobCard& card, Span span, const Spans& still) {
-  const Duration work{
-      std::llround(mean(card, {span}, &Slice::busy) * static_cast<double>(span.length().count()))};
+  if (span.length() > kLongestBlip) return false;
   Duration around{};
   for (const Span rest : touching(still, span.widened(kSecond))) around += rest.length();
+  if (around < kLeastRestAroundBlip) return false;
+  const Duration work{
+      std::llround(mean(card, {span}, &Slice::busy) * static_cast<double>(span.length().count()))};
   // With no utilization at all, it is another signal that showed work.
-  return span.length() <= kLongestBlip && work > Duration{} && work <= kMostWorkInBlip &&
-         around >= std::max(kLeastRestAroundBlip, kRestPerWork * work);
-}
-
-}  // namespace
-
-double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& limits) {
-  if (is_blank(slice.watts_limit)) return kGreatestIdleWatts;
-  return kBaseWatts + limits.idle_power * std::max(slice.watts_limit, card.rated_watts);
+  return work > Duration{} && work <= kMostWorkInBlip && around >= kRestPerWork * work;
 }
 
 Rest rest_of(const JobCard& card, const Thresholds& limits) {
@@ -72,6 +66,20 @@ Rest rest_of(const JobCard& card, const Thresholds& limits) {
   rest.loud = intersect(rest.loud, work);
   rest.quiet = subtract(measured(card), rest.loud);
   return rest;
+}
+
+}  // namespace
+
+double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& limits) {
+  if (is_blank(slice.watts_limit)) return kGreatestIdleWatts;
+  return kBaseWatts + limits.idle_power * std::max(slice.watts_limit, card.rated_watts);
+}
+
+std::vector<Rest> rests_of(const JobView& job, const Thresholds& limits) {
+  std::vector<Rest> rests;
+  rests.reserve(job.cards.size());
+  for (const JobCard& card : job.cards) rests.push_back(rest_of(card, limits));
+  return rests;
 }
 
 Finding finding_at_rest(const JobView& job, const Marks& marks, const std::string& what,

@@ -13,7 +13,8 @@ struct Rest {
   Spans loud;   // The rest of the measured time.
 };
 
-Rest rest_of(const JobCard& card, const Thresholds& limits);
+// One for each of the job's cards.
+std::vector<Rest> rests_of(const JobView& job, const Thresholds& limits);
 
 // The most that the card draws with no work.
 double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& limits);

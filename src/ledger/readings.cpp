@@ -170,27 +170,30 @@ Spans at_zero(const Timeline& timeline) {
 // An instant often reads zero in stop-and-go work, while a mean over the same interval does not.
 // A sensor that is stuck does not keep coming back to life.
 Spans stuck_at_zero(const Timeline& timeline, const Spans& evidently_active) {
-  Spans zeros = at_zero(timeline);
-  std::erase_if(zeros, [&](Span span) { return touching(evidently_active, span).empty(); });
-  if (zeros.empty()) return {};
-  const Spans alive = where(timeline, [](double value) { return value > 0; });
+  Spans zeros;
+  auto active = evidently_active.begin();
+  for (const Span span : at_zero(timeline)) {
+    while (active != evidently_active.end() && active->to <= span.from) ++active;
+    if (active != evidently_active.end() && active->from < span.to) zeros.push_back(span);
+  }
+  std::optional<Spans> alive;
   Spans stuck;
   for (const Span span : zeros) {
     const std::size_t samples = touching(timeline, span).size();
+    if (samples < kLeastStuckSamples) continue;
+    if (!alive) alive = where(timeline, [](double value) { return value > 0; });
     const Span around = span.widened(std::max(
         kConflictWindow, kNearbySamples * span.length() / static_cast<std::int64_t>(samples)));
-    const bool flickers = touching(alive, around).size() > 1 && touching(zeros, around).size() > 1;
-    if (samples < kLeastStuckSamples) continue;
+    const bool flickers = touching(*alive, around).size() > 1 && touching(zeros, around).size() > 1;
     if (!flickers || (samples >= kSurelyStuckSamples && span.length() > kConflictWindow))
       stuck.push_back(span);
   }
-  return stuck;
+  return intersect(stuck, evidently_active);
 }
 
 void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& conflicts) {
   if (evidently_active.empty()) return;
-  const Spans faults =
-      lasting(intersect(stuck_at_zero(timeline, evidently_active), evidently_active));
+  const Spans faults = lasting(stuck_at_zero(timeline, evidently_active));
   if (faults.empty()) return;
   timeline = without(timeline, faults);
   add_all(conflicts, faults);

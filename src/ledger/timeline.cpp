@@ -46,7 +46,7 @@ Timeline::const_iterator first_past(const Timeline& timeline, Time time) {
 }
 
 Time midpoint(const Point& a, const Point& b) {
-  return a.time + (b.time - a.time + Duration{1}) / 2;
+  return a.time + Duration{((b.time - a.time).count() + 1) >> 1};
 }
 
 // Goes on from a sample for as long as each has just the time between two midpoints, and gives the
@@ -55,18 +55,16 @@ template <Repeats Kind>
 const Point* add_steady_run(Piece*& latest, const Point* point, const Point* last, Time next_cut,
                             Duration reach) {
   Piece* piece = latest;
-  Time from = piece->span.to;
   for (double value = piece->value; point < last; ++point) {
-    const Duration gap = point[1].time - point->time;
     // No gap is under the reach, so these bounds hold each half of one within it.
-    if (point[1].time >= next_cut || gap >= 2 * reach) break;
-    if (Kind == Repeats::kApart || point->value != value) {
-      ++piece;
-      piece->span.from = from;
-      piece->value = value = point->value;
-    }
-    piece->span.to = from = point->time + Duration{(gap.count() + 1) >> 1};
+    if (point[1].time >= next_cut || point[1].time - point->time >= 2 * reach) break;
+    if (Kind == Repeats::kJoined && point->value == value) continue;
+    const Time from = piece->span.to = midpoint(point[-1], *point);
+    ++piece;
+    piece->span.from = from;
+    piece->value = value = point->value;
   }
+  piece->span.to = midpoint(point[-1], *point);
   latest = piece;
   return point;
 }

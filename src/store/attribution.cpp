@@ -25,7 +25,9 @@ std::vector<Attribution> load_attributions(Database& database, std::int64_t node
 
 }  // namespace
 
-bool attribute_day(Database& database, std::int64_t id, const Node& node, Time day) {
+bool attribute_day(Database& database, std::int64_t id, Time day, JobReader& reader) {
+  const auto node = reader.nodes().find(id);
+  if (node == reader.nodes().end()) return false;
   const Span span{day, day + kDay};
   const std::vector<Attribution> attributions = load_attributions(database, id, span);
   const std::int64_t print = attributions.empty() ? 0 : fingerprint(pack(attributions));
@@ -43,9 +45,9 @@ bool attribute_day(Database& database, std::int64_t id, const Node& node, Time d
                               "SELECT plan FROM node_days WHERE day = ? AND node = ?", day, id);
   if (!blob) return false;
   Page page = applied != 0 ? post_entries(unpack<Plan>(*blob),
-                                          load_samples_around(database, node.hosts, span), span)
+                                          load_samples_around(database, node->second.hosts, span), span)
                            : unpack<Page>(*blob);
-  attribute(page, span, load_profile(database, id, day), attributions);
+  attribute(page, span, reader.profile_of(id, day), attributions);
   // A row that grew in its place would leave its page nearly empty.
   database.run(
       "INSERT OR REPLACE INTO node_days SELECT node, day, fingerprint, ?, plan, ? FROM node_days "

@@ -115,13 +115,16 @@ class BitReader {
   }
   [[nodiscard]] std::uint64_t peek() const { return word_at(position_); }
 
-  std::uint64_t take(unsigned width) { return low_bits(word_at(skip(width)), width); }
+  std::uint64_t take(unsigned width) {
+    const std::size_t start = skip(width);
+    return width <= kShortWord ? short_word_at(start) & ((std::uint64_t{1} << width) - 1)
+                               : low_bits(word_at(start), width);
+  }
   std::uint64_t take_gamma() {
-    const std::uint64_t word = peek();
-    const auto zeros = static_cast<unsigned>(std::countr_zero(word));
+    const auto zeros = static_cast<unsigned>(std::countr_zero(short_word_at(position_)));
     if (zeros >= 32) throw_damaged_blob();
-    skip(2 * zeros + 1);
-    return std::uint64_t{1} << zeros | low_bits(word >> (zeros + 1), zeros);
+    const std::uint64_t highest = std::uint64_t{1} << zeros;
+    return highest | (short_word_at(skip(2 * zeros + 1) + zeros + 1) & (highest - 1));
   }
   std::uint64_t take_number() {
     const std::uint64_t width = take_gamma() - 1;

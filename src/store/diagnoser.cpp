@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,20 +24,23 @@ bool diagnosed_with(Database& database, const Thresholds& limits) {
   return database.value<std::string>("SELECT thresholds FROM diagnosis") == pack(limits);
 }
 
+struct Placed {
+  std::int64_t first_node = 0;
+  Time from = kDistantPast;
+  const Subject* subject = nullptr;
+};
+
 // A node's jobs in turn read the same profiles, which the reader then has at hand.
-std::vector<const Subject*> in_order_of_place(Database& database,
-                                              const std::set<Subject>& subjects) {
-  std::vector<std::pair<std::pair<std::int64_t, Time>, const Subject*>> placed;
+std::vector<Placed> in_order_of_place(Database& database, const std::set<Subject>& subjects) {
+  std::vector<Placed> order;
   Statement first = database.query(R"(SELECT min(node), "from" FROM stays WHERE job = ?)");
   for (const Subject& subject : subjects) {
-    auto& [place, own] = placed.emplace_back(std::pair{subject.node, kDistantPast}, &subject);
-    if (!own->job.empty() && first.with(own->job).next())
-      place = {first.get<std::int64_t>(0), first.get<Time>(1)};
+    const bool stayed = !subject.job.empty() && first.with(subject.job).next();
+    order.push_back(stayed ? Placed{first.get<std::int64_t>(0), first.get<Time>(1), &subject}
+                           : Placed{.first_node = subject.node, .subject = &subject});
   }
-  std::ranges::stable_sort(placed, {}, [](const auto& one) { return one.first; });
-  std::vector<const Subject*> order;
-  order.reserve(placed.size());
-  for (const auto& [place, subject] : placed) order.push_back(subject);
+  std::ranges::stable_sort(order, {},
+                           [](const Placed& one) { return std::pair{one.first_node, one.from}; });
   return order;
 }
 
@@ -187,7 +191,7 @@ void Diagnoser::diagnose(const Subject& subject, JobReader& reader) {
       add_all(attributions[reader.node_id(job.cluster, node)], some);
     if (const Usage usage = usage_of(job); !is_blank(usage.busy))
       save_usage(db_, subject, usage, job.holder);
-    if (const Conduct conduct = conduct_of(job, diagnosis.findings, limits_);
+    if (const Conduct conduct = conduct_of(job, diagnosis, limits_);
         !conduct.says_nothing())
       db_.run("INSERT INTO conducts VALUES (?, ?, ?, ?, ?)", subject.job, subject.node,
               job.span.from, job.span.to, Blob{pack(conduct)});
@@ -228,19 +232,22 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
       mark(0, job);
   }
 
+  std::set<Time> changed_days;
+  const auto attribute_nodes_before = [&](std::int64_t end) {
+    while (!days_to_attribute_.empty() && days_to_attribute_.begin()->first < end) {
+      const auto [node, day] = days_to_attribute_.extract(days_to_attribute_.begin()).value();
+      if (attribute_day(db_, node, day, reader)) changed_days.insert(day);
+    }
+  };
   std::size_t done = 0;
-  for (const Subject* subject : in_order_of_place(db_, stale_)) {
-    diagnose(*subject, reader);
+  for (const Placed& next : in_order_of_place(db_, stale_)) {
+    // No job that is left ran on those, and their profiles are still at hand.
+    attribute_nodes_before(next.first_node);
+    diagnose(*next.subject, reader);
     progress(++done, stale_.size());
   }
+  attribute_nodes_before(std::numeric_limits<std::int64_t>::max());
   stale_.clear();
-  reader.forget_profiles();
-  return_freed_memory();
-  std::set<Time> changed_days;
-  for (const auto& [node, day] : days_to_attribute_) {
-    if (reader.nodes().contains(node) && attribute_day(db_, node, reader.nodes().at(node), day))
-      changed_days.insert(day);
-  }
   return changed_days;
 }
 

@@ -63,23 +63,46 @@ void put_flat(BitWriter& out, List values, Bounds bounds) {
   }
 }
 
+// Reads the values four at a time, and gives the few that are left.
+List take_fours(BitReader& in, std::size_t low_at, List values, Bounds bounds, unsigned width) {
+  using Four [[gnu::vector_size(32)]] = std::int64_t;
+  using FourWords [[gnu::vector_size(32)]] = std::uint64_t;
+  const std::uint64_t mask = low_bits(~std::uint64_t{0}, width);
+  const Four first_closed = Four{} + as_signed(bounds.range & mask) + 1;
+  const Four zero{};
+  while (values.size() >= 4) {
+    const std::size_t count = std::min<std::size_t>(64, values.size() / 4 * 4);
+    const FourWords highest = FourWords{} + in.peek();
+    Four opened{};
+    for (std::uint64_t *next = values.data(), *const end = next + count; next != end; next += 4) {
+      const std::uint64_t first = in.short_word_at(low_at);
+      const std::uint64_t second = in.short_word_at(low_at + 2 * std::size_t{width});
+      low_at += 4 * std::size_t{width};
+      const FourWords low = FourWords{first, first, second, second} >> FourWords{0, width, 0, width} & mask;
+      // Each is minus one if it is open, so the sums of those up to it count down.
+      const Four open = reinterpret_cast<Four>(low) < first_closed;
+      const Four pairs = open + __builtin_shufflevector(open, zero, 4, 0, 4, 2);
+      const Four sums = pairs + __builtin_shufflevector(pairs, zero, 4, 4, 1, 1);
+      const FourWords high = highest >> reinterpret_cast<FourWords>(opened - sums + open) & reinterpret_cast<FourWords>(-open);
+      const FourWords whole = bounds.least + low + (high << width);
+      std::memcpy(next, &whole, sizeof whole);
+      opened -= __builtin_shufflevector(sums, sums, 3, 3, 3, 3);
+    }
+    in.skip(static_cast<std::size_t>(opened[0]));
+    values = values.subspan(count);
+  }
+  return values;
+}
+
 void take_flat(BitReader& in, List values, Bounds bounds) {
   const unsigned width = width_of(bounds.range) - 1;
   const std::uint64_t mask = low_bits(~std::uint64_t{0}, width);
-  std::size_t position = in.skip(values.size() * width);
-  for (std::size_t at = 0; at < values.size(); at += 64) {
-    const std::uint64_t highest = in.peek();
-    unsigned count = 0;
-    for (std::uint64_t& value : values.subspan(at, std::min<std::size_t>(64, values.size() - at))) {
-      const std::uint64_t low =
-          (width <= BitReader::kShortWord ? in.short_word_at(position) : in.word_at(position)) &
-          mask;
-      const unsigned is_open = low <= (bounds.range & mask) ? 1 : 0;
-      value = bounds.least + low + ((highest >> count & is_open) << width);
-      count += is_open;
-      position += width;
-    }
-    in.skip(count);
+  const std::size_t start = in.skip(values.size() * width);
+  const List left = 2 * width <= BitReader::kShortWord ? take_fours(in, start, values, bounds, width) : values;
+  std::size_t low_at = start + (values.size() - left.size()) * width;
+  for (std::uint64_t& value : left) {
+    const std::uint64_t low = in.word_at(std::exchange(low_at, low_at + width)) & mask;
+    value = bounds.least + low + (in.take(low <= (bounds.range & mask) ? 1 : 0) << width);
   }
 }
 
@@ -101,30 +124,33 @@ void put_runs(BitWriter& out, const std::vector<std::uint32_t>& ends, bool start
 void merge_runs(BitReader& in, List values, std::size_t low_count) {
   // Most runs are short, and are copied a few values at a time, with some to spare.
   constexpr std::size_t kAtOnce = 4;
-  const List parted = scratch(values.size() + kAtOnce).first(values.size());
-  std::ranges::copy(values, parted.begin());
-  std::array sides = {parted.first(low_count), parted.subspan(low_count)};
-  std::size_t side = in.take(1);
+  struct Side {
+    const std::uint64_t* next;
+    const std::uint64_t* end;
+    unsigned width;
+  };
+  const bool starts_high = in.take(1) != 0;
   const std::uint64_t runs = in.take_gamma() + 1;
-  const std::array widths = {low_width_of_runs(sides[0].size(), runs / 2),
-                             low_width_of_runs(sides[1].size(), runs / 2)};
+  std::uint64_t* const parted = scratch(values.size() + kAtOnce).data();
+  std::ranges::copy(values, parted);
+  Side side{parted, parted + low_count, low_width_of_runs(low_count, runs / 2)};
+  Side other{side.end, parted + values.size(), low_width_of_runs(values.size() - low_count, runs / 2)};
+  if (starts_high) std::swap(side, other);
   std::uint64_t* next = values.data();
-  for (std::uint64_t run = 0; run < runs; ++run, side ^= 1) {
-    std::uint64_t length = sides[side].size();
-    if (run + 2 < runs) {
-      length = (in.take_gamma() - 1) << widths[side];
-      length += in.take(widths[side]) + 1;
-    }
-    if (length > sides[side].size()) throw_damaged_blob();
-    if (std::cmp_less(length + kAtOnce, values.data() + values.size() - next)) {
-      for (std::size_t at = 0; at < length; at += kAtOnce)
-        std::memcpy(next + at, sides[side].data() + at, kAtOnce * sizeof *next);
+  const std::uint64_t* const end = next + values.size();
+  for (std::uint64_t run = 2; run < runs; ++run, std::swap(side, other)) {
+    std::uint64_t length = (in.take_gamma() - 1) << side.width;
+    length += in.take(side.width) + 1;
+    if (length > static_cast<std::uint64_t>(side.end - side.next)) throw_damaged_blob();
+    if (length <= kAtOnce && std::cmp_greater_equal(end - next, kAtOnce)) {
+      std::memcpy(next, side.next, kAtOnce * sizeof *next);
     } else {
-      std::copy_n(sides[side].data(), length, next);
+      std::memcpy(next, side.next, length * sizeof *next);
     }
     next += length;
-    sides[side] = sides[side].subspan(length);
+    side.next += length;
   }
+  std::copy(other.next, other.end, std::copy(side.next, side.end, next));
 }
 
 void put_split(BitWriter& out, List values, Bounds bounds, ListPlan plan, int depth,
@@ -199,7 +225,7 @@ void put_list(BitWriter& out, List values, Bounds bounds, int depth, bool may_st
 }
 
 void take_list(BitReader& in, List values, Bounds bounds, int depth) {
-  if (bounds.range == 0) return static_cast<void>(std::ranges::fill(values, bounds.least));
+  if (bounds.range == 0) return with_best_instructions([=] { std::ranges::fill(values, bounds.least); });
   if (depth > kDeepest) throw_damaged_blob();
   switch (static_cast<ListKind>(in.take(kKindBits))) {
     case ListKind::kFlat: return with_best_instructions([&] { take_flat(in, values, bounds); });

@@ -89,10 +89,12 @@ void JobReader::for_each_run(const Subject& subject,
 
 const Profile& JobReader::profile_of(std::int64_t node, Time day) {
   constexpr std::size_t kMostKept = 4;
-  if (const auto kept = recent_profiles_.find({node, day}); kept != recent_profiles_.end())
-    return kept->second;
-  if (recent_profiles_.size() == kMostKept) recent_profiles_.clear();
-  return recent_profiles_[{node, day}] = load_profile(db_, node, day);
+  for (const KeptProfile& kept : recent_profiles_) {
+    if (kept.node == node && kept.day == day) return kept.profile;
+  }
+  if (recent_profiles_.size() == kMostKept) recent_profiles_.pop_front();
+  recent_profiles_.push_back({node, day, load_profile(db_, node, day)});
+  return recent_profiles_.back().profile;
 }
 
 void JobReader::add_profiles(JobView& job) {

@@ -3,6 +3,7 @@
 // Gathers what the store has on a job, from all of its nodes.
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <utility>
 
@@ -26,8 +27,8 @@ class JobReader {
 
   // Calls `visit` with each run, one at a time. The view must not outlive this reader.
   void for_each_run(const Subject& subject, const std::function<void(const JobView&)>& visit);
-  // Frees those that it keeps at hand for the next job.
-  void forget_profiles() { recent_profiles_.clear(); }
+  // It keeps the last few at hand, so the reference lasts until the next call.
+  const Profile& profile_of(std::int64_t node, Time day);
 
   [[nodiscard]] const std::map<std::int64_t, Node>& nodes() const { return nodes_; }
   [[nodiscard]] std::int64_t node_id(const std::string& cluster, const std::string& name) const {
@@ -41,7 +42,12 @@ class JobReader {
   [[nodiscard]] std::string cluster_called(const std::string& name) const;
 
  private:
-  const Profile& profile_of(std::int64_t node, Time day);
+  struct KeptProfile {
+    std::int64_t node = 0;
+    Time day;
+    Profile profile;
+  };
+
   void add_profiles(JobView& job);
   void add_queueing(JobView& job, std::string& raw_id);
   void add_signals(JobView& job, const std::string& raw_id);
@@ -55,7 +61,7 @@ class JobReader {
   std::map<std::pair<std::string, std::string>, std::int64_t> ids_;
   std::set<std::pair<std::int64_t, std::string>> short_names_;
   std::set<std::string> clusters_;
-  std::map<std::pair<std::int64_t, Time>, Profile> recent_profiles_;
+  std::deque<KeptProfile> recent_profiles_;
 };
 
 }  // namespace gputally

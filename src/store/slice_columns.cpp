@@ -12,22 +12,30 @@ std::int64_t base_of(const Slice& slice, Gauge gauge) {
 
 // A column has multiples of its step. Blank is 0, so what is not negative moves up by one.
 void put_gauge(BitWriter& out, const std::vector<const Slice*>& slices, Gauge gauge) {
-  std::vector<std::int64_t> units(slices.size());
-  std::ranges::transform(slices, units.begin(), [&](const Slice* slice) {
-    return is_packable(slice->*gauge) ? packed_units(slice->*gauge) - base_of(*slice, gauge) : 0;
-  });
+  Integers column(slices.size());
+  std::vector<std::int64_t> units;
+  units.reserve(slices.size());
+  for (const Slice* slice : slices) {
+    if (is_packable(slice->*gauge))
+      units.push_back(packed_units(slice->*gauge) - base_of(*slice, gauge));
+  }
   out.put_signed(take_out_factor(units));
-  put_column(out, slices, [&, next = units.data()](const Slice* slice) mutable {
-    const std::int64_t steps = *next++;
-    return steps + (is_packable(slice->*gauge) && steps >= 0 ? 1 : 0);
-  });
+  if (!units.empty()) {
+    std::ranges::transform(slices, column.begin(), [&, next = units.data()](const Slice* slice) mutable {
+      if (!is_packable(slice->*gauge)) return std::uint64_t{0};
+      const std::int64_t steps = *next++;
+      return static_cast<std::uint64_t>(steps + (steps >= 0 ? 1 : 0));
+    });
+  }
+  put_integers(out, column);
 }
 
 void take_gauge(BitReader& in, const std::vector<Slice*>& slices, Gauge gauge) {
   const std::int64_t step = in.take_signed();
-  take_column(in, slices, [&](Slice* slice, std::int64_t number) {
-    const std::int64_t units = (number - (number > 0 ? 1 : 0)) * step + base_of(*slice, gauge);
-    slice->*gauge = number == 0 ? kBlank : from_packed_units(units);
+  take_column(in, slices, [step, gauge](Slice* slice, std::int64_t number) {
+    if (number == 0) return;  // It is blank already.
+    const std::int64_t steps = number - (number > 0 ? 1 : 0);
+    slice->*gauge = from_packed_units(steps * step + base_of(*slice, gauge));
   });
 }
 
@@ -66,7 +74,7 @@ void pack_columns(std::string& out, const std::vector<Slice>& slices) {
 
 void unpack_columns(std::string_view& in, std::vector<Slice>& slices) {
   BitReader bits = take_bits(in);
-  slices.resize(bits.take_count(kMostRows));
+  slices.assign(bits.take_count(kMostRows), Slice{});
   take_column(bits, slices,
               [](Slice& slice, std::int64_t gap) { slice.span.from = Time{Duration{gap}}; });
   take_column(bits, slices, [reached = Time{}](Slice& slice, std::int64_t length) mutable {

@@ -34,7 +34,7 @@ Episodes find_bursty(const Inquiry& inquiry) {
     if (total(open) < inquiry.limits.shortest || !mostly(measured(card), extent(open)))
       return Spans{};
     const Spans bursts =
-        intersect(bridge(open, kShortestStage), bursts_of(card, rest_of(card, inquiry.limits)));
+        intersect(bridge(open, kShortestStage), bursts_of(card, inquiry.rests[at]));
     if (bursts.size() < 2 || total(subtract(open, bursts)) < kLeastIdleShare * total(open))
       return Spans{};
     if (mean(card, subtract(open, bursts), &Slice::busy) > kMostBusyInStage) return Spans{};

@@ -59,7 +59,7 @@ Episodes find_gang_deadlock(const Inquiry& inquiry) {
   // Parts that work while they wait are elastic, and not stuck.
   Spans work;
   for (std::size_t at = 0; at < spins.size(); ++at)
-    add_all(work, subtract(rest_of(job.cards[at], inquiry.limits).loud, spins[at]));
+    add_all(work, subtract(inquiry.rests[at].loud, spins[at]));
   const Spans stuck = at_least(subtract(waits, unite(std::move(work))), least);
   const Marks resting = mark_each(job, [&](const JobCard& card, std::size_t at) {
     return inquiry.open(at, intersect(stuck, subtract(measured(card), spins[at])));

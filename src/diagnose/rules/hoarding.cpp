@@ -45,8 +45,8 @@ std::string next_step(const JobView& job, const Marks& marks, const Finding& fin
 Episodes find_hoarding(const Inquiry& inquiry) {
   const JobView& job = inquiry.job;
   std::vector<Spans> stretches(job.cards.size());
-  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
-    const Rest rest = rest_of(card, inquiry.limits);
+  const Marks marks = mark_each(job, [&](const JobCard&, std::size_t at) {
+    const Rest& rest = inquiry.rests[at];
     const bool serves = job.is_service() && (!rest.loud.empty() || !job.progress().empty());
     const Duration least =
         std::max(inquiry.limits.hoarding_after, serves ? kLongestLull : Duration{});

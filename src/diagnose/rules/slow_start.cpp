@@ -7,10 +7,9 @@ namespace gputally {
 Episodes find_slow_start(const Inquiry& inquiry) {
   const JobView& job = inquiry.job;
   if (!job.start_seen) return {};
-  std::vector<Rest> rests;
+  const std::vector<Rest>& rests = inquiry.rests;
   Span wait{job.span.from, kDistantFuture};
-  for (const JobCard& card : job.cards) {
-    const Rest& rest = rests.emplace_back(rest_of(card, inquiry.limits));
+  for (const Rest& rest : rests) {
     if (!rest.loud.empty()) wait.to = std::min(wait.to, rest.loud.front().from);
   }
   if (wait.to == kDistantFuture) return {};

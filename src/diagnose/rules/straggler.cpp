@@ -7,6 +7,7 @@ namespace gputally {
 namespace {
 
 constexpr Duration kWindow = 5 * kMinute;
+constexpr std::size_t kFewestPeers = 3;
 constexpr double kSlowSteps = 1.1;
 constexpr double kSlowClock = 0.88;
 
@@ -20,8 +21,24 @@ struct Peer {
   bool at_power_cap = false;
 };
 
+std::optional<Peer> peer_at_work(const JobCard& card, std::size_t at, Span window) {
+  const std::span<const Slice> slices = touching(card.profile.slices, window);
+  const auto mean_of = [&](Gauge gauge) {
+    Mean sum;
+    for (const Slice& slice : slices)
+      sum.add(slice.*gauge, to_seconds(slice.span.within(window).length()));
+    return sum.value();
+  };
+  const double busy = mean_of(&Slice::busy);
+  const double watts = mean_of(&Slice::watts);
+  if (!(busy >= 0.6 && watts > 0)) return std::nullopt;
+  return Peer{at, busy, watts, mean_of(&Slice::clock_mhz), mean_of(&Slice::memory_mib),
+              watts >= 0.9 * mean_of(&Slice::watts_limit)};
+}
+
 double median_of(const std::vector<Peer>& peers, double Peer::* field) {
   std::vector<double> values;
+  values.reserve(peers.size());
   for (const Peer& peer : peers) values.push_back(peer.*field);
   return median(std::move(values));
 }
@@ -58,22 +75,18 @@ std::vector<std::size_t> odd_among(const std::vector<Peer>& peers, const Thresho
 
 Marks mark_by_power(const JobView& job, const Thresholds& limits) {
   Marks marks(job.cards.size());
+  if (job.cards.size() < kFewestPeers) return marks;
   for (const Span span : any_of(measured(job))) {
     for (Time from = floor_to(span.from, kWindow); from < span.to; from += kWindow) {
-      const Spans window = {span.within({from, from + kWindow})};
+      const Span window = span.within({from, from + kWindow});
       std::map<std::string_view, std::vector<Peer>> by_model;
       for (std::size_t at = 0; at < job.cards.size(); ++at) {
-        const auto gauge = [&](Gauge which) { return mean(job.cards[at], window, which); };
-        if (gauge(&Slice::busy) >= 0.6 && gauge(&Slice::watts) > 0) {
-          by_model[job.cards[at].device.gpu_model].push_back(
-              {at, gauge(&Slice::busy), gauge(&Slice::watts), gauge(&Slice::clock_mhz),
-               gauge(&Slice::memory_mib),
-               gauge(&Slice::watts) >= 0.9 * gauge(&Slice::watts_limit)});
-        }
+        if (const auto peer = peer_at_work(job.cards[at], at, window))
+          by_model[job.cards[at].device.gpu_model].push_back(*peer);
       }
       for (const auto& [model, peers] : by_model) {
-        if (peers.size() < 3) continue;
-        for (const std::size_t at : odd_among(peers, limits)) append(marks[at], window.front());
+        if (peers.size() < kFewestPeers) continue;
+        for (const std::size_t at : odd_among(peers, limits)) append(marks[at], window);
       }
     }
   }

@@ -6,9 +6,7 @@ namespace gputally {
 
 Episodes find_unused_cards(const Inquiry& inquiry) {
   const JobView& job = inquiry.job;
-  std::vector<Rest> rests;
-  for (const JobCard& card : job.cards) rests.push_back(rest_of(card, inquiry.limits));
-
+  const std::vector<Rest>& rests = inquiry.rests;
   const Marks working = mark_each(job, [&](const JobCard& card, std::size_t at) {
     const auto works = [](const Slice& slice) {
       return slice.peak >= 0.1 || slice.encoder >= 0.1 || slice.decoder >= 0.1;
