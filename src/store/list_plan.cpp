@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <numeric>
+#include <utility>
 
 #include "core/processor.h"
 #include "store/integer_lists.h"
@@ -34,10 +34,9 @@ struct Survey {
     std::uint64_t least = ~std::uint64_t{0};
     std::uint64_t greatest = 0;
     int count = 0;
-    // The steps whose lower end it has, and those whose upper end it has. The difference, summed
-    // from the first bucket, is the steps across its upper edge.
-    int lower_ends = 0;
-    int upper_ends = 0;
+    // The steps whose lower end it has, less those whose upper end it has. Summed from the first
+    // bucket, that is the steps across its upper edge.
+    int more_crossings = 0;
   };
 
   // The least value has one to itself, since it is often that of rest.
@@ -50,6 +49,7 @@ struct Survey {
       return buckets.data() + (excess >> shift) + (excess > 0 ? 1 : 0);
     };
     std::uint64_t last = values.front() - bounds.least;
+    Bucket* last_bucket = bucket_of(last);
     std::uint64_t widths = 0;
     for (const std::uint64_t *at = values.data(), *const end = at + values.size(); at < end;) {
       // Many readings stay as they are for long.
@@ -60,11 +60,10 @@ struct Survey {
       bucket.least = std::min(bucket.least, excess);
       bucket.greatest = std::max(bucket.greatest, excess);
       bucket.count += static_cast<int>(at - first);
-      const std::uint64_t low = std::min(excess, last);
-      const std::uint64_t high = std::max(excess, last);
-      ++bucket_of(low)->lower_ends;
-      ++bucket_of(high)->upper_ends;
-      widths += width_of(high - low);
+      const int rise = (excess > last ? 2 : 0) - 1;
+      bucket.more_crossings -= rise;
+      std::exchange(last_bucket, &bucket)->more_crossings += rise;
+      widths += width_of((excess - last) * static_cast<std::uint64_t>(rise));
       last = excess;
     }
     step_widths = widths;
@@ -105,7 +104,9 @@ Bounds find_bounds(std::span<const std::uint64_t> values) {
 std::uint64_t factor_worth_taking(std::span<const std::uint64_t> values, Bounds bounds) {
   std::uint64_t factor = bounds.range;
   for (const std::uint64_t value : values) {
-    factor = std::gcd(factor, value - bounds.least);
+    // Euclid's, since most are multiples already, and it tells so in one step.
+    for (std::uint64_t rest = (value - bounds.least) % factor; rest != 0;)
+      rest = std::exchange(factor, rest) % rest;
     if (static_cast<float>(values.size()) * bits_for(factor - 1) < kBitsInSplit) return 1;
   }
   return factor;
@@ -137,7 +138,7 @@ ListPlan find_plan(std::span<const std::uint64_t> values, Bounds bounds, bool ma
       }
     }
     below += static_cast<float>(bucket.count);
-    crossings += static_cast<float>(bucket.lower_ends - bucket.upper_ends);
+    crossings += static_cast<float>(bucket.more_crossings);
     top_of_low = bucket.greatest;
   }
   // Levels with room between them are better split, and each part may still take steps.

@@ -52,7 +52,9 @@ TYPED_TEST(Scanners, NoticeOneByteAnywhereInATextAndNoneAfterIt) {
     for (std::size_t at = 0; at <= size; ++at) {
       std::string text = wanted;
       text[at] = 'b';
-      ASSERT_EQ(TypeParam::has_at(text.data(), {wanted.data(), size}), at == size) << size;
+      ASSERT_EQ(TypeParam::misfit(text.data(), {wanted.data(), size}) == 0, at == size) << size;
+      if (size > kScanPadding) continue;
+      ASSERT_EQ(TypeParam::short_misfit(text.data(), {wanted.data(), size}) == 0, at == size) << size;
     }
   }
 }

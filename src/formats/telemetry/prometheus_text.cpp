@@ -54,7 +54,7 @@ class TextReader {
 
       const Place next = known_[last_].next;
       const bool is_expected = next != kNone && text.size() > known_[next].size() &&
-                               known_[next].is_at<PlainScanner>(&text.front());
+                               known_[next].misfit<PlainScanner>(&text.front()) == 0;
       const std::size_t length = is_expected ? known_[next].size() : series_length(text);
       if (length == 0) continue;
       if (!is_expected && contains(text, ",...") && !reading_.options.strict) {
@@ -81,7 +81,7 @@ class TextReader {
   // What each line needs of its series. A card's metrics share their labels, and so those of a
   // fleet fit the processor's cache.
   struct Known {
-    const char* metric_text = nullptr;
+    const char* metric_text = nullptr;  // Of a long name, the labels have the end.
     const char* labels_text = nullptr;  // They end with a space.
     std::int64_t as_is_below = 0;
     std::uint32_t metric_size = 0;
@@ -93,9 +93,9 @@ class TextReader {
 
     [[nodiscard]] std::size_t size() const { return std::size_t{metric_size} + labels_size; }
     template <class Scanner>
-    [[nodiscard]] bool is_at(const char* line) const {
-      return Scanner::has_at(line, {metric_text, metric_size}) &&
-             Scanner::has_at(line + metric_size, {labels_text, labels_size});
+    [[nodiscard]] unsigned misfit(const char* line) const {
+      return Scanner::short_misfit(line, {metric_text, metric_size}) |
+             Scanner::misfit(line + metric_size, {labels_text, labels_size});
     }
   };
 
@@ -110,19 +110,46 @@ class TextReader {
     std::size_t bytes = 0;
     Scraped* end_of_plain = nullptr;
     Scraped* others = nullptr;
+    const char* other_ending = nullptr;  // Of the next line, if only that was not as expected.
   };
 
   void take_expected_lines() {
-    if (ending_.empty()) return;
-    const std::string_view ahead = reading_.input.ahead();
-    const Scanned scanned = has_avx2() ? with_avx2([&] { return scan<Avx2Scanner>(ahead); })
-                                       : scan<PlainScanner>(ahead);
+    for (bool more = !ending_.empty(); more && ending_.size() <= 2 * kScanPadding;) {
+      const std::string_view ahead = reading_.input.ahead();
+      const Scanned scanned = has_avx2() ? with_avx2([&] { return scan<Avx2Scanner>(ahead); })
+                                         : scan<PlainScanner>(ahead);
+      add(scanned);
+      more = scanned.end_of_plain == scanned.others ||
+             (scanned.other_ending != nullptr &&
+              turn_to_ending({scanned.other_ending, ahead.data() + ahead.size()}));
+    }
+  }
+
+  // Returns false if it is no plain time, which leaves its line to be read in full.
+  bool turn_to_ending(std::string_view text) {
+    const std::string_view stamp(text.begin() + 1,
+                                 std::find_if_not(text.begin() + 1, text.end(), is_digit));
+    if (stamp.empty() || !text.substr(1 + stamp.size()).starts_with('\n')) return false;
+    try {
+      turn_to(stamp);
+    } catch (const BadValue&) {
+      return false;
+    }
+    return true;
+  }
+
+  void turn_to(std::string_view stamp) {
+    time_ = reading_.times.parse_in_order(stamp);
+    ending_.assign(stamp.size() + 2 + kScanPadding, '\0');
+    ending_.front() = ' ';
+    *std::ranges::copy(stamp, ending_.begin() + 1).out = '\n';
+  }
+
+  void add(const Scanned& scanned) {
     const std::span<const Scraped> plain(scrape_.data(), scanned.end_of_plain);
     const std::span<const Scraped> others(scanned.others, scrape_.data() + scrape_.size());
     const std::int64_t lines = std::ssize(plain) + std::ssize(others);
     if (lines == 0) return;
-    // The next line will need it, and it has left the cache since the last scrape.
-    __builtin_prefetch(&destinations_[known_[last_].next]);
     reading_.input.skip_line(scanned.bytes);
     reading_.input.line_number += lines - 1;
     for (const Scraped& other : others | std::views::reverse)
@@ -145,14 +172,19 @@ class TextReader {
     const Known* last = known + last_;
     Scraped* plain = scrape_.data();
     Scraped* others = plain + scrape_.size();
+    const char* other_ending = nullptr;
     while (plain != others) {
       const Known& next = known[last->next];
       if (!next.is_reading || limit - line < static_cast<std::ptrdiff_t>(next.size()) ||
-          !next.is_at<Scanner>(line))
+          next.misfit<Scanner>(line) != 0)
         break;
       const char* const text = line + next.size();
       const auto [number, length] = Scanner::number_at(text);
-      if (length == 0 || !Scanner::has_at(text + length, ending)) break;
+      if (length == 0) break;
+      if (Scanner::short_misfit(text + length, ending) != 0) {
+        other_ending = text + length;
+        break;
+      }
       const auto decimals = static_cast<std::uint8_t>(number.decimals);
       if (number.digits < next.as_is_below) [[likely]] {
         *plain++ = {next.series, next.metric, decimals, number.digits};
@@ -163,7 +195,7 @@ class TextReader {
       last = &next;
     }
     last_ = static_cast<Place>(last - known);
-    return {static_cast<std::size_t>(line - ahead.data()), plain, others};
+    return {static_cast<std::size_t>(line - ahead.data()), plain, others, other_ending};
   }
 
   // Texts lie side by side, so that the processor fetches the next card's ahead of need.
@@ -175,7 +207,7 @@ class TextReader {
   }
 
   Place look_up(std::string_view text) {
-    const auto [metric, metric_id] = keep(before(text, "{"));
+    const auto [metric, metric_id] = keep(before(text, "{").substr(0, kScanPadding));
     const auto [labels, labels_id] = keep(std::string(text.substr(metric.size())) + ' ');
     Place& place = places_[labels_id << 32 | metric_id];
     if (place == kNone) {
@@ -210,8 +242,7 @@ class TextReader {
       round = reading_.round();
       series_.add(route, std::nullopt, *value);
     } else {
-      time_ = reading_.times.parse_in_order(stamp);
-      ending_.assign(" ").append(stamp).append("\n").append(kScanPadding, '\0');
+      turn_to(stamp);
       series_.add(route, time_, *value);
       dated_ = true;
       if (Known& known = known_[place]; !known.is_reading && route.metric != nullptr) {

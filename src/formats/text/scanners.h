@@ -30,8 +30,12 @@ struct ScannedNumber {
 };
 
 struct PlainScanner {
-  static bool has_at(const char* text, std::string_view wanted) {
-    return std::string_view(text, wanted.size()) == wanted;
+  // Zero if the text starts with what is wanted. A short one has at most kScanPadding bytes.
+  static unsigned misfit(const char* text, std::string_view wanted) {
+    return std::string_view(text, wanted.size()) == wanted ? 0 : 1;
+  }
+  static unsigned short_misfit(const char* text, std::string_view wanted) {
+    return misfit(text, wanted);
   }
 
   static ScannedNumber number_at(const char* text) {
@@ -55,15 +59,18 @@ struct PlainScanner {
 
 class Avx2Scanner {
  public:
-  GPUTALLY_AVX2 static bool has_at(const char* text, std::string_view wanted) {
+  GPUTALLY_AVX2 static unsigned misfit(const char* text, std::string_view wanted) {
+    if (wanted.size() <= kScanPadding) [[unlikely]]
+      return short_misfit(text, wanted);
     const char* const bytes = wanted.data();
-    __m256i same = same_in(text, bytes);
-    if (wanted.size() <= kScanPadding)
-      return _tzcnt_u32(~marks_of(same)) >= wanted.size();
     const std::size_t last = wanted.size() - kScanPadding;
-    same &= same_in(text + last, bytes + last);
-    for (std::size_t at = kScanPadding; at < last; at += kScanPadding) same &= same_in(text + at, bytes + at);
-    return marks_of(same) == ~0U;
+    __m256i same = same_in(text, bytes) & same_in(text + last, bytes + last);
+    for (std::size_t at = kScanPadding; at < last; at += kScanPadding)
+      same &= same_in(text + at, bytes + at);
+    return ~marks_of(same);
+  }
+  GPUTALLY_AVX2 static unsigned short_misfit(const char* text, std::string_view wanted) {
+    return _bzhi_u32(~marks_of(same_in(text, wanted.data())), static_cast<unsigned>(wanted.size()));
   }
 
   GPUTALLY_AVX2 static ScannedNumber number_at(const char* text) {
@@ -72,10 +79,11 @@ class Avx2Scanner {
     const __m128i digits = load(text) ^ all<'0'>();
     const unsigned others = marks_of(_mm_adds_epu8(digits, all<0x80 - 10>()));
     const unsigned points = marks_of(_mm_cmpeq_epi8(load(text), all<'.'>()));
-    const unsigned whole = _tzcnt_u32(others);
     const unsigned strays = _blsr_u32(others) | (others ^ points);
-    if (whole == 0 || length > ScannedNumber::kLongest || _bzhi_u32(strays, length) != 0) return {};
+    if (length > ScannedNumber::kLongest || (_bzhi_u32(strays, length) | (others & 1)) != 0)
+      return {};
 
+    const unsigned whole = _tzcnt_u32(others);
     // The digits move to the right, and join into numbers of two, then four, then eight.
     __m128i joined = _mm_shuffle_epi8(
         digits, load(kAlignments.data() + 16 * (16 * std::size_t{whole} + length)));
