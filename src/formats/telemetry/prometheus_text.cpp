@@ -132,7 +132,7 @@ class TextReader {
     if (stamp.empty() || !text.substr(1 + stamp.size()).starts_with('\n')) return false;
     try {
       turn_to(stamp);
-    } catch (const BadValue&) {
+    } catch (const Error&) {
       return false;
     }
     return true;

@@ -13,6 +13,7 @@ namespace {
 
 // It stays in the processor's cache from the read to the parse.
 constexpr std::size_t kReadSize = std::size_t{1} << 17;
+constexpr std::size_t kPageSize = 4096;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Files joined with cat have a byte-order mark at each joint.
@@ -25,9 +26,10 @@ std::string_view tidy(std::string_view line) {
 }  // namespace
 
 TextInput::TextInput(ByteSource& source) : source_(decompressing(source)) {
-  while (size_ < kHeadSize && fill()) {
+  while (ahead().size() < kHeadSize && fill()) {
   }
   text_.resize(size_);
+  text_.erase(0, std::exchange(at_, 0));
   choose_encoding();
   if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
   size_ = text_.size();
@@ -54,18 +56,22 @@ void TextInput::choose_encoding() {
 }
 
 bool TextInput::fill() {
-  std::memmove(text_.data(), text_.data() + at_, size_ - at_);
-  const std::size_t kept = size_ -= std::exchange(at_, 0);
-  if (text_.size() < kept + kReadSize) text_.resize(kept + kReadSize);
-  const std::size_t count = source_->read({text_.data() + kept, kReadSize});
+  const std::size_t kept = size_ - at_;
+  if (text_.size() < kept + kPageSize + kReadSize) text_.resize(kept + kPageSize + kReadSize);
+  // New bytes start a page. AMD's Zen 3 takes five times as long to copy to just past that.
+  const std::size_t gap = -(reinterpret_cast<std::uintptr_t>(text_.data()) + kept) % kPageSize;
+  std::memmove(text_.data() + gap, text_.data() + std::exchange(at_, gap), kept);
+  const std::size_t start = gap + kept;
+  size_ = start;  // In case the read fails.
+  const std::size_t count = source_->read({text_.data() + start, kReadSize});
   size_ += count;
   if (encoding_ != Encoding::kUtf8) {
-    const std::string bytes = text_.substr(kept, count);
-    text_.resize(kept);
+    const std::string bytes = text_.substr(start, count);
+    text_.resize(start);
     decode(bytes);
     size_ = text_.size();
   }
-  if (carriage_returns_only_) std::replace(text_.data() + kept, text_.data() + size_, '\r', '\n');
+  if (carriage_returns_only_) std::replace(text_.data() + start, text_.data() + size_, '\r', '\n');
   return count > 0;
 }
 
