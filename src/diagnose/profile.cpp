@@ -239,17 +239,18 @@ void add_slices(DeviceProfile& device, Slicer& slicer, const std::vector<const H
     }
   }
   const Duration length = device.interval <= kFineInterval ? kFineSliceLength : kSliceLength;
-  for (Time time = day.from; time <= day.to; time += length) edges.push_back(time);
+  edges.push_back(day.to);
   sort_unique(edges);
 
   const Spans sound =
       subtract(subtract(clip(known(slicer.activity.busy), day), device.conflicts), device.scrubs);
-  device.slices.reserve(edges.size() + sound.size());
+  device.slices.reserve(edges.size() + sound.size() + static_cast<std::size_t>(day.length() / length));
   auto edge = edges.begin();
   for (Span rest : sound) {
     while (!rest.empty()) {
       while (*edge <= rest.from) ++edge;
-      Slice& slice = device.slices.emplace_back(slicer.slice(rest.within({rest.from, *edge})));
+      const Time end = std::min({rest.to, *edge, rest.from + length - (rest.from - day.from) % length});
+      Slice& slice = device.slices.emplace_back(slicer.slice({rest.from, end}));
       for (const Holding* holding : named)
         slice.claimed += holding->span.contains(rest.from) ? holding->share : 0;
       rest.from = slice.span.to;
@@ -326,10 +327,10 @@ void append_profile(DeviceProfile& whole, const DeviceProfile& later, const Span
   whole.capacity = later.capacity;
   whole.interval = std::max(whole.interval, later.interval);
   for (const Span span : spans) {
-    for (const Slice& slice : touching(later.slices, span)) {
-      whole.slices.push_back(slice);
-      whole.slices.back().span = slice.span.within(span);
-    }
+    const std::span<const Slice> more = touching(later.slices, span);
+    if (more.empty()) continue;
+    const auto first = whole.slices.insert(whole.slices.end(), more.begin(), more.end());
+    for (Slice* const outer : {&*first, &whole.slices.back()}) outer->span = outer->span.within(span);
   }
   for (const auto part :
        {&DeviceProfile::lows, &DeviceProfile::conflicts, &DeviceProfile::scrubs}) {

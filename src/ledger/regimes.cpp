@@ -30,20 +30,21 @@ Spans find_lows(const Timeline& busy) {
 
 std::vector<Time> find_turns(const Timeline& busy, const Timeline& power, const Timeline& tensor,
                              const Timeline& clock_events) {
+  std::vector<Time> turns;
+  const auto add = [&](Spans regime) {
+    for (const Span span : at_least(std::move(regime), kLasting)) add_edges(turns, span);
+  };
+  add(where(busy, [](double ratio) { return ratio < kAtRest; }));
+  add(where(clock_events, [](double bits) {
+    return (static_cast<int>(bits) & (kThermalEvents | kBrakeEvents)) != 0;
+  }));
+
+  const Spans full = at_least(where(busy, [](double ratio) { return ratio >= kFullyBusy; }), kLasting);
+  if (full.empty()) return turns;
   double peak = 0;
   for (const Piece& piece : power) peak = std::max(peak, piece.value);
-  const Spans full = where(busy, [](double ratio) { return ratio >= kFullyBusy; });
-
-  std::vector<Time> turns;
-  for (const Spans& regime :
-       {where(busy, [](double ratio) { return ratio < kAtRest; }),
-        intersect(full, where(power, [&](double watts) { return watts < kLowPowerOfPeak * peak; })),
-        intersect(full, where(tensor, [](double ratio) { return ratio < 0.01; })),
-        where(clock_events, [](double bits) {
-          return (static_cast<int>(bits) & (kThermalEvents | kBrakeEvents)) != 0;
-        })}) {
-    for (const Span span : at_least(regime, kLasting)) add_edges(turns, span);
-  }
+  add(intersect(full, where(power, [&](double watts) { return watts < kLowPowerOfPeak * peak; })));
+  add(intersect(full, where(tensor, [](double ratio) { return ratio < 0.01; })));
   return turns;
 }
 

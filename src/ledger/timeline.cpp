@@ -49,26 +49,6 @@ Time midpoint(const Point& a, const Point& b) {
   return a.time + Duration{((b.time - a.time).count() + 1) >> 1};
 }
 
-// Goes on from a sample for as long as each has just the time between two midpoints, and gives the
-// first that does not. The last piece must end where that sample's time starts.
-template <Repeats Kind>
-const Point* add_steady_run(Piece*& latest, const Point* point, const Point* last, Time next_cut,
-                            Duration reach) {
-  Piece* piece = latest;
-  for (double value = piece->value; point < last; ++point) {
-    // No gap is under the reach, so these bounds hold each half of one within it.
-    if (point[1].time >= next_cut || point[1].time - point->time >= 2 * reach) break;
-    if (Kind == Repeats::kJoined && point->value == value) continue;
-    const Time from = piece->span.to = midpoint(point[-1], *point);
-    ++piece;
-    piece->span.from = from;
-    piece->value = value = point->value;
-  }
-  piece->span.to = midpoint(point[-1], *point);
-  latest = piece;
-  return point;
-}
-
 // Within the limit of a sample's reach, and zero with fewer than two.
 Duration shortest_gap_in(const std::vector<Point>& points) {
   if (points.size() < 2) return {};
@@ -78,12 +58,61 @@ Duration shortest_gap_in(const std::vector<Point>& points) {
   return Duration{shortest};
 }
 
-// Room for the pieces, which spares checking for it at each.
-Piece* room_for(std::size_t count) {
-  thread_local Timeline room;
-  if (room.size() < count) room.resize(count);
-  return room.data();
+// The time that each sample speaks for, which may be none.
+void find_spans(const std::vector<Point>& points, const std::vector<Time>& cuts,
+                std::vector<Span>& spans) {
+  const Duration shortest_gap = with_best_instructions([&] { return shortest_gap_in(points); });
+  spans.resize(points.size());
+  const Point* const first = points.data();
+  const Point* const end = first + points.size();
+  Span* next = spans.data();
+  auto next_cut = cuts.begin();
+  for (const Point* point = first; point != end;) {
+    next_cut = std::upper_bound(next_cut, cuts.end(), point->time);
+    const Time allocation_end = next_cut == cuts.end() ? Time::max() : *next_cut;
+    Time from = next_cut == cuts.begin() ? kDistantPast : next_cut[-1];
+    for (bool is_last = false; !is_last; ++point) {
+      is_last = point + 1 == end || point[1].time >= allocation_end;
+      const Time to = is_last ? std::min(allocation_end, kDistantFuture) : midpoint(*point, point[1]);
+      Span span{std::exchange(from, to), to};
+      // No interval is shorter than the shortest gap, which spares most samples the median.
+      if (std::max(point->time - span.from, span.to - point->time) > shortest_gap) [[unlikely]] {
+        const Duration interval = interval_at(points, static_cast<std::size_t>(point - first));
+        span = span.within(Span{point->time, point->time}.widened(interval));
+      }
+      *next++ = span;
+    }
+  }
 }
+
+// A card's metrics are mostly sampled together and read in turn, so this keeps its last answer.
+class Spreader {
+ public:
+  const std::vector<Span>& spans_of(const std::vector<Point>& points, const std::vector<Time>& cuts) {
+    if (cuts == cuts_ && with_best_instructions([&] { return are_at(points, times_); }))
+      return spans_;
+    times_.clear();
+    cuts_ = cuts;
+    find_spans(points, cuts, spans_);
+    times_.resize(points.size());
+    std::ranges::transform(points, times_.begin(), &Point::time);
+    return spans_;
+  }
+
+ private:
+  // It has no branch, and so is vectorized.
+  static bool are_at(const std::vector<Point>& points, const std::vector<Time>& times) {
+    if (points.size() != times.size()) return false;
+    Duration::rep difference = 0;
+    for (const Time* time = times.data(); const Point& point : points)
+      difference |= (point.time - *time++).count();
+    return difference == 0;
+  }
+
+  std::vector<Time> times_;
+  std::vector<Time> cuts_;
+  std::vector<Span> spans_;
+};
 
 }  // namespace
 
@@ -134,37 +163,21 @@ Integral integrate(const Timeline& timeline, Span window) {
 
 Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time>& cuts,
                         Repeats repeats) {
-  const Duration shortest_gap = with_best_instructions([&] { return shortest_gap_in(points); });
-  const Point* const first = points.data();
-  const auto go_on = repeats == Repeats::kApart ? add_steady_run<Repeats::kApart>
-                                                : add_steady_run<Repeats::kJoined>;
-  Piece* const before_first = room_for(points.size() + 1);
-  Piece* latest = before_first;
-  auto next_cut = cuts.begin();
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    const Time next_edge = next_cut == cuts.end() ? kDistantFuture : *next_cut;
-    if (latest != before_first && latest->span.to == midpoint(points[i - 1], points[i]) &&
-        points[i].time - latest->span.to <= shortest_gap) {
-      i = static_cast<std::size_t>(
-          go_on(latest, first + i, &points.back(), next_edge, shortest_gap) - first);
+  if (points.empty()) return {};
+  thread_local Spreader spreader;
+  const Span* span = spreader.spans_of(points, cuts).data();
+  Timeline pieces;
+  pieces.reserve(points.size());
+  for (const Point *point = points.data(), *const end = point + points.size(); point != end; ++point, ++span) {
+    Piece piece{*span, point->value};
+    while (repeats == Repeats::kJoined && point + 1 != end && point[1].value == piece.value &&
+           span[1].from == piece.span.to) {
+      ++point;
+      piece.span.to = (++span)->to;
     }
-    const Point& point = points[i];
-    while (next_cut != cuts.end() && *next_cut <= point.time) ++next_cut;
-    const Span allocation{next_cut == cuts.begin() ? kDistantPast : *(next_cut - 1),
-                          next_cut == cuts.end() ? kDistantFuture : *next_cut};
-    Span span = allocation;
-    if (i > 0 && allocation.contains(points[i - 1].time))
-      span.from = midpoint(points[i - 1], point);
-    if (i + 1 < points.size() && allocation.contains(points[i + 1].time)) {
-      span.to = midpoint(point, points[i + 1]);
-    }
-    // No interval is shorter than the shortest gap, which spares most samples the median.
-    if (std::max(point.time - span.from, span.to - point.time) > shortest_gap) {
-      span = span.within(Span{point.time, point.time}.widened(interval_at(points, i)));
-    }
-    if (!span.empty()) *++latest = {span, point.value};
+    if (!piece.span.empty()) pieces.push_back(piece);
   }
-  return {before_first + 1, latest + 1};
+  return pieces;
 }
 
 Duration usual_interval(const std::vector<Point>& points) {
