@@ -9,7 +9,7 @@ namespace {
 // It has no branch, and so is vectorized.
 bool are_in_order(const std::vector<Point>& points) {
   std::int64_t faults = 0;
-  for (const Point* point = points.data(), *const last = &points.back(); point != last; ++point)
+  for (const Point *point = points.data(), *const last = &points.back(); point != last; ++point)
     faults |= (point[1].time - point->time).count() - 1;
   return faults >= 0;
 }

@@ -15,7 +15,7 @@ namespace gputally {
 struct JobDiagnosis {
   std::vector<Finding> findings;
   std::map<std::string, std::vector<Attribution>> attributions;  // By node.
-  std::vector<Rest> rests;  // One for each card.
+  std::vector<Rest> rests;                                       // One for each card.
 };
 
 JobDiagnosis diagnose_job(const JobView& job, const Thresholds& limits);

@@ -13,7 +13,7 @@ struct Inquiry {
   const JobView& job;
   const Thresholds& limits;
   const std::vector<Rest>& rests;  // One for each card.
-  Marks taken;  // The time whose idle part earlier rules have accounted for.
+  Marks taken;                     // The time whose idle part earlier rules have accounted for.
   Marks hung;
 
   // The part of one card's spans that is still open to judgement.

@@ -244,12 +244,14 @@ void add_slices(DeviceProfile& device, Slicer& slicer, const std::vector<const H
 
   const Spans sound =
       subtract(subtract(clip(known(slicer.activity.busy), day), device.conflicts), device.scrubs);
-  device.slices.reserve(edges.size() + sound.size() + static_cast<std::size_t>(day.length() / length));
+  device.slices.reserve(edges.size() + sound.size() +
+                        static_cast<std::size_t>(day.length() / length));
   auto edge = edges.begin();
   for (Span rest : sound) {
     while (!rest.empty()) {
       while (*edge <= rest.from) ++edge;
-      const Time end = std::min({rest.to, *edge, rest.from + length - (rest.from - day.from) % length});
+      const Time end =
+          std::min({rest.to, *edge, rest.from + length - (rest.from - day.from) % length});
       Slice& slice = device.slices.emplace_back(slicer.slice({rest.from, end}));
       for (const Holding* holding : named)
         slice.claimed += holding->span.contains(rest.from) ? holding->share : 0;
@@ -330,7 +332,8 @@ void append_profile(DeviceProfile& whole, const DeviceProfile& later, const Span
     const std::span<const Slice> more = touching(later.slices, span);
     if (more.empty()) continue;
     const auto first = whole.slices.insert(whole.slices.end(), more.begin(), more.end());
-    for (Slice* const outer : {&*first, &whole.slices.back()}) outer->span = outer->span.within(span);
+    for (Slice* const outer : {&*first, &whole.slices.back()})
+      outer->span = outer->span.within(span);
   }
   for (const auto part :
        {&DeviceProfile::lows, &DeviceProfile::conflicts, &DeviceProfile::scrubs}) {

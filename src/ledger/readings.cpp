@@ -104,7 +104,8 @@ void keep_sound(Timeline& pieces, const MetricInfo& metric, Spans& blank) {
     return piece.value >= 0 && piece.value <= metric.greatest;
   };
   const double greatest_kept = greatest_plain(metric);
-  const auto is_plain = [greatest = std::bit_cast<std::uint64_t>(greatest_kept)](const Piece& piece) {
+  const auto is_plain = [greatest =
+                             std::bit_cast<std::uint64_t>(greatest_kept)](const Piece& piece) {
     return std::bit_cast<std::uint64_t>(piece.value) <= greatest;  // As in `are_plain`.
   };
   auto kept = std::ranges::find_if_not(pieces, is_plain);

@@ -39,7 +39,8 @@ std::vector<Time> find_turns(const Timeline& busy, const Timeline& power, const 
     return (static_cast<int>(bits) & (kThermalEvents | kBrakeEvents)) != 0;
   }));
 
-  const Spans full = at_least(where(busy, [](double ratio) { return ratio >= kFullyBusy; }), kLasting);
+  const Spans full =
+      at_least(where(busy, [](double ratio) { return ratio >= kFullyBusy; }), kLasting);
   if (full.empty()) return turns;
   double peak = 0;
   for (const Piece& piece : power) peak = std::max(peak, piece.value);

@@ -73,7 +73,8 @@ void find_spans(const std::vector<Point>& points, const std::vector<Time>& cuts,
     Time from = next_cut == cuts.begin() ? kDistantPast : next_cut[-1];
     for (bool is_last = false; !is_last; ++point) {
       is_last = point + 1 == end || point[1].time >= allocation_end;
-      const Time to = is_last ? std::min(allocation_end, kDistantFuture) : midpoint(*point, point[1]);
+      const Time to =
+          is_last ? std::min(allocation_end, kDistantFuture) : midpoint(*point, point[1]);
       Span span{std::exchange(from, to), to};
       // No interval is shorter than the shortest gap, which spares most samples the median.
       if (std::max(point->time - span.from, span.to - point->time) > shortest_gap) [[unlikely]] {
@@ -88,7 +89,8 @@ void find_spans(const std::vector<Point>& points, const std::vector<Time>& cuts,
 // A card's metrics are mostly sampled together and read in turn, so this keeps its last answer.
 class Spreader {
  public:
-  const std::vector<Span>& spans_of(const std::vector<Point>& points, const std::vector<Time>& cuts) {
+  const std::vector<Span>& spans_of(const std::vector<Point>& points,
+                                    const std::vector<Time>& cuts) {
     if (cuts == cuts_ && with_best_instructions([&] { return are_at(points, times_); }))
       return spans_;
     times_.clear();
@@ -168,7 +170,8 @@ Timeline spread_samples(const std::vector<Point>& points, const std::vector<Time
   const Span* span = spreader.spans_of(points, cuts).data();
   Timeline pieces;
   pieces.reserve(points.size());
-  for (const Point *point = points.data(), *const end = point + points.size(); point != end; ++point, ++span) {
+  for (const Point *point = points.data(), *const end = point + points.size(); point != end;
+       ++point, ++span) {
     Piece piece{*span, point->value};
     while (repeats == Repeats::kJoined && point + 1 != end && point[1].value == piece.value &&
            span[1].from == piece.span.to) {

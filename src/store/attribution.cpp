@@ -44,9 +44,10 @@ bool attribute_day(Database& database, std::int64_t id, Time day, JobReader& rea
                         : database.value<std::string>(
                               "SELECT plan FROM node_days WHERE day = ? AND node = ?", day, id);
   if (!blob) return false;
-  Page page = applied != 0 ? post_entries(unpack<Plan>(*blob),
-                                          load_samples_around(database, node->second.hosts, span), span)
-                           : unpack<Page>(*blob);
+  Page page = applied != 0
+                  ? post_entries(unpack<Plan>(*blob),
+                                 load_samples_around(database, node->second.hosts, span), span)
+                  : unpack<Page>(*blob);
   attribute(page, span, reader.profile_of(id, day), attributions);
   // A row that grew in its place would leave its page nearly empty.
   database.run(

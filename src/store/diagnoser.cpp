@@ -191,8 +191,7 @@ void Diagnoser::diagnose(const Subject& subject, JobReader& reader) {
       add_all(attributions[reader.node_id(job.cluster, node)], some);
     if (const Usage usage = usage_of(job); !is_blank(usage.busy))
       save_usage(db_, subject, usage, job.holder);
-    if (const Conduct conduct = conduct_of(job, diagnosis, limits_);
-        !conduct.says_nothing())
+    if (const Conduct conduct = conduct_of(job, diagnosis, limits_); !conduct.says_nothing())
       db_.run("INSERT INTO conducts VALUES (?, ?, ?, ?, ?)", subject.job, subject.node,
               job.span.from, job.span.to, Blob{pack(conduct)});
   });

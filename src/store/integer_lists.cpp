@@ -78,12 +78,14 @@ List take_fours(BitReader& in, std::size_t low_at, List values, Bounds bounds, u
       const std::uint64_t first = in.short_word_at(low_at);
       const std::uint64_t second = in.short_word_at(low_at + 2 * std::size_t{width});
       low_at += 4 * std::size_t{width};
-      const FourWords low = FourWords{first, first, second, second} >> FourWords{0, width, 0, width} & mask;
+      const FourWords low =
+          FourWords{first, first, second, second} >> FourWords{0, width, 0, width} & mask;
       // Each is minus one if it is open, so the sums of those up to it count down.
       const Four open = reinterpret_cast<Four>(low) < first_closed;
       const Four pairs = open + __builtin_shufflevector(open, zero, 4, 0, 4, 2);
       const Four sums = pairs + __builtin_shufflevector(pairs, zero, 4, 4, 1, 1);
-      const FourWords high = highest >> reinterpret_cast<FourWords>(opened - sums + open) & reinterpret_cast<FourWords>(-open);
+      const FourWords high = highest >> reinterpret_cast<FourWords>(opened - sums + open) &
+                             reinterpret_cast<FourWords>(-open);
       const FourWords whole = bounds.least + low + (high << width);
       std::memcpy(next, &whole, sizeof whole);
       opened -= __builtin_shufflevector(sums, sums, 3, 3, 3, 3);
@@ -98,7 +100,8 @@ void take_flat(BitReader& in, List values, Bounds bounds) {
   const unsigned width = width_of(bounds.range) - 1;
   const std::uint64_t mask = low_bits(~std::uint64_t{0}, width);
   const std::size_t start = in.skip(values.size() * width);
-  const List left = 2 * width <= BitReader::kShortWord ? take_fours(in, start, values, bounds, width) : values;
+  const List left =
+      2 * width <= BitReader::kShortWord ? take_fours(in, start, values, bounds, width) : values;
   std::size_t low_at = start + (values.size() - left.size()) * width;
   for (std::uint64_t& value : left) {
     const std::uint64_t low = in.word_at(std::exchange(low_at, low_at + width)) & mask;
@@ -134,7 +137,8 @@ void merge_runs(BitReader& in, List values, std::size_t low_count) {
   std::uint64_t* const parted = scratch(values.size() + kAtOnce).data();
   std::ranges::copy(values, parted);
   Side side{parted, parted + low_count, low_width_of_runs(low_count, runs / 2)};
-  Side other{side.end, parted + values.size(), low_width_of_runs(values.size() - low_count, runs / 2)};
+  Side other{side.end, parted + values.size(),
+             low_width_of_runs(values.size() - low_count, runs / 2)};
   if (starts_high) std::swap(side, other);
   std::uint64_t* next = values.data();
   const std::uint64_t* const end = next + values.size();
@@ -225,7 +229,8 @@ void put_list(BitWriter& out, List values, Bounds bounds, int depth, bool may_st
 }
 
 void take_list(BitReader& in, List values, Bounds bounds, int depth) {
-  if (bounds.range == 0) return with_best_instructions([=] { std::ranges::fill(values, bounds.least); });
+  if (bounds.range == 0)
+    return with_best_instructions([=] { std::ranges::fill(values, bounds.least); });
   if (depth > kDeepest) throw_damaged_blob();
   switch (static_cast<ListKind>(in.take(kKindBits))) {
     case ListKind::kFlat: return with_best_instructions([&] { take_flat(in, values, bounds); });

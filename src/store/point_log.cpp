@@ -36,7 +36,8 @@ void PointLog::put(std::size_t metric, double value, std::size_t& reserved) {
 std::size_t PointLog::grow() {
   const std::size_t growth = bytes() / 8 + 64;
   const std::size_t size = bytes() + growth;
-  auto room = std::make_unique_for_overwrite<unsigned char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
+  auto room =
+      std::make_unique_for_overwrite<unsigned char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
   next_ = std::copy(room_.get(), next_, room.get());
   end_ = room.get() + size;
   room_ = std::move(room);

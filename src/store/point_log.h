@@ -16,7 +16,8 @@ class PointLog {
   // Sets the time of the points that follow.
   void turn_to(Time time, std::size_t& reserved) {
     const std::int64_t step = (time - std::exchange(time_, time)).count();
-    step >= 0 ? put(kTime, Decimal{step}, reserved) : put(kTime, static_cast<double>(step), reserved);
+    step >= 0 ? put(kTime, Decimal{step}, reserved)
+              : put(kTime, static_cast<double>(step), reserved);
     ++turns_;
   }
   void add(Metric metric, double value, std::size_t& reserved) {

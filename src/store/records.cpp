@@ -7,6 +7,17 @@
 #include "store/signals.h"
 
 namespace gputally {
+namespace {
+
+Statement find_series(Database& database, std::int64_t host, const Series& series) {
+  static const std::string kFind = "SELECT id, metrics FROM series WHERE host = ? AND " +
+                                   for_each_column<Series>("{} IS ?", " AND ");
+  Statement row = database.query(kFind, host);
+  bind_record(row, series);
+  return row;
+}
+
+}  // namespace
 
 std::int64_t host_id(Database& database, const std::string& cluster, const std::string& name) {
   if (const auto id = database.value<std::int64_t>(
@@ -17,14 +28,11 @@ std::int64_t host_id(Database& database, const std::string& cluster, const std::
 }
 
 std::int64_t series_id(Database& database, std::int64_t host, const Series& series) {
-  static const std::string kFind =
-      "SELECT id FROM series WHERE host = ? AND " + for_each_column<Series>("{} IS ?", " AND ");
   static const std::string kInsert =
       fmt::format("INSERT INTO series (host, {}) VALUES (?, {})", for_each_column<Series>("{}"),
                   for_each_column<Series>("?"));
-  Statement find = database.query(kFind, host);
-  bind_record(find, series);
-  if (find.next()) return find.get<std::int64_t>(0);
+  if (Statement row = find_series(database, host, series); row.next())
+    return row.get<std::int64_t>(0);
   Statement insert = database.query(kInsert, host);
   bind_record(insert, series);
   insert.next();
@@ -36,6 +44,11 @@ std::optional<Series> series_with_id(Database& database, std::int64_t id) {
       "SELECT " + for_each_column<Series>("{}") + " FROM series WHERE id = ?";
   Statement row = database.query(kSelect, id);
   return row.next() ? std::optional{read_record<Series>(row)} : std::nullopt;
+}
+
+MetricSet metrics_of(Database& database, std::int64_t host, const Series& series) {
+  Statement row = find_series(database, host, series);
+  return row.next() ? static_cast<std::uint64_t>(row.get<std::int64_t>(1)) : 0;
 }
 
 void mark_hour_stale(Database& database, std::int64_t host, Time hour) {

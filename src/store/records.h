@@ -69,6 +69,8 @@ std::int64_t host_id(Database& database, const std::string& cluster, const std::
 std::int64_t series_id(Database& database, std::int64_t host, const Series& series);
 
 std::optional<Series> series_with_id(Database& database, std::int64_t id);
+// Those of which it has ever had a sample on the host.
+MetricSet metrics_of(Database& database, std::int64_t host, const Series& series);
 
 // Notes that what is derived from an hour's samples must be derived again.
 void mark_hour_stale(Database& database, std::int64_t host, Time hour);

@@ -67,27 +67,29 @@ Columns decode(std::span<const Block> blocks) {
 }
 
 // Whether a series has so much to one side of a span that nothing further off can bear on it.
-bool screens(const Columns& columns, Span side) {
-  const auto count = [&](const std::vector<Point>& points) {
+bool screens(const Columns& columns, MetricSet metrics, Span side) {
+  const auto count = [&](Metric metric) {
+    const std::vector<Point>& points = columns[index_of(metric)];
     return static_cast<std::size_t>(std::ranges::lower_bound(points, side.to, {}, &Point::time) -
                                     std::ranges::lower_bound(points, side.from, {}, &Point::time));
   };
   // A row that says how long it covers does not depend on its neighbours.
-  if (count(columns[index_of(Metric::kSeconds)]) > 0) return true;
-  return !std::ranges::all_of(columns, &std::vector<Point>::empty) &&
-         std::ranges::all_of(columns, [&](const std::vector<Point>& points) {
-           return points.empty() || count(points) > kGapsOfInterval;
+  if (count(Metric::kSeconds) > 0) return true;
+  return metrics.any() && std::ranges::all_of(kMetrics, [&](const MetricInfo& one) {
+           return !metrics[index_of(one.metric)] || count(one.metric) > kGapsOfInterval;
          });
 }
 
-// An hour to each side is nearly always enough, and spares decoding the rest.
-Columns decode_around(std::span<const Block> blocks, Span span) {
+// An hour to each side is nearly always enough, and spares decoding the rest. The metrics are all
+// that the series has, since a seldom one may have no sample so near.
+Columns decode_around(std::span<const Block> blocks, MetricSet metrics, Span span) {
   const auto first =
       std::ranges::lower_bound(blocks, floor_to(span.from - kHour, kHour), {}, &Block::hour);
   const auto end = std::ranges::lower_bound(blocks, span.to + kHour, {}, &Block::hour);
   Columns near = decode({first, end});
-  const bool enough = (first == blocks.begin() || screens(near, {kDistantPast, span.from})) &&
-                      (end == blocks.end() || screens(near, {span.to, kDistantFuture}));
+  const bool enough =
+      (first == blocks.begin() || screens(near, metrics, {kDistantPast, span.from})) &&
+      (end == blocks.end() || screens(near, metrics, {span.to, kDistantFuture}));
   return enough ? std::move(near) : decode(blocks);
 }
 
@@ -159,8 +161,11 @@ void for_each_group_around(Database& database, std::span<const std::int64_t> hos
   for (const auto& [group, encoded] :
        read_groups(database, hosts, span.widened(kLongestReach), group_of)) {
     std::vector<Samples> samples;
-    for (const auto& [series, blocks] : encoded)
-      samples.push_back({series, decode_around(blocks, span)});
+    for (const auto& [series, blocks] : encoded) {
+      MetricSet metrics;
+      for (const std::int64_t host : hosts) metrics |= metrics_of(database, host, series);
+      samples.push_back({series, decode_around(blocks, metrics, span)});
+    }
     visit(group, std::move(samples));
   }
 }

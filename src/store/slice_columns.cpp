@@ -21,11 +21,12 @@ void put_gauge(BitWriter& out, const std::vector<const Slice*>& slices, Gauge ga
   }
   out.put_signed(take_out_factor(units));
   if (!units.empty()) {
-    std::ranges::transform(slices, column.begin(), [&, next = units.data()](const Slice* slice) mutable {
-      if (!is_packable(slice->*gauge)) return std::uint64_t{0};
-      const std::int64_t steps = *next++;
-      return static_cast<std::uint64_t>(steps + (steps >= 0 ? 1 : 0));
-    });
+    std::ranges::transform(slices, column.begin(),
+                           [&, next = units.data()](const Slice* slice) mutable {
+                             if (!is_packable(slice->*gauge)) return std::uint64_t{0};
+                             const std::int64_t steps = *next++;
+                             return static_cast<std::uint64_t>(steps + (steps >= 0 ? 1 : 0));
+                           });
   }
   put_integers(out, column);
 }

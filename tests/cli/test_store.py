@@ -302,6 +302,23 @@ def test_a_sample_counts_wherever_it_reaches(rows, hours, used):
     assert (books["far"]["used"], books["far"]["unmeasured"]) == pytest.approx((used, 0))
 
 
+@pytest.mark.both_stores
+@pytest.mark.parametrize("hours", [(-2.5, 2.5), (-5.5, -2)], ids=["around", "the day before"])
+def test_a_seldom_metric_counts_beside_a_frequent_one_of_its_card(hours):
+    times = [MIDNIGHT + 60 * minute for minute in range(-360, 360)]
+    seldom = [MIDNIGHT + round(3600 * hour) for hour in hours]
+    labels = '{gpu="0",Hostname="n1"}'
+    Path("gpus.prom").write_text(
+        "".join(f"DCGM_FI_DEV_GPU_TEMP{labels} 60 {time}000\n" for time in times)
+        + "".join(f"DCGM_FI_DEV_GPU_UTIL{labels} 100 {time}000\n" for time in seldom)
+    )
+    job = ("far", times[0], times[-1], "n1", 0)
+    run("import", "gpus.prom", write_table("jobs.csv", "job,start,end,node,gpu", [job]))
+    for seconds in (360, 3600):
+        books = groups(report("--by", "job", "--from", MIDNIGHT, "--to", MIDNIGHT + seconds))
+        assert (books["far"]["used"], books["far"]["unmeasured"]) == (seconds / 3600, 0)
+
+
 @pytest.mark.embedded_only
 def test_what_root_adds_to_another_users_store_is_theirs(start):
     if os.geteuid() != 0:

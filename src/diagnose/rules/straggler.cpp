@@ -32,7 +32,11 @@ std::optional<Peer> peer_at_work(const JobCard& card, std::size_t at, Span windo
   const double busy = mean_of(&Slice::busy);
   const double watts = mean_of(&Slice::watts);
   if (!(busy >= 0.6 && watts > 0)) return std::nullopt;
-  return Peer{at, busy, watts, mean_of(&Slice::clock_mhz), mean_of(&Slice::memory_mib),
+  return Peer{at,
+              busy,
+              watts,
+              mean_of(&Slice::clock_mhz),
+              mean_of(&Slice::memory_mib),
               watts >= 0.9 * mean_of(&Slice::watts_limit)};
 }
 
