@@ -54,7 +54,8 @@ TYPED_TEST(Scanners, NoticeOneByteAnywhereInATextAndNoneAfterIt) {
       text[at] = 'b';
       ASSERT_EQ(TypeParam::misfit(text.data(), {wanted.data(), size}) == 0, at == size) << size;
       if (size > kScanPadding) continue;
-      ASSERT_EQ(TypeParam::short_misfit(text.data(), {wanted.data(), size}) == 0, at == size) << size;
+      ASSERT_EQ(TypeParam::short_misfit(text.data(), {wanted.data(), size}) == 0, at == size)
+          << size;
     }
   }
 }
