@@ -69,12 +69,11 @@ void find_spans(const std::vector<Point>& points, const std::vector<Time>& cuts,
   auto next_cut = cuts.begin();
   for (const Point* point = first; point != end;) {
     next_cut = std::upper_bound(next_cut, cuts.end(), point->time);
-    const Time allocation_end = next_cut == cuts.end() ? Time::max() : *next_cut;
+    const Time allocation_end = next_cut == cuts.end() ? kDistantFuture : *next_cut;
     Time from = next_cut == cuts.begin() ? kDistantPast : next_cut[-1];
     for (bool is_last = false; !is_last; ++point) {
       is_last = point + 1 == end || point[1].time >= allocation_end;
-      const Time to =
-          is_last ? std::min(allocation_end, kDistantFuture) : midpoint(*point, point[1]);
+      const Time to = is_last ? allocation_end : midpoint(*point, point[1]);
       Span span{std::exchange(from, to), to};
       // No interval is shorter than the shortest gap, which spares most samples the median.
       if (std::max(point->time - span.from, span.to - point->time) > shortest_gap) [[unlikely]] {
@@ -93,7 +92,7 @@ class Spreader {
                                     const std::vector<Time>& cuts) {
     if (cuts == cuts_ && with_best_instructions([&] { return are_at(points, times_); }))
       return spans_;
-    times_.clear();
+    times_.clear();  // In case memory runs out below.
     cuts_ = cuts;
     find_spans(points, cuts, spans_);
     times_.resize(points.size());

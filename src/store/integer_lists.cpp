@@ -63,7 +63,7 @@ void put_flat(BitWriter& out, List values, Bounds bounds) {
   }
 }
 
-// Reads the values four at a time, and gives the few that are left.
+// Reads the values four at a time, and gives the few that are left. Two must fit a short word.
 List take_fours(BitReader& in, std::size_t low_at, List values, Bounds bounds, unsigned width) {
   using Four [[gnu::vector_size(32)]] = std::int64_t;
   using FourWords [[gnu::vector_size(32)]] = std::uint64_t;
