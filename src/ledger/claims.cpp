@@ -353,7 +353,12 @@ void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unsch
   for (const Trace& trace : records.traces) {
     const auto spot = spot_of(plan.inventory.cards, trace.device);
     if (!spot) continue;
-    for (const Span span : subtract(intersect(trace.awake, unscheduled), unite(named[spot])))
+    // A sample at the edge of the job history reaches a little past it, and shows nothing there.
+    Spans sampled = unscheduled;
+    std::erase_if(sampled, [sighted = trace.sighted.value_or(kAllTime)](Span span) {
+      return sighted.to < span.from || span.to <= sighted.from;
+    });
+    for (const Span span : subtract(intersect(trace.awake, sampled), unite(named[spot])))
       shown[{{}, *spot}].push_back(span);
   }
   hold_by_telemetry(plan, shown, Divisions({}));

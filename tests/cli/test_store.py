@@ -319,6 +319,17 @@ def test_a_seldom_metric_counts_beside_a_frequent_one_of_its_card(hours):
         assert (books["far"]["used"], books["far"]["unmeasured"]) == (seconds / 3600, 0)
 
 
+@pytest.mark.parametrize("more_minutes", [0, 60])
+def test_a_day_outside_the_job_history_is_held_only_if_it_has_samples(more_minutes):
+    end = MIDNIGHT + 86400
+    times = range(MIDNIGHT + 30, end + 60 * more_minutes, 60)
+    write_table("samples.csv", "time,node,gpu,util", [(time, "n1", 0, 100) for time in times])
+    write_table("jobs.csv", "job,start,end,node,gpu", [("day", MIDNIGHT, end, "n1", 0)])
+    around = ("--from", MIDNIGHT - 3600, "--to", end + 3600)
+    books = report("jobs.csv", "samples.csv", *around)["gpu_hours"]
+    assert (books["allocated"], books["unmeasured"]) == (24 + more_minutes / 60, 0)
+
+
 @pytest.mark.embedded_only
 def test_what_root_adds_to_another_users_store_is_theirs(start):
     if os.geteuid() != 0:
