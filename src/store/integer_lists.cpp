@@ -145,7 +145,7 @@ void merge_runs(BitReader& in, List values, std::size_t low_count) {
   for (std::uint64_t run = 2; run < runs; ++run, std::swap(side, other)) {
     std::uint64_t length = (in.take_gamma() - 1) << side.width;
     length += in.take(side.width) + 1;
-    if (length > static_cast<std::uint64_t>(side.end - side.next)) throw_damaged_blob();
+    if (std::cmp_greater(length, side.end - side.next)) throw_damaged_blob();
     if (length <= kAtOnce && std::cmp_greater_equal(end - next, kAtOnce)) {
       std::memcpy(next, side.next, kAtOnce * sizeof *next);
     } else {

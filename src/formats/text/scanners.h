@@ -70,7 +70,8 @@ class Avx2Scanner {
     return ~marks_of(same);
   }
   GPUTALLY_AVX2 static unsigned short_misfit(const char* text, std::string_view wanted) {
-    return _bzhi_u32(~marks_of(same_in(text, wanted.data())), static_cast<unsigned>(wanted.size()));
+    const char* const bytes = wanted.data();
+    return _bzhi_u32(~marks_of(same_in(text, bytes)), static_cast<unsigned>(wanted.size()));
   }
 
   GPUTALLY_AVX2 static ScannedNumber number_at(const char* text) {
