@@ -308,16 +308,18 @@ def test_machines_that_fell_behind_catch_up_after_old_changes_are_dropped(store)
 
 @pytest.mark.plain_build
 def test_what_was_replaced_is_freed_two_hours_later(store):
+    pages = []
     for seed in (1, 2):
         shutil.rmtree("tables", ignore_errors=True)
         run("simulate", ".", "--only", "tables", "--nodes", 2, "--days", 1, "--seed", seed)
         run("import", "tables", "--replace")
+        pages.append(sum(store.counts("pages FINAL")))
     books = report("--by", "hour")
-    before = sum(store.counts("samples")), sum(store.counts("pages FINAL"))
+    samples = sum(store.counts("samples"))
     for hours in (2, 4):
         hours_later(hours, "import", "tables/cards.csv")
-    wait_until(lambda: sum(store.counts("samples")) < before[0])
-    assert sum(store.counts("pages FINAL")) == before[1] / 2
+    wait_until(lambda: sum(store.counts("samples")) < samples)
+    assert sum(store.counts("pages FINAL")) == pages[1] - pages[0] > 0
     run("store", "check")
     assert report("--by", "hour") == books
     run("store", "rebuild")
