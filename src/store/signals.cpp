@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/hostlist.h"
 #include "store/block.h"
 #include "store/records.h"
@@ -13,6 +15,9 @@ namespace {
 constexpr std::size_t kBufferedOfEach = 256;
 constexpr std::size_t kLeastBuffered = 32'768;
 constexpr std::size_t kMostBuffered = 1'000'000;
+// A series has ended if it got no point while the others got this many each.
+constexpr std::size_t kRoundsOfSilence = 16;
+constexpr std::size_t kLeastSilence = 8192;
 
 constexpr std::string_view kSeriesColumns =
     "SELECT id, name, node, job, cluster, source FROM signal_series ";
@@ -66,42 +71,59 @@ std::vector<SignalSeries> load_where(Database& database, std::string_view condit
 }  // namespace
 
 void SignalWriter::add(const SignalRecord& signal) {
-  points_[{signal.name, signal.node, signal.job, signal.cluster, signal.source}].push_back(
+  buffers_[{signal.name, signal.node, signal.job, signal.cluster, signal.source}].points.push_back(
       {signal.time.value(), signal.value.value_or(kBlank)});
-  if (++buffered_ >= std::clamp(kBufferedOfEach * points_.size(), kLeastBuffered, kMostBuffered))
+  if (++buffered_ >= std::clamp(kBufferedOfEach * buffers_.size(), kLeastBuffered, kMostBuffered)) {
     flush();
+  } else if (++since_last_look_ >= std::max(kRoundsOfSilence * buffers_.size(), kLeastSilence)) {
+    write_ended_series();
+  }
 }
 
 void SignalWriter::flush() {
-  if (points_.empty()) return;
-  Statement identify = database_.query(
-      "INSERT INTO signal_series (name, node, job, cluster, source, short_node) VALUES (?, ?, ?, "
-      "?, ?, ?) "
-      "ON CONFLICT DO UPDATE SET name = name RETURNING id");
+  for (auto& [key, buffer] : std::exchange(buffers_, {})) write(key, std::move(buffer.points));
+  buffered_ = since_last_look_ = 0;
+}
+
+void SignalWriter::write_ended_series() {
+  for (auto next = buffers_.begin(); next != buffers_.end();) {
+    auto& [key, buffer] = *next;
+    if (std::exchange(buffer.at_last_look, buffer.points.size()) < buffer.points.size()) {
+      ++next;
+      continue;
+    }
+    buffered_ -= buffer.points.size();
+    write(key, std::move(buffer.points));
+    next = buffers_.erase(next);
+  }
+  since_last_look_ = 0;
+}
+
+void SignalWriter::write(const Key& key, std::vector<Point> points) {
+  const auto& [name, node, job, cluster, source] = key;
+  const std::int64_t series =
+      database_
+          .column<std::int64_t>(
+              "INSERT INTO signal_series (name, node, job, cluster, source, short_node) VALUES "
+              "(?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET name = name RETURNING id",
+              name, node, job, cluster, source, short_host_name(node))
+          .at(0);
   Statement earlier = database_.query(
       "SELECT data FROM signal_blocks WHERE series = ? AND hour = ? AND import = ?");
-  Statement write = database_.query("INSERT OR REPLACE INTO signal_blocks VALUES (?, ?, ?, ?)");
+  Statement replace = database_.query("INSERT OR REPLACE INTO signal_blocks VALUES (?, ?, ?, ?)");
   Statement mark = database_.query("INSERT OR IGNORE INTO stale_signals VALUES (?, ?)");
-  for (auto& [key, points] : points_) {
-    const auto& [name, node, job, cluster, source] = key;
-    std::int64_t series = 0;
-    for (identify.with(name, node, job, cluster, source, short_host_name(node)); identify.next();)
-      series = identify.get<std::int64_t>(0);
-    put_in_order(points);
-    for (auto next = points.begin(); next != points.end();) {
-      const Time hour = floor_to(next->time, kHour);
-      const auto end = std::ranges::lower_bound(next, points.end(), hour + kHour, {}, &Point::time);
-      Columns block = {decode_all(earlier.with(series, hour, import_))};
-      block.front().insert(block.front().end(), next, end);
-      put_in_order(block.front());
-      write.with(series, hour, import_, Blob{encode_block(block)}).next();
-      // Live signals count at once. An import's are marked when it is complete.
-      if (import_ == kLiveImport) mark.with(series, floor_to(hour, kDay)).next();
-      next = end;
-    }
+  put_in_order(points);
+  for (auto next = points.begin(); next != points.end();) {
+    const Time hour = floor_to(next->time, kHour);
+    const auto end = std::ranges::lower_bound(next, points.end(), hour + kHour, {}, &Point::time);
+    Columns block = {decode_all(earlier.with(series, hour, import_))};
+    block.front().insert(block.front().end(), next, end);
+    put_in_order(block.front());
+    replace.with(series, hour, import_, Blob{encode_block(block)}).next();
+    // Live signals count at once. An import's are marked when it is complete.
+    if (import_ == kLiveImport) mark.with(series, floor_to(hour, kDay)).next();
+    next = end;
   }
-  points_.clear();
-  buffered_ = 0;
 }
 
 void mark_signals_stale(Database& database, std::int64_t import) {

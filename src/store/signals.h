@@ -19,10 +19,20 @@ class SignalWriter {
   void flush();
 
  private:
+  using Key = std::array<std::string, 5>;
+  struct Buffer {
+    std::vector<Point> points;
+    std::size_t at_last_look = 0;  // How many it had.
+  };
+
+  void write(const Key& key, std::vector<Point> points);
+  void write_ended_series();
+
   Database& database_;
   std::int64_t import_;
-  std::map<std::array<std::string, 5>, std::vector<Point>> points_;
+  std::map<Key, Buffer> buffers_;
   std::size_t buffered_ = 0;
+  std::size_t since_last_look_ = 0;
 };
 
 // Notes that what is derived from an import's signals must be derived again.

@@ -172,7 +172,7 @@ void LabelledSeries::add(const Route& route, std::optional<Time> time, double va
   if (route.state != nullptr) route.state->add(time, value);
   if (route.signal != nullptr) {
     if (!time && reading_.round() == 0) time = reading_.options.start;
-    if (time) route.signal->add(*time, value);
+    if (time) signals_.add(*route.signal, *time, value);
     undated_signals_ |= !time;
   }
   if (route.card == nullptr) return;

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
+#include <utility>
 
 #include "core/error.h"
 
@@ -44,15 +44,22 @@ void SumFile::read(std::int64_t position, std::span<ScrapeSum> sums) const {
 }
 
 void ScrapeSums::add(Span span, double value) {
-  // With no room on disk they stay here.
-  if (latest_.size() == kSumsInBundle && sum_at(latest_, span.to) == nullptr) {
-    if (const auto position = file_.append(latest_)) {
-      filed_.push_back(
-          {{time_of(latest_.front()), time_of(latest_.back()) + Duration{1}}, *position});
-      latest_.clear();
-    }
-  }
+  if (latest_.size() == kSumsInBundle && sum_at(latest_, span.to) == nullptr) file_latest();
   add_to(latest_, {span, value, 1});
+  in_use_ = true;
+}
+
+void ScrapeSums::file_if_ended() {
+  if (!std::exchange(in_use_, false) && !latest_.empty()) file_latest();
+}
+
+void ScrapeSums::file_latest() {
+  const auto position = file_.append(latest_);
+  if (!position) return;  // With no room on disk they stay here.
+  filed_.push_back({{time_of(latest_.front()), time_of(latest_.back()) + Duration{1}},
+                    *position,
+                    latest_.size()});
+  latest_ = std::vector<ScrapeSum>();
 }
 
 Time ScrapeSums::next_from(Time time) const {
@@ -71,9 +78,10 @@ std::vector<ScrapeSum> ScrapeSums::within(Span window) const {
       if (window.contains(time_of(sum))) add_to(sums, sum);
     }
   };
-  std::array<ScrapeSum, kSumsInBundle> read;
+  std::vector<ScrapeSum> read;
   for (const Filed& bundle : filed_) {
     if (!bundle.times.overlaps(window)) continue;
+    read.resize(bundle.count);
     file_.read(bundle.position, read);
     add_some(read);
   }

@@ -39,6 +39,8 @@ class ScrapeSums {
   explicit ScrapeSums(SumFile& file) : file_(file) {}
 
   void add(Span span, double value);
+  // Files even the latest, if none has been added since the last call.
+  void file_if_ended();
 
   // No sum lies between `time` and this. It is kDistantFuture if none follows.
   [[nodiscard]] Time next_from(Time time) const;
@@ -49,11 +51,15 @@ class ScrapeSums {
   struct Filed {
     Span times;
     std::int64_t position = 0;
+    std::size_t count = 0;
   };
+
+  void file_latest();
 
   SumFile& file_;
   std::vector<Filed> filed_;
   std::vector<ScrapeSum> latest_;
+  bool in_use_ = false;
 };
 
 // For these two the sums must be in order.

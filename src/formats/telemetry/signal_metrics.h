@@ -45,6 +45,7 @@ class SignalMetrics {
  public:
   // `series` has the node, job and cluster that the labels name. Null for a series of no use.
   SignalPart* open(std::string_view name, const Properties& labels, const Series& series);
+  void add(SignalPart& part, Time time, double value);
 
   void add_records(Reading& reading) const;
 
@@ -72,6 +73,7 @@ class SignalMetrics {
   };
 
   SumFile file_;
+  std::size_t since_last_look_ = 0;  // For series that have ended.
   std::map<Origin, Emitter> emitters_;
   std::map<Properties, SignalPart> parts_;
   std::map<std::string, std::string> host_names_;  // By the name that the scraper uses.
