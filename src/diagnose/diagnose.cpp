@@ -43,7 +43,7 @@ constexpr auto kNodeRules =
     });
 
 constexpr auto kQueueRules =
-    std::to_array<Rule<std::vector<Finding>(const QueueNotes&, const Thresholds&)>>({
+    std::to_array<Rule<std::vector<Finding>(const NotesByDay&, const Thresholds&)>>({
         {"fragmentation", find_fragmentation},
         {"unused_reservation", find_unused_reservation},
     });
@@ -116,11 +116,11 @@ std::vector<Finding> diagnose_node(const NodeView& node, const Thresholds& limit
   return findings;
 }
 
-std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNotes& notes,
+std::vector<Finding> diagnose_cluster(const std::string& cluster, const NotesByDay& for_each_day,
                                       const std::vector<ClockFit>& fits, const Thresholds& limits) {
   std::vector<Finding> findings;
   for (const auto& rule : kQueueRules)
-    add_named(findings, rule.find(notes, limits), rule.name, cluster);
+    add_named(findings, rule.find(for_each_day, limits), rule.name, cluster);
   add_named(findings, find_clock_offset(fits), kClockOffset, cluster);
   return findings;
 }

@@ -20,7 +20,7 @@ struct JobDiagnosis {
 
 JobDiagnosis diagnose_job(const JobView& job, const Thresholds& limits);
 std::vector<Finding> diagnose_node(const NodeView& node, const Thresholds& limits);
-std::vector<Finding> diagnose_cluster(const std::string& cluster, const QueueNotes& notes,
+std::vector<Finding> diagnose_cluster(const std::string& cluster, const NotesByDay& for_each_day,
                                       const std::vector<ClockFit>& fits, const Thresholds& limits);
 
 constexpr std::string_view kClockOffset = "clock_offset";

@@ -7,11 +7,10 @@ DeviceName NodeView::name_of(int gpu, std::optional<int> instance, Time time) co
   return {inventory.node, gpu, instance, card == inventory.cards.end() ? "" : card->model_at(time)};
 }
 
-const Stay* NodeView::stay_on(int gpu, Span span) const {
-  const Stay* last = nullptr;
-  for (const Stay& stay : stays) {
-    if (stay.device.gpu == gpu && stay.span.overlaps(span) && (last == nullptr || *last < stay))
-      last = &stay;
+std::optional<Stay> NodeView::stay_on(int gpu, Span span) const {
+  std::optional<Stay> last;
+  for (Stay& stay : stays_in(span)) {
+    if (stay.device.gpu == gpu) last = std::move(stay);
   }
   return last;
 }

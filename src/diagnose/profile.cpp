@@ -298,7 +298,8 @@ Profile profile_card(const Plan& plan, std::size_t at, const CardSamples& sets,
 }
 
 Profile strays_of(Profile profile, const Plan& plan) {
-  const std::vector<Stay> stays = stays_of(plan);
+  std::vector<Stay> stays;
+  for_each_job(plan, [&](const std::vector<Stay>& some) { add_all(stays, some); });
   for (DeviceProfile& device : profile) {
     Spans held;
     for (const Stay& stay : stays) {

@@ -9,7 +9,8 @@
 namespace gputally {
 
 // One file each, in rules/.
-std::vector<Finding> find_fragmentation(const QueueNotes& notes, const Thresholds& limits);
-std::vector<Finding> find_unused_reservation(const QueueNotes& notes, const Thresholds& limits);
+std::vector<Finding> find_fragmentation(const NotesByDay& for_each_day, const Thresholds& limits);
+std::vector<Finding> find_unused_reservation(const NotesByDay& for_each_day,
+                                             const Thresholds& limits);
 
 }  // namespace gputally

@@ -18,6 +18,39 @@ bool continues(const std::vector<Stay>& run, Time end, const Stay& stay) {
          std::chrono::abs(stay.span.to - first.span.to) <= kTogether;
 }
 
+std::vector<Stay> stays_among(std::span<const Holding* const> holdings, const Plan& plan) {
+  std::vector<Stay> stays;
+  std::map<DeviceName, std::size_t> last_nameless;
+  for (const Holding* const one : holdings) {
+    const Holding& holding = *one;
+    Stay stay{.span = holding.span,
+              .holder = plan.holders[holding.holder],
+              .device = {.node = plan.inventory.node, .gpu_model = holding.gpu_model},
+              .share = holding.share,
+              .grade = holding.grade,
+              .scheduled = holding.basis != Basis::kTelemetry};
+    stay.start_seen = stay.scheduled;
+    if (holding.card) {
+      const Card& card = plan.inventory.cards[*holding.card];
+      stay.device.gpu = card.index;
+      stay.device.gpu_model = card.model_at(holding.span.from);
+      if (holding.instance) stay.device.instance = card.instances[*holding.instance].id;
+      stay.start_seen |= covers(card.installed, holding.span.from - kSecond);
+    }
+    if (stay.holder.job.empty()) {
+      const auto last = last_nameless.find(stay.device);
+      if (last != last_nameless.end() &&
+          stay.span.from - stays[last->second].span.to <= kLongestNap) {
+        stays[last->second].span.to = stay.span.to;
+        continue;
+      }
+      last_nameless[stay.device] = stays.size();
+    }
+    stays.push_back(std::move(stay));
+  }
+  return stays;
+}
+
 }  // namespace
 
 std::string DeviceName::text() const {
@@ -45,36 +78,19 @@ std::string list_cards(const std::vector<DeviceName>& cards) {
   return some_of(names);
 }
 
-std::vector<Stay> stays_of(const Plan& plan) {
-  std::vector<Stay> stays;
-  std::map<DeviceName, std::size_t> last_nameless;
-  for (const Holding& holding : plan.holdings) {
-    Stay stay{.span = holding.span,
-              .holder = plan.holders[holding.holder],
-              .device = {.node = plan.inventory.node, .gpu_model = holding.gpu_model},
-              .share = holding.share,
-              .grade = holding.grade,
-              .scheduled = holding.basis != Basis::kTelemetry};
-    stay.start_seen = stay.scheduled;
-    if (holding.card) {
-      const Card& card = plan.inventory.cards[*holding.card];
-      stay.device.gpu = card.index;
-      stay.device.gpu_model = card.model_at(holding.span.from);
-      if (holding.instance) stay.device.instance = card.instances[*holding.instance].id;
-      stay.start_seen |= covers(card.installed, holding.span.from - kSecond);
-    }
-    if (stay.holder.job.empty()) {
-      const auto last = last_nameless.find(stay.device);
-      if (last != last_nameless.end() &&
-          stay.span.from - stays[last->second].span.to <= kLongestNap) {
-        stays[last->second].span.to = stay.span.to;
-        continue;
-      }
-      last_nameless[stay.device] = stays.size();
-    }
-    stays.push_back(std::move(stay));
+void for_each_job(const Plan& plan, const std::function<void(const std::vector<Stay>&)>& visit) {
+  const auto job_of = [&](const Holding* holding) -> const std::string& {
+    return plan.holders[holding->holder].job;
+  };
+  std::vector<const Holding*> order;
+  order.reserve(plan.holdings.size());
+  for (const Holding& holding : plan.holdings) order.push_back(&holding);
+  std::ranges::stable_sort(order, {}, job_of);
+  for (auto first = order.begin(); first != order.end();) {
+    const auto end = std::ranges::upper_bound(first, order.end(), job_of(*first), {}, job_of);
+    visit(stays_among({first, end}, plan));
+    first = end;
   }
-  return stays;
 }
 
 std::vector<std::vector<Stay>> split_into_runs(std::vector<Stay> stays) {

@@ -3,6 +3,8 @@
 // A node's holdings in terms that stand without its plan, so that a job's can be gathered from
 // all of its nodes.
 
+#include <functional>
+
 #include "ledger/holding.h"
 
 namespace gputally {
@@ -41,8 +43,9 @@ struct Stay {
   }
 };
 
-// Where no one is named, a card's holdings are one stay until it sleeps for some minutes.
-std::vector<Stay> stays_of(const Plan& plan);
+// Calls `visit` with the stays of each job name, and with those that have none. Where no one is
+// named, a card's holdings are one stay until it sleeps for some minutes.
+void for_each_job(const Plan& plan, const std::function<void(const std::vector<Stay>&)>& visit);
 
 // Sorts the stays of one job name into its runs. Nameless stays are one run if their cards woke and
 // slept together.

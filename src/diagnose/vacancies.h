@@ -60,6 +60,9 @@ struct QueueNotes {
   static auto fields(auto& self) { return std::tie(self.blocked, self.reserved); }
 };
 
+// Calls its argument with each day's notes in turn.
+using NotesByDay = std::function<void(const std::function<void(const QueueNotes&)>&)>;
+
 struct NodeDay {
   const Inventory* inventory = nullptr;
   std::vector<Holding> holdings;

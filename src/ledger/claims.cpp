@@ -290,6 +290,7 @@ void hold_by_telemetry(Plan& plan, Shown& shown, const Divisions& divisions) {
 }  // namespace
 
 void hold_by_scheduler(Plan& plan, const NodeRecords& records, const LedgerSettings& settings) {
+  plan.holders.reserve(records.runs.size());
   SchedulerClaims claims(plan, records, settings);
   for (const Run& run : records.runs) {
     if (!run.span.empty()) claims.add(run);

@@ -12,6 +12,9 @@ namespace {
 // A cluster that records nothing for this long may have records that we were not given.
 constexpr Duration kLongestLull = 2 * kDay;
 constexpr std::size_t kRunsInLargeHistory = 50;
+constexpr std::size_t kRunsBetweenJoins = 1024;
+
+Spans without_lulls(Spans spans) { return bridge(unite(std::move(spans)), kLongestLull); }
 
 // Until a node says what a shard is worth, it is taken to fit wherever anything is free.
 Share cards_in(Share count, std::string_view unit, std::string_view profile,
@@ -132,31 +135,30 @@ std::vector<Submission> join_sightings(std::vector<Submission> submissions) {
   return joined;
 }
 
-History history_of(const std::vector<std::pair<std::optional<Time>, Span>>& runs) {
-  Spans lives;
-  std::vector<Duration> lengths;
-  std::size_t with_submit = 0;
-  for (const auto& [submit, run] : runs) {
-    lives.push_back({std::min(submit.value_or(run.from), run.from), run.to});
-    lengths.push_back(run.length());
-    with_submit += submit ? 1 : 0;
-  }
-  History history{.jobs = bridge(unite(lives), kLongestLull),
-                  .has_queue = with_submit * 10 >= runs.size() * 9};
-  if (runs.size() < kRunsInLargeHistory) return history;
+void Historian::add(std::optional<Time> submit, Span run) {
+  const Time first = std::min(submit.value_or(run.from), run.from);
+  lives_.push_back({first, run.to});
+  starts_.push_back({first, run.from + kSecond});
+  ends_.push_back({run.to - kSecond, run.to});
+  lengths_.push_back(run.length());
+  with_submit_ += submit ? 1 : 0;
+  if (lengths_.size() % kRunsBetweenJoins != 0) return;
+  for (Spans* spans : {&lives_, &starts_, &ends_}) *spans = without_lulls(std::move(*spans));
+}
+
+History Historian::history() && {
+  History history{.jobs = without_lulls(std::move(lives_)),
+                  .has_queue = with_submit_ * 10 >= lengths_.size() * 9};
+  if (lengths_.size() < kRunsInLargeHistory) return history;
 
   // A dump of one month also has the few long jobs that reach into it from outside. There, jobs
   // only start or only end.
-  std::ranges::sort(lengths);
-  const Duration usual = lengths[lengths.size() / 2] + kSecond;
-  Spans ends;
-  Spans starts;
-  for (const auto& [submit, run] : runs) {
-    ends.push_back({run.to - usual, run.to});
-    starts.push_back({std::min(submit.value_or(run.from), run.from), run.from + usual});
-  }
-  for (const Spans* events : {&ends, &starts})
-    history.jobs = intersect(history.jobs, bridge(unite(*events), kLongestLull));
+  const auto usual = lengths_.begin() + std::ssize(lengths_) / 2;
+  std::ranges::nth_element(lengths_, usual);
+  for (Span& end : ends_) end.from -= *usual;
+  for (Span& start : starts_) start.to += *usual;
+  for (Spans* events : {&ends_, &starts_})
+    history.jobs = intersect(history.jobs, without_lulls(std::move(*events)));
   return history;
 }
 

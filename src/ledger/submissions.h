@@ -2,6 +2,8 @@
 
 // Jobs as the queue sees them: what each asked for, and how long it waited.
 
+#include <deque>
+
 #include "core/spans.h"
 #include "ledger/runs.h"
 
@@ -55,7 +57,19 @@ struct History {
   static auto fields(auto& self) { return std::tie(self.jobs, self.has_queue, self.lacks_jobs); }
 };
 
-// Of the runs in a scheduler's history, with their submit times where they have them.
-History history_of(const std::vector<std::pair<std::optional<Time>, Span>>& runs);
+// Works that out from the runs in a scheduler's history, which may come in any order.
+class Historian {
+ public:
+  void add(std::optional<Time> submit, Span run);
+  [[nodiscard]] History history() &&;
+
+ private:
+  // Spans that are near each other are joined from time to time, so these stay short.
+  Spans lives_;
+  Spans starts_;
+  Spans ends_;
+  std::deque<Duration> lengths_;
+  std::size_t with_submit_ = 0;
+};
 
 }  // namespace gputally

@@ -1,6 +1,5 @@
 #include "store/diagnoser.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -24,24 +23,12 @@ bool diagnosed_with(Database& database, const Thresholds& limits) {
   return database.value<std::string>("SELECT thresholds FROM diagnosis") == pack(limits);
 }
 
-struct Placed {
-  std::int64_t first_node = 0;
-  Time from = kDistantPast;
-  const Subject* subject = nullptr;
-};
-
 // A node's jobs in turn read the same profiles, which the reader then has at hand.
-std::vector<Placed> in_order_of_place(Database& database, const std::set<Subject>& subjects) {
-  std::vector<Placed> order;
-  Statement first = database.query(R"(SELECT min(node), "from" FROM stays WHERE job = ?)");
-  for (const Subject& subject : subjects) {
-    const bool stayed = !subject.job.empty() && first.with(subject.job).next();
-    order.push_back(stayed ? Placed{first.get<std::int64_t>(0), first.get<Time>(1), &subject}
-                           : Placed{.first_node = subject.node, .subject = &subject});
-  }
-  std::ranges::stable_sort(order, {},
-                           [](const Placed& one) { return std::pair{one.first_node, one.from}; });
-  return order;
+Backlog::Turn turn_of(Database& database, const Subject& subject) {
+  Statement first =
+      database.query(R"(SELECT min(node), "from" FROM stays WHERE job = ?)", subject.job);
+  if (subject.job.empty() || !first.next()) return {subject.node, kDistantPast};
+  return {first.get<std::int64_t>(0), first.get<Time>(1)};
 }
 
 }  // namespace
@@ -60,22 +47,20 @@ void Diagnoser::start_over() {
 void Diagnoser::replace_submissions(Time start, const std::vector<Submission>& submissions) {
   for (Statement rows = db_.query("DELETE FROM submissions WHERE start = ? RETURNING gang", start);
        rows.next();)
-    stale_gangs_.insert(rows.get<std::string>(0));
+    backlog_.add_gang(rows.get<std::string>(0));
   Statement insert = db_.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Submission& job : submissions) {
     insert
         .with(start, job.holder.job, job.raw_id, job.queueing.gang, job.wait.from, job.wait.to,
               Blob{pack(job)}, job.run ? std::optional{job.run->to} : std::nullopt)
         .next();
-    stale_gangs_.insert(job.queueing.gang);
+    backlog_.add_gang(job.queueing.gang);
     if (job.run && job.nodes > 0) mark(0, job.holder.job);
   }
 }
 
 void Diagnoser::note_plan(std::int64_t node, const Plan& plan, const std::vector<Trace>& traces) {
   if (plan.inventory.node.empty()) return;
-  std::map<std::string, std::vector<Stay>> by_job;
-  for (Stay& stay : stays_of(plan)) by_job[stay.holder.job].push_back(std::move(stay));
   std::map<std::string, std::pair<Span, std::string>> before;
   for (Statement rows =
            db_.query(R"(SELECT job, "from", "to", data FROM stays WHERE node = ?)", node);
@@ -84,16 +69,17 @@ void Diagnoser::note_plan(std::int64_t node, const Plan& plan, const std::vector
                                         rows.get<std::string>(3)};
 
   Statement write = db_.query("INSERT OR REPLACE INTO stays VALUES (?, ?, ?, ?, ?, NULL)");
-  for (const auto& [job, stays] : by_job) {
+  for_each_job(plan, [&](const std::vector<Stay>& stays) {
+    const std::string& job = stays.front().holder.job;
     const std::string packed = pack(stays);
     const auto earlier = before.extract(job);
-    if (earlier && earlier.mapped().second == packed) continue;
+    if (earlier && earlier.mapped().second == packed) return;
     if (earlier) mark_days(node, earlier.mapped().first);
     std::optional<Span> span;
     for (const Stay& stay : stays) extend(span, stay.span);
     write.with(node, job, span->from, span->to, Blob{packed}).next();
     mark(node, job);
-  }
+  });
   for (const auto& [job, earlier] : before) {
     db_.run("DELETE FROM stays WHERE node = ? AND job = ?", node, job);
     mark_days(node, earlier.first);
@@ -139,7 +125,7 @@ void Diagnoser::mark_days(std::int64_t node, Span span) {
   for (const Time day :
        db_.column<Time>("SELECT day FROM profiles WHERE node = ? AND day >= ? AND day < ?", node,
                         floor_to(span.from, kDay), span.to))
-    days_to_attribute_.emplace(node, day);
+    backlog_.add_day(node, day);
 }
 
 void Diagnoser::mark_what_signals_touch(const JobReader& reader) {
@@ -163,12 +149,10 @@ std::vector<Finding> Diagnoser::diagnose_cards(std::int64_t id, const Node& node
   NodeView view{
       .inventory = unpack_inventory(
           db_.value<std::string>("SELECT inventory FROM nodes WHERE id = ?", id).value_or("")),
+      .stays_in = stay_finder(db_, id),
       .history = load_history(db_, node.cluster),
       .has_floating_jobs = node.site.has_runs_without_node};
   if (!view.inventory.facts.has_telemetry) return {};
-  for (const std::string& blob :
-       db_.column<std::string>("SELECT data FROM stays WHERE node = ?", id))
-    add_all(view.stays, unpack<std::vector<Stay>>(blob));
   std::map<std::pair<int, std::optional<int>>, DeviceProfile> strays;
   for (Statement rows = db_.query("SELECT strays FROM profiles WHERE node = ? ORDER BY day", id);
        rows.next();) {
@@ -224,29 +208,28 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
     if (afresh || changed_clusters.contains(node.cluster)) mark(id, "");
   }
   mark_what_signals_touch(reader);
-  stale_gangs_.erase("");
-  for (const std::string& gang : stale_gangs_) {
+  backlog_.for_each_gang([&](const std::string& gang) {
     for (const std::string& job :
          db_.column<std::string>("SELECT job FROM submissions WHERE gang = ?", gang))
       mark(0, job);
-  }
+  });
 
   std::set<Time> changed_days;
   const auto attribute_nodes_before = [&](std::int64_t end) {
-    while (!days_to_attribute_.empty() && days_to_attribute_.begin()->first < end) {
-      const auto [node, day] = days_to_attribute_.extract(days_to_attribute_.begin()).value();
+    backlog_.take_days_before(end, [&](std::int64_t node, Time day) {
       if (attribute_day(db_, node, day, reader)) changed_days.insert(day);
-    }
+    });
   };
+  const std::size_t all =
+      backlog_.line_up([&](const Subject& subject) { return turn_of(db_, subject); });
   std::size_t done = 0;
-  for (const Placed& next : in_order_of_place(db_, stale_)) {
+  backlog_.for_each_in_line([&](const Subject& subject, Backlog::Turn turn) {
     // No job that is left ran on those, and their profiles are still at hand.
-    attribute_nodes_before(next.first_node);
-    diagnose(*next.subject, reader);
-    progress(++done, stale_.size());
-  }
+    attribute_nodes_before(turn.first_node);
+    diagnose(subject, reader);
+    progress(++done, all);
+  });
   attribute_nodes_before(std::numeric_limits<std::int64_t>::max());
-  stale_.clear();
   return changed_days;
 }
 

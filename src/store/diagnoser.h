@@ -5,6 +5,7 @@
 
 #include "diagnose/finding.h"
 #include "diagnose/thresholds.h"
+#include "store/backlog.h"
 #include "store/job_reader.h"
 
 namespace gputally {
@@ -31,7 +32,7 @@ class Diagnoser {
 
  private:
   void mark(std::int64_t node, const std::string& job) {
-    stale_.insert({job, job.empty() ? node : 0});
+    backlog_.add({job, job.empty() ? node : 0});
   }
   void mark_stays(std::int64_t node, Span span);
   void mark_days(std::int64_t node, Span span);
@@ -42,9 +43,7 @@ class Diagnoser {
   Database& db_;
   const LedgerSettings& settings_;
   const Thresholds& limits_;
-  std::set<Subject> stale_;
-  std::set<std::string> stale_gangs_;
-  std::set<std::pair<std::int64_t, Time>> days_to_attribute_;
+  Backlog backlog_;
 };
 
 // Whether the diagnosis includes every signal, under these thresholds.

@@ -17,6 +17,19 @@ Inventory take_inventory(std::string_view& bytes) {
   return inventory;
 }
 
+std::vector<Stay> stays_of_jobs_ending_by(Time end, Database& database, std::int64_t node,
+                                          Span span) {
+  std::vector<Stay> stays;
+  for (Statement rows = database.query(
+           R"(SELECT data FROM stays WHERE node = ? AND "to" > ? AND "to" <= ? AND "from" < ?)",
+           node, span.from, end, span.to);
+       rows.next();)
+    add_all(stays, unpack<std::vector<Stay>>(rows.get<Blob>(0).bytes));
+  std::erase_if(stays, [&](const Stay& stay) { return !stay.span.overlaps(span); });
+  std::ranges::sort(stays);
+  return stays;
+}
+
 }  // namespace
 
 std::string pack_inventory(Inventory inventory) {
@@ -58,15 +71,19 @@ std::vector<Card> load_cards(Database& database, std::int64_t node) {
 }
 
 std::vector<Stay> load_stays(Database& database, std::int64_t node, Span span) {
-  std::vector<Stay> stays;
-  for (Statement rows =
-           database.query(R"(SELECT data FROM stays WHERE node = ? AND "to" > ? AND "from" < ?)",
-                          node, span.from, span.to);
+  return stays_of_jobs_ending_by(kDistantFuture, database, node, span);
+}
+
+std::function<std::vector<Stay>(Span)> stay_finder(Database& database, std::int64_t node) {
+  std::vector<Span> all;
+  for (Statement rows = database.query(R"(SELECT "from", "to" FROM stays WHERE node = ?)", node);
        rows.next();)
-    add_all(stays, unpack<std::vector<Stay>>(rows.get<Blob>(0).bytes));
-  std::erase_if(stays, [&](const Stay& stay) { return !stay.span.overlaps(span); });
-  std::ranges::sort(stays);
-  return stays;
+    all.push_back({rows.get<Time>(0), rows.get<Time>(1)});
+  return [&database, node, jobs = std::move(all)](Span span) {
+    Time end = span.from;
+    for (const Span job : jobs) end = job.overlaps(span) ? std::max(end, job.to) : end;
+    return stays_of_jobs_ending_by(end, database, node, span);
+  };
 }
 
 Profile load_profile(Database& database, std::int64_t node, Time day) {

@@ -6,35 +6,19 @@
 #include "store/entry_columns.h"
 #include "store/findings.h"
 #include "store/node_reader.h"
+#include "store/waits.h"
 
 namespace gputally {
 namespace {
 
-// Packed, a job takes a fifth of the room, and only one day's are needed at a time.
-struct Wait {
-  Span span;
-  std::string job;
-};
-
-std::vector<Submission> jobs_of(const std::vector<const Wait*>& waits) {
-  std::vector<Submission> jobs;
-  jobs.reserve(waits.size());
-  for (const Wait* wait : waits) {
-    std::string_view bytes = wait->job;
-    unpack_from(bytes, jobs.emplace_back());
-  }
-  return jobs;
-}
-
 struct Cluster {
   std::map<std::int64_t, Inventory> nodes;
-  std::vector<Wait> waits;
-  std::vector<std::pair<std::optional<Time>, Span>> runs;
+  Historian historian;
   std::vector<ClockFit> fits;
   std::optional<Span> data;
 };
 
-std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& reader) {
+std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& reader, Waits& waits) {
   std::map<std::string, Cluster> clusters;
   for (Statement rows = db.query(
            "SELECT id, inventory, data FROM nodes LEFT JOIN clock_fits ON node = id ORDER BY name");
@@ -49,50 +33,46 @@ std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& read
   for_each_submission(db, [&](const Submission& job) {
     const auto found = clusters.find(reader.cluster_called(job.cluster));
     if (found == clusters.end()) return;
-    Cluster& cluster = found->second;
-    if (job.run && !job.snapshot) cluster.runs.emplace_back(job.queueing.submit, *job.run);
-    if (!job.wait.empty()) pack_into(cluster.waits.emplace_back(Wait{job.wait}).job, job);
+    auto& [name, cluster] = *found;
+    if (job.run && !job.snapshot) cluster.historian.add(job.queueing.submit, *job.run);
+    waits.add(name, job);
   });
   return clusters;
 }
 
-// The days on which anything can be said of unallocated time, each with the jobs that waited.
-std::map<Time, std::vector<const Wait*>> days_to_judge(const Cluster& cluster, const Spans& known) {
-  std::map<Time, std::vector<const Wait*>> days;
+// The whole days that the cluster has records for, if its queue has any cards to give.
+Span days_of(const Cluster& cluster) {
   const bool has_cards = std::ranges::any_of(cluster.nodes, [](const auto& node) {
     return node.second.scheduled && !node.second.cards.empty();
   });
-  if (!has_cards || !cluster.data) return days;
-  const Span data{floor_to(cluster.data->from, kDay), ceil_to(cluster.data->to, kDay)};
-  const auto for_each_day = [&](Span span, auto&& visit) {
-    span = span.within(data);
-    for (Time day = floor_to(span.from, kDay); !span.empty() && day < span.to; day += kDay)
-      visit(days[day]);
-  };
-  Spans spans = known;
+  if (!has_cards || !cluster.data) return {};
+  return {floor_to(cluster.data->from, kDay), ceil_to(cluster.data->to, kDay)};
+}
+
+Spans known_or_reserved(const Cluster& cluster, Spans known) {
   for (const auto& [id, node] : cluster.nodes) {
     for (const Card& card : node.cards) {
-      for (const Reservation& reservation : card.reservations) spans.push_back(reservation.span);
+      for (const Reservation& reservation : card.reservations) known.push_back(reservation.span);
     }
+    known = unite(std::move(known));
   }
-  for (const Span span : unite(std::move(spans))) for_each_day(span, [](const auto&) {});
-  for (const Wait& wait : cluster.waits)
-    for_each_day(wait.span, [&](auto& waits) { waits.push_back(&wait); });
-  return days;
+  return known;
 }
 
 // Stands for all that a day's judgement depends on.
-std::int64_t fingerprint_day(Database& db, const Cluster& cluster,
-                             const std::vector<const Wait*>& waits, const Spans& known, Span day) {
+std::int64_t fingerprint_day(Database& db, const Cluster& cluster, const Waits::Day& waiting,
+                             const Spans& known, Span day) {
   std::string bytes;
   const auto add = [&](const auto&... values) { (pack_into(bytes, values), ...); };
-  for (const Wait* wait : waits) add(wait->job);
+  for (const auto& [number, wait] : waiting) add(wait.job);
   add(clip(known, day), cluster.data->within(day));
   for (const auto& [id, node] : cluster.nodes) {
     add(id, node.pool, node.scheduled);
     for (const Card& card : node.cards) {
-      add(card.index, card.model_at(day.to - Duration{1}), clip(card.installed, day),
-          card.reservations);
+      std::vector<Reservation> reservations;
+      std::ranges::copy_if(card.reservations, std::back_inserter(reservations),
+                           [&](const Reservation& one) { return one.span.overlaps(day); });
+      add(card.index, card.model_at(day.to - Duration{1}), clip(card.installed, day), reservations);
       for (const Spans& outage : card.outages) add(clip(outage, day));
     }
   }
@@ -127,33 +107,33 @@ std::string roll_up_vacancies(const Vacancies& vacancies, Span day) {
   return pack_sums(sums, day.from);
 }
 
-QueueNotes judge_days(Database& db, const std::string& name, const Cluster& cluster,
-                      const Spans& known) {
+void judge_days(Database& db, const std::string& name, const Cluster& cluster, Waits& waits,
+                const Spans& known) {
   std::map<Time, std::int64_t> judged;
   for (Statement rows = db.query("SELECT day, fingerprint FROM vacancies WHERE cluster = ?", name);
        rows.next();)
     judged[rows.get<Time>(0)] = rows.get<std::int64_t>(1);
-  for (const auto& [from, waits] : days_to_judge(cluster, known)) {
-    const Span day{from, from + kDay};
-    const std::int64_t print = fingerprint_day(db, cluster, waits, known, day);
-    if (const auto before = judged.extract(from); before && before.mapped() == print) continue;
-    const auto [vacancies, notes] =
-        judge_day(load_node_days(db, cluster, from), jobs_of(waits), known, day, *cluster.data);
-    db.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?)", from, name, print,
+  const Spans explained = known_or_reserved(cluster, known);
+  waits.for_each_day(name, days_of(cluster), [&](Span day, const Waits::Day& waiting) {
+    if (waiting.empty() && touching(explained, day).empty()) return;
+    const std::int64_t print = fingerprint_day(db, cluster, waiting, known, day);
+    if (const auto before = judged.extract(day.from); before && before.mapped() == print) return;
+    const auto [vacancies, notes] = judge_day(load_node_days(db, cluster, day.from),
+                                              Waits::jobs_of(waiting), known, day, *cluster.data);
+    db.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?)", day.from, name, print,
            Blob{roll_up_vacancies(vacancies, day)}, Blob{pack(notes)}, Blob{pack(vacancies)});
-  }
+  });
   for (const auto& [day, print] : judged)
     db.run("DELETE FROM vacancies WHERE day = ? AND cluster = ?", day, name);
+}
 
-  QueueNotes all;
-  for (Statement rows =
-           db.query("SELECT notes FROM vacancies WHERE cluster = ? ORDER BY day", name);
-       rows.next();) {
-    const auto notes = unpack<QueueNotes>(rows.get<Blob>(0).bytes);
-    add_all(all.blocked, notes.blocked);
-    add_all(all.reserved, notes.reserved);
-  }
-  return all;
+NotesByDay notes_of(Database& db, const std::string& name) {
+  return [&db, name](const std::function<void(const QueueNotes&)>& visit) {
+    for (Statement rows =
+             db.query("SELECT notes FROM vacancies WHERE cluster = ? ORDER BY day", name);
+         rows.next();)
+      visit(unpack<QueueNotes>(rows.get<Blob>(0).bytes));
+  };
 }
 
 }  // namespace
@@ -163,16 +143,17 @@ std::set<std::string> diagnose_queues(Database& database, const JobReader& reade
   database.script("DELETE FROM vacancies WHERE cluster NOT IN (SELECT cluster FROM nodes)");
   std::set<std::string> changed;
   std::vector<Finding> findings;
-  for (auto& [name, cluster] : load_clusters(database, reader)) {
-    History history = history_of(cluster.runs);
+  Waits waits;
+  for (auto& [name, cluster] : load_clusters(database, reader, waits)) {
+    History history = std::move(cluster.historian).history();
     history.lacks_jobs = shows_missing_jobs(cluster.fits);
     if (pack(history) != pack(load_history(database, name))) changed.insert(name);
     database.run("INSERT OR REPLACE INTO histories VALUES (?, ?)", name, Blob{pack(history)});
     // Cards that the missing jobs held would seem free.
-    if (history.lacks_jobs) cluster.waits.clear();
-    const QueueNotes notes = judge_days(
-        database, name, cluster, history.has_queue && !history.lacks_jobs ? history.jobs : Spans{});
-    add_all(findings, diagnose_cluster(name, notes, cluster.fits, limits));
+    if (history.lacks_jobs) waits.forget(name);
+    judge_days(database, name, cluster, waits,
+               history.has_queue && !history.lacks_jobs ? history.jobs : Spans{});
+    add_all(findings, diagnose_cluster(name, notes_of(database, name), cluster.fits, limits));
   }
   save_cluster_findings(database, std::move(findings));
   return changed;

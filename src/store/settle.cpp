@@ -1,6 +1,7 @@
 #include "store/settle.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <string>
 #include <utility>
@@ -169,7 +170,7 @@ class Settler {
   template <class T>
   void add_blobs(std::vector<T>& list, const std::string& sql, std::int64_t host) {
     for (Statement rows = db_.query(sql, host); rows.next();)
-      add_all(list, unpack<std::vector<T>>(rows.get<Blob>(0).bytes));
+      std::ranges::move(unpack<std::vector<T>>(rows.get<Blob>(0).bytes), std::back_inserter(list));
   }
 
   template <class Record>
@@ -230,8 +231,9 @@ class Settler {
   }
 
   std::pair<std::int64_t, Plan> plan_again(const Node& node, const std::string& identity) {
-    const NodeRecords records = load_records(node.hosts);
-    Plan plan = plan_node(node, records, settings_);
+    NodeRecords records = load_records(node.hosts);
+    const std::vector<Trace> traces = records.traces;
+    Plan plan = plan_node(node, std::move(records), settings_);
     db_.run(
         "INSERT INTO nodes (cluster, name, identity, inventory) VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT (cluster, name) DO UPDATE SET identity = ?3, inventory = ?4",
@@ -239,7 +241,7 @@ class Settler {
     const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
                                             node.cluster, node.name)
                         .value_or(0);
-    diagnoser_.note_plan(id, plan, records.traces);
+    diagnoser_.note_plan(id, plan, traces);
     return {id, std::move(plan)};
   }
 

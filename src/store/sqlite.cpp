@@ -19,7 +19,6 @@ std::string remedy_for(int status) {
     case SQLITE_FULL:
     case SQLITE_IOERR:
       return "free some space on its disk, and run this again; what was stored is safe";
-
     case SQLITE_BUSY:
       return "another program has held it for a minute; try again when that is done";
     default:
@@ -29,10 +28,12 @@ std::string remedy_for(int status) {
 
 [[noreturn]] void fail(sqlite3* connection) {
   const char* const path = sqlite3_db_filename(connection, "main");
-  const bool named = path != nullptr && *path != '\0';
-  const std::string cause =
-      fmt::format("{}: {}", named ? path : "the store", sqlite3_errmsg(connection));
   const int status = sqlite3_errcode(connection);
+  if (path == nullptr || *path == '\0') {
+    throw StoreError(fmt::format("a temporary file: {}", sqlite3_errmsg(connection)),
+                     "set TMPDIR to a folder with room, and run this again");
+  }
+  const std::string cause = fmt::format("{}: {}", path, sqlite3_errmsg(connection));
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw DamagedStore(cause);
   throw StoreError(cause, remedy_for(status));
 }
@@ -153,6 +154,13 @@ bool Database::begin_if_free() {
 
 void Database::use_triggers(bool on) noexcept {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_ENABLE_TRIGGER, on ? 1 : 0, nullptr);
+}
+
+Database open_scratch(const std::string& tables) {
+  Database scratch("");
+  // Nothing is ever committed, which would write out what still fits in memory.
+  scratch.script("PRAGMA journal_mode = OFF; PRAGMA cache_size = -128; BEGIN;" + tables);
+  return scratch;
 }
 
 Transaction::Transaction(Database& database, Mode mode) : database_(database) {

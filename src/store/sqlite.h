@@ -142,6 +142,10 @@ class Database {
   std::shared_ptr<Replication> replication_;
 };
 
+// For lists that grow with the fleet's history. It stays in memory while it is small, and then
+// moves to a temporary file.
+Database open_scratch(const std::string& tables);
+
 // Rolls back unless it is committed. One that only reads sees the store as of its first read.
 class Transaction {
  public:

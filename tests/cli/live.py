@@ -27,6 +27,11 @@ def lacking(reason):
     (pytest.fail if os.environ.get("GPUTALLY_TEST_EVERYTHING") else pytest.skip)(reason)
 
 
+def need_user_namespaces():
+    if subprocess.run(["bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]).returncode != 0:
+        lacking("this machine allows no user namespaces")
+
+
 def wait_until(condition, seconds=90):
     """Returns the first true result."""
     deadline = time.monotonic() + seconds

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 from clusters import spec
-from live import DIRECT, TOOLS, free_address, lacking, wait_until
+from live import DIRECT, TOOLS, free_address, need_user_namespaces, wait_until
 from support import PROGRAM, ROOT, groups, run
 
 pytestmark = pytest.mark.xdist_group("kubernetes")
@@ -86,8 +86,7 @@ def as_in_pod(pod, files, variables):
 @pytest.mark.plain_build
 @pytest.mark.embedded_only
 def test_the_charts_server_follows_the_cluster_by_its_own_account(bed, cluster):
-    if subprocess.run(["bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]).returncode != 0:
-        lacking("this machine allows no user namespaces")
+    need_user_namespaces()
     text = render(cluster, "dry-run", "server.register=# none")
     objects = {one["kind"]: one for one in yaml.safe_load_all(text)}
     for kind in ("ServiceAccount", "ClusterRole", "ClusterRoleBinding"):

@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "diagnose/queue_rules.h"
 #include "diagnose/wording.h"
 
@@ -6,24 +8,31 @@ namespace {
 
 constexpr Duration kLongestBreak = 10 * kMinute;
 
+using Jobs = std::deque<BlockedJob>;
+
 // A job that was blocked on several days has a note for each.
-std::vector<BlockedJob> by_job(const std::vector<BlockedJob>& notes) {
-  std::map<Holder, BlockedJob> jobs;
-  for (const BlockedJob& note : notes) {
-    const auto [found, is_new] = jobs.try_emplace(note.holder, note);
-    if (is_new) continue;
-    for (const Span span : note.spans) append(found->second.spans, span);
-    found->second.stranded += note.stranded;
-  }
-  std::vector<BlockedJob> all;
-  for (auto& [holder, job] : jobs) all.push_back(std::move(job));
-  std::ranges::stable_sort(all, {}, [](const BlockedJob& job) {
-    return std::tuple{job.holder.pool, job.spans.front()};
+Jobs by_job(const NotesByDay& for_each_day) {
+  Jobs jobs;
+  const auto by_holder = [](const BlockedJob* a, const BlockedJob* b) {
+    return a->holder < b->holder;
+  };
+  std::set<BlockedJob*, decltype(by_holder)> known(by_holder);
+  for_each_day([&](const QueueNotes& notes) {
+    for (const BlockedJob& note : notes.blocked) {
+      const auto [found, is_new] = known.insert(&jobs.emplace_back(note));
+      if (is_new) continue;
+      jobs.pop_back();
+      for (const Span span : note.spans) append((*found)->spans, span);
+      (*found)->stranded += note.stranded;
+    }
   });
-  return all;
+  std::ranges::sort(jobs, {}, [](const BlockedJob& job) {
+    return std::tie(job.holder.pool, job.spans.front(), job.holder);
+  });
+  return jobs;
 }
 
-Finding describe(std::span<const BlockedJob> jobs, const Spans& spans) {
+Finding describe(const std::ranges::subrange<Jobs::const_iterator>& jobs, const Spans& spans) {
   const BlockedJob& worst = *std::ranges::max_element(
       jobs, {}, [](const BlockedJob& job) { return std::pair{job.stranded, total(job.spans)}; });
   Finding finding{.holder = worst.holder,
@@ -51,8 +60,8 @@ Finding describe(std::span<const BlockedJob> jobs, const Spans& spans) {
 
 }  // namespace
 
-std::vector<Finding> find_fragmentation(const QueueNotes& notes, const Thresholds& limits) {
-  const std::vector<BlockedJob> jobs = by_job(notes.blocked);
+std::vector<Finding> find_fragmentation(const NotesByDay& for_each_day, const Thresholds& limits) {
+  const Jobs jobs = by_job(for_each_day);
   std::vector<Finding> findings;
   for (auto first = jobs.begin(); first != jobs.end();) {
     Spans spans;

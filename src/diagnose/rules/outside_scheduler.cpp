@@ -32,10 +32,10 @@ Finding describe(const NodeView& node, const JobView& strays, const Marks& marks
   for (std::size_t at = 0; at < marks.size(); ++at) {
     if (marks[at].empty()) continue;
     const DeviceName& card = finding.cards.emplace_back(strays.cards[at].device);
-    const Stay* last = node.stay_on(card.gpu.value_or(0),
-                                    {marks[at].front().from - kJustAfter, marks[at].front().from});
-    if (last == nullptr || !one_episode || !finding.holder.job.empty() || last->holder.job.empty())
-      continue;
+    if (!one_episode || !finding.holder.job.empty()) continue;
+    const std::optional<Stay> last = node.stay_on(
+        card.gpu.value_or(0), {marks[at].front().from - kJustAfter, marks[at].front().from});
+    if (!last || last->holder.job.empty()) continue;
     finding.holder = last->holder;
     finding.grade = last->grade;
     finding.evidence += fmt::format(" It went on from the end of job {}, and may be its leftover.",

@@ -54,14 +54,13 @@ std::vector<Finding> find_xid(const NodeView& node, const Thresholds& /*limits*/
                         fault.span.to > last ? ", and is not known to be back" : "");
 
       // A job that an error ends is gone by the sample that shows it.
-      const Stay* stay = node.stay_on(card.index, {span.from - kSecond, span.from});
-      if (stay == nullptr)
-        stay = node.stay_on(card.index, {span.from - kMinute, span.from + kSecond});
-      if (stay != nullptr && fault.xid)
+      std::optional<Stay> stay = node.stay_on(card.index, {span.from - kSecond, span.from});
+      if (!stay) stay = node.stay_on(card.index, {span.from - kMinute, span.from + kSecond});
+      if (stay && fault.xid)
         std::tie(finding.holder, finding.grade) = std::tie(stay->holder, stay->grade);
 
       Spans held;
-      for (const Stay& other : node.stays) {
+      for (const Stay& other : node.stays_in(span)) {
         if (other.device.gpu == card.index) held.push_back(other.span);
       }
       finding.affected = card_time(kWholeCard, span.length());
