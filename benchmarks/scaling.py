@@ -11,6 +11,7 @@ from measure import Cost, cost_of, median_cost, median_ms, ours
 NODES, DAYS = 8, 2
 ROUNDS = 5
 START = 1772409600
+DAY = 86400
 
 
 def simulate(folder: Path, nodes: int, days: int, *flags: object) -> None:
@@ -41,28 +42,37 @@ def print_growth(folder: Path) -> None:
         )
 
 
+def report_ms(folder: Path, days: int) -> float:
+    span = ("--from", START, "--to", START + days * DAY)
+    report = ours(
+        "report", "--by", "project", "--format", "csv", *span, "--store", folder / "store"
+    )
+    return median_ms(lambda: subprocess.run(report, capture_output=True, check=True), 21)
+
+
+def add_a_job_to_each_node(folder: Path, nodes: int, days: int) -> Cost:
+    """As a nightly import or a server's round does."""
+    end = START + days * DAY
+    rows = (f"late{n},{end - 60},{end},gpu{n:03},1,simulated\n" for n in range(1, nodes + 1))
+    (folder / "late.csv").write_text("job,start,end,node,gpus,cluster\n" + "".join(rows))
+    return cost_of(*ours("import", folder / "late.csv", "--store", folder / "store"))
+
+
 def print_year(folder: Path, nodes: int) -> None:
-    """A report reads sums, whose size does not depend on how often the cards were sampled."""
+    """Sums and jobs do not depend on how often the cards were sampled."""
     times = []
     for days in (DAYS, 365):
-        simulate(folder / str(days), nodes, days, "--interval", "2h")
-        import_afresh(folder / str(days))
-        span = ("--from", START, "--to", START + days * 86400)
-        report = ours(
-            "report",
-            "--by",
-            "project",
-            "--format",
-            "csv",
-            *span,
-            "--store",
-            folder / str(days) / "store",
+        own = folder / str(days)
+        simulate(own, nodes, days, "--interval", "2h")
+        first = import_afresh(own)
+        times.append(report_ms(own, days))
+        later = add_a_job_to_each_node(own, nodes, days)
+        print(
+            f"{8 * nodes} cards, {days} days: {first.peak_mib:.0f} MiB to import,"
+            f" {times[-1]:.1f} ms for idle hours by project,"
+            f" {later.cpu_seconds:.2f} s of CPU to add a job to each node"
         )
-        times.append(median_ms(lambda: subprocess.run(report, capture_output=True, check=True), 21))
-    print(
-        f"idle hours by project of {8 * nodes} cards: {times[0]:.1f} ms for {DAYS} days,"
-        f" {times[1]:.1f} ms for a year, {times[1] / times[0]:.1f} times as long"
-    )
+    print(f"a report on a year takes {times[1] / times[0]:.1f} times as long")
 
 
 def main() -> None:
