@@ -15,9 +15,6 @@ namespace {
 constexpr std::size_t kBufferedOfEach = 256;
 constexpr std::size_t kLeastBuffered = 32'768;
 constexpr std::size_t kMostBuffered = 1'000'000;
-// A series has ended if it got no point while the others got this many each.
-constexpr std::size_t kRoundsOfSilence = 16;
-constexpr std::size_t kLeastSilence = 8192;
 
 constexpr std::string_view kSeriesColumns =
     "SELECT id, name, node, job, cluster, source FROM signal_series ";
@@ -75,14 +72,14 @@ void SignalWriter::add(const SignalRecord& signal) {
       {signal.time.value(), signal.value.value_or(kBlank)});
   if (++buffered_ >= std::clamp(kBufferedOfEach * buffers_.size(), kLeastBuffered, kMostBuffered)) {
     flush();
-  } else if (++since_last_look_ >= std::max(kRoundsOfSilence * buffers_.size(), kLeastSilence)) {
+  } else if (silence_.is_time_to_look(buffers_.size())) {
     write_ended_series();
   }
 }
 
 void SignalWriter::flush() {
   for (auto& [key, buffer] : std::exchange(buffers_, {})) write(key, std::move(buffer.points));
-  buffered_ = since_last_look_ = 0;
+  buffered_ = 0;
 }
 
 void SignalWriter::write_ended_series() {
@@ -96,7 +93,6 @@ void SignalWriter::write_ended_series() {
     write(key, std::move(buffer.points));
     next = buffers_.erase(next);
   }
-  since_last_look_ = 0;
 }
 
 void SignalWriter::write(const Key& key, std::vector<Point> points) {

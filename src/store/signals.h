@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/signals.h"
+#include "core/silence.h"
 #include "store/sqlite.h"
 
 namespace gputally {
@@ -32,7 +33,7 @@ class SignalWriter {
   std::int64_t import_;
   std::map<Key, Buffer> buffers_;
   std::size_t buffered_ = 0;
-  std::size_t since_last_look_ = 0;
+  SilenceWatch silence_;
 };
 
 // Notes that what is derived from an import's signals must be derived again.

@@ -18,10 +18,6 @@ constexpr std::string_view kLatencyCount = "latency_count";
 // A rate over a longer gap would stand for time that was not seen.
 constexpr Duration kLongestGap = 20 * kMinute;
 
-// A series has ended if it got no sample while the others got this many each.
-constexpr std::size_t kRoundsOfSilence = 8;
-constexpr std::size_t kLeastSilence = 8192;
-
 struct SignalMetric {
   std::string_view name;
   std::string_view term;
@@ -189,8 +185,7 @@ SignalPart* SignalMetrics::open(std::string_view name, const Properties& labels,
 
 void SignalMetrics::add(SignalPart& part, Time time, double value) {
   part.add(time, value);
-  if (++since_last_look_ < std::max(kRoundsOfSilence * parts_.size(), kLeastSilence)) return;
-  since_last_look_ = 0;
+  if (!silence_.is_time_to_look(parts_.size())) return;
   for (auto& [origin, emitter] : emitters_) {
     for (auto& [term, sums] : emitter.counters) sums.file_if_ended();
     for (auto& [term, sums] : emitter.gauges) sums.file_if_ended();

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "core/silence.h"
 #include "core/spans.h"
 #include "formats/kubernetes/resources.h"
 #include "formats/reading.h"
@@ -73,7 +74,7 @@ class SignalMetrics {
   };
 
   SumFile file_;
-  std::size_t since_last_look_ = 0;  // For series that have ended.
+  SilenceWatch silence_;
   std::map<Origin, Emitter> emitters_;
   std::map<Properties, SignalPart> parts_;
   std::map<std::string, std::string> host_names_;  // By the name that the scraper uses.
