@@ -13,8 +13,8 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "store/findings.h"
+#include "store/histories.h"
 #include "store/pasts.h"
-#include "store/queue_diagnosis.h"
 #include "store/stored_ledger.h"
 
 namespace gputally {

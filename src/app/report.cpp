@@ -8,7 +8,7 @@
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "store/findings.h"
-#include "store/queue_diagnosis.h"
+#include "store/histories.h"
 #include "store/settle.h"
 #include "store/stored_ledger.h"
 

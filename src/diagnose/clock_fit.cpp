@@ -3,6 +3,8 @@
 namespace gputally {
 namespace {
 
+constexpr Duration kLongestShift = kMostSteps * kShiftStep;
+
 // Layer k is the time at which more than k of the spans overlap.
 std::vector<Spans> layers_of(const Spans& spans, std::size_t count) {
   std::map<Time, int> changes;
@@ -36,11 +38,29 @@ Duration shifted_overlap(const Spans& held, const Spans& telemetry, Duration shi
 
 }  // namespace
 
-std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces) {
+ClockFit operator+(ClockFit a, const ClockFit& b) {
+  a.span = extent(unite({a.span, b.span}));
+  std::ranges::transform(a.outside, b.outside, a.outside.begin(), std::plus{});
+  std::ranges::transform(a.asleep, b.asleep, a.asleep.begin(), std::plus{});
+  a.awake += b.awake;
+  a.awake_in_history += b.awake_in_history;
+  a.outside_in_history += b.outside_in_history;
+  a.sampled += b.sampled;
+  return a;
+}
+
+std::optional<Span> history_near(const Inventory& node, Span period) {
+  if (!node.facts.history) return std::nullopt;
+  const Span near = node.facts.history->within(period.widened(kLongestShift));
+  return near.to < near.from ? std::nullopt : std::optional{near};
+}
+
+std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces, Span period) {
   const Inventory& node = plan.inventory;
   if (!node.facts.history || traces.empty()) return std::nullopt;
   const std::size_t count = node.cards.size();
-  const Span window = node.facts.history->widened(kMostSteps * kShiftStep);
+  const Span window =
+      node.facts.history->widened(kLongestShift).within(period.widened(kLongestShift));
 
   std::vector<Spans> awake(count);
   std::vector<Spans> measured(count);
@@ -55,10 +75,10 @@ std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& tr
   bool by_card = true;
   for (const Holding& holding : plan.holdings) {
     if (holding.basis == Basis::kTelemetry) continue;
+    const Span span = holding.span.within(period);
     by_card = by_card && holding.grade == Grade::kExact;
-    if (holding.card) held[*holding.card].push_back(holding.span);
-    counted.insert(counted.end(), static_cast<std::size_t>(whole_cards_for(holding.share)),
-                   holding.span);
+    if (holding.card) held[*holding.card].push_back(span);
+    counted.insert(counted.end(), static_cast<std::size_t>(whole_cards_for(holding.share)), span);
   }
   for (auto* lanes : {&awake, &measured, &held}) {
     for (Spans& lane : *lanes) lane = unite(std::move(lane));
@@ -70,17 +90,15 @@ std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& tr
     held = layers_of(counted, count);
   }
 
-  const Spans seen = unite(joined(measured));
-  ClockFit fit{.node = node.node,
-               .span = extent(seen),
-               .continuous = 2 * total(seen) >= extent(seen).length()};
-  for (const Spans& lane : awake) fit.awake += total(lane);
-  if (fit.awake == Duration{}) return std::nullopt;
+  const Spans seen = clip(unite(joined(measured)), period);
+  ClockFit fit{.node = node.node, .span = extent(seen), .sampled = total(seen)};
+  const Span history = node.facts.history->within(period);
   for (std::size_t lane = 0; lane < count; ++lane) {
-    fit.awake_in_history += overlap(awake[lane], *node.facts.history);
-    fit.outside_in_history += overlap(subtract(awake[lane], held[lane]), *node.facts.history);
+    fit.awake += overlap(awake[lane], period);
+    fit.awake_in_history += overlap(awake[lane], history);
+    fit.outside_in_history += overlap(subtract(awake[lane], held[lane]), history);
   }
-  for (std::size_t at = 0; shift_at(at) <= kMostSteps * kShiftStep; ++at) {
+  for (std::size_t at = 0; shift_at(at) <= kLongestShift; ++at) {
     Duration inside{};
     Duration watched{};
     for (std::size_t lane = 0; lane < count; ++lane) {

@@ -27,16 +27,25 @@ struct ClockFit {
   Duration awake_in_history{};
   Duration outside_in_history{};
 
-  bool continuous = false;  // Its samples cover most of their span.
+  Duration sampled{};
+
+  [[nodiscard]] bool is_continuous() const { return 2 * sampled >= span.length(); }
 
   static auto fields(auto& self) {
     return std::tie(self.node, self.span, self.outside, self.asleep, self.awake,
-                    self.awake_in_history, self.outside_in_history, self.continuous);
+                    self.awake_in_history, self.outside_in_history, self.sampled);
   }
 };
 
-// Absent for a node that lacks either a scheduler's history or telemetry.
-std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces);
+// Of two periods together.
+ClockFit operator+(ClockFit a, const ClockFit& b);
+
+// As much of a node's job history as bears on a period's fit.
+std::optional<Span> history_near(const Inventory& node, Span period);
+
+// Of one period, from traces that reach a day past its ends. Absent where either a scheduler's
+// history or telemetry is.
+std::optional<ClockFit> fit_clock(const Plan& plan, const std::vector<Trace>& traces, Span period);
 
 // Whether node after node works with no job, as when the records are of only some users' jobs.
 bool shows_missing_jobs(const std::vector<ClockFit>& fits);

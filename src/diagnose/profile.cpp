@@ -299,7 +299,7 @@ Profile profile_card(const Plan& plan, std::size_t at, const CardSamples& sets,
 
 Profile strays_of(Profile profile, const Plan& plan) {
   std::vector<Stay> stays;
-  for_each_job(plan, [&](const std::vector<Stay>& some) { add_all(stays, some); });
+  for (const auto& [job, some] : stays_by_job(plan)) add_all(stays, some);
   for (DeviceProfile& device : profile) {
     Spans held;
     for (const Stay& stay : stays) {

@@ -78,19 +78,21 @@ std::string list_cards(const std::vector<DeviceName>& cards) {
   return some_of(names);
 }
 
-void for_each_job(const Plan& plan, const std::function<void(const std::vector<Stay>&)>& visit) {
-  const auto job_of = [&](const Holding* holding) -> const std::string& {
-    return plan.holders[holding->holder].job;
-  };
-  std::vector<const Holding*> order;
-  order.reserve(plan.holdings.size());
-  for (const Holding& holding : plan.holdings) order.push_back(&holding);
-  std::ranges::stable_sort(order, {}, job_of);
-  for (auto first = order.begin(); first != order.end();) {
-    const auto end = std::ranges::upper_bound(first, order.end(), job_of(*first), {}, job_of);
-    visit(stays_among({first, end}, plan));
-    first = end;
+StaysByJob stays_by_job(const Plan& plan) {
+  std::map<std::string_view, std::vector<const Holding*>> holdings;
+  for (const Holding& holding : plan.holdings)
+    holdings[plan.holders[holding.holder].job].push_back(&holding);
+  StaysByJob jobs;
+  for (const auto& [job, some] : holdings) jobs.emplace(job, stays_among(some, plan));
+  return jobs;
+}
+
+std::vector<Stay> nameless_stays(const Plan& plan) {
+  std::vector<const Holding*> nameless;
+  for (const Holding& holding : plan.holdings) {
+    if (plan.holders[holding.holder].job.empty()) nameless.push_back(&holding);
   }
+  return stays_among(nameless, plan);
 }
 
 std::vector<std::vector<Stay>> split_into_runs(std::vector<Stay> stays) {

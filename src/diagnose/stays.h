@@ -3,7 +3,7 @@
 // A node's holdings in terms that stand without its plan, so that a job's can be gathered from
 // all of its nodes.
 
-#include <functional>
+#include <map>
 
 #include "ledger/holding.h"
 
@@ -43,9 +43,10 @@ struct Stay {
   }
 };
 
-// Calls `visit` with the stays of each job name, and with those that have none. Where no one is
-// named, a card's holdings are one stay until it sleeps for some minutes.
-void for_each_job(const Plan& plan, const std::function<void(const std::vector<Stay>&)>& visit);
+// Where no one is named, a card's holdings are one stay until it sleeps for some minutes.
+using StaysByJob = std::map<std::string, std::vector<Stay>>;
+StaysByJob stays_by_job(const Plan& plan);
+std::vector<Stay> nameless_stays(const Plan& plan);
 
 // Sorts the stays of one job name into its runs. Nameless stays are one run if their cards woke and
 // slept together.

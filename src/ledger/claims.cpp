@@ -8,8 +8,6 @@
 namespace gputally {
 namespace {
 
-// An exporter goes on showing a job's label until its next collection.
-constexpr Duration kLabelLag = 2 * kMinute;
 // A card's readings may show a process for a moment longer than its list of processes does.
 constexpr Duration kProcessLag = 5 * kSecond;
 constexpr int kUsualMpsPerCard = 100;
@@ -66,39 +64,16 @@ class LabelIndex {
   std::map<std::string_view, std::vector<Entry>> by_job_;
 };
 
-// How the node's cards were divided, by the inventory row nearest to a time.
-class Divisions {
- public:
-  explicit Divisions(const std::vector<CardRecord>& rows) {
-    for (const CardRecord& row : rows) {
-      if (row.replicas || row.shards || row.mps || !row.mig_profile.empty()) rows_.push_back(&row);
-    }
-  }
-
-  [[nodiscard]] const CardRecord& at(Time time) const {
-    if (rows_.empty()) return undivided_;
-    return **std::ranges::min_element(rows_, {}, [&](const CardRecord* row) {
-      const Time sight = row->seen.value_or(row->from.value_or(kDistantPast));
-      const bool in_force = row->from && Span{*row->from, row->to.value_or(sight)}.contains(time);
-      return std::tuple{!in_force, std::chrono::abs(sight - time),    row->replicas, row->shards,
-                        row->mps,  std::string_view(row->mig_profile)};
-    });
-  }
-
- private:
-  std::vector<const CardRecord*> rows_;
-  CardRecord undivided_;
-};
-
 class SchedulerClaims {
  public:
-  SchedulerClaims(Plan& plan, const NodeRecords& records, const LedgerSettings& settings)
+  SchedulerClaims(Plan& plan, const std::vector<Trace>& traces, const Divisions& divisions,
+                  SlurmIndex slurm_index)
       : plan_(plan),
         cards_(plan.inventory.cards),
         caveats_(plan.inventory.caveats),
-        slurm_index_(settings.slurm_index),
-        labels_(records.traces),
-        divisions_(records.cards) {}
+        slurm_index_(slurm_index),
+        labels_(traces),
+        divisions_(divisions) {}
 
   void add(const Run& run) {
     plan_.holders.push_back(run.holder);
@@ -150,7 +125,7 @@ class SchedulerClaims {
 
   // Sets the holding's share, and returns that of one unit.
   std::optional<Share> size_up(const Claim& claim, Holding& holding) {
-    const CardRecord& node = divisions_.at(holding.span.from);
+    const Division node = divisions_.at(holding.span.from);
     std::optional<int> per_card = claim.per_card;
     std::string profile = claim.mig_profile;
     if (claim.unit == kUnitDevice) {
@@ -264,7 +239,7 @@ class SchedulerClaims {
   Caveats& caveats_;
   SlurmIndex slurm_index_;
   LabelIndex labels_;
-  Divisions divisions_;
+  const Divisions& divisions_;
 };
 
 // Sources that name a card differently may each show the same holder on it.
@@ -289,35 +264,39 @@ void hold_by_telemetry(Plan& plan, Shown& shown, const Divisions& divisions) {
 
 }  // namespace
 
-void hold_by_scheduler(Plan& plan, const NodeRecords& records, const LedgerSettings& settings) {
-  plan.holders.reserve(records.runs.size());
-  SchedulerClaims claims(plan, records, settings);
+void hold_by_scheduler(Plan& plan, const NodeRecords& records, const Divisions& divisions,
+                       SlurmIndex slurm_index) {
+  SchedulerClaims claims(plan, records.traces, divisions, slurm_index);
   for (const Run& run : records.runs) {
     if (!run.span.empty()) claims.add(run);
   }
 }
 
-void hold_by_label(Plan& plan, const NodeRecords& records) {
+void drop_accounted_labels(NodeRecords& records, const Spans& history) {
   const LabelIndex index(records.traces);
   std::map<const Label*, Spans> accounted;
   for (const Run& run : records.runs) {
     for (const auto& entry : index.naming(run))
       accounted[entry.label].push_back(run.span.widened(kLabelLag));
   }
+  for (Trace& trace : records.traces) {
+    for (Label& label : trace.labels) {
+      Spans& known_to_scheduler = accounted[&label];
+      // A SLUID that no record resolves is still a job of Slurm's.
+      const bool unresolved = known_to_scheduler.empty() && is_sluid(label.holder.job);
+      if (!unresolved) add_all(known_to_scheduler, history);
+      label.spans = subtract(label.spans, unite(known_to_scheduler));
+    }
+    std::erase_if(trace.labels, [](const Label& label) { return label.spans.empty(); });
+  }
+}
+
+void hold_by_label(Plan& plan, const NodeRecords& records) {
   Shown shown;
   for (const Trace& trace : records.traces) {
     const auto spot = spot_of(plan.inventory.cards, trace.device);
     if (!spot) continue;
-    for (const Label& label : trace.labels) {
-      Spans& known_to_scheduler = accounted[&label];
-      // A SLUID that no record resolves is still a job of Slurm's.
-      const bool unresolved = known_to_scheduler.empty() && is_sluid(label.holder.job);
-      if (const auto& history = plan.inventory.facts.history; history && !unresolved)
-        known_to_scheduler.push_back(*history);
-      for (const Span span : subtract(label.spans, unite(known_to_scheduler))) {
-        shown[{label.holder, *spot}].push_back(span);
-      }
-    }
+    for (const Label& label : trace.labels) add_all(shown[{label.holder, *spot}], label.spans);
   }
   hold_by_telemetry(plan, shown, Divisions(records.cards));
 }
@@ -338,7 +317,7 @@ void hold_by_process(Plan& plan, const NodeRecords& records, const Spans& unsche
         shown[{process.holder, *spot}].push_back(span);
     }
   }
-  hold_by_telemetry(plan, shown, Divisions({}));
+  hold_by_telemetry(plan, shown, {});
 }
 
 void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unscheduled) {
@@ -362,7 +341,7 @@ void hold_by_activity(Plan& plan, const NodeRecords& records, const Spans& unsch
     for (const Span span : subtract(intersect(trace.awake, sampled), unite(named[spot])))
       shown[{{}, *spot}].push_back(span);
   }
-  hold_by_telemetry(plan, shown, Divisions({}));
+  hold_by_telemetry(plan, shown, {});
 }
 
 void settle_open_runs(NodeRecords& records) {

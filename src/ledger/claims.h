@@ -1,14 +1,22 @@
 #pragma once
 
+#include "ledger/divisions.h"
 #include "ledger/holding.h"
 
 namespace gputally {
 
+// An exporter goes on showing a job's label until its next collection.
+constexpr Duration kLabelLag = 2 * kMinute;
+
 // Adds the holdings that the scheduler's runs state, on the cards that the runs or the exporter's
 // labels name. Adds a card for any index that only a run knows.
-void hold_by_scheduler(Plan& plan, const NodeRecords& records, const LedgerSettings& settings);
+void hold_by_scheduler(Plan& plan, const NodeRecords& records, const Divisions& divisions,
+                       SlurmIndex slurm_index);
 
-// Adds holdings for the jobs that the exporter's labels name and no run accounts for.
+// Leaves of the exporter's labels what neither the runs nor the scheduler's `history` account for.
+void drop_accounted_labels(NodeRecords& records, const Spans& history);
+
+// Adds holdings for the jobs that the labels name.
 void hold_by_label(Plan& plan, const NodeRecords& records);
 
 // Adds a holding for each process in no job, within `unscheduled`.

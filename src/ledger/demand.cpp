@@ -1,17 +1,12 @@
 #include "ledger/demand.h"
 
+#include <utility>
+
 namespace gputally {
 namespace {
 
 // Cards first seen this soon after a node's first were there from the start.
 constexpr Duration kFirstSightings = kHour;
-// One job's end may be recorded a little after the next one's start.
-constexpr Duration kHandover = kMinute;
-
-struct Need {
-  Span span;
-  int cards = 0;
-};
 
 // Three cards over two nodes do not show that each has two.
 Share proven_share(const Holding& holding) {
@@ -19,7 +14,7 @@ Share proven_share(const Holding& holding) {
   return holding.share - (uneven ? holding.share % kWholeCard : 0);
 }
 
-// The number of cards that the holdings need, over time.
+// The number of cards that the holdings need, from each time at which any begins or ends.
 std::vector<Need> needs_of(const std::vector<Holding>& holdings, bool count_even_splits) {
   std::map<Time, std::vector<std::pair<const Holding*, int>>> changes;
   for (const Holding& holding : holdings) {
@@ -33,8 +28,7 @@ std::vector<Need> needs_of(const std::vector<Holding>& holdings, bool count_even
     for (const auto& [holding, sign] : list) held[holding->card] += sign * proven_share(*holding);
     Share total = 0;
     for (const auto& [card, share] : held) total += card ? std::min(share, kWholeCard) : share;
-    if (!needs.empty()) needs.back().span.to = time;
-    needs.push_back({{time, time}, whole_cards_for(total)});
+    needs.push_back({time, whole_cards_for(total)});
   }
   return needs;
 }
@@ -43,8 +37,8 @@ Time first_installed(const Card& card) {
   return card.installed.empty() ? kDistantFuture : card.installed.front().from;
 }
 
-void install(Card& card, Span span) {
-  card.installed.push_back(span);
+void install(Card& card, const Spans& spans) {
+  add_all(card.installed, spans);
   card.installed = unite(std::move(card.installed));
 }
 
@@ -54,23 +48,45 @@ void backdate_first_cards(std::vector<Card>& cards, Time first_job) {
   if (first_seen <= first_job) return;
   for (Card& card : cards) {
     if (first_installed(card) <= first_seen + kFirstSightings)
-      install(card, {first_job, first_installed(card)});
+      install(card, {{first_job, first_installed(card)}});
   }
 }
 
-void install_pinned(Plan& plan) {
-  std::vector<Card>& cards = plan.inventory.cards;
+std::vector<Spans> pinned_beyond_installed(const Plan& plan, Span period) {
+  const std::vector<Card>& cards = plan.inventory.cards;
   std::vector<Spans> held(cards.size());
   for (const Holding& holding : plan.holdings) {
-    if (holding.card) held[*holding.card].push_back(holding.span);
+    if (!holding.card || !period.contains(holding.span.from)) continue;
+    add_all(held[*holding.card],
+            {holding.span, {holding.span.from, first_installed(cards[*holding.card])}});
   }
-  for (std::size_t at = 0; at < cards.size(); ++at) {
-    Spans spans = unite(std::move(held[at]));
-    if (spans.empty()) continue;
-    spans.push_back({spans.front().from, first_installed(cards[at])});
-    spans.insert(spans.end(), cards[at].installed.begin(), cards[at].installed.end());
-    cards[at].installed = unite(std::move(spans));
+  for (std::size_t at = 0; at < cards.size(); ++at)
+    held[at] = subtract(unite(std::move(held[at])), cards[at].installed);
+  return held;
+}
+
+std::ptrdiff_t installed_at(Time time, const std::vector<Card>& cards) {
+  return std::ranges::count_if(cards,
+                               [&](const Card& card) { return covers(card.installed, time); });
+}
+
+// Until a card is retired, whatever meets one need meets each later one that is no greater.
+void keep_unmet(std::vector<Need>& needs, const std::vector<Card>& cards, Span period) {
+  Time first_retirement = kDistantFuture;
+  for (const Card& card : cards) {
+    if (!card.installed.empty())
+      first_retirement = std::min(first_retirement, card.installed.front().to);
   }
+  int greatest = 0;
+  for (const Need need : std::exchange(needs, {})) {
+    if (!period.contains(need.time) || need.cards <= installed_at(need.time, cards)) continue;
+    if (need.cards > greatest || need.time >= first_retirement) needs.push_back(need);
+    greatest = std::max(greatest, need.cards);
+  }
+}
+
+bool only_jobs_tell_of(const Inventory& inventory) {
+  return !inventory.facts.has_cards && !inventory.facts.has_telemetry;
 }
 
 void add_card(std::vector<Card>& cards, Time since) {
@@ -82,14 +98,13 @@ void add_card(std::vector<Card>& cards, Time since) {
 
 void meet(Inventory& inventory, Need need, Time first_job) {
   std::vector<Card>& cards = inventory.cards;
-  const Time time = need.span.from;
-  const auto installed = [&](const Card& card) { return covers(card.installed, time); };
-  for (auto have = std::ranges::count_if(cards, installed); have < need.cards; ++have) {
+  const Time time = need.time;
+  for (auto have = installed_at(time, cards); have < need.cards; ++have) {
     const auto soonest = std::ranges::min_element(cards, {}, [&](const Card& card) {
       return first_installed(card) > time ? first_installed(card) : kDistantFuture;
     });
     if (soonest != cards.end() && first_installed(*soonest) > time) {
-      install(*soonest, {time, first_installed(*soonest)});
+      install(*soonest, {{time, first_installed(*soonest)}});
     } else if (!inventory.facts.has_cards) {
       add_card(cards, first_job);
       inventory.caveats.lower_bound = true;
@@ -101,21 +116,41 @@ void meet(Inventory& inventory, Need need, Time first_job) {
 
 }  // namespace
 
-void install_for_demand(Plan& plan) {
-  if (plan.holdings.empty()) return;
-  Inventory& inventory = plan.inventory;
-  const bool jobs_alone = !inventory.facts.has_cards && !inventory.facts.has_telemetry;
-  inventory.caveats.lower_bound = jobs_alone;
+void Demand::add(const Demand& later) {
+  if (!first_job) first_job = later.first_job;
+  pinned.resize(std::max(pinned.size(), later.pinned.size()));
+  for (std::size_t at = 0; at < later.pinned.size(); ++at) add_all(pinned[at], later.pinned[at]);
+  add_all(together, later.together);
+  add_all(alone, later.alone);
+}
 
-  const Time first_job = std::ranges::min(plan.holdings, {}, &Holding::span).span.from;
-  backdate_first_cards(inventory.cards, first_job);
-  install_pinned(plan);
-  for (const Need need : needs_of(plan.holdings, jobs_alone)) {
-    if (jobs_alone || need.span.length() > kHandover) meet(inventory, need, first_job);
+Demand demand_in(const Plan& plan, Span period) {
+  if (plan.holdings.empty()) return {};
+  Demand demand{.first_job = std::ranges::min(plan.holdings, {}, &Holding::span).span.from,
+                .pinned = pinned_beyond_installed(plan, period)};
+  const bool jobs_alone = only_jobs_tell_of(plan.inventory);
+  const std::vector<Need> needs = needs_of(plan.holdings, jobs_alone);
+  for (std::size_t at = 0; at + 1 < needs.size(); ++at) {
+    if (jobs_alone || needs[at + 1].time - needs[at].time > kHandover)
+      demand.together.push_back(needs[at]);
   }
   for (const Holding& holding : plan.holdings) {
     if (holding.basis == Basis::kScheduler)
-      meet(inventory, {holding.span, whole_cards_for(holding.share)}, first_job);
+      demand.alone.push_back({holding.span.from, whole_cards_for(holding.share)});
+  }
+  keep_unmet(demand.together, plan.inventory.cards, period);
+  keep_unmet(demand.alone, plan.inventory.cards, period);
+  return demand;
+}
+
+void install_for_demand(Inventory& inventory, const Demand& demand) {
+  if (!demand.first_job) return;
+  inventory.caveats.lower_bound = only_jobs_tell_of(inventory);
+  backdate_first_cards(inventory.cards, *demand.first_job);
+  for (std::size_t at = 0; at < demand.pinned.size(); ++at)
+    install(inventory.cards.at(at), demand.pinned[at]);
+  for (const auto* needs : {&demand.together, &demand.alone}) {
+    for (const Need need : *needs) meet(inventory, need, *demand.first_job);
   }
 }
 

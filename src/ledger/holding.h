@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "ledger/inventory.h"
 
 namespace gputally {
@@ -40,6 +42,11 @@ struct Plan {
   Inventory inventory;
   std::vector<Holder> holders;
   std::vector<Holding> holdings;
+
+  // Copies the holdings that are wanted, with their holders. These keep their order, after its own.
+  void take_from(const Plan& other, const std::function<bool(const Holding&)>& is_wanted);
+  // Those that touch the span.
+  void take_from(const Plan& other, Span span);
 
   static auto fields(auto& self) { return std::tie(self.inventory, self.holders, self.holdings); }
 };

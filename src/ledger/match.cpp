@@ -16,6 +16,7 @@ struct Pool {
   };
   std::vector<Spot> spots;
   std::vector<Candidate> candidates;
+  std::vector<Spans> surely_taken;  // Without what was only inferred.
 };
 
 Candidate candidate_at(Pool::Spot spot, const Plan& plan, const std::vector<Trace>& traces) {
@@ -34,15 +35,19 @@ Candidate candidate_at(Pool::Spot spot, const Plan& plan, const std::vector<Trac
     add_all(candidate.releases, trace.releases);
     candidate.interval = std::max(candidate.interval, trace.interval);
   }
-  for (const Holding& holding : plan.holdings) {
-    const bool other_instance =
-        holding.instance && spot.instance && holding.instance != spot.instance;
-    if (holding.card == spot.card && !other_instance) candidate.taken.push_back(holding.span);
-  }
-  for (Spans* spans : {&candidate.taken, &candidate.measured, &candidate.awake})
-    *spans = unite(std::move(*spans));
+  for (Spans* spans : {&candidate.measured, &candidate.awake}) *spans = unite(std::move(*spans));
   sort_unique(candidate.releases);
   return candidate;
+}
+
+void add_held(Spans& taken, Pool::Spot spot, Grade grade, const std::vector<Holding>& holdings) {
+  for (const Holding& holding : holdings) {
+    const bool other_instance =
+        holding.instance && spot.instance && holding.instance != spot.instance;
+    if (holding.card == spot.card && !other_instance && holding.grade == grade)
+      taken.push_back(holding.span);
+  }
+  taken = unite(std::move(taken));
 }
 
 Pool pool_of(Share slice, const Plan& plan, const std::vector<Trace>& traces) {
@@ -54,8 +59,12 @@ Pool pool_of(Share slice, const Plan& plan, const std::vector<Trace>& traces) {
       if (cards[card].instances[instance].share == slice) pool.spots.push_back({card, instance});
     }
   }
-  for (const Pool::Spot spot : pool.spots)
-    pool.candidates.push_back(candidate_at(spot, plan, traces));
+  for (const Pool::Spot spot : pool.spots) {
+    Spans& taken = pool.candidates.emplace_back(candidate_at(spot, plan, traces)).taken;
+    add_held(taken, spot, Grade::kExact, plan.holdings);
+    pool.surely_taken.push_back(taken);
+    add_held(taken, spot, Grade::kInferred, plan.holdings);
+  }
   return pool;
 }
 
@@ -104,7 +113,9 @@ void match_pool(Share slice, Plan& plan, const std::vector<Trace>& traces) {
     if (holding.card || holding.slice != slice || holding.share % unit != 0) continue;
     CardRequest request{holding.span, static_cast<int>(holding.share / unit),
                         spots_where(pool, [&](std::size_t at) {
-                          return may_be_on(holding, cards[pool.spots[at].card]);
+                          const Card& card = cards[pool.spots[at].card];
+                          return card.model_at(holding.span.from).empty() ||
+                                 may_be_on(holding, card);
                         })};
     // A site's name for a type need not be any part of the model's.
     if (size_of(request.allowed) < request.count) request.allowed = ~Choice{0};
@@ -118,7 +129,7 @@ void match_pool(Share slice, Plan& plan, const std::vector<Trace>& traces) {
     Holding holding = plan.holdings[open[i]];
     const bool alone = company.alone(request.span);
     const Choice present = spots_where(pool, [&](std::size_t at) {
-      return touching(pool.candidates[at].taken, request.span).empty();
+      return touching(pool.surely_taken[at], request.span).empty();
     });
     const Choice working = spots_where(
         pool, [&](std::size_t at) { return pool.candidates[at].works_in(request.span); });

@@ -83,11 +83,15 @@ bool is_of_card(const OutageRecord& outage, const Card& card, const std::vector<
   return std::ranges::any_of(cards, has_uuid) ? has_uuid(card) : outage.gpu == card.index;
 }
 
+Spans::const_iterator first_wake_after(const XidShown& error, const Spans& awake) {
+  return std::ranges::upper_bound(awake, error.span.from, {}, &Span::from);
+}
+
 // The gauge keeps its last code until the exporter restarts, so a card that wakes again is back in
 // service whatever the gauge shows.
 Time back_in_service(const Trace& trace, std::vector<XidShown>::const_iterator error) {
   const auto cleared = std::ranges::find(error, trace.xids.end(), 0, &XidShown::code);
-  const auto woke = std::ranges::upper_bound(trace.awake, error->span.from, {}, &Span::from);
+  const auto woke = first_wake_after(*error, trace.awake);
   return std::min(cleared == trace.xids.end() ? kDistantFuture : cleared->span.from,
                   woke == trace.awake.end() ? kDistantFuture : woke->from);
 }
@@ -117,6 +121,18 @@ void add_faults(std::vector<Card>& cards, const std::vector<Trace>& traces) {
 }
 
 }  // namespace
+
+Spans wakes_that_end_faults(const Trace& trace) {
+  const Spans& awake = trace.awake;
+  if (awake.size() <= 3) return awake;
+  // The first may only go on from an earlier trace, and the last into a later.
+  Spans wakes = {awake[0], awake[1], awake.back()};
+  for (const XidShown& shown : trace.xids) {
+    const auto woke = first_wake_after(shown, awake);
+    if (woke != awake.end()) wakes.push_back(*woke);
+  }
+  return unite(std::move(wakes));
+}
 
 void add_outages(Plan& plan, const NodeRecords& records, bool not_onboarded) {
   add_faults(plan.inventory.cards, records.traces);

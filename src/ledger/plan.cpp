@@ -6,8 +6,6 @@
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "ledger/claims.h"
-#include "ledger/demand.h"
-#include "ledger/match.h"
 #include "ledger/outages.h"
 
 namespace gputally {
@@ -21,15 +19,6 @@ std::string pool_of(const std::vector<CardRecord>& rows) {
   }
   sort_unique(pools);
   return join(pools, ",");
-}
-
-// A job's time is in its own partition, unless the node is in a pool that is not a partition.
-void settle_pools(Plan& plan) {
-  const std::vector<std::string_view> pools = split_list(plan.inventory.pool);
-  for (Holder& holder : plan.holders) {
-    const bool foreign = !pools.empty() && std::ranges::count(pools, holder.pool) == 0;
-    if (foreign || holder.pool.empty()) holder.pool = plan.inventory.pool;
-  }
 }
 
 // Dates that only a snapshot gives, such as a node's creation years ago, do not stretch a report.
@@ -57,19 +46,20 @@ std::optional<Span> extent_of(const NodeRecords& records, bool has_cards) {
 }
 
 // Where only jobs tell a card's model, and they agree.
-void name_models(Plan& plan) {
-  std::set<std::string> models;
-  for (const Holding& holding : plan.holdings) models.insert(holding.gpu_model);
-  models.erase("");
+void name_models(std::vector<Card>& cards, std::vector<std::string> models) {
+  std::erase(models, "");
   if (models.size() != 1) return;
-  for (Card& card : plan.inventory.cards) {
-    if (card.models.empty()) card.models.push_back({kDistantPast, *models.begin()});
+  for (Card& card : cards) {
+    if (card.models.empty()) card.models.push_back({kDistantPast, models.front()});
   }
 }
 
-bool has_labels(const NodeRecords& records) {
-  return std::ranges::any_of(records.traces,
-                             [](const Trace& trace) { return !trace.labels.empty(); });
+bool has_any(std::vector<Label> Trace::* kind, const std::vector<Trace>& traces) {
+  return std::ranges::any_of(traces, [kind](const Trace& one) { return !(one.*kind).empty(); });
+}
+
+Spans history_of(const HostFacts& facts) {
+  return facts.history ? unite({*facts.history}) : Spans{};
 }
 
 // The time for which no scheduler can say whether the cards were held.
@@ -83,94 +73,132 @@ Spans unscheduled_time(const Node& node, const HostFacts& facts) {
              : Spans{};
 }
 
-Card part_of(const Card& card, Span day) {
+// Slurm's events are also of the nodes that have no GPUs.
+bool has_stray_outages(const Node& node, const std::vector<Card>& cards,
+                       const std::vector<OutageRecord>& outages) {
+  return std::ranges::any_of(outages, [&](const OutageRecord& outage) {
+    const auto ours = [&](const Card& card) {
+      return outage.gpu.value_or(card.index) == card.index;
+    };
+    const bool may_lack_gpus =
+        outage.source == "slurm" && (node.site.has_runs || node.site.has_node_list);
+    return !may_lack_gpus && std::ranges::none_of(cards, ours);
+  });
+}
+
+Card part_of(const Card& card, Span span) {
   Card part{.index = card.index,
             .addresses = card.addresses,
-            .models = {{kDistantPast, card.model_at(day.from)}},
+            .models = {{kDistantPast, card.model_at(span.from)}},
             .instances = card.instances,
-            .installed = clip(card.installed, day)};
+            .installed = clip(card.installed, span)};
   for (const ModelSince& change : card.models) {
-    if (change.quarter > day.from && change.quarter < day.to) part.models.push_back(change);
+    if (change.quarter > span.from && change.quarter < span.to) part.models.push_back(change);
   }
   for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
-    part.outages[cause] = clip(card.outages[cause], day);
+    part.outages[cause] = clip(card.outages[cause], span);
   }
   return part;
 }
 
 }  // namespace
 
-Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& settings) {
-  std::ranges::sort(records.runs);
-  records.traces = join_traces(std::move(records.traces));
-  settle_open_runs(records);
+Frame::Frame(const Node& node, NodeRecords records, const LedgerSettings& settings)
+    : node_(node),
+      records_(std::move(records)),
+      has_labels_(has_any(&Trace::labels, records_.traces)) {
+  const HostFacts facts = facts_of(records_);
+  unlisted_ = node.site.has_node_list && !node.standalone && node.name != kUnknownName &&
+              (facts.has_telemetry || facts.has_bmc) && !facts.has_cards && !facts.has_runs &&
+              !has_labels_;
+  if (!unlisted_ && !node.burn_in) unscheduled_ = unscheduled_time(node, facts);
+  premises_ = {
+      .inventory = {.cards = find_cards(records_),
+                    .facts = {.has_cards = facts.has_cards, .has_telemetry = facts.has_telemetry}},
+      .divisions = Divisions(records_.cards),
+      .slurm_index = settings.slurm_index,
+      .history = history_of(facts),
+      .held_by_activity = has_labels_ ? Spans{} : unscheduled_,
+      .has_processes = has_any(&Trace::processes, records_.traces)};
+}
 
-  Plan plan{.inventory = {.cluster = node.cluster,
-                          .node = node.name,
-                          .pool = pool_of(records.cards),
-                          .cards = find_cards(records),
-                          .facts = facts_of(records)}};
+Premises Frame::premises_of(Span period) const {
+  Premises part = premises_;
+  for (Card& card : part.inventory.cards) card.last_sample.reset();
+  part.divisions = part.divisions.during(period.widened(kPeriodMargin));
+  part.history = clip(part.history, period);
+  part.held_by_activity = clip(part.held_by_activity, period);
+  return part;
+}
+
+Backdrop Frame::finish(Summary all_periods) && {
+  records_.runs = std::move(all_periods.gist.runs);
+  records_.traces = join_traces(std::move(all_periods.gist.traces));
+  Plan plan{.inventory = {.cluster = node_.cluster,
+                          .node = node_.name,
+                          .pool = pool_of(records_.cards),
+                          .cards = std::move(premises_.inventory.cards),
+                          .facts = facts_of(records_),
+                          .caveats = std::move(all_periods.caveats)}};
   Inventory& inventory = plan.inventory;
   const HostFacts& facts = inventory.facts;
-  Caveats& caveats = inventory.caveats;
-  caveats.unlisted = node.site.has_node_list && !node.standalone && node.name != kUnknownName &&
-                     (facts.has_telemetry || facts.has_bmc) && !facts.has_cards &&
-                     !facts.has_runs && !has_labels(records);
   inventory.scheduled =
-      !node.standalone && (facts.has_runs || facts.has_cards || node.site.has_runs_without_node);
-  const bool not_onboarded = caveats.unlisted || node.burn_in;
+      !node_.standalone && (facts.has_runs || facts.has_cards || node_.site.has_runs_without_node);
+  for (const int index : all_periods.named_cards) inventory.cards.push_back({.index = index});
+  if (!node_.name.empty()) install_for_demand(inventory, all_periods.demand);
 
-  hold_by_scheduler(plan, records, settings);
-  if (!node.name.empty()) install_for_demand(plan);
-  hold_by_label(plan, records);
-  match_cards(plan, records.traces);
-  const Spans unscheduled = not_onboarded ? Spans{} : unscheduled_time(node, facts);
-  hold_by_process(plan, records, unscheduled);
-  if (!has_labels(records)) hold_by_activity(plan, records, unscheduled);
-  add_outages(plan, records, not_onboarded);
-  name_models(plan);
+  drop_accounted_labels(records_, history_of(facts));
+  hold_by_label(plan, records_);
+  Plan labelled{.holders = plan.holders, .holdings = plan.holdings};
+  hold_by_process(plan, records_, unscheduled_);
+  if (!has_labels_) hold_by_activity(plan, records_, unscheduled_);
+  add_outages(plan, records_, unlisted_ || node_.burn_in);
+  name_models(inventory.cards, std::move(all_periods.models));
   settle_pools(plan);
   std::ranges::sort(plan.holdings);
 
-  inventory.data = extent_of(records, !inventory.cards.empty());
-  for (const Run& run : records.runs) {
-    if (run.open) caveats.open_runs.push_back(run.span.to);
-  }
-  // Slurm's events are also of the nodes that have no GPUs.
-  caveats.stray_outages = std::ranges::any_of(records.outages, [&](const OutageRecord& outage) {
-    const auto ours = [&](const Card& card) {
-      return outage.gpu.value_or(card.index) == card.index;
-    };
-    const bool may_lack_gpus =
-        outage.source == "slurm" && (node.site.has_runs || node.site.has_node_list);
-    return !may_lack_gpus && std::ranges::none_of(inventory.cards, ours);
-  });
-  caveats.unsized_instances = std::ranges::any_of(records.traces, [](const Trace& trace) {
+  inventory.data = extent_of(records_, !inventory.cards.empty());
+  Caveats& caveats = inventory.caveats;
+  caveats.unlisted = unlisted_;
+  caveats.stray_outages = has_stray_outages(node_, inventory.cards, records_.outages);
+  caveats.unsized_instances = std::ranges::any_of(records_.traces, [](const Trace& trace) {
     return trace.device.instance && trace.device.mig_profile.empty();
   });
-  return plan;
+  return {std::move(labelled), std::move(plan)};
 }
 
-void for_each_day(const Plan& plan, const std::vector<Time>& more_days,
+void settle_pools(Plan& plan) {
+  const std::vector<std::string_view> pools = split_list(plan.inventory.pool);
+  for (Holder& holder : plan.holders) {
+    const bool foreign = !pools.empty() && std::ranges::count(pools, holder.pool) == 0;
+    if (foreign || holder.pool.empty()) holder.pool = plan.inventory.pool;
+  }
+}
+
+Inventory part_of(const Inventory& inventory, Span span) {
+  Inventory part{.cluster = inventory.cluster, .node = inventory.node, .pool = inventory.pool};
+  for (const Card& card : inventory.cards) part.cards.push_back(part_of(card, span));
+  return part;
+}
+
+void for_each_day(const Plan& plan, Span days, const std::vector<Time>& more_days,
                   const std::function<void(Time, const Plan&)>& visit) {
-  std::set<Time> days(more_days.begin(), more_days.end());
+  std::set<Time> wanted(more_days.begin(), more_days.end());
   for (const Holding& holding : plan.holdings) {
-    for (Time day = floor_to(holding.span.from, kDay); day < holding.span.to; day += kDay)
-      days.insert(day);
+    const Span held = holding.span.within(days);
+    for (Time day = floor_to(held.from, kDay); !held.empty() && day < held.to; day += kDay)
+      wanted.insert(day);
   }
   auto next = plan.holdings.begin();
   std::vector<const Holding*> near;
-  for (const Time day : days) {
+  for (const Time day : wanted) {
     // A holding just outside the day still bounds what the samples at its edge speak for.
     const Span reach = Span{day, day + kDay}.widened(kLongestReach);
     for (; next != plan.holdings.end() && next->span.from < reach.to; ++next)
       near.push_back(&*next);
     std::erase_if(near, [&](const Holding* holding) { return holding->span.to <= reach.from; });
 
-    const Inventory& whole = plan.inventory;
-    Plan part{.inventory = {.cluster = whole.cluster, .node = whole.node, .pool = whole.pool}};
-    for (const Card& card : whole.cards)
-      part.inventory.cards.push_back(part_of(card, {day, day + kDay}));
+    Plan part{.inventory = part_of(plan.inventory, {day, day + kDay})};
     std::map<std::size_t, std::size_t> renumbered;
     for (const Holding* holding : near) {
       const auto [number, is_new] = renumbered.emplace(holding->holder, part.holders.size());

@@ -1,17 +1,47 @@
 #pragma once
 
+// What is worked out over a node's whole history, before and after its periods are read.
+
 #include <functional>
 
-#include "ledger/holding.h"
+#include "ledger/period.h"
 
 namespace gputally {
 
-// Works out a node's cards and who held them, over its whole history.
-Plan plan_node(const Node& node, NodeRecords records, const LedgerSettings& settings);
+// A node's cards, and the holdings that no scheduler states.
+struct Backdrop {
+  Plan labelled;  // Only those that matching must leave room for, and no inventory.
+  Plan whole;
+};
 
-// Calls `visit` for each UTC day that has holdings or is among `more_days`, with the part of the
-// plan that bears on that day and on no other. Equal parts give equal entries from equal samples.
-void for_each_day(const Plan& plan, const std::vector<Time>& more_days,
+class Frame {
+ public:
+  // The records are all of its cards and outages, and the gist of the rest.
+  Frame(const Node& node, NodeRecords records, const LedgerSettings& settings);
+
+  [[nodiscard]] Premises premises_of(Span period) const;
+
+  [[nodiscard]] Backdrop finish(Summary all_periods) &&;
+
+ private:
+  const Node& node_;
+  NodeRecords records_;
+  Premises premises_;  // Over all time.
+  bool has_labels_ = false;
+  bool unlisted_ = false;
+  Spans unscheduled_;
+};
+
+// A job's time is in its own partition, unless the node is in a pool that is not a partition.
+void settle_pools(Plan& plan);
+
+// The cards as they were within a span.
+Inventory part_of(const Inventory& inventory, Span span);
+
+// Calls `visit` for each UTC day within `days` that has holdings or is among `more_days`, with the
+// part of the plan that bears on that day and on no other. Equal parts give equal entries from
+// equal samples.
+void for_each_day(const Plan& plan, Span days, const std::vector<Time>& more_days,
                   const std::function<void(Time, const Plan&)>& visit);
 
 }  // namespace gputally

@@ -1,6 +1,8 @@
 #include "ledger/submissions.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 #include <vector>
 
 #include "core/catalogue.h"
@@ -135,6 +137,28 @@ std::vector<Submission> join_sightings(std::vector<Submission> submissions) {
   return joined;
 }
 
+Time first_difference(const std::vector<Submission>& a, const std::vector<Submission>& b) {
+  // A job that was only seen again later is the same up to the earlier sight.
+  std::map<Submission, std::array<std::vector<Time>, 2>> ends;
+  for (const std::size_t side : {0U, 1U}) {
+    for (Submission job : side == 0 ? a : b) {
+      const Time end = std::exchange(job.run ? job.run->to : job.wait.to, kDistantFuture);
+      ends[std::move(job)][side].push_back(end);
+    }
+  }
+  Time first = kDistantFuture;
+  for (const auto& [job, sides] : ends) {
+    const auto& [of_a, of_b] = sides;
+    if (of_a == of_b) continue;
+    // What is known of one sight is lent to the others with its submit time.
+    first =
+        std::min(first, of_a.size() == 1 && of_b.size() == 1
+                            ? std::min(of_a.front(), of_b.front())
+                            : std::min(job.queueing.submit.value_or(job.wait.from), job.wait.from));
+  }
+  return first;
+}
+
 void Historian::add(std::optional<Time> submit, Span run) {
   const Time first = std::min(submit.value_or(run.from), run.from);
   lives_.push_back({first, run.to});
@@ -142,7 +166,19 @@ void Historian::add(std::optional<Time> submit, Span run) {
   ends_.push_back({run.to - kSecond, run.to});
   lengths_.push_back(run.length());
   with_submit_ += submit ? 1 : 0;
-  if (lengths_.size() % kRunsBetweenJoins != 0) return;
+  if (lengths_.size() % kRunsBetweenJoins == 0) join_spans();
+}
+
+void Historian::add(const Historian& other) {
+  add_all(lives_, other.lives_);
+  add_all(starts_, other.starts_);
+  add_all(ends_, other.ends_);
+  lengths_.insert(lengths_.end(), other.lengths_.begin(), other.lengths_.end());
+  with_submit_ += other.with_submit_;
+  join_spans();
+}
+
+void Historian::join_spans() {
   for (Spans* spans : {&lives_, &starts_, &ends_}) *spans = without_lulls(std::move(*spans));
 }
 

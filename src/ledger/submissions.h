@@ -48,6 +48,9 @@ std::vector<Submission> pending_submissions(std::vector<JobRecord> records);
 // Folds each sight of a job waiting into the record of its run, where there is one.
 std::vector<Submission> join_sightings(std::vector<Submission> submissions);
 
+// The time before which the queue is the same with either list of the jobs of one start time.
+Time first_difference(const std::vector<Submission>& a, const std::vector<Submission>& b);
+
 // The time for which a cluster's job records are taken to be complete.
 struct History {
   Spans jobs;
@@ -61,9 +64,16 @@ struct History {
 class Historian {
  public:
   void add(std::optional<Time> submit, Span run);
+  void add(const Historian& other);
   [[nodiscard]] History history() &&;
 
+  static auto fields(auto& self) {
+    return std::tie(self.lives_, self.starts_, self.ends_, self.lengths_, self.with_submit_);
+  }
+
  private:
+  void join_spans();
+
   // Spans that are near each other are joined from time to time, so these stay short.
   Spans lives_;
   Spans starts_;

@@ -1,7 +1,7 @@
 #pragma once
 
 // A trace is the outline of a device's telemetry: when it was seen, awake and labelled. It is small
-// enough to hold for a node's whole history, which matching jobs to cards needs.
+// enough to hold for the length of any job, which matching jobs to cards needs.
 
 #include <map>
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/hash.h"
 #include "core/metric.h"
 #include "core/rounding.h"
 #include "core/time.h"
@@ -132,6 +133,12 @@ class Unpacker {
 
 void pack_into(std::string& out, const auto& value) { Packer(out).put(value); }
 void unpack_from(std::string_view& in, auto& value) { Unpacker(in).take(value); }
+
+std::int64_t fingerprint_of(const auto&... values) {
+  std::string bytes;
+  (pack_into(bytes, values), ...);
+  return fingerprint(bytes);
+}
 
 template <class T>
 std::string pack(const T& value) {

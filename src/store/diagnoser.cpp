@@ -13,6 +13,7 @@
 #include "store/archive.h"
 #include "store/attribution.h"
 #include "store/findings.h"
+#include "store/histories.h"
 #include "store/node_reader.h"
 #include "store/queue_diagnosis.h"
 
@@ -40,14 +41,21 @@ bool is_diagnosed(Database& database, const Thresholds& limits) {
 
 void Diagnoser::start_over() {
   for (const std::string table : {"submissions", "stays", "profiles", "clock_fits", "histories",
-                                  "vacancies", "findings", "usages", "conducts"})
+                                  "history_days", "vacancies", "findings", "usages", "conducts"})
     db_.script("DELETE FROM " + table);
 }
 
 void Diagnoser::replace_submissions(Time start, const std::vector<Submission>& submissions) {
-  for (Statement rows = db_.query("DELETE FROM submissions WHERE start = ? RETURNING gang", start);
+  std::vector<Submission> before;
+  for (Statement rows =
+           db_.query("SELECT data FROM submissions WHERE start = ? ORDER BY rowid", start);
        rows.next();)
-    backlog_.add_gang(rows.get<std::string>(0));
+    before.push_back(unpack<Submission>(rows.get<Blob>(0).bytes));
+  if (before == submissions) return;
+  waits_since_ = std::min(waits_since_, first_difference(before, submissions));
+  forget_history_at(db_, start);
+  for (const Submission& job : before) backlog_.add_gang(job.queueing.gang);
+  db_.run("DELETE FROM submissions WHERE start = ?", start);
   Statement insert = db_.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Submission& job : submissions) {
     insert
@@ -59,37 +67,35 @@ void Diagnoser::replace_submissions(Time start, const std::vector<Submission>& s
   }
 }
 
-void Diagnoser::note_plan(std::int64_t node, const Plan& plan, const std::vector<Trace>& traces) {
-  if (plan.inventory.node.empty()) return;
-  std::map<std::string, std::pair<Span, std::string>> before;
-  for (Statement rows =
-           db_.query(R"(SELECT job, "from", "to", data FROM stays WHERE node = ?)", node);
-       rows.next();)
-    before[rows.get<std::string>(0)] = {{rows.get<Time>(1), rows.get<Time>(2)},
-                                        rows.get<std::string>(3)};
+void Diagnoser::note_stays(std::int64_t node, Span starts, StaysByJob jobs) {
+  for (const std::string& job : db_.column<std::string>(
+           R"(SELECT job FROM stays WHERE node = ? AND "to" > ? AND "from" < ?)", node, starts.from,
+           starts.to))
+    jobs[job];
+  for (auto& [job, stays] : jobs) replace_stays(node, job, starts, std::move(stays));
+}
 
-  Statement write = db_.query("INSERT OR REPLACE INTO stays VALUES (?, ?, ?, ?, ?, NULL)");
-  for_each_job(plan, [&](const std::vector<Stay>& stays) {
-    const std::string& job = stays.front().holder.job;
-    const std::string packed = pack(stays);
-    const auto earlier = before.extract(job);
-    if (earlier && earlier.mapped().second == packed) return;
-    if (earlier) mark_days(node, earlier.mapped().first);
+void Diagnoser::replace_stays(std::int64_t node, const std::string& job, Span starts,
+                              std::vector<Stay> stays) {
+  const auto span_of = [](const std::vector<Stay>& some) {
     std::optional<Span> span;
-    for (const Stay& stay : stays) extend(span, stay.span);
-    write.with(node, job, span->from, span->to, Blob{packed}).next();
-    mark(node, job);
-  });
-  for (const auto& [job, earlier] : before) {
-    db_.run("DELETE FROM stays WHERE node = ? AND job = ?", node, job);
-    mark_days(node, earlier.first);
-    mark(node, job);
+    for (const Stay& stay : some) extend(span, stay.span);
+    return span.value_or(Span{});
+  };
+  if (const auto blob =
+          db_.value<std::string>("SELECT data FROM stays WHERE node = ? AND job = ?", node, job)) {
+    const auto before = unpack<std::vector<Stay>>(*blob);
+    std::ranges::copy_if(before, std::back_inserter(stays),
+                         [&](const Stay& stay) { return !starts.contains(stay.span.from); });
+    std::ranges::stable_sort(stays, {}, [](const Stay& stay) { return stay.span.from; });
+    if (stays == before) return;
+    mark_days(node, span_of(before));
   }
-  mark(node, "");
-
-  db_.run("DELETE FROM clock_fits WHERE node = ?", node);
-  if (const auto fit = fit_clock(plan, traces))
-    db_.run("INSERT INTO clock_fits VALUES (?, ?)", node, Blob{pack(*fit)});
+  mark(node, job);
+  if (stays.empty()) return db_.run("DELETE FROM stays WHERE node = ? AND job = ?", node, job);
+  const Span span = span_of(stays);
+  db_.run("INSERT OR REPLACE INTO stays VALUES (?, ?, ?, ?, ?, NULL)", node, job, span.from,
+          span.to, Blob{pack(stays)});
 }
 
 void Diagnoser::note_day(std::int64_t node, Span day, const Plan& plan,
@@ -105,13 +111,6 @@ void Diagnoser::forget_day(std::int64_t node, Time day) {
   if (!db_.column<Time>("DELETE FROM profiles WHERE node = ? AND day = ? RETURNING day", node, day)
            .empty())
     mark_stays(node, {day, day + kDay});
-}
-
-void Diagnoser::forget_node(std::int64_t node) {
-  mark_stays(node, kAllTime);
-  mark(node, "");
-  for (const std::string table : {"stays", "clock_fits"})
-    db_.run("DELETE FROM " + table + " WHERE node = ?", node);
 }
 
 void Diagnoser::mark_stays(std::int64_t node, Span span) {
@@ -201,7 +200,8 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
   const bool afresh = !diagnosed_with(db_, limits_);
   db_.script("DELETE FROM diagnosis");
   db_.run("INSERT INTO diagnosis VALUES (?)", Blob{pack(limits_)});
-  const std::set<std::string> changed_clusters = diagnose_queues(db_, reader, limits_);
+  const std::set<std::string> changed_clusters =
+      diagnose_queues(db_, reader, limits_, waits_since_);
   return_freed_memory();
   for (const auto& [id, node] : reader.nodes()) {
     if (afresh) mark_stays(id, kAllTime);

@@ -17,15 +17,17 @@ class Diagnoser {
 
   void start_over();
 
-  // The jobs of one start time, or those with none at kDistantPast.
+  // The jobs that started at one time, and those with no start that were submitted then.
   void replace_submissions(Time start, const std::vector<Submission>& submissions);
 
-  void note_plan(std::int64_t node, const Plan& plan, const std::vector<Trace>& traces);
+  // Replaces those of a node's stays that start in a span.
+  void note_stays(std::int64_t node, Span starts, StaysByJob jobs);
+  // Its cards, or its work that has no name, may have changed.
+  void note_node(std::int64_t node) { mark(node, ""); }
 
   // For each day whose entries are posted again, from this plan, or deleted.
   void note_day(std::int64_t node, Span day, const Plan& plan, std::optional<Profile> profile);
   void forget_day(std::int64_t node, Time day);
-  void forget_node(std::int64_t node);
 
   // Returns the days whose entries it changed.
   std::set<Time> finish(const std::function<void(std::size_t, std::size_t)>& progress);
@@ -34,6 +36,8 @@ class Diagnoser {
   void mark(std::int64_t node, const std::string& job) {
     backlog_.add({job, job.empty() ? node : 0});
   }
+  void replace_stays(std::int64_t node, const std::string& job, Span starts,
+                     std::vector<Stay> stays);
   void mark_stays(std::int64_t node, Span span);
   void mark_days(std::int64_t node, Span span);
   void mark_what_signals_touch(const JobReader& reader);
@@ -44,6 +48,7 @@ class Diagnoser {
   const LedgerSettings& settings_;
   const Thresholds& limits_;
   Backlog backlog_;
+  Time waits_since_ = kDistantFuture;  // Before it, no job's wait has changed.
 };
 
 // Whether the diagnosis includes every signal, under these thresholds.

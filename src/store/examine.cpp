@@ -41,7 +41,9 @@ constexpr auto kDerivedBlobs = std::to_array<std::pair<std::string_view, std::st
      {"stays", "data"},          {"stays", "attributions"},   {"profiles", "strays"},
      {"clock_fits", "data"},     {"histories", "data"},       {"vacancies", "rollup"},
      {"vacancies", "notes"},     {"vacancies", "data"},       {"findings", "data"},
-     {"conducts", "data"},       {"hostings", "data"}});
+     {"conducts", "data"},       {"hostings", "data"},        {"gists", "data"},
+     {"history_days", "data"},   {"periods", "summary"},      {"periods", "clock_fit"},
+     {"periods", "claims"},      {"periods", "matches"}});
 
 void add_page(Sums& sums, const Page& page, Line (*line_of)(Line)) {
   for (const Entry& entry : page.entries)

@@ -185,12 +185,17 @@ std::vector<Submission> submissions_waiting_in(Database& database, Span span) {
       "SELECT data FROM submissions WHERE wait_to >= ? AND wait_from < ?", span.from, span.to)));
 }
 
-void for_each_submission(Database& database, const std::function<void(const Submission&)>& visit) {
+void for_each_waiting_in(Database& database, Span span,
+                         const std::function<void(const Submission&)>& visit) {
   std::vector<Submission> namesakes;
   const auto visit_namesakes = [&] {
     for (const Submission& job : join_sightings(std::exchange(namesakes, {}))) visit(job);
   };
-  for (Statement rows = database.query("SELECT data FROM submissions ORDER BY job"); rows.next();) {
+  for (Statement rows = database.query(
+           "SELECT data FROM submissions WHERE job IN (SELECT job FROM submissions "
+           "WHERE wait_to > ? AND wait_from < ? AND wait_from < wait_to) ORDER BY job",
+           span.from, span.to);
+       rows.next();) {
     auto job = unpack<Submission>(rows.get<Blob>(0).bytes);
     if (!namesakes.empty() && namesakes.back().holder.job != job.holder.job) visit_namesakes();
     namesakes.push_back(std::move(job));

@@ -40,8 +40,9 @@ bool knows_job(Database& database, const std::string& job);
 std::vector<Submission> submissions_named(Database& database, const std::string& job);
 std::vector<Submission> submissions_of_gang(Database& database, const std::string& gang);
 std::vector<Submission> submissions_waiting_in(Database& database, Span span);
-// All of them, without holding all at once.
-void for_each_submission(Database& database, const std::function<void(const Submission&)>& visit);
+// Those, and any that share a name with one, without holding all at once.
+void for_each_waiting_in(Database& database, Span span,
+                         const std::function<void(const Submission&)>& visit);
 
 // Those that waited or ran in a span.
 std::vector<Submission> submissions_alive_in(Database& database, Span span);

@@ -38,6 +38,7 @@ class JobReader {
   // The nodes that a signal's name for its node may mean.
   [[nodiscard]] std::vector<std::int64_t> nodes_called(const std::string& short_name) const;
 
+  [[nodiscard]] const std::set<std::string>& clusters() const { return clusters_; }
   // The name that the ledger has for a cluster which a record names.
   [[nodiscard]] std::string cluster_called(const std::string& name) const;
 

@@ -54,7 +54,7 @@ bool LiveWriter::upsert(const Record& record, Record identity, std::optional<std
 void LiveWriter::add(const JobRecord& job) {
   if (upsert(job, job, {}))
     database_.run("INSERT OR IGNORE INTO stale_starts VALUES (?)",
-                  job.start.value_or(kDistantPast));
+                  job.start.value_or(job.submit.value_or(kDistantPast)));
 }
 
 void LiveWriter::add(const CardRecord& card) {

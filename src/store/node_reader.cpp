@@ -75,14 +75,18 @@ std::vector<Stay> load_stays(Database& database, std::int64_t node, Span span) {
 }
 
 std::function<std::vector<Stay>(Span)> stay_finder(Database& database, std::int64_t node) {
-  std::vector<Span> all;
-  for (Statement rows = database.query(R"(SELECT "from", "to" FROM stays WHERE node = ?)", node);
-       rows.next();)
-    all.push_back({rows.get<Time>(0), rows.get<Time>(1)});
-  return [&database, node, jobs = std::move(all)](Span span) {
-    Time end = span.from;
-    for (const Span job : jobs) end = job.overlaps(span) ? std::max(end, job.to) : end;
-    return stays_of_jobs_ending_by(end, database, node, span);
+  // Each job's start, and the last end of those that had started by then.
+  std::vector<Span> reaches;
+  for (Statement rows =
+           database.query(R"(SELECT "from", "to" FROM stays WHERE node = ? ORDER BY "from")", node);
+       rows.next();) {
+    const Time last_end = reaches.empty() ? kDistantPast : reaches.back().to;
+    reaches.push_back({rows.get<Time>(0), std::max(rows.get<Time>(1), last_end)});
+  }
+  return [&database, node, jobs = std::move(reaches)](Span span) {
+    const auto later = std::ranges::lower_bound(jobs, span.to, {}, &Span::from);
+    if (later == jobs.begin()) return std::vector<Stay>{};
+    return stays_of_jobs_ending_by(std::prev(later)->to, database, node, span);
   };
 }
 

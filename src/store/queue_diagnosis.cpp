@@ -1,10 +1,11 @@
 #include "store/queue_diagnosis.h"
 
-#include "core/hash.h"
 #include "diagnose/diagnose.h"
 #include "store/archive.h"
+#include "store/day_prints.h"
 #include "store/entry_columns.h"
 #include "store/findings.h"
+#include "store/histories.h"
 #include "store/node_reader.h"
 #include "store/waits.h"
 
@@ -13,12 +14,11 @@ namespace {
 
 struct Cluster {
   std::map<std::int64_t, Inventory> nodes;
-  Historian historian;
   std::vector<ClockFit> fits;
   std::optional<Span> data;
 };
 
-std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& reader, Waits& waits) {
+std::map<std::string, Cluster> load_clusters(Database& db) {
   std::map<std::string, Cluster> clusters;
   for (Statement rows = db.query(
            "SELECT id, inventory, data FROM nodes LEFT JOIN clock_fits ON node = id ORDER BY name");
@@ -30,13 +30,6 @@ std::map<std::string, Cluster> load_clusters(Database& db, const JobReader& read
     if (node.data) extend(cluster.data, *node.data);
     cluster.nodes[rows.get<std::int64_t>(0)] = std::move(node);
   }
-  for_each_submission(db, [&](const Submission& job) {
-    const auto found = clusters.find(reader.cluster_called(job.cluster));
-    if (found == clusters.end()) return;
-    auto& [name, cluster] = *found;
-    if (job.run && !job.snapshot) cluster.historian.add(job.queueing.submit, *job.run);
-    waits.add(name, job);
-  });
   return clusters;
 }
 
@@ -59,30 +52,33 @@ Spans known_or_reserved(const Cluster& cluster, Spans known) {
   return known;
 }
 
-// Stands for all that a day's judgement depends on.
-std::int64_t fingerprint_day(Database& db, const Cluster& cluster, const Waits::Day& waiting,
-                             const Spans& known, Span day) {
-  std::string bytes;
-  const auto add = [&](const auto&... values) { (pack_into(bytes, values), ...); };
-  for (const auto& [number, wait] : waiting) add(wait.job);
-  add(clip(known, day), cluster.data->within(day));
+void add_card(DayPrints& prints, std::int64_t node, const Card& card) {
+  const auto print_of = [&](const auto&... what) {
+    return fingerprint_of(node, card.index, what...);
+  };
+  prints.add(print_of(), kAllTime);
+  prints.add(print_of(-1), card.installed);
+  for (std::size_t cause = 0; cause < card.outages.size(); ++cause)
+    prints.add(print_of(cause), card.outages[cause]);
+  for (const Reservation& reservation : card.reservations)
+    prints.add(print_of(reservation), reservation.span);
+  for (std::size_t at = 0; at < card.models.size(); ++at) {
+    prints.add(print_of(card.models[at].model),
+               Span{at == 0 ? kDistantPast : card.models[at].quarter,
+                    at + 1 == card.models.size() ? kDistantFuture : card.models[at + 1].quarter});
+  }
+}
+
+void add_nodes(DayPrints& prints, Database& db, const Cluster& cluster) {
   for (const auto& [id, node] : cluster.nodes) {
-    add(id, node.pool, node.scheduled);
-    for (const Card& card : node.cards) {
-      std::vector<Reservation> reservations;
-      std::ranges::copy_if(card.reservations, std::back_inserter(reservations),
-                           [&](const Reservation& one) { return one.span.overlaps(day); });
-      add(card.index, card.model_at(day.to - Duration{1}), clip(card.installed, day), reservations);
-      for (const Spans& outage : card.outages) add(clip(outage, day));
+    prints.add(fingerprint_of(id, node.pool, node.scheduled), kAllTime);
+    for (const Card& card : node.cards) add_card(prints, id, card);
+    for (Statement rows = db.query("SELECT day, fingerprint FROM node_days WHERE node = ?", id);
+         rows.next();) {
+      const auto day = rows.get<Time>(0);
+      prints.add(fingerprint_of(id, rows.get<std::int64_t>(1)), Span{day, day + kDay});
     }
   }
-  for (Statement rows = db.query(
-           "SELECT node, fingerprint FROM node_days WHERE day = ? ORDER BY node", day.from);
-       rows.next();) {
-    if (cluster.nodes.contains(rows.get<std::int64_t>(0)))
-      add(rows.get<std::int64_t>(0), rows.get<std::int64_t>(1));
-  }
-  return fingerprint(bytes);
 }
 
 std::vector<NodeDay> load_node_days(Database& db, const Cluster& cluster, Time day) {
@@ -107,25 +103,86 @@ std::string roll_up_vacancies(const Vacancies& vacancies, Span day) {
   return pack_sums(sums, day.from);
 }
 
-void judge_days(Database& db, const std::string& name, const Cluster& cluster, Waits& waits,
-                const Spans& known) {
-  std::map<Time, std::int64_t> judged;
-  for (Statement rows = db.query("SELECT day, fingerprint FROM vacancies WHERE cluster = ?", name);
-       rows.next();)
-    judged[rows.get<Time>(0)] = rows.get<std::int64_t>(1);
-  const Spans explained = known_or_reserved(cluster, known);
-  waits.for_each_day(name, days_of(cluster), [&](Span day, const Waits::Day& waiting) {
-    if (waiting.empty() && touching(explained, day).empty()) return;
-    const std::int64_t print = fingerprint_day(db, cluster, waiting, known, day);
-    if (const auto before = judged.extract(day.from); before && before.mapped() == print) return;
-    const auto [vacancies, notes] = judge_day(load_node_days(db, cluster, day.from),
-                                              Waits::jobs_of(waiting), known, day, *cluster.data);
-    db.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?)", day.from, name, print,
-           Blob{roll_up_vacancies(vacancies, day)}, Blob{pack(notes)}, Blob{pack(vacancies)});
-  });
-  for (const auto& [day, print] : judged)
-    db.run("DELETE FROM vacancies WHERE day = ? AND cluster = ?", day, name);
-}
+class Judge {
+ public:
+  Judge(Database& db, const JobReader& reader, const std::string& name, const Cluster& cluster,
+        const History& history)
+      : db_(db),
+        reader_(reader),
+        name_(name),
+        cluster_(cluster),
+        days_(days_of(cluster)),
+        // Cards that the missing jobs held would seem free.
+        heeds_waits_(!history.lacks_jobs),
+        known_(history.has_queue && heeds_waits_ ? history.jobs : Spans{}),
+        explained_(known_or_reserved(cluster, known_)) {}
+
+  void judge_changed_days(Time waits_since) {
+    db_.run("DELETE FROM vacancies WHERE cluster = ? AND (day < ? OR day >= ?)", name_, days_.from,
+            days_.to);
+    if (days_.empty()) return;
+    const std::vector<std::int64_t> prints = print_premises();
+    const auto premises_of = [&](Time day) {
+      return prints[static_cast<std::size_t>((day - days_.from) / kDay)];
+    };
+    Spans standing;
+    for (Statement rows = db_.query(
+             "SELECT day, premises FROM vacancies WHERE cluster = ? AND day <= ? ORDER BY day",
+             name_, waits_since - kDay);
+         rows.next();) {
+      const auto day = rows.get<Time>(0);
+      if (rows.get<std::int64_t>(1) == premises_of(day)) append(standing, {day, day + kDay});
+    }
+    for (const Span days : subtract({days_}, standing)) {
+      waits_in(days).for_each_day(days, [&](Span day, std::vector<Submission> waiting) {
+        judge(day, premises_of(day.from), std::move(waiting));
+      });
+    }
+  }
+
+ private:
+  // All that a day's judgement depends on, but for the jobs that waited.
+  std::vector<std::int64_t> print_premises() {
+    DayPrints prints(days_);
+    prints.add(fingerprint_of(heeds_waits_, reader_.clusters()), kAllTime);
+    prints.add(fingerprint("known"), known_);
+    prints.add(fingerprint("data"), *cluster_.data);
+    add_nodes(prints, db_, cluster_);
+    return prints.prints();
+  }
+
+  Waits waits_in(Span days) {
+    Waits waits;
+    if (!heeds_waits_) return waits;
+    for_each_waiting_in(db_, days, [&](const Submission& job) {
+      if (reader_.cluster_called(job.cluster) == name_) waits.add(job);
+    });
+    return waits;
+  }
+
+  void judge(Span day, std::int64_t premises, std::vector<Submission> waiting) {
+    if (waiting.empty() && touching(explained_, day).empty())
+      return db_.run("DELETE FROM vacancies WHERE day = ? AND cluster = ?", day.from, name_);
+    const std::int64_t print = fingerprint_of(premises, waiting);
+    if (db_.value<std::int64_t>("SELECT fingerprint FROM vacancies WHERE day = ? AND cluster = ?",
+                                day.from, name_) == print)
+      return;
+    const auto [vacancies, notes] = judge_day(load_node_days(db_, cluster_, day.from),
+                                              std::move(waiting), known_, day, *cluster_.data);
+    db_.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?, ?)", day.from, name_, print,
+            Blob{roll_up_vacancies(vacancies, day)}, Blob{pack(notes)}, Blob{pack(vacancies)},
+            premises);
+  }
+
+  Database& db_;
+  const JobReader& reader_;
+  const std::string& name_;
+  const Cluster& cluster_;
+  Span days_;
+  bool heeds_waits_;
+  Spans known_;  // The time for which every job that waited is known.
+  Spans explained_;
+};
 
 NotesByDay notes_of(Database& db, const std::string& name) {
   return [&db, name](const std::function<void(const QueueNotes&)>& visit) {
@@ -139,30 +196,20 @@ NotesByDay notes_of(Database& db, const std::string& name) {
 }  // namespace
 
 std::set<std::string> diagnose_queues(Database& database, const JobReader& reader,
-                                      const Thresholds& limits) {
+                                      const Thresholds& limits, Time since) {
   database.script("DELETE FROM vacancies WHERE cluster NOT IN (SELECT cluster FROM nodes)");
   std::set<std::string> changed;
   std::vector<Finding> findings;
-  Waits waits;
-  for (auto& [name, cluster] : load_clusters(database, reader, waits)) {
-    History history = std::move(cluster.historian).history();
+  std::map<std::string, Historian> historians = gather_histories(database, reader);
+  for (const auto& [name, cluster] : load_clusters(database)) {
+    History history = std::exchange(historians[name], {}).history();
     history.lacks_jobs = shows_missing_jobs(cluster.fits);
-    if (pack(history) != pack(load_history(database, name))) changed.insert(name);
-    database.run("INSERT OR REPLACE INTO histories VALUES (?, ?)", name, Blob{pack(history)});
-    // Cards that the missing jobs held would seem free.
-    if (history.lacks_jobs) waits.forget(name);
-    judge_days(database, name, cluster, waits,
-               history.has_queue && !history.lacks_jobs ? history.jobs : Spans{});
+    if (save_history(database, name, history)) changed.insert(name);
+    Judge(database, reader, name, cluster, history).judge_changed_days(since);
     add_all(findings, diagnose_cluster(name, notes_of(database, name), cluster.fits, limits));
   }
   save_cluster_findings(database, std::move(findings));
   return changed;
-}
-
-History load_history(Database& database, const std::string& cluster) {
-  const auto blob =
-      database.value<std::string>("SELECT data FROM histories WHERE cluster = ?", cluster);
-  return blob ? unpack<History>(*blob) : History{};
 }
 
 }  // namespace gputally

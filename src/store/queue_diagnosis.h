@@ -6,10 +6,9 @@
 namespace gputally {
 
 // Judges again each cluster-day whose cards, holdings or queue have changed, and replaces the
-// clusters' findings. Returns the clusters whose history changed.
+// clusters' findings. Before `since` the same jobs waited as last time. Returns the clusters whose
+// history changed.
 std::set<std::string> diagnose_queues(Database& database, const JobReader& reader,
-                                      const Thresholds& limits);
-
-History load_history(Database& database, const std::string& cluster);
+                                      const Thresholds& limits, Time since);
 
 }  // namespace gputally

@@ -59,7 +59,8 @@ void mark_hour_stale(Database& database, std::int64_t host, Time hour) {
 
 void mark_rows_stale(Database& database, std::int64_t import) {
   database.run(
-      "INSERT OR IGNORE INTO stale_starts SELECT ifnull(start, 0) FROM jobs WHERE import = ?",
+      "INSERT OR IGNORE INTO stale_starts SELECT coalesce(start, submit, 0) FROM jobs WHERE import "
+      "= ?",
       import);
   mark_signals_stale(database, import);
   database.run(

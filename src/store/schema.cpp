@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x47505554;  // "GPUT"
 
-// Times are milliseconds since 1970. A released step never changes: add another.
+// Times are milliseconds since 1970. A released step never changes: add another. A cluster's
+// log has rows of earlier formats, so a step must leave their tables and columns able to take them.
 constexpr std::string_view kVersion1 = R"sql(
 -- Records: what the user gave us.
 CREATE TABLE imports (
@@ -205,11 +206,29 @@ constexpr std::string_view kVersion7 = R"sql(
 -- New blocks may have lists of multiples, and take their times from the row of series 0.
 )sql";
 
+constexpr std::string_view kVersion8 = R"sql(
+-- A job with no start is stale, and has its submission kept, by the time it was submitted.
+DROP INDEX jobs_by_start;
+CREATE INDEX jobs_by_start ON jobs (start, submit);
+
+-- Derived: what spares the past from being worked out again with each new record.
+CREATE INDEX submissions_by_wait ON submissions (wait_to, wait_from) WHERE wait_from < wait_to;
+CREATE TABLE history_days (day INTEGER PRIMARY KEY, data BLOB NOT NULL);
+ALTER TABLE vacancies ADD COLUMN premises INTEGER NOT NULL DEFAULT 0;
+DROP INDEX runs_by_host;
+CREATE INDEX runs_by_host ON runs (host, start);
+CREATE TABLE gists (host INTEGER, period INTEGER, data BLOB NOT NULL, PRIMARY KEY (host, period));
+CREATE TABLE periods (
+  node INTEGER, period INTEGER, reach INTEGER NOT NULL, claimed_on INTEGER NOT NULL,
+  matched_on INTEGER, summary BLOB NOT NULL, clock_fit BLOB, claims BLOB NOT NULL, matches BLOB,
+  PRIMARY KEY (node, period));
+)sql";
+
 constexpr std::array kMigrations = {
     Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks},
     Migration{kVersion3}, Migration{kVersion4},
     Migration{kVersion5}, Migration{kVersion6},
-    Migration{kVersion7}};
+    Migration{kVersion7}, Migration{kVersion8}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);

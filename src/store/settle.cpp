@@ -1,23 +1,21 @@
 #include "store/settle.h"
 
 #include <algorithm>
-#include <iterator>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "core/hash.h"
 #include "core/hostlist.h"
 #include "core/memory.h"
-#include "ledger/plan.h"
-#include "ledger/post.h"
 #include "store/archive.h"
 #include "store/day_reader.h"
 #include "store/depot.h"
 #include "store/diagnoser.h"
 #include "store/hostings.h"
-#include "store/node_reader.h"
+#include "store/node_planner.h"
+#include "store/node_records.h"
 #include "store/records.h"
 #include "store/rollup.h"
 
@@ -40,7 +38,8 @@ class Settler {
       : db_(database),
         settings_(settings),
         progress_(progress),
-        diagnoser_(database, settings, limits) {}
+        diagnoser_(database, settings, limits),
+        planner_(database, settings, diagnoser_) {}
 
   void settle() {
     if (!derived_with(db_, settings_)) start_over();
@@ -58,11 +57,12 @@ class Settler {
     return_freed_memory();
     settle_nodes();
     return_freed_memory();
-    changed_days_.merge(
+    std::set<Time> changed_days = planner_.changed_days();
+    changed_days.merge(
         diagnoser_.finish([&](std::size_t done, std::size_t all) { report(0.85, 1, done, all); }));
     return_freed_memory();
-    for (const Time day : changed_days_) roll_up(db_, day);
-    depot_of(db_).note_rollups(db_, changed_days_);
+    for (const Time day : changed_days) roll_up(db_, day);
+    depot_of(db_).note_rollups(db_, changed_days);
     db_.script("DELETE FROM stale_starts; DELETE FROM stale_days");
   }
 
@@ -78,8 +78,8 @@ class Settler {
         "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts;"
         "DELETE FROM nodes; DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup;"
         "DELETE FROM rollup_hours; DELETE FROM long_rollup; DELETE FROM project_rollup;"
-        "DELETE FROM hostings;"
-        "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT ifnull(start, 0) FROM jobs;"
+        "DELETE FROM hostings; DELETE FROM gists; DELETE FROM periods;"
+        "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT coalesce(start, submit, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     depot_of(db_).for_each_hour(
         db_, std::nullopt, [&](std::int64_t host, Time hour) { mark_hour_stale(db_, host, hour); });
@@ -91,7 +91,7 @@ class Settler {
     for (const std::string& key : settings_.label_keys) {
       if (!db_.column<int>("INSERT OR IGNORE INTO kept_labels VALUES (?) RETURNING 1", key).empty())
         db_.run(
-            "INSERT OR IGNORE INTO stale_starts SELECT ifnull(start, 0) FROM jobs WHERE "
+            "INSERT OR IGNORE INTO stale_starts SELECT coalesce(start, submit, 0) FROM jobs WHERE "
             "instr(labels, ?)",
             key);
     }
@@ -105,14 +105,20 @@ class Settler {
     return jobs;
   }
 
+  void note_change(std::int64_t host, Time since) {
+    Time& earliest = changed_since_.try_emplace(host, since).first->second;
+    earliest = std::min(earliest, since);
+    forget_gist(db_, host, since);
+    db_.run("INSERT OR IGNORE INTO stale_hosts VALUES (?)", host);
+  }
+
   void update_facts() {
-    for (const std::int64_t host : db_.column<std::int64_t>(
-             "SELECT host FROM stale_hosts UNION SELECT host FROM stale_days")) {
-      stale_hosts_.insert(host);
+    for (const std::int64_t host :
+         db_.column<std::int64_t>("DELETE FROM stale_hosts RETURNING host")) {
+      changed_since_.try_emplace(host, kDistantFuture);
       db_.run("INSERT OR REPLACE INTO host_facts VALUES (?, ?)", host,
-              Blob{pack(facts_of(load_records({host})))});
+              Blob{pack(facts_of(load_gist(db_, {host})))});
     }
-    db_.run("DELETE FROM stale_hosts");
   }
 
   void mark_runs_on_resized_nodes(Capacities before, Capacities after) {
@@ -123,33 +129,42 @@ class Settler {
     }
   }
 
+  // A job that has not started goes by the time of its submission.
   void merge_stale_runs(const Capacities& capacities) {
-    const std::string mark_hosts =
-        "INSERT OR IGNORE INTO stale_hosts SELECT host FROM runs WHERE start IN stale_starts";
-    db_.run(mark_hosts);
-    db_.run("DELETE FROM runs WHERE start IN stale_starts");
-    Statement records = db_.query(select_records<JobRecord>("start = ?"));
-    Statement insert = db_.query("INSERT INTO runs VALUES (?, ?, ?)");
-    std::map<std::pair<std::string, std::string>, std::int64_t> hosts;
+    Statement started = db_.query(select_records<JobRecord>("start = ?"));
+    Statement waiting = db_.query(select_records<JobRecord>("start ISNULL AND submit = ?"));
     for (Statement starts = db_.query("SELECT start FROM stale_starts"); starts.next();) {
       const auto start = starts.get<Time>(0);
-      if (start == kDistantPast) {
-        Statement waiting = db_.query(select_records<JobRecord>("start ISNULL"));
-        diagnoser_.replace_submissions(start, pending_submissions(read_jobs(waiting)));
-        continue;
-      }
-      std::vector<Run> merged = merge_runs(start, read_jobs(records.with(start)), capacities);
-      move_to_hosts(merged, hostings_, capacities);
-      diagnoser_.replace_submissions(start, submissions_of(merged));
-      std::map<std::int64_t, std::vector<Run>> by_host;
-      for (Run& run : merged) {
-        std::int64_t& host = hosts[{run.cluster, run.node}];
-        if (host == 0) host = host_id(db_, run.cluster, run.node);
-        by_host[host].push_back(std::move(run));
-      }
-      for (const auto& [host, runs] : by_host) insert.with(start, host, Blob{pack(runs)}).next();
+      std::vector<Run> runs = merge_runs(start, read_jobs(started.with(start)), capacities);
+      move_to_hosts(runs, hostings_, capacities);
+      std::vector<Submission> submissions = submissions_of(runs);
+      add_all(submissions, pending_submissions(read_jobs(waiting.with(start))));
+      diagnoser_.replace_submissions(start, submissions);
+      replace_runs(start, std::move(runs));
     }
-    db_.run(mark_hosts);
+  }
+
+  void replace_runs(Time start, std::vector<Run> runs) {
+    std::map<std::int64_t, std::vector<Run>> by_host;
+    for (Run& run : runs) {
+      std::int64_t& host = host_ids_[{run.cluster, run.node}];
+      if (host == 0) host = host_id(db_, run.cluster, run.node);
+      by_host[host].push_back(std::move(run));
+    }
+    for (const std::int64_t host :
+         db_.column<std::int64_t>("SELECT host FROM runs WHERE start = ?", start)) {
+      if (by_host.contains(host)) continue;
+      db_.run("DELETE FROM runs WHERE start = ? AND host = ?", start, host);
+      note_change(host, start);
+    }
+    for (const auto& [host, own] : by_host) {
+      if (!db_.column<int>(
+                  "INSERT INTO runs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET data = ?3 "
+                  "WHERE data != ?3 RETURNING 1",
+                  start, host, Blob{pack(own)})
+               .empty())
+        note_change(host, start);
+    }
   }
 
   void trace_stale_days() {
@@ -165,29 +180,9 @@ class Settler {
       if (!traces.empty())
         db_.run("INSERT INTO traces VALUES (?, ?, ?)", host, day, Blob{pack(traces)});
     }
-  }
-
-  template <class T>
-  void add_blobs(std::vector<T>& list, const std::string& sql, std::int64_t host) {
-    for (Statement rows = db_.query(sql, host); rows.next();)
-      std::ranges::move(unpack<std::vector<T>>(rows.get<Blob>(0).bytes), std::back_inserter(list));
-  }
-
-  template <class Record>
-  void add_rows(std::vector<Record>& list, std::int64_t host) {
-    Statement rows = db_.query(select_records<Record>("host = ?"), host);
-    add_all(list, read_records<Record>(rows));
-  }
-
-  NodeRecords load_records(const std::vector<std::int64_t>& hosts) {
-    NodeRecords records;
-    for (const std::int64_t host : hosts) {
-      add_blobs(records.runs, "SELECT data FROM runs WHERE host = ?", host);
-      add_blobs(records.traces, "SELECT data FROM traces WHERE host = ?", host);
-      add_rows(records.cards, host);
-      add_rows(records.outages, host);
-    }
-    return records;
+    for (Statement rows = db_.query("SELECT host, min(day) FROM stale_days GROUP BY host");
+         rows.next();)
+      note_change(rows.get<std::int64_t>(0), rows.get<Time>(1));
   }
 
   std::vector<Host> load_hosts() {
@@ -209,94 +204,37 @@ class Settler {
     std::set<std::int64_t> gone(ids.begin(), ids.end());
     std::size_t done = 0;
     for (const Node& node : nodes) {
-      const std::string identity = pack(node);
-      auto id = db_.value<std::int64_t>(
-          "SELECT id FROM nodes WHERE cluster = ? AND name = ? AND identity = ?", node.cluster,
-          node.name, Blob{identity});
-      const auto is_stale = [&](std::int64_t host) { return stale_hosts_.contains(host); };
-      if (!id || std::ranges::any_of(node.hosts, is_stale)) {
-        const auto [planned, plan] = plan_again(node, identity);
-        post_changed_days(planned, node, plan);
-        id = planned;
-      }
-      gone.erase(*id);
+      const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
+                                              node.cluster, node.name);
+      if (id) gone.erase(*id);
+      if (const auto since = first_change_to(node)) planner_.plan(node, *since);
       report(0.25, 0.85, ++done, nodes.size());
     }
-    for (const std::int64_t id : gone) {
-      for (const Time day : db_.column<Time>("SELECT day FROM node_days WHERE node = ?", id))
-        delete_day(id, day);
-      diagnoser_.forget_node(id);
-      db_.run("DELETE FROM nodes WHERE id = ?", id);
-    }
+    for (const std::int64_t id : gone) planner_.forget(id);
   }
 
-  std::pair<std::int64_t, Plan> plan_again(const Node& node, const std::string& identity) {
-    NodeRecords records = load_records(node.hosts);
-    const std::vector<Trace> traces = records.traces;
-    Plan plan = plan_node(node, std::move(records), settings_);
-    db_.run(
-        "INSERT INTO nodes (cluster, name, identity, inventory) VALUES (?1, ?2, ?3, ?4) "
-        "ON CONFLICT (cluster, name) DO UPDATE SET identity = ?3, inventory = ?4",
-        node.cluster, node.name, Blob{identity}, Blob{pack_inventory(plan.inventory)});
-    const auto id = db_.value<std::int64_t>("SELECT id FROM nodes WHERE cluster = ? AND name = ?",
-                                            node.cluster, node.name)
-                        .value_or(0);
-    diagnoser_.note_plan(id, plan, traces);
-    return {id, std::move(plan)};
-  }
-
-  void post_changed_days(std::int64_t id, const Node& node, const Plan& plan) {
-    std::vector<Time> sampled;
-    std::vector<Time> stale;
+  // The distant future, if its runs and traces are all as they were and something else is not.
+  std::optional<Time> first_change_to(const Node& node) {
+    std::optional<Time> since;
+    if (!db_.value<bool>("SELECT 1 FROM nodes WHERE cluster = ? AND name = ? AND identity = ?",
+                         node.cluster, node.name, Blob{pack(node)}))
+      since = kDistantFuture;
     for (const std::int64_t host : node.hosts) {
-      add_all(sampled, db_.column<Time>("SELECT day FROM traces WHERE host = ?", host));
-      add_all(stale, db_.column<Time>("SELECT day FROM stale_days WHERE host = ?", host));
+      if (const auto change = changed_since_.find(host); change != changed_since_.end())
+        since = std::min(since.value_or(kDistantFuture), change->second);
     }
-    sort_unique(sampled);
-    sort_unique(stale);
-    std::map<Time, std::int64_t> posted;
-    for (Statement rows = db_.query("SELECT day, fingerprint FROM node_days WHERE node = ?", id);
-         rows.next();) {
-      posted[rows.get<Time>(0)] = rows.get<std::int64_t>(1);
-    }
-
-    // A day's entries depend on its samples and its part of the plan, and on nothing else.
-    for_each_day(plan, sampled, [&](Time day, const Plan& part) {
-      const bool has_samples = std::ranges::binary_search(sampled, day);
-      const std::string packed = pack(part);
-      const std::int64_t print = fingerprint(has_samples ? packed + pack(node.hosts) : packed);
-      const auto before = posted.extract(day);
-      if (before && before.mapped() == print && !std::ranges::binary_search(stale, day)) return;
-      const Span span{day, day + kDay};
-      MeasuredDay measured = has_samples ? measure_day(db_, node.hosts, part, span, settings_)
-                                         : MeasuredDay{read_meters(part, {})};
-      diagnoser_.note_day(id, span, part, std::exchange(measured.profile, {}));
-      save_day(id, day, print, packed, post_entries(part, measured.meters, span));
-      changed_days_.insert(day);
-    });
-    for (const auto& [day, print] : posted) delete_day(id, day);
-  }
-
-  void save_day(std::int64_t node, Time day, std::int64_t print, const std::string& plan,
-                const Page& page) {
-    db_.run("INSERT OR REPLACE INTO node_days VALUES (?, ?, ?, ?, ?, ?)", node, day, print,
-            Blob{pack(total_by_line(page, day))}, Blob{plan}, Blob{pack(page)});
-  }
-
-  void delete_day(std::int64_t node, Time day) {
-    db_.run("DELETE FROM node_days WHERE node = ? AND day = ?", node, day);
-    diagnoser_.forget_day(node, day);
-    changed_days_.insert(day);
+    return since;
   }
 
   Database& db_;
   const LedgerSettings& settings_;
   const std::function<void(double)>& progress_;
   Diagnoser diagnoser_;
+  NodePlanner planner_;
   Hostings hostings_;
   std::vector<std::string> labels_;
-  std::set<std::int64_t> stale_hosts_;
-  std::set<Time> changed_days_;
+  std::map<std::pair<std::string, std::string>, std::int64_t> host_ids_;
+  std::map<std::int64_t, Time> changed_since_;  // By host.
 };
 
 }  // namespace

@@ -18,7 +18,9 @@ std::string remedy_for(int status) {
   switch (status) {
     case SQLITE_FULL:
     case SQLITE_IOERR:
-      return "free some space on its disk, and run this again; what was stored is safe";
+      return "free some space on its disk, or in TMPDIR if a temporary file has filled that, and "
+             "run "
+             "this again; what was stored is safe";
     case SQLITE_BUSY:
       return "another program has held it for a minute; try again when that is done";
     default:

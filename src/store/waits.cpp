@@ -1,5 +1,8 @@
 #include "store/waits.h"
 
+#include <map>
+#include <utility>
+
 #include "store/archive.h"
 
 namespace gputally {
@@ -7,45 +10,38 @@ namespace gputally {
 Waits::Waits()
     : scratch_(open_scratch(R"sql(
 CREATE TABLE waits (
-  cluster TEXT, day INTEGER, number INTEGER, until INTEGER, job BLOB,
-  PRIMARY KEY (cluster, day, number)) WITHOUT ROWID;
+  day INTEGER, number INTEGER, until INTEGER, job BLOB, PRIMARY KEY (day, number)) WITHOUT ROWID;
 )sql")) {}
 
-void Waits::add(const std::string& cluster, const Submission& job) {
+void Waits::add(Submission job) {
   if (job.wait.empty()) return;
+  if (job.run) job.run = Span{};
+  job.open = false;
   std::string packed;
   pack_into(packed, job);
-  scratch_.run("INSERT INTO waits VALUES (?, ?, ?, ?, ?)", cluster, floor_to(job.wait.from, kDay),
-               count_++, job.wait.to, Blob{packed});
+  scratch_.run("INSERT INTO waits VALUES (?, ?, ?, ?)", floor_to(job.wait.from, kDay), count_++,
+               job.wait.to, Blob{packed});
 }
 
-void Waits::forget(const std::string& cluster) {
-  scratch_.run("DELETE FROM waits WHERE cluster = ?", cluster);
-}
-
-void Waits::for_each_day(const std::string& cluster, Span days,
-                         const std::function<void(Span, const Day&)>& visit) {
-  Statement rows = scratch_.query(
-      "SELECT day, number, until, job FROM waits WHERE cluster = ? AND until > ? ORDER BY day",
-      cluster, days.from);
+void Waits::for_each_day(Span days,
+                         const std::function<void(Span, std::vector<Submission>)>& visit) {
+  Statement rows =
+      scratch_.query("SELECT day, number, job FROM waits WHERE until > ? ORDER BY day", days.from);
   bool more = rows.next();
-  Day waiting;
+  std::map<std::int64_t, Submission> waiting;
   for (Time day = days.from; day < days.to; day += kDay) {
-    std::erase_if(waiting, [&](const auto& wait) { return wait.second.until <= day; });
-    for (; more && rows.get<Time>(0) <= day; more = rows.next())
-      waiting[rows.get<std::int64_t>(1)] = {rows.get<Time>(2), rows.get<std::string>(3)};
-    visit({day, day + kDay}, waiting);
+    for (; more && rows.get<Time>(0) <= day; more = rows.next()) {
+      std::string_view bytes = rows.get<Blob>(2).bytes;
+      unpack_from(bytes, waiting[rows.get<std::int64_t>(1)]);
+    }
+    const Time end = day + kDay;
+    std::vector<Submission> jobs;
+    jobs.reserve(waiting.size());
+    for (const auto& [number, job] : waiting)
+      jobs.emplace_back(job).wait.to = std::min(job.wait.to, end);
+    std::erase_if(waiting, [end](const auto& wait) { return wait.second.wait.to <= end; });
+    visit({day, end}, std::move(jobs));
   }
-}
-
-std::vector<Submission> Waits::jobs_of(const Day& day) {
-  std::vector<Submission> jobs;
-  jobs.reserve(day.size());
-  for (const auto& [number, wait] : day) {
-    std::string_view bytes = wait.job;
-    unpack_from(bytes, jobs.emplace_back());
-  }
-  return jobs;
 }
 
 }  // namespace gputally

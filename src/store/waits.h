@@ -1,9 +1,8 @@
 #pragma once
 
-// The jobs that ever waited in a queue. Only one day's are in memory at a time.
+// The jobs that waited in a queue. Only one day's are in memory at a time.
 
 #include <functional>
-#include <map>
 
 #include "ledger/submissions.h"
 #include "store/sqlite.h"
@@ -12,22 +11,13 @@ namespace gputally {
 
 class Waits {
  public:
-  struct Wait {
-    Time until;
-    std::string job;  // Packed, it takes a fifth of the room, and most days need no more.
-  };
-  // In the order in which they were added.
-  using Day = std::map<std::int64_t, Wait>;
-
   Waits();
 
-  void add(const std::string& cluster, const Submission& job);
-  void forget(const std::string& cluster);
+  void add(Submission job);
 
-  // Calls `visit` for each of some whole UTC days, with the jobs that waited in it.
-  void for_each_day(const std::string& cluster, Span days,
-                    const std::function<void(Span, const Day&)>& visit);
-  static std::vector<Submission> jobs_of(const Day& day);
+  // Calls `visit` for each of some whole UTC days, with the jobs that waited in it, in the order in
+  // which they were added. Nothing in them tells what came after that day, but whether they ran.
+  void for_each_day(Span days, const std::function<void(Span, std::vector<Submission>)>& visit);
 
  private:
   Database scratch_;

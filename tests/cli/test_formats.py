@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from support import ROOT, TEN, report, run
+from support import ROOT, TEN, report, run, write_table
 
 
 def open_store(version):
@@ -40,6 +40,16 @@ def test_a_store_of_format_3_opens_whole():
     assert books["groups"][0]["causes"]["idle"] == {"hoarding": 3}
     (job,) = exported("jobs")
     assert (job["owner"], job["service_account"]) == ("CronJob/nightly", "robot")
+
+
+def test_a_store_of_format_8_opens_whole_and_takes_more():
+    store = open_store(8)
+    assert report(*store)["gpu_hours"]["allocated"] == 40 * 24 + 3
+    assert [row["job"] for row in exported("jobs") if not row["start"]] == ["waiting"]
+    late = write_table("late.csv", "job,start,end,node,gpus", [("late", TEN, TEN + 3600, "n2", 1)])
+    run("import", late, *store)
+    assert report(*store)["gpu_hours"]["allocated"] == 40 * 24 + 4
+    run("store", "check", *store)
 
 
 def readings(card, step):

@@ -100,7 +100,7 @@ std::vector<Finding> find_clock_offset(const std::vector<ClockFit>& fits) {
   std::vector<Finding> findings;
   for (const ClockFit* fit : all) {
     // Among hundreds of nodes with a few bursts of samples each, some fit another shift by chance.
-    if (!fit->continuous) continue;
+    if (!fit->is_continuous()) continue;
     if (auto finding = examine({fit})) findings.push_back(*finding);
   }
   return findings;

@@ -1,0 +1,47 @@
+#pragma once
+
+// How a node's cards were divided among jobs, over time.
+
+#include "core/records.h"
+
+namespace gputally {
+
+struct Division {
+  std::optional<int> replicas;
+  std::optional<int> shards;
+  std::optional<int> mps;
+  std::string mig_profile;
+
+  auto operator<=>(const Division&) const = default;
+  static auto fields(auto& self) {
+    return std::tie(self.replicas, self.shards, self.mps, self.mig_profile);
+  }
+};
+
+class Divisions {
+ public:
+  Divisions() = default;
+  explicit Divisions(const std::vector<CardRecord>& rows);
+
+  // By the inventory's row that is in force then, or else the nearest.
+  [[nodiscard]] Division at(Time time) const;
+
+  // The same within a span, without the rows that make no difference there.
+  [[nodiscard]] Divisions during(Span span) const;
+
+  static auto fields(auto& self) { return std::tie(self.rows_); }
+
+ private:
+  struct Row {
+    Time sight;
+    Span in_force;
+    Division division;
+
+    auto operator<=>(const Row&) const = default;
+    static auto fields(auto& self) { return std::tie(self.sight, self.in_force, self.division); }
+  };
+
+  std::vector<Row> rows_;  // In order.
+};
+
+}  // namespace gputally

@@ -1,0 +1,52 @@
+#include "ledger/gist.h"
+
+#include <set>
+
+namespace gputally {
+namespace {
+
+void add_outermost(std::set<const Run*>& telling, const std::vector<const Run*>& runs) {
+  if (runs.empty()) return;
+  const auto [first, last] =
+      std::ranges::minmax(runs, {}, [](const Run* run) { return run->span.from; });
+  telling.insert(
+      {first, last, std::ranges::max(runs, {}, [](const Run* run) { return run->span.to; })});
+}
+
+std::vector<Label> one_of(const std::vector<Label>& labels) {
+  return std::vector<Label>(labels.empty() ? 0 : 1);
+}
+
+}  // namespace
+
+std::vector<Run> telling_runs(const std::vector<Run>& runs) {
+  std::set<const Run*> telling;
+  std::set<std::string_view> uuids = {""};
+  std::vector<const Run*> snapshots;
+  std::vector<const Run*> recorded;
+  for (const Run& run : runs) {
+    (run.snapshot ? snapshots : recorded).push_back(&run);
+    for (const Claim& claim : run.claims) {
+      if (uuids.insert(claim.uuid).second) telling.insert(&run);
+    }
+  }
+  add_outermost(telling, snapshots);
+  add_outermost(telling, recorded);
+  std::vector<Run> few;
+  few.reserve(telling.size());
+  for (const Run* const run : telling) few.push_back(*run);
+  return few;
+}
+
+Gist gist_of(NodeRecords records) {
+  for (Trace& trace : records.traces) {
+    trace = {.device = trace.device,
+             .gpu_model = trace.gpu_model,
+             .sighted = trace.sighted,
+             .labels = one_of(trace.labels),
+             .processes = one_of(trace.processes)};
+  }
+  return {telling_runs(records.runs), join_traces(std::move(records.traces))};
+}
+
+}  // namespace gputally

@@ -1,0 +1,117 @@
+#include "ledger/period.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ledger/claims.h"
+#include "ledger/match.h"
+#include "ledger/outages.h"
+
+namespace gputally {
+namespace {
+
+Time reach_of(Span period, const std::vector<Run>& runs) {
+  Time end = period.to;
+  for (const Run& run : runs) {
+    if (period.contains(run.span.from)) end = std::max(end, run.span.to);
+  }
+  return ceil_to(end, kDay) + kPeriodMargin;
+}
+
+// Adds the later records that bear on a period's runs, and says how far it read. A run with no end
+// goes on while its label does, so that is not known beforehand.
+std::pair<NodeRecords, Time> read_ahead(const NodeRecords& own, Span period,
+                                        const RecordSource& records_in) {
+  for (Time reach = reach_of(period, own.runs);; reach += reach - period.to) {
+    NodeRecords records = records_in({period.to, reach});
+    add_all(records.runs, own.runs);
+    add_all(records.traces, own.traces);
+    std::ranges::sort(records.runs);
+    records.traces = join_traces(std::move(records.traces));
+    settle_open_runs(records);
+    if (reach_of(period, records.runs) <= reach) return {std::move(records), reach};
+  }
+}
+
+Plan starting_in(Span period, const Plan& plan) {
+  Plan own;
+  own.take_from(plan, [period](const Holding& holding) {
+    return holding.basis != Basis::kTelemetry && period.contains(holding.span.from);
+  });
+  return own;
+}
+
+std::vector<Trace> unaccounted_traces(NodeRecords records, const Premises& premises) {
+  drop_accounted_labels(records, premises.history);
+  for (Trace& trace : records.traces) {
+    Spans awake = wakes_that_end_faults(trace);
+    for (const Span span : premises.held_by_activity)
+      std::ranges::copy(touching(trace.awake, span), std::back_inserter(awake));
+    trace.awake = unite(std::move(awake));
+    trace.releases = {};
+    if (!premises.has_processes) trace.measured = {};
+  }
+  return std::move(records.traces);
+}
+
+void note_runs(Summary& summary, std::vector<Run> runs, Span period) {
+  std::erase_if(runs, [period](const Run& run) { return !period.contains(run.span.from); });
+  summary.gist.runs = telling_runs(runs);
+  for (const Run& run : runs) {
+    if (run.open) summary.caveats.open_runs.push_back(run.span.to);
+    if (run.span.to + kLabelLag > period.to) summary.gist.runs.push_back(run);
+  }
+  sort_unique(summary.gist.runs);
+}
+
+}  // namespace
+
+void Summary::add(Summary later) {
+  std::ranges::move(later.gist.runs, std::back_inserter(gist.runs));
+  std::ranges::move(later.gist.traces, std::back_inserter(gist.traces));
+  demand.add(later.demand);
+  caveats.index_unconfirmed |= later.caveats.index_unconfirmed;
+  caveats.index_distrusted |= later.caveats.index_distrusted;
+  caveats.unsized_shares |= later.caveats.unsized_shares;
+  add_all(caveats.open_runs, later.caveats.open_runs);
+  named_cards = std::move(later.named_cards);
+  add_all(models, later.models);
+  sort_unique(models);
+}
+
+Claims claim_period(Span period, const Premises& premises, const Summary& before,
+                    const Plan& earlier, const RecordSource& records_in) {
+  NodeRecords own = records_in(period);
+  own.traces = join_traces(std::move(own.traces));
+  auto [near, reach] = read_ahead(own, period, records_in);
+  std::erase_if(near.runs, [period](const Run& run) {
+    return run.span.from > period.to + std::max(kHandover, kLabelLag);
+  });
+
+  Plan plan = earlier;
+  plan.inventory = premises.inventory;
+  std::vector<Card>& cards = plan.inventory.cards;
+  for (const int index : before.named_cards) cards.push_back({.index = index});
+  hold_by_scheduler(plan, near, premises.divisions, premises.slurm_index);
+
+  Claims claims{starting_in(period, plan),
+                {.demand = demand_in(plan, period), .caveats = plan.inventory.caveats},
+                reach};
+  Summary& summary = claims.summary;
+  for (std::size_t at = premises.inventory.cards.size(); at < cards.size(); ++at)
+    summary.named_cards.push_back(cards[at].index);
+  for (const Holding& holding : claims.plan.holdings) summary.models.push_back(holding.gpu_model);
+  sort_unique(summary.models);
+  note_runs(summary, near.runs, period);
+  own.runs = std::move(near.runs);
+  add_all(own.runs, before.gist.runs);
+  summary.gist.traces = unaccounted_traces(std::move(own), premises);
+  return claims;
+}
+
+Plan match_period(Span period, Plan around, const std::vector<Trace>& traces) {
+  match_cards(around, traces);
+  return starting_in(period, around);
+}
+
+}  // namespace gputally

@@ -1,0 +1,94 @@
+"""A node is planned a period at a time, and only from the first that a change bears on."""
+
+import random
+from itertools import pairwise
+
+import pytest
+from support import TEN, figures, findings, job, report, run, shown, write_table
+from untidy_fleet import DAY, HOUR, UntidyFleet
+
+PERIOD = 16 * DAY
+JOINT = TEN - TEN % PERIOD + PERIOD
+DETAIL = ("--by", "node,card,job,project,gpu_model,match")
+
+
+def assert_as_if_imported_at_once(files):
+    assert figures(report(*DETAIL)) == figures(report(*files, *DETAIL))
+    assert report("--by", "day")["groups"] == report(*files, "--by", "day")["groups"]
+    assert findings() == findings(*files)
+
+
+@pytest.mark.embedded_only
+@pytest.mark.parametrize("seed", range(6))
+def test_it_makes_no_difference_where_a_period_ends(seed):
+    def books_from(start):
+        files = UntidyFleet(seed, start, days=12, infers=False).write("all")
+        losses = [(f["rule"], f["cards"], f["gpu_hours"]) for f in findings(*files)]
+        return report(*files, *DETAIL)["groups"], sorted(losses)
+
+    in_one_period = books_from(JOINT + 2 * DAY)
+    for days_before in (1, 4, 7, 10):
+        assert books_from(JOINT - days_before * DAY) == in_one_period
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_records_that_come_as_time_passes_give_the_books_of_one_import(seed):
+    fleet = UntidyFleet(seed, JOINT - 5 * DAY, days=60, infers=True)
+    cuts = [0, *sorted(fleet.time() for _ in range(6)), fleet.end]
+    files = []
+    for number, (since, until) in enumerate(pairwise(cuts)):
+        files += (new := fleet.write(number, since, until))
+        run("import", *new)
+        if number % 2 == 0:
+            assert_as_if_imported_at_once(files)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_records_that_come_in_any_order_give_the_books_of_one_import(seed):
+    fleet = UntidyFleet(seed, JOINT - 5 * DAY, days=60, infers=True)
+    cuts = [0, *sorted(fleet.time() for _ in range(3)), fleet.end]
+    files = [file for part in enumerate(pairwise(cuts)) for file in fleet.write(part[0], *part[1])]
+    random.Random(seed).shuffle(files)
+    for file in files:
+        run("import", file)
+    assert_as_if_imported_at_once(files)
+    assert shown("store", "check")["whole"]
+
+
+def samples_of(cards, since, until, step=60):
+    """Each card is busy within its span."""
+    rows = [
+        (time, "n1", gpu, 90 * (start <= time < end), 9000 * (start <= time < end))
+        for time in range(since, until, step)
+        for gpu, (start, end) in enumerate(cards)
+    ]
+    return write_table("samples.csv", "time,node,gpu,util,memory_used_mib", rows)
+
+
+def jobs_on_n1(**spans):
+    rows = [(name, start, end, "n1", 1) for name, (start, end) in spans.items()]
+    return write_table("jobs.csv", "job,start,end,node,gpus", rows)
+
+
+def test_jobs_that_start_together_on_either_side_of_a_joint_are_not_told_apart_by_a_guess():
+    end = JOINT + 2 * HOUR
+    jobs = jobs_on_n1(a=(JOINT - 1, end), b=(JOINT + 1, end))
+    samples = samples_of([(JOINT + 60, end), (0, 0), (0, 0)], JOINT - HOUR, end + HOUR)
+    assert report(jobs, samples)["match"]["apportioned"] == pytest.approx(4)
+
+
+def test_a_card_that_is_left_over_by_an_inference_of_the_period_before_is_only_inferred():
+    spans = {"a": (JOINT - HOUR, JOINT + 3 * HOUR), "b": (JOINT + HOUR, JOINT + 2 * HOUR)}
+    samples = samples_of(spans.values(), JOINT - 2 * HOUR, JOINT + 4 * HOUR)
+    assert report(jobs_on_n1(**spans), samples)["match"]["inferred"] == 5
+
+
+def test_work_that_comes_weeks_after_a_jobs_start_tells_which_card_it_had():
+    start, end = JOINT - DAY, JOINT + 2 * PERIOD
+    jobs = jobs_on_n1(long=(start, end), beside=(start - DAY, start + DAY))
+    cards = [(start - DAY, start + DAY), (0, 0), (end - DAY, end)]
+    run("import", jobs, samples_of(cards, start - DAY, end - 2 * DAY, HOUR))
+    run("import", samples_of(cards, start - DAY, end + DAY, HOUR))
+    (held,) = report("--by", "card", "--where", "job=long")["groups"]
+    assert held["key"] == {"card": "n1:2"}
+    assert job("long")["gpu_hours"]["used"] == pytest.approx(0.9 * 24, abs=1)
