@@ -12,6 +12,9 @@
 namespace gputally {
 namespace {
 
+// Of the submissions that waited or ran between ?1 and ?2, in the words of their index.
+constexpr const char* kAlive = R"(max(wait_to, ifnull("end", 0)) >= ?1 AND wait_from <= ?2)";
+
 template <class T>
 std::vector<T> unpack_each(Statement rows) {
   std::vector<T> all;
@@ -182,7 +185,9 @@ std::vector<Submission> submissions_of_gang(Database& database, const std::strin
 
 std::vector<Submission> submissions_waiting_in(Database& database, Span span) {
   return join_sightings(unpack_each<Submission>(database.query(
-      "SELECT data FROM submissions WHERE wait_to >= ? AND wait_from < ?", span.from, span.to)));
+      std::string("SELECT data FROM submissions WHERE wait_to >= ?1 AND wait_from < ?2 AND ") +
+          kAlive,
+      span.from, span.to)));
 }
 
 void for_each_waiting_in(Database& database, Span span,
@@ -192,8 +197,9 @@ void for_each_waiting_in(Database& database, Span span,
     for (const Submission& job : join_sightings(std::exchange(namesakes, {}))) visit(job);
   };
   for (Statement rows = database.query(
-           "SELECT data FROM submissions WHERE job IN (SELECT job FROM submissions "
-           "WHERE wait_to > ? AND wait_from < ? AND wait_from < wait_to) ORDER BY job",
+           std::string("SELECT data FROM submissions WHERE job IN (SELECT job FROM submissions "
+                       "WHERE wait_to > max(?1, wait_from) AND ") +
+               kAlive + ") ORDER BY job",
            span.from, span.to);
        rows.next();) {
     auto job = unpack<Submission>(rows.get<Blob>(0).bytes);
@@ -205,8 +211,7 @@ void for_each_waiting_in(Database& database, Span span,
 
 std::vector<Submission> submissions_alive_in(Database& database, Span span) {
   std::vector<Submission> jobs = join_sightings(unpack_each<Submission>(database.query(
-      R"(SELECT data FROM submissions WHERE wait_from <= ?2 AND max(wait_to, ifnull("end", 0)) >= ?1)",
-      span.from, span.to)));
+      std::string("SELECT data FROM submissions WHERE ") + kAlive, span.from, span.to)));
   std::erase_if(jobs, [&](const Submission& job) { return job.run && job.run->to <= span.from; });
   return jobs;
 }

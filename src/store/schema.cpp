@@ -212,7 +212,7 @@ DROP INDEX jobs_by_start;
 CREATE INDEX jobs_by_start ON jobs (start, submit);
 
 -- Derived: what spares the past from being worked out again with each new record.
-CREATE INDEX submissions_by_wait ON submissions (wait_to, wait_from) WHERE wait_from < wait_to;
+CREATE INDEX submissions_by_last_sight ON submissions (max(wait_to, ifnull("end", 0)), wait_from);
 CREATE TABLE history_days (day INTEGER PRIMARY KEY, data BLOB NOT NULL);
 ALTER TABLE vacancies ADD COLUMN premises INTEGER NOT NULL DEFAULT 0;
 DROP INDEX runs_by_host;
