@@ -67,8 +67,10 @@ def print_year(folder: Path, nodes: int) -> None:
         first = import_afresh(own)
         times.append(report_ms(own, days))
         later = add_a_job_to_each_node(own, nodes, days)
+        derived = cost_of(*ours("store", "rebuild", "--store", own / "store"))
         print(
             f"{8 * nodes} cards, {days} days: {first.peak_mib:.0f} MiB to import,"
+            f" {derived.peak_mib:.0f} MiB to derive the ledger alone,"
             f" {times[-1]:.1f} ms for idle hours by project,"
             f" {later.cpu_seconds:.2f} s of CPU to add a job to each node"
         )

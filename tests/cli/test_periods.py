@@ -1,6 +1,8 @@
 """A node is planned a period at a time, and only from the first that a change bears on."""
 
 import random
+import sqlite3
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -53,6 +55,36 @@ def test_records_that_come_in_any_order_give_the_books_of_one_import(seed):
         run("import", file)
     assert_as_if_imported_at_once(files)
     assert shown("store", "check")["whole"]
+
+
+def night(day):
+    """What a nightly import brings of one day. One job has waited since the first."""
+    start, end = JOINT + day * DAY, JOINT + (day + 1) * DAY
+    jobs = [(day, start, start, start + HOUR, "", "n1", 1), ("stuck", JOINT, "", "", end, "", 9)]
+    return [
+        write_table(f"jobs{day}.csv", "job,submit,start,end,seen,node,gpus", jobs),
+        write_table(f"cards{day}.csv", "node,gpus,seen,replicas", [("n1", 2, end, 4)]),
+        write_table(f"samples{day}.csv", "time,node,gpu,util", [(start + 60, "n1", 0, 90)]),
+    ]
+
+
+@pytest.mark.embedded_only
+def test_a_new_day_leaves_the_earlier_periods_and_their_queue_alone():
+    files = [file for day in range(40) for file in night(day)]
+    run("import", *files)
+    with closing(sqlite3.connect(".store/gputally.db")) as store:
+        store.executescript(
+            """CREATE TABLE redone (time);
+            CREATE TRIGGER planned AFTER UPDATE ON periods
+              BEGIN INSERT INTO redone VALUES (new.period); END;
+            CREATE TRIGGER judged AFTER INSERT ON vacancies
+              BEGIN INSERT INTO redone VALUES (new.day); END"""
+        )
+        run("import", *night(40))
+        assert store.execute("SELECT min(time) / 1000 FROM redone").fetchone() == (
+            JOINT + 2 * PERIOD,
+        )
+    assert_as_if_imported_at_once(files + night(40))
 
 
 def samples_of(cards, since, until, step=60):
