@@ -1,12 +1,12 @@
 #include "ledger/gist.h"
 
+#include <map>
 #include <set>
 
 namespace gputally {
 namespace {
 
 void add_outermost(std::set<const Run*>& telling, const std::vector<const Run*>& runs) {
-  if (runs.empty()) return;
   const auto [first, last] =
       std::ranges::minmax(runs, {}, [](const Run* run) { return run->span.from; });
   telling.insert(
@@ -22,16 +22,14 @@ std::vector<Label> one_of(const std::vector<Label>& labels) {
 std::vector<Run> telling_runs(const std::vector<Run>& runs) {
   std::set<const Run*> telling;
   std::set<std::string_view> uuids = {""};
-  std::vector<const Run*> snapshots;
-  std::vector<const Run*> recorded;
+  std::map<std::pair<bool, bool>, std::vector<const Run*>> kinds;
   for (const Run& run : runs) {
-    (run.snapshot ? snapshots : recorded).push_back(&run);
+    kinds[{run.snapshot, run.open}].push_back(&run);
     for (const Claim& claim : run.claims) {
       if (uuids.insert(claim.uuid).second) telling.insert(&run);
     }
   }
-  add_outermost(telling, snapshots);
-  add_outermost(telling, recorded);
+  for (const auto& [kind, alike] : kinds) add_outermost(telling, alike);
   std::vector<Run> few;
   few.reserve(telling.size());
   for (const Run* const run : telling) few.push_back(*run);

@@ -1,6 +1,7 @@
 #include "ledger/period.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "ledger/claims.h"
@@ -21,11 +22,13 @@ Time reach_of(Span period, const std::vector<Run>& runs) {
 // Adds the later records that bear on a period's runs, and says how far it read. A run with no end
 // goes on while its label does, so that is not known beforehand.
 std::pair<NodeRecords, Time> read_ahead(const NodeRecords& own, Span period,
+                                        const std::vector<Trace>& sightings,
                                         const RecordSource& records_in) {
   for (Time reach = reach_of(period, own.runs);; reach += reach - period.to) {
     NodeRecords records = records_in({period.to, reach});
     add_all(records.runs, own.runs);
     add_all(records.traces, own.traces);
+    add_all(records.traces, sightings);
     std::ranges::sort(records.runs);
     records.traces = join_traces(std::move(records.traces));
     settle_open_runs(records);
@@ -54,12 +57,26 @@ std::vector<Trace> unaccounted_traces(NodeRecords records, const Premises& premi
   return std::move(records.traces);
 }
 
-void note_runs(Summary& summary, std::vector<Run> runs, Span period) {
-  std::erase_if(runs, [period](const Run& run) { return !period.contains(run.span.from); });
-  summary.gist.runs = telling_runs(runs);
-  for (const Run& run : runs) {
+void add_names_shown_after(Time time, const std::vector<Trace>& traces,
+                           std::set<std::string_view>& names) {
+  for (const Trace& trace : traces) {
+    for (const Label& label : trace.labels) {
+      if (label.spans.back().to > time) names.insert(label.holder.job);
+    }
+  }
+}
+
+void note_runs(Summary& summary, NodeRecords near, Span period) {
+  std::erase_if(near.runs, [period](const Run& run) { return !period.contains(run.span.from); });
+  // Without its run, what is left of a SLUID's label would seem to be another job.
+  std::set<std::string_view> left;
+  add_names_shown_after(kDistantPast, summary.gist.traces, left);
+  add_names_shown_after(period.to, near.traces, left);
+  summary.gist.runs = telling_runs(near.runs);
+  for (const Run& run : near.runs) {
     if (run.open) summary.caveats.open_runs.push_back(run.span.to);
-    if (run.span.to + kLabelLag > period.to) summary.gist.runs.push_back(run);
+    if (run.span.to + kLabelLag > period.to || left.contains(run.sluid))
+      summary.gist.runs.push_back(run);
   }
   sort_unique(summary.gist.runs);
 }
@@ -80,13 +97,15 @@ void Summary::add(Summary later) {
 }
 
 Claims claim_period(Span period, const Premises& premises, const Summary& before,
-                    const Plan& earlier, const RecordSource& records_in) {
+                    const Plan& earlier, const std::vector<Trace>& sightings,
+                    const RecordSource& records_in) {
   NodeRecords own = records_in(period);
   own.traces = join_traces(std::move(own.traces));
-  auto [near, reach] = read_ahead(own, period, records_in);
-  std::erase_if(near.runs, [period](const Run& run) {
-    return run.span.from > period.to + std::max(kHandover, kLabelLag);
-  });
+  auto [near, reach] = read_ahead(own, period, sightings, records_in);
+  own.runs = near.runs;
+  add_all(own.runs, before.gist.runs);
+  std::erase_if(near.runs,
+                [period](const Run& run) { return run.span.from > period.to + kHandover; });
 
   Plan plan = earlier;
   plan.inventory = premises.inventory;
@@ -102,10 +121,8 @@ Claims claim_period(Span period, const Premises& premises, const Summary& before
     summary.named_cards.push_back(cards[at].index);
   for (const Holding& holding : claims.plan.holdings) summary.models.push_back(holding.gpu_model);
   sort_unique(summary.models);
-  note_runs(summary, near.runs, period);
-  own.runs = std::move(near.runs);
-  add_all(own.runs, before.gist.runs);
   summary.gist.traces = unaccounted_traces(std::move(own), premises);
+  note_runs(summary, std::move(near), period);
   return claims;
 }
 

@@ -19,7 +19,7 @@ struct Premises {
   Inventory inventory;  // With the cards that are known without jobs.
   Divisions divisions;
   SlurmIndex slurm_index = SlurmIndex::kUnknown;
-  Spans history;
+  Spans history;           // As much as is sure, wherever the runs with no end turn out to end.
   Spans held_by_activity;  // When a card that is awake needs no job to be held.
   bool has_processes = false;
 
@@ -31,7 +31,7 @@ struct Premises {
 
 // What the node's whole history needs of one period or more.
 struct Summary {
-  // Also has the runs that last into the next period, and the telemetry that no run accounts for.
+  // Also has the telemetry that no run accounts for, and the runs that labels may yet need.
   Gist gist;
   Demand demand;
   Caveats caveats;
@@ -54,9 +54,11 @@ struct Claims {
 // Gives the runs that start in some whole days, and the traces of those days.
 using RecordSource = std::function<NodeRecords(Span)>;
 
-// `earlier` has the claims that last until the period begins.
+// `earlier` has the claims that last until the period begins. `sightings` are traces that say only
+// when each device was first and last seen; just the last times within the reach make a difference.
 Claims claim_period(Span period, const Premises& premises, const Summary& before,
-                    const Plan& earlier, const RecordSource& records_in);
+                    const Plan& earlier, const std::vector<Trace>& sightings,
+                    const RecordSource& records_in);
 
 // Matches a period's claims to cards. `around` has all else that was held near them, and the cards
 // that earlier periods gave their jobs stand.

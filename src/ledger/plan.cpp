@@ -58,8 +58,13 @@ bool has_any(std::vector<Label> Trace::* kind, const std::vector<Trace>& traces)
   return std::ranges::any_of(traces, [kind](const Trace& one) { return !(one.*kind).empty(); });
 }
 
-Spans history_of(const HostFacts& facts) {
-  return facts.history ? unite({*facts.history}) : Spans{};
+// Its runs with no end may yet be cut short.
+Spans sure_history(const std::vector<Run>& runs) {
+  std::optional<Span> history;
+  for (const Run& run : runs) {
+    if (!run.snapshot) extend(history, {run.span.from, run.open ? run.span.from : run.span.to});
+  }
+  return unite({history.value_or(Span{})});
 }
 
 // The time for which no scheduler can say whether the cards were held.
@@ -117,9 +122,18 @@ Frame::Frame(const Node& node, NodeRecords records, const LedgerSettings& settin
                     .facts = {.has_cards = facts.has_cards, .has_telemetry = facts.has_telemetry}},
       .divisions = Divisions(records_.cards),
       .slurm_index = settings.slurm_index,
-      .history = history_of(facts),
+      .history = sure_history(records_.runs),
       .held_by_activity = has_labels_ ? Spans{} : unscheduled_,
       .has_processes = has_any(&Trace::processes, records_.traces)};
+  for (Trace& trace : records_.traces) trace.labels = trace.processes = {};
+}
+
+std::vector<Time> Frame::last_sights_in(Span span) const {
+  std::vector<Time> times;
+  for (const Trace& trace : records_.traces) {
+    if (trace.sighted && span.contains(trace.sighted->to)) times.push_back(trace.sighted->to);
+  }
+  return times;
 }
 
 Premises Frame::premises_of(Span period) const {
@@ -147,7 +161,7 @@ Backdrop Frame::finish(Summary all_periods) && {
   for (const int index : all_periods.named_cards) inventory.cards.push_back({.index = index});
   if (!node_.name.empty()) install_for_demand(inventory, all_periods.demand);
 
-  drop_accounted_labels(records_, history_of(facts));
+  drop_accounted_labels(records_, unite({facts.history.value_or(Span{})}));
   hold_by_label(plan, records_);
   Plan labelled{.holders = plan.holders, .holdings = plan.holdings};
   hold_by_process(plan, records_, unscheduled_);

@@ -21,6 +21,9 @@ class Frame {
 
   [[nodiscard]] Premises premises_of(Span period) const;
 
+  [[nodiscard]] const std::vector<Trace>& sightings() const { return records_.traces; }
+  [[nodiscard]] std::vector<Time> last_sights_in(Span span) const;
+
   [[nodiscard]] Backdrop finish(Summary all_periods) &&;
 
  private:

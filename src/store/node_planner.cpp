@@ -28,20 +28,15 @@ Time first_difference(const Plan& a, const Plan& b) {
 // up to the first whose premises differ or whose reach has a change, and works out the rest again.
 class Replanning {
  public:
-  Replanning(Database& database, std::int64_t id, const Node& node, Time since,
-             Diagnoser& diagnoser, DayPoster& poster)
-      : db_(database),
-        id_(id),
-        node_(node),
-        since_(since),
-        diagnoser_(diagnoser),
-        poster_(poster) {}
+  Replanning(Database& database, std::int64_t id, const Node& node, Diagnoser& diagnoser,
+             DayPoster& poster)
+      : db_(database), id_(id), node_(node), diagnoser_(diagnoser), poster_(poster) {}
 
-  Inventory run(Frame frame, Span all) && {
-    Summary summary = claim(all, frame);
+  Inventory run(Frame frame, Span all, Time since) && {
+    auto [summary, first_new_claim] = claim(all, frame, since);
     backdrop_ = std::move(frame).finish(std::move(summary));
     nameless_ = nameless_stays(backdrop_.whole);
-    const Time first_changed = match(all);
+    const Time first_changed = match(all, std::min(since, first_new_claim));
     if (first_changed < all.to) post({first_changed, all.to});
     save_clock_fit();
     // A lone period is never spared.
@@ -57,11 +52,16 @@ class Replanning {
     return blob ? std::optional{unpack<T>(*blob)} : std::nullopt;
   }
 
-  bool stands(const std::string& premises, std::int64_t print, Time period) {
+  Time reach_of(Time period) {
+    return db_.value<Time>("SELECT reach FROM periods WHERE node = ? AND period = ?", id_, period)
+        .value_or(period);
+  }
+
+  bool stands(const std::string& premises, std::int64_t print, Time period, Time since) {
     return db_
         .value<bool>(
             "SELECT " + premises + " = ? AND reach <= ? FROM periods WHERE node = ? AND period = ?",
-            print, since_, id_, period)
+            print, since, id_, period)
         .value_or(false);
   }
 
@@ -77,7 +77,8 @@ class Replanning {
     return plan;
   }
 
-  Summary claim(Span all, const Frame& frame) {
+  // Also returns when the first claim that is not as it was begins.
+  std::pair<Summary, Time> claim(Span all, const Frame& frame, Time since) {
     const RecordSource source = [this](Span days) { return load_records(db_, node_.hosts, days); };
     Summary so_far;
     Time changed = kDistantFuture;
@@ -85,41 +86,42 @@ class Replanning {
     for (Time from = all.from; from < all.to; from += kPeriod) {
       const Span period{from, from + kPeriod};
       const Premises premises = frame.premises_of(period);
-      const std::int64_t print = fingerprint_of(premises, node_.hosts);
-      spared = spared && stands("claimed_on", print, from);
+      const auto print_up_to = [&](Time reach) {
+        return fingerprint_of(premises, frame.last_sights_in({from - kPeriodMargin, reach}),
+                              node_.hosts);
+      };
+      spared = spared && stands("claimed_on", print_up_to(reach_of(from)), from, since);
       if (spared) {
         so_far.add(kept<Summary>("summary", from).value());
         continue;
       }
-      Claims claims = claim_period(period, premises, so_far,
-                                   held_in({from - kSecond, from}, kDistantPast), source);
+      Claims claims =
+          claim_period(period, premises, so_far, held_in({from - kSecond, from}, kDistantPast),
+                       frame.sightings(), source);
       changed = std::min(
           changed, first_difference(claims.plan, kept<Plan>("claims", from).value_or(Plan{})));
       db_.run(
           "INSERT INTO periods (node, period, reach, claimed_on, summary, claims) "
           "VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE "
           "SET reach = ?3, claimed_on = ?4, summary = ?5, claims = ?6",
-          id_, from, claims.reach, print, Blob{pack(claims.summary)}, Blob{pack(claims.plan)});
+          id_, from, claims.reach, print_up_to(claims.reach), Blob{pack(claims.summary)},
+          Blob{pack(claims.plan)});
       so_far.add(std::move(claims.summary));
     }
-    since_ = std::min(since_, changed);
-    return so_far;
+    return {std::move(so_far), changed};
   }
 
   // Returns the start of the first period that it did not spare.
-  Time match(Span all) {
+  Time match(Span all, Time since) {
     Time first = all.to;
     for (Time from = all.from; from < all.to; from += kPeriod) {
       const Span period{from, from + kPeriod};
-      const Span window{
-          from - kPeriodMargin,
-          db_.value<Time>("SELECT reach FROM periods WHERE node = ? AND period = ?", id_, from)
-              .value()};
+      const Span window{from - kPeriodMargin, reach_of(from)};
       Plan seen{.inventory = part_of(backdrop_.whole.inventory, window)};
       seen.inventory.facts.history = history_near(backdrop_.whole.inventory, period);
       seen.take_from(backdrop_.whole, window);
       const std::int64_t print = fingerprint_of(window, seen, nameless_in(period), node_.hosts);
-      if (from < first && stands("matched_on", print, from)) continue;
+      if (from < first && stands("matched_on", print, from, since)) continue;
       first = std::min(first, from);
       match_again(period, window, seen.inventory, print);
     }
@@ -206,7 +208,6 @@ class Replanning {
   Database& db_;
   std::int64_t id_;
   const Node& node_;
-  Time since_;
   Diagnoser& diagnoser_;
   DayPoster& poster_;
   Backdrop backdrop_;
@@ -226,8 +227,8 @@ void NodePlanner::plan(const Node& node, Time since) {
   for (const Run& run : gist.runs) all.to = std::max(all.to, ceil_to(run.span.to, kPeriod));
   forget(id, {kDistantPast, all.from});
   forget(id, {all.to, kDistantFuture});
-  Inventory inventory = Replanning(db_, id, node, since, diagnoser_, poster_)
-                            .run(Frame(node, std::move(gist), settings_), all);
+  Inventory inventory = Replanning(db_, id, node, diagnoser_, poster_)
+                            .run(Frame(node, std::move(gist), settings_), all, since);
   db_.run("UPDATE nodes SET inventory = ? WHERE id = ?", Blob{pack_inventory(std::move(inventory))},
           id);
   if (!node.name.empty()) diagnoser_.note_node(id);

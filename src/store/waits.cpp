@@ -37,8 +37,10 @@ void Waits::for_each_day(Span days,
     const Time end = day + kDay;
     std::vector<Submission> jobs;
     jobs.reserve(waiting.size());
-    for (const auto& [number, job] : waiting)
-      jobs.emplace_back(job).wait.to = std::min(job.wait.to, end);
+    for (const auto& [number, job] : waiting) {
+      jobs.push_back(job);
+      if (!job.run && job.wait.to >= end) jobs.back().wait.to = kDistantFuture;
+    }
     std::erase_if(waiting, [end](const auto& wait) { return wait.second.wait.to <= end; });
     visit({day, end}, std::move(jobs));
   }

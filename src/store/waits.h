@@ -15,8 +15,8 @@ class Waits {
 
   void add(Submission job);
 
-  // Calls `visit` for each of some whole UTC days, with the jobs that waited in it, in the order in
-  // which they were added. Nothing in them tells what came after that day, but whether they ran.
+  // Calls `visit` for each of some whole UTC days, with the jobs that waited in it. They stay the
+  // same when a job is only seen again later, whether it runs or still waits.
   void for_each_day(Span days, const std::function<void(Span, std::vector<Submission>)>& visit);
 
  private:

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import pairwise
 
 import pytest
-from support import TEN, figures, findings, job, report, run, shown, write_table
+from support import TEN, figures, findings, groups, job, report, run, shown, write_table
 from untidy_fleet import DAY, HOUR, UntidyFleet
 
 PERIOD = 16 * DAY
@@ -124,3 +124,45 @@ def test_work_that_comes_weeks_after_a_jobs_start_tells_which_card_it_had():
     (held,) = report("--by", "card", "--where", "job=long")["groups"]
     assert held["key"] == {"card": "n1:2"}
     assert job("long")["gpu_hours"]["used"] == pytest.approx(0.9 * 24, abs=1)
+
+
+def labelled_samples(times, label_at):
+    rows = [(time, "n1", 0, 90, label_at(time)) for time in times]
+    return write_table("samples.csv", "time,node,gpu,util,job", rows)
+
+
+def allocated_by(key, *files):
+    hours = groups(report(*files, "--by", key))
+    return {name: part["allocated"] for name, part in hours.items() if part["allocated"]}
+
+
+def test_a_label_counts_beyond_a_run_with_no_end_that_its_next_run_cut_short():
+    rows = [("a", TEN, "", TEN + DAY, "n1", 1), ("a", TEN + HOUR, TEN + 2 * HOUR, "", "n1", 1)]
+    jobs = write_table("jobs.csv", "job,start,end,seen,node,gpus", rows)
+    times = range(TEN, TEN + DAY, 60)
+    samples = labelled_samples(times, lambda time: "b" * (5 * HOUR <= time - TEN < 15 * HOUR))
+    assert allocated_by("job", jobs, samples) == {"a": 2, "b": pytest.approx(10, abs=0.02)}
+
+
+def test_a_sluid_that_lingers_into_the_next_period_is_not_another_job():
+    sluid = "s8G5M22WGXB100"
+    hours = {"first": (-9, -8), "a": (-5, -2), "later": (-1.5, -1), "last": (9, 10)}
+    rows = [
+        (name, *(int(JOINT + hour * HOUR) for hour in span), "n1", 1, sluid * (name == "a"))
+        for name, span in hours.items()
+    ]
+    jobs = write_table("jobs.csv", "job,start,end,node,gpus,sluid", rows)
+    times = range(JOINT - 9 * HOUR, JOINT + 10 * HOUR, 600)
+    samples = labelled_samples(times, lambda time: sluid * (abs(time - JOINT) < 5 * HOUR))
+    assert allocated_by("job", jobs, samples) == {"first": 1, "a": 3, "later": 0.5, "last": 1}
+
+
+def test_a_run_with_no_end_lasts_as_long_as_its_label_once_samples_resume():
+    start = JOINT - 9 * HOUR
+    row = ("a", start, "", start + HOUR, "n1", 1, "vision")
+    jobs = write_table("jobs.csv", "job,start,end,seen,node,gpus,project", [row])
+    run("import", jobs, labelled_samples(range(start, JOINT - 2 * HOUR, HOUR), lambda _: "a"))
+    assert allocated_by("project")["vision"] == 6
+    later = [(JOINT + 3 * DAY + hour * HOUR, "n1", 0, 0) for hour in range(3)]
+    run("import", write_table("later.csv", "time,node,gpu,util", later))
+    assert allocated_by("project") == {"vision": 7}

@@ -93,10 +93,8 @@ class UntidyFleet:
 
     def sample(self, node, cards):
         silence, error = self.time(), self.time()
-        # A job with no end is not carried on to where a label fades into a silence of days.
-        silent = range(silence, silence + (12 * HOUR if node == "open" else 2 * DAY))
         for time in range(self.start, self.end, HOUR):
-            if time in silent:
+            if silence <= time < silence + 2 * DAY:
                 continue
             for gpu, spells in enumerate(cards):
                 now = (cells for start, end, cells in spells if start <= time < end)

@@ -47,5 +47,11 @@ TEST(Waits, OfADayAreTheSameHoweverLongTheJobsGoOn) {
   EXPECT_EQ(first_day(day(2)).size(), 2);
 }
 
+TEST(Waits, OfJobsThatRanKeepTheirEndsWhichOrderThoseThatBeganTogether) {
+  Waits waits;
+  waits.add({.wait = {day(0), day(3)}, .run = Span{day(3), day(4)}});
+  EXPECT_EQ(by_day(waits, {day(0), day(1)}).front().at(0).wait.to, day(3));
+}
+
 }  // namespace
 }  // namespace gputally
