@@ -15,14 +15,14 @@ std::string_view name_of(Counsel counsel) {
   return kCounselNames[static_cast<std::size_t>(counsel)];
 }
 
-Json to_json(Bounds bounds, double factor = 1) {
+Json to_json(LowAndHigh bounds, double factor = 1) {
   return {{"low", or_null(bounds.low * factor)}, {"high", or_null(bounds.high * factor)}};
 }
 
 double hours_in(Span span) { return to_seconds(span.length()) / 3600; }
 
 // What the cards that it advises to add or remove cost over as long again. Blank for other advice.
-Bounds change_in_cost(const CapacityReport& report, const Past& past, const Capacity& pool) {
+LowAndHigh change_in_cost(const CapacityReport& report, const Past& past, const Capacity& pool) {
   const double each = report.rate_of(past, pool.kind).value_or(kBlank) * hours_in(pool.span);
   if (pool.counsel != Counsel::kBuy && pool.counsel != Counsel::kShrink) return {};
   return {pool.change.low * each, pool.change.high * each};
@@ -55,7 +55,7 @@ Json to_json(const CapacityReport& report, const Past& past, const Capacity& poo
   return json;
 }
 
-std::string between(Bounds bounds, double factor, int decimals) {
+std::string between(LowAndHigh bounds, double factor, int decimals) {
   const std::string low = number_text(bounds.low * factor, decimals);
   const std::string high = number_text(bounds.high * factor, decimals);
   return low == high ? low : low + " to " + high;
@@ -82,7 +82,7 @@ void add_pool(Screen& screen, const CapacityReport& report, const Past& past,
   line("unmet", is_blank(pool.unmet_hours)
                     ? "unknown, with no submit times"
                     : number_text(pool.unmet_hours, 1) + " GPU-hours spent waiting");
-  const Bounds won = pool.won_back_hours;
+  const LowAndHigh won = pool.won_back_hours;
   const auto rate = report.rate_of(past, pool.kind);
   line("win back",
        is_blank(won.low)
@@ -90,7 +90,7 @@ void add_pool(Screen& screen, const CapacityReport& report, const Past& past,
            : fmt::format("{} GPU-hours ({} cards{}), at a coverage of {}", between(won, 1, 1),
                          between(won, 1 / hours_in(pool.span), 1),
                          rate ? ", worth " + between(won, *rate, 2) : "", percent(pool.coverage)));
-  if (const Bounds cost = change_in_cost(report, past, pool); !is_blank(cost.low))
+  if (const LowAndHigh cost = change_in_cost(report, past, pool); !is_blank(cost.low))
     line("cost", fmt::format("would change by {} over {}", between(cost, 1, 2),
                              format_length(pool.span.length())));
 }

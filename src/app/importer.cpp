@@ -233,7 +233,7 @@ class Importer {
     ReadOptions options = request_.options;
     options.zone = Zone();
     if (options.cluster.empty()) options.cluster = cluster;
-    const auto import_output = [&](Command command) {
+    const auto import_output = [&](CommandLine command) {
       const std::string program = command.arguments.front();
       CommandSource output(std::move(command));
       import_stream(program, fmt::format("{}{} {}", kSlurmPrefix, cluster, program), output, 0,
@@ -242,8 +242,8 @@ class Importer {
     const Span span = span_until(request_.now);
     import_output(sacct_jobs(cluster, span));
     // Jobs alone still give a report, with fewer cards and no outages.
-    for (Command command : {scontrol_show("nodes", cluster), sacctmgr_events(cluster, span),
-                            sacctmgr_reservations(cluster, span)}) {
+    for (CommandLine command : {scontrol_show("nodes", cluster), sacctmgr_events(cluster, span),
+                                sacctmgr_reservations(cluster, span)}) {
       try {
         import_output(std::move(command));
       } catch (const StoreError&) {

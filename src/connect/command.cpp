@@ -44,7 +44,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-CommandSource::CommandSource(Command command) : errors_(memfd_create("errors", MFD_CLOEXEC)) {
+CommandSource::CommandSource(CommandLine command) : errors_(memfd_create("errors", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (errors_.number() < 0 || pipe2(ends.data(), O_CLOEXEC) != 0)
     throw Error("cannot start a program: " + system_reason());
@@ -107,7 +107,7 @@ std::size_t CommandSource::read(std::span<char> buffer) {
               "mend that, and run this again");
 }
 
-std::string output_of(Command command) {
+std::string output_of(CommandLine command) {
   CommandSource source(std::move(command));
   std::string text;
   std::string buffer(std::size_t{1} << 16, '\0');

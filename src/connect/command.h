@@ -12,7 +12,7 @@
 
 namespace gputally {
 
-struct Command {
+struct CommandLine {
   std::vector<std::string> arguments;    // Given to the program as they are, with no shell.
   std::vector<std::string> environment;  // NAME=value, over our own.
   std::optional<Duration> timeout;
@@ -22,7 +22,7 @@ struct Command {
 // A program's standard output. Reading its end throws, with what the program said, if it failed.
 class CommandSource final : public ByteSource {
  public:
-  explicit CommandSource(Command command);
+  explicit CommandSource(CommandLine command);
   ~CommandSource() override;
   CommandSource(const CommandSource&) = delete;
   CommandSource& operator=(const CommandSource&) = delete;
@@ -39,7 +39,7 @@ class CommandSource final : public ByteSource {
 // The words as a new program takes them, with a null at the end.
 std::vector<char*> pointers_to(std::vector<std::string>& words);
 
-std::string output_of(Command command);
+std::string output_of(CommandLine command);
 bool is_on_path(const std::string& program);
 
 }  // namespace gputally

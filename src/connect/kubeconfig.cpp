@@ -53,8 +53,8 @@ ApiServer from_inside_pod() {
 // Cloud providers give credentials through a program of theirs.
 void run_plugin(const Value& plugin, const fs::path& folder, HttpOptions& http) {
   const std::string program = plugin["command"].text();
-  Command command{.arguments = {contains(program, "/") ? (folder / program).string() : program},
-                  .timeout = kMinute};
+  CommandLine command{.arguments = {contains(program, "/") ? (folder / program).string() : program},
+                      .timeout = kMinute};
   for (const Value& argument : plugin["args"].items) command.arguments.push_back(argument.text());
   for (const Value& variable : plugin["env"].items)
     command.environment.push_back(variable["name"].text() + "=" + variable["value"].text());

@@ -8,8 +8,8 @@ namespace gputally {
 namespace {
 
 // Slurm reads and prints local times with no offset, which are ambiguous when clocks go back.
-Command in_utc(std::vector<std::string> arguments, const std::string& cluster,
-               const std::string& cluster_flag) {
+CommandLine in_utc(std::vector<std::string> arguments, const std::string& cluster,
+                   const std::string& cluster_flag) {
   if (!cluster.empty()) arguments.push_back(cluster_flag + cluster);
   return {std::move(arguments), {"TZ=UTC", "SLURM_TIME_FORMAT=%s", "LC_ALL=C"}};
 }
@@ -22,7 +22,7 @@ std::string slurm_time(Time time) {
 
 }  // namespace
 
-Command sacct_jobs(const std::string& cluster, Span span) {
+CommandLine sacct_jobs(const std::string& cluster, Span span) {
   const std::string fields =
       "Cluster,JobID,JobIDRaw,User,Account,Partition,State,Reason,Submit,Eligible,Start,End,"
       "ElapsedRaw,Suspended,Timelimit,NodeList,ReqTRES,AllocTRES,JobName";
@@ -33,33 +33,33 @@ Command sacct_jobs(const std::string& cluster, Span span) {
                 cluster, "--clusters=");
 }
 
-Command scontrol_show(const std::string& what, const std::string& cluster) {
-  Command command = in_utc({"scontrol", "--all", "show", what}, cluster, "--clusters=");
+CommandLine scontrol_show(const std::string& what, const std::string& cluster) {
+  CommandLine command = in_utc({"scontrol", "--all", "show", what}, cluster, "--clusters=");
   // Only the details say which cards a job has.
   if (what == "jobs") command.arguments.insert(command.arguments.begin() + 1, "--details");
   return command;
 }
 
-Command sacctmgr_events(const std::string& cluster, Span span) {
+CommandLine sacctmgr_events(const std::string& cluster, Span span) {
   return in_utc({"sacctmgr", "--parsable2", "show", "event", "event=node",
                  "start=" + slurm_time(span.from), "end=" + slurm_time(ceil_to(span.to, kSecond)),
                  "format=Cluster,NodeName,TimeStart,TimeEnd,State,Reason"},
                 cluster, "clusters=");
 }
 
-Command sacctmgr_reservations(const std::string& cluster, Span span) {
+CommandLine sacctmgr_reservations(const std::string& cluster, Span span) {
   return in_utc({"sacctmgr", "--parsable2", "show", "reservation", "start=" + slurm_time(span.from),
                  "end=" + slurm_time(ceil_to(span.to, kSecond)),
                  "format=Cluster,Name,TimeStart,TimeEnd,NodeNames,Flags"},
                 cluster, "clusters=");
 }
 
-Command slurm_command(std::vector<std::string> arguments, const std::string& cluster) {
+CommandLine slurm_command(std::vector<std::string> arguments, const std::string& cluster) {
   if (!cluster.empty()) arguments.insert(arguments.begin() + 1, "--clusters=" + cluster);
   return in_utc(std::move(arguments), "", "");
 }
 
-std::string answer_of(Command command) {
+std::string answer_of(CommandLine command) {
   const std::string program = command.arguments.front();
   command.timeout = 2 * kMinute;
   try {

@@ -84,7 +84,7 @@ Batch SlurmClient::past(Span span) {
   Batch batch;
   const ReadOptions options{.cluster = cluster()};
   if (options_.url.empty()) {
-    for (const Command& command :
+    for (const CommandLine& command :
          {sacct_jobs(options_.cluster, span), sacctmgr_events(cluster(), span),
           sacctmgr_reservations(cluster(), span)})
       add_answer(command.arguments.front(), answer_of(command), options, batch);

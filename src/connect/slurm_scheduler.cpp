@@ -79,7 +79,7 @@ class SlurmScheduler final : public Scheduler {
 
   // Variables such as SCANCEL_STATE and SQUEUE_USERS would change what these commands do.
   std::string call(std::vector<std::string> arguments) const {
-    Command command = slurm_command(std::move(arguments), cluster_);
+    CommandLine command = slurm_command(std::move(arguments), cluster_);
     command.without = {"SCANCEL_", "SQUEUE_"};
     return answer_of(std::move(command));
   }

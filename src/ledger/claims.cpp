@@ -125,7 +125,7 @@ class SchedulerClaims {
 
   // Sets the holding's share, and returns that of one unit.
   std::optional<Share> size_up(const Claim& claim, Holding& holding) {
-    const Division node = divisions_.at(holding.span.from);
+    const CardDivision node = divisions_.at(holding.span.from);
     std::optional<int> per_card = claim.per_card;
     std::string profile = claim.mig_profile;
     if (claim.unit == kUnitDevice) {

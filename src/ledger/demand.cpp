@@ -15,14 +15,14 @@ Share proven_share(const Holding& holding) {
 }
 
 // The number of cards that the holdings need, from each time at which any begins or ends.
-std::vector<Need> needs_of(const std::vector<Holding>& holdings, bool count_even_splits) {
+std::vector<CardsNeeded> needs_of(const std::vector<Holding>& holdings, bool count_even_splits) {
   std::map<Time, std::vector<std::pair<const Holding*, int>>> changes;
   for (const Holding& holding : holdings) {
     if (holding.basis == Basis::kEvenSplit && !count_even_splits) continue;
     changes[holding.span.from].emplace_back(&holding, 1);
     changes[holding.span.to].emplace_back(&holding, -1);
   }
-  std::vector<Need> needs;
+  std::vector<CardsNeeded> needs;
   std::map<std::optional<std::size_t>, Share> held;
   for (const auto& [time, list] : changes) {
     for (const auto& [holding, sign] : list) held[holding->card] += sign * proven_share(*holding);
@@ -71,14 +71,14 @@ std::ptrdiff_t installed_at(Time time, const std::vector<Card>& cards) {
 }
 
 // Until a card is retired, whatever meets one need meets each later one that is no greater.
-void keep_unmet(std::vector<Need>& needs, const std::vector<Card>& cards, Span period) {
+void keep_unmet(std::vector<CardsNeeded>& needs, const std::vector<Card>& cards, Span period) {
   Time first_retirement = kDistantFuture;
   for (const Card& card : cards) {
     if (!card.installed.empty())
       first_retirement = std::min(first_retirement, card.installed.front().to);
   }
   int greatest = 0;
-  for (const Need need : std::exchange(needs, {})) {
+  for (const CardsNeeded need : std::exchange(needs, {})) {
     if (!period.contains(need.time) || need.cards <= installed_at(need.time, cards)) continue;
     if (need.cards > greatest || need.time >= first_retirement) needs.push_back(need);
     greatest = std::max(greatest, need.cards);
@@ -96,7 +96,7 @@ void add_card(std::vector<Card>& cards, Time since) {
   cards.push_back({.index = index, .installed = {{since, kDistantFuture}}});
 }
 
-void meet(Inventory& inventory, Need need, Time first_job) {
+void meet(Inventory& inventory, CardsNeeded need, Time first_job) {
   std::vector<Card>& cards = inventory.cards;
   const Time time = need.time;
   for (auto have = installed_at(time, cards); have < need.cards; ++have) {
@@ -129,7 +129,7 @@ Demand demand_in(const Plan& plan, Span period) {
   Demand demand{.first_job = std::ranges::min(plan.holdings, {}, &Holding::span).span.from,
                 .pinned = pinned_beyond_installed(plan, period)};
   const bool jobs_alone = only_jobs_tell_of(plan.inventory);
-  const std::vector<Need> needs = needs_of(plan.holdings, jobs_alone);
+  const std::vector<CardsNeeded> needs = needs_of(plan.holdings, jobs_alone);
   for (std::size_t at = 0; at + 1 < needs.size(); ++at) {
     if (jobs_alone || needs[at + 1].time - needs[at].time > kHandover)
       demand.together.push_back(needs[at]);
@@ -150,7 +150,7 @@ void install_for_demand(Inventory& inventory, const Demand& demand) {
   for (std::size_t at = 0; at < demand.pinned.size(); ++at)
     install(inventory.cards.at(at), demand.pinned[at]);
   for (const auto* needs : {&demand.together, &demand.alone}) {
-    for (const Need need : *needs) meet(inventory, need, *demand.first_job);
+    for (const CardsNeeded need : *needs) meet(inventory, need, *demand.first_job);
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace gputally {
 
-struct Need {
+struct CardsNeeded {
   Time time;
   int cards = 0;
 
@@ -14,9 +14,9 @@ struct Need {
 // What jobs show of a node's cards, beyond what its inventories and telemetry do.
 struct Demand {
   std::optional<Time> first_job;
-  std::vector<Spans> pinned;   // For each card, when a job had it and nothing else shows it.
-  std::vector<Need> together;  // Of the jobs that ran at once.
-  std::vector<Need> alone;     // Of each job.
+  std::vector<Spans> pinned;          // For each card, when a job had it and nothing else shows it.
+  std::vector<CardsNeeded> together;  // Of the jobs that ran at once.
+  std::vector<CardsNeeded> alone;     // Of each job.
 
   void add(const Demand& later);
 

@@ -8,8 +8,8 @@ namespace gputally {
 
 Divisions::Divisions(const std::vector<CardRecord>& rows) {
   for (const CardRecord& row : rows) {
-    Division division{row.replicas, row.shards, row.mps, row.mig_profile};
-    if (division == Division{}) continue;
+    CardDivision division{row.replicas, row.shards, row.mps, row.mig_profile};
+    if (division == CardDivision{}) continue;
     const Time sight = row.seen.value_or(row.from.value_or(kDistantPast));
     rows_.push_back(
         {sight, row.from ? Span{*row.from, row.to.value_or(sight)} : Span{}, std::move(division)});
@@ -17,10 +17,10 @@ Divisions::Divisions(const std::vector<CardRecord>& rows) {
   sort_unique(rows_);
 }
 
-Division Divisions::at(Time time) const {
+CardDivision Divisions::at(Time time) const {
   if (rows_.empty()) return {};
   const auto distance = [&](const Row& row) {
-    return std::tuple<bool, Duration, const Division&>{
+    return std::tuple<bool, Duration, const CardDivision&>{
         !row.in_force.contains(time), std::chrono::abs(row.sight - time), row.division};
   };
   return std::ranges::min_element(rows_, {}, distance)->division;

@@ -6,13 +6,13 @@
 
 namespace gputally {
 
-struct Division {
+struct CardDivision {
   std::optional<int> replicas;
   std::optional<int> shards;
   std::optional<int> mps;
   std::string mig_profile;
 
-  auto operator<=>(const Division&) const = default;
+  auto operator<=>(const CardDivision&) const = default;
   static auto fields(auto& self) {
     return std::tie(self.replicas, self.shards, self.mps, self.mig_profile);
   }
@@ -24,7 +24,7 @@ class Divisions {
   explicit Divisions(const std::vector<CardRecord>& rows);
 
   // By the inventory's row that is in force then, or else the nearest.
-  [[nodiscard]] Division at(Time time) const;
+  [[nodiscard]] CardDivision at(Time time) const;
 
   // The same within a span, without the rows that make no difference there.
   [[nodiscard]] Divisions during(Span span) const;
@@ -35,7 +35,7 @@ class Divisions {
   struct Row {
     Time sight;
     Span in_force;
-    Division division;
+    CardDivision division;
 
     auto operator<=>(const Row&) const = default;
     static auto fields(auto& self) { return std::tie(self.sight, self.in_force, self.division); }

@@ -44,7 +44,7 @@ Plan starting_in(Span period, const Plan& plan) {
   return own;
 }
 
-std::vector<Trace> unaccounted_traces(NodeRecords records, const Premises& premises) {
+std::vector<Trace> unaccounted_traces(NodeRecords records, const PeriodPremises& premises) {
   drop_accounted_labels(records, premises.history);
   for (Trace& trace : records.traces) {
     Spans awake = wakes_that_end_faults(trace);
@@ -96,7 +96,7 @@ void Summary::add(Summary later) {
   sort_unique(models);
 }
 
-Claims claim_period(Span period, const Premises& premises, const Summary& before,
+Claims claim_period(Span period, const PeriodPremises& premises, const Summary& before,
                     const Plan& earlier, const std::vector<Trace>& sightings,
                     const RecordSource& records_in) {
   NodeRecords own = records_in(period);

@@ -15,7 +15,7 @@ constexpr Duration kPeriod = 16 * kDay;
 constexpr Duration kPeriodMargin = kDay;
 
 // All that a period's claims depend on, besides its records and the periods before it.
-struct Premises {
+struct PeriodPremises {
   Inventory inventory;  // With the cards that are known without jobs.
   Divisions divisions;
   SlurmIndex slurm_index = SlurmIndex::kUnknown;
@@ -56,7 +56,7 @@ using RecordSource = std::function<NodeRecords(Span)>;
 
 // `earlier` has the claims that last until the period begins. `sightings` are traces that say only
 // when each device was first and last seen; just the last times within the reach make a difference.
-Claims claim_period(Span period, const Premises& premises, const Summary& before,
+Claims claim_period(Span period, const PeriodPremises& premises, const Summary& before,
                     const Plan& earlier, const std::vector<Trace>& sightings,
                     const RecordSource& records_in);
 

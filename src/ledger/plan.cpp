@@ -108,7 +108,7 @@ Card part_of(const Card& card, Span span) {
 
 }  // namespace
 
-Frame::Frame(const Node& node, NodeRecords records, const LedgerSettings& settings)
+NodeFrame::NodeFrame(const Node& node, NodeRecords records, const LedgerSettings& settings)
     : node_(node),
       records_(std::move(records)),
       has_labels_(has_any(&Trace::labels, records_.traces)) {
@@ -128,7 +128,7 @@ Frame::Frame(const Node& node, NodeRecords records, const LedgerSettings& settin
   for (Trace& trace : records_.traces) trace.labels = trace.processes = {};
 }
 
-std::vector<Time> Frame::last_sights_in(Span span) const {
+std::vector<Time> NodeFrame::last_sights_in(Span span) const {
   std::vector<Time> times;
   for (const Trace& trace : records_.traces) {
     if (trace.sighted && span.contains(trace.sighted->to)) times.push_back(trace.sighted->to);
@@ -136,8 +136,8 @@ std::vector<Time> Frame::last_sights_in(Span span) const {
   return times;
 }
 
-Premises Frame::premises_of(Span period) const {
-  Premises part = premises_;
+PeriodPremises NodeFrame::premises_of(Span period) const {
+  PeriodPremises part = premises_;
   for (Card& card : part.inventory.cards) card.last_sample.reset();
   part.divisions = part.divisions.during(period.widened(kPeriodMargin));
   part.history = clip(part.history, period);
@@ -145,7 +145,7 @@ Premises Frame::premises_of(Span period) const {
   return part;
 }
 
-Backdrop Frame::finish(Summary all_periods) && {
+Backdrop NodeFrame::finish(Summary all_periods) && {
   records_.runs = std::move(all_periods.gist.runs);
   records_.traces = join_traces(std::move(all_periods.gist.traces));
   Plan plan{.inventory = {.cluster = node_.cluster,

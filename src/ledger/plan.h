@@ -14,12 +14,12 @@ struct Backdrop {
   Plan whole;
 };
 
-class Frame {
+class NodeFrame {
  public:
   // The records are all of its cards and outages, and the gist of the rest.
-  Frame(const Node& node, NodeRecords records, const LedgerSettings& settings);
+  NodeFrame(const Node& node, NodeRecords records, const LedgerSettings& settings);
 
-  [[nodiscard]] Premises premises_of(Span period) const;
+  [[nodiscard]] PeriodPremises premises_of(Span period) const;
 
   [[nodiscard]] const std::vector<Trace>& sightings() const { return records_.traces; }
   [[nodiscard]] std::vector<Time> last_sights_in(Span span) const;
@@ -29,7 +29,7 @@ class Frame {
  private:
   const Node& node_;
   NodeRecords records_;
-  Premises premises_;  // Over all time.
+  PeriodPremises premises_;  // Over all time.
   bool has_labels_ = false;
   bool unlisted_ = false;
   Spans unscheduled_;

@@ -18,7 +18,7 @@ enum class Counsel : std::uint8_t { kBuy, kWinBack, kKeep, kShrink, kUndecided }
 inline constexpr std::array<std::string_view, 5> kCounselNames = {"buy", "win_back", "keep",
                                                                   "shrink", "undecided"};
 
-struct Bounds {
+struct LowAndHigh {
   double low = kBlank;
   double high = kBlank;
 };
@@ -44,11 +44,11 @@ struct Capacity {
   std::vector<double> daily_means;  // From the start of `span`.
   std::vector<double> daily_peaks;
   double trend = kBlank;  // Cards in 30 days.
-  Bounds trend_bounds;
+  LowAndHigh trend_bounds;
   double unmet_hours = kBlank;  // Cards asked for, by the time that jobs waited for them.
-  Bounds won_back_hours;
+  LowAndHigh won_back_hours;
   int cards_needed = 0;
-  Bounds change;  // In cards, once those hours are won back.
+  LowAndHigh change;  // In cards, once those hours are won back.
   Counsel counsel = Counsel::kKeep;
   std::string advice;
   std::vector<Doubt> doubts;

@@ -32,7 +32,7 @@ class Replanning {
              DayPoster& poster)
       : db_(database), id_(id), node_(node), diagnoser_(diagnoser), poster_(poster) {}
 
-  Inventory run(Frame frame, Span all, Time since) && {
+  Inventory run(NodeFrame frame, Span all, Time since) && {
     auto [summary, first_new_claim] = claim(all, frame, since);
     backdrop_ = std::move(frame).finish(std::move(summary));
     nameless_ = nameless_stays(backdrop_.whole);
@@ -78,14 +78,14 @@ class Replanning {
   }
 
   // Also returns when the first claim that is not as it was begins.
-  std::pair<Summary, Time> claim(Span all, const Frame& frame, Time since) {
+  std::pair<Summary, Time> claim(Span all, const NodeFrame& frame, Time since) {
     const RecordSource source = [this](Span days) { return load_records(db_, node_.hosts, days); };
     Summary so_far;
     Time changed = kDistantFuture;
     bool spared = true;
     for (Time from = all.from; from < all.to; from += kPeriod) {
       const Span period{from, from + kPeriod};
-      const Premises premises = frame.premises_of(period);
+      const PeriodPremises premises = frame.premises_of(period);
       const auto print_up_to = [&](Time reach) {
         return fingerprint_of(premises, frame.last_sights_in({from - kPeriodMargin, reach}),
                               node_.hosts);
@@ -228,7 +228,7 @@ void NodePlanner::plan(const Node& node, Time since) {
   forget(id, {kDistantPast, all.from});
   forget(id, {all.to, kDistantFuture});
   Inventory inventory = Replanning(db_, id, node, diagnoser_, poster_)
-                            .run(Frame(node, std::move(gist), settings_), all, since);
+                            .run(NodeFrame(node, std::move(gist), settings_), all, since);
   db_.run("UPDATE nodes SET inventory = ? WHERE id = ?", Blob{pack_inventory(std::move(inventory))},
           id);
   if (!node.name.empty()) diagnoser_.note_node(id);

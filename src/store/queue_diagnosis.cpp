@@ -151,8 +151,8 @@ class Judge {
     return prints.prints();
   }
 
-  Waits waits_in(Span days) {
-    Waits waits;
+  WaitsByDay waits_in(Span days) {
+    WaitsByDay waits;
     if (!heeds_waits_) return waits;
     for_each_waiting_in(db_, days, [&](const Submission& job) {
       if (reader_.cluster_called(job.cluster) == name_) waits.add(job);

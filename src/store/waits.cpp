@@ -7,13 +7,13 @@
 
 namespace gputally {
 
-Waits::Waits()
+WaitsByDay::WaitsByDay()
     : scratch_(open_scratch(R"sql(
 CREATE TABLE waits (
   day INTEGER, number INTEGER, until INTEGER, job BLOB, PRIMARY KEY (day, number)) WITHOUT ROWID;
 )sql")) {}
 
-void Waits::add(Submission job) {
+void WaitsByDay::add(Submission job) {
   if (job.wait.empty()) return;
   if (job.run) job.run = Span{};
   job.open = false;
@@ -23,8 +23,8 @@ void Waits::add(Submission job) {
                job.wait.to, Blob{packed});
 }
 
-void Waits::for_each_day(Span days,
-                         const std::function<void(Span, std::vector<Submission>)>& visit) {
+void WaitsByDay::for_each_day(Span days,
+                              const std::function<void(Span, std::vector<Submission>)>& visit) {
   Statement rows =
       scratch_.query("SELECT day, number, job FROM waits WHERE until > ? ORDER BY day", days.from);
   bool more = rows.next();

@@ -9,9 +9,9 @@
 
 namespace gputally {
 
-class Waits {
+class WaitsByDay {
  public:
-  Waits();
+  WaitsByDay();
 
   void add(Submission job);
 

@@ -174,3 +174,13 @@ def test_includes_run_one_way_between_folders():
         own = order.index(file.relative_to(ROOT / "src").parts[0])
         for folder in re.findall(r'^#include "(\w+)/', file.read_text(), re.M):
             assert order.index(folder) <= own, f"{file} includes from {folder}"
+
+
+def test_no_two_headers_define_a_type_of_one_name():
+    """The linker would give both the same destructor, and say nothing."""
+    homes = {}
+    for file in (ROOT / "src").rglob("*.h"):
+        for name in re.findall(
+            r"^(?:struct|class|enum class) (\w+)[^;{]*\{", file.read_text(), re.M
+        ):
+            assert homes.setdefault(name, file) == file, name

@@ -9,15 +9,15 @@ using Names = std::vector<std::string>;
 
 Time day(int number) { return floor_to(kEarliestPlausible, kDay) + number * kDay; }
 
-std::vector<std::vector<Submission>> by_day(Waits& waits, Span days) {
+std::vector<std::vector<Submission>> by_day(WaitsByDay& waits, Span days) {
   std::vector<std::vector<Submission>> all;
   waits.for_each_day(
       days, [&](Span /*day*/, std::vector<Submission> jobs) { all.push_back(std::move(jobs)); });
   return all;
 }
 
-TEST(Waits, AreOnEachDayThatTheyTouchAndOnNoOther) {
-  Waits waits;
+TEST(WaitsByDay, AreOnEachDayThatTheyTouchAndOnNoOther) {
+  WaitsByDay waits;
   const auto add = [&](const std::string& job, Span wait) {
     waits.add({.holder = {.job = job}, .wait = wait});
   };
@@ -36,9 +36,9 @@ TEST(Waits, AreOnEachDayThatTheyTouchAndOnNoOther) {
             (std::vector<Names>{{"early"}, {"to midnight", "early"}, {"late", "early"}, {"late"}}));
 }
 
-TEST(Waits, OfADayAreTheSameHoweverLongTheJobsGoOn) {
+TEST(WaitsByDay, OfADayAreTheSameHoweverLongTheJobsGoOn) {
   const auto first_day = [](Time later) {
-    Waits waits;
+    WaitsByDay waits;
     waits.add({.wait = {day(0), later}});
     waits.add({.wait = {day(0), day(0) + kHour}, .run = Span{day(0) + kHour, later}});
     return by_day(waits, {day(0), day(1)}).front();
@@ -47,8 +47,8 @@ TEST(Waits, OfADayAreTheSameHoweverLongTheJobsGoOn) {
   EXPECT_EQ(first_day(day(2)).size(), 2);
 }
 
-TEST(Waits, OfJobsThatRanKeepTheirEndsWhichOrderThoseThatBeganTogether) {
-  Waits waits;
+TEST(WaitsByDay, OfJobsThatRanKeepTheirEndsWhichOrderThoseThatBeganTogether) {
+  WaitsByDay waits;
   waits.add({.wait = {day(0), day(3)}, .run = Span{day(3), day(4)}});
   EXPECT_EQ(by_day(waits, {day(0), day(1)}).front().at(0).wait.to, day(3));
 }
