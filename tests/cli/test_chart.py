@@ -67,10 +67,11 @@ def as_in_pod(pod, files, variables):
     (container,) = pod["containers"]
     line = ["bwrap", "--unshare-user", "--unshare-pid", "--die-with-parent", "--clearenv"]
     line += ["--uid", str(pod["securityContext"]["runAsUser"]), "--proc", "/proc", "--dev", "/dev"]
-    for path in ("/usr", "/lib", "/lib64", PROGRAM):
-        line += ["--ro-bind-try", path, path]
     for mount in container["volumeMounts"]:
         line += ["--dir" if mount.get("readOnly") else "--tmpfs", mount["mountPath"]]
+    # These come after the volumes, since the checkout may be under the pod's /tmp.
+    for path in ("/usr", "/lib", "/lib64", PROGRAM):
+        line += ["--ro-bind-try", path, path]
     for number, (path, text) in enumerate(files.items()):
         Path(f"file-{number}").write_text(text)
         line += ["--ro-bind", f"file-{number}", path]
