@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "app/importer.h"
+#include "app/reclaim_filter.h"
 #include "app/screen.h"
 #include "core/text.h"
 #include "store/findings.h"
@@ -35,36 +36,61 @@ Time end_of(const ExemptionText& text, const Zone& zone, Time now) {
   return end;
 }
 
+// The jobs that an exemption may be meant for, by cluster and holder, each with its evidence.
+using Candidates = std::map<std::pair<std::string, Holder>, std::string>;
+
 // A job's id may come round again, or be another namespace's too, so its owners go with it.
-void name_job(AuditEntry& entry, Store& store, const Config& config,
-              const ReclaimSettings& settings, const std::string& job,
-              const std::vector<Filter>& where) {
+Candidates jobs_called(const std::string& job, const std::vector<Filter>& where, Store& store,
+                       const Config& config, const ReclaimSettings& settings, Time now) {
   bring_up_to_date(store, config);
   AuditLog none("", Transaction::Mode::kRead);
   const Terms terms = config.terms();
-  std::set<std::pair<std::string, Holder>> found;
-  const auto consider = [&](const std::string& cluster, const Holder& holder) {
-    if (holder.job == job && passes(where, {{.cluster = cluster}, Tenure::kFloating, holder}))
-      found.emplace(cluster, Holder{holder.job, holder.tenant, holder.project, holder.user});
+  Candidates found;
+  const auto consider = [&](const Tenancy& tenancy, const Holder& holder) {
+    if (holder.job != job || !passes(where, keys_of(tenancy))) return;
+    found.try_emplace(
+        {tenancy.cluster, {holder.job, holder.tenant, holder.project, holder.user}},
+        Json{{"keys", keys_for_log(tenancy)}}.dump(-1, ' ', true, Json::error_handler_t::replace));
   };
   for (const Tenancy& tenancy :
-       take_survey(store.database(), none, config.ledger, settings, terms, entry.time).tenancies) {
-    consider(tenancy.cluster, tenancy.holder);
-    for (const HeldRun& run : tenancy.runs) consider(tenancy.cluster, run.record.holder);
+       take_survey(store.database(), none, config.ledger, settings, terms, now).tenancies) {
+    consider(tenancy, tenancy.holder);
+    for (const HeldRun& run : tenancy.runs) consider(tenancy, run.record.holder);
   }
   const JobReader reader(store.database(), config.ledger);
   for (Submission& waiting :
-       waiting_at(entry.time, submissions_named(store.database(), job), settings.fresh)) {
-    terms.assign(reader.cluster_called(waiting.cluster), waiting.holder, entry.time);
-    consider(reader.cluster_called(waiting.cluster), waiting.holder);
+       waiting_at(now, submissions_named(store.database(), job), settings.fresh)) {
+    const std::string cluster = reader.cluster_called(waiting.cluster);
+    terms.assign(cluster, waiting.holder, now);
+    consider({.cluster = cluster, .holder = waiting.holder, .runs = {{waiting}}}, waiting.holder);
   }
   if (found.empty())
     throw NotFound("no job " + quote(job) + " is running or waiting",
                    "a job that has just been submitted shows within a minute");
-  if (found.size() > 1)
-    throw UsageError("several jobs are called " + quote(job),
-                     "pick one with --where project=NAME or cluster=NAME");
-  std::tie(entry.cluster, entry.holder) = *found.begin();
+  return found;
+}
+
+// The job may have ended since, so the log names it, and not the books.
+Candidates exempt_jobs_called(const std::string& job, const std::vector<Filter>& where,
+                              const std::vector<AuditEntry>& exemptions) {
+  Candidates found;
+  for (const AuditEntry& one : exemptions) {
+    if (one.holder.job == job && passes(where, keys_of(one)))
+      found.try_emplace({one.cluster, one.holder}, one.evidence);
+  }
+  if (found.empty())
+    throw NotFound("job " + quote(job) + " has no exemption of its own",
+                   "reclaim lists the exemptions");
+  return found;
+}
+
+void name_job(AuditEntry& entry, const Candidates& candidates) {
+  const auto& [job, evidence] = *candidates.begin();
+  if (candidates.size() > 1)
+    throw UsageError("several jobs are called " + quote(job.second.job),
+                     "pick one with --where project=NAME, user=NAME or cluster=NAME");
+  std::tie(entry.cluster, entry.holder) = job;
+  entry.evidence = evidence;
 }
 
 void name_scope(AuditEntry& entry, const std::vector<Filter>& where) {
@@ -115,14 +141,18 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
       throw UsageError("the exemption is for over " + format_length(settings.longest_exemption),
                        "ask for less, or ask an administrator");
   }
-  text.job.empty() ? name_scope(entry, where)
-                   : name_job(entry, store, config, settings, to_utf8(text.job), where);
+  AuditLog log(store.place(), Transaction::Mode::kWrite);
+  if (const std::string job = to_utf8(text.job); job.empty()) {
+    name_scope(entry, where);
+  } else {
+    name_job(entry, text.revoke ? exempt_jobs_called(job, where, log.exemptions_at(entry.time))
+                                : jobs_called(job, where, store, config, settings, entry.time));
+  }
   const Holder& holder = entry.holder;
   entry.subject =
       Json{entry.cluster, holder.tenant, holder.project, holder.user, holder.workload, holder.job}
           .dump(-1, ' ', true, Json::error_handler_t::replace);
 
-  AuditLog log(store.place(), Transaction::Mode::kWrite);
   if (text.revoke &&
       std::ranges::count(log.exemptions_at(entry.time), entry.subject, &AuditEntry::subject) == 0)
     throw NotFound(scope_of(entry) + " has no exemption of its own",
@@ -150,11 +180,7 @@ AuditReport read_audit_log(const std::filesystem::path& place, const Query& quer
   AuditLog(place, Transaction::Mode::kRead)
       .for_each_in({query.from.value_or(kDistantPast), query.to.value_or(kDistantFuture)},
                    [&](AuditEntry entry) {
-                     if (!passes(query.where,
-                                 {{.cluster = entry.cluster},
-                                  entry.holder == Holder{} ? Tenure::kUnheld : Tenure::kFloating,
-                                  entry.holder}))
-                       return;
+                     if (!query.where.empty() && !passes(query.where, keys_of(entry))) return;
                      if (report.count++ >= paging.offset && report.entries.size() < paging.most)
                        report.entries.push_back(std::move(entry));
                    });

@@ -142,6 +142,13 @@ class CaveatList {
           "cluster, or import sinfo or a cards table",
           names);
     }
+    if (const auto names = nodes_where([](const Outline& n) { return n.caveats.ambiguous_cards; });
+        !names.empty()) {
+      say("on {}, two UUIDs were reported at one index at the same time, so jobs may be joined to "
+          "the wrong cards, and reclaim spares them; if two machines have one name, rename one or "
+          "give its agent --node",
+          names);
+    }
     if (const auto names = nodes_where(may_list_replicas_as_cards); !names.empty()) {
       say("on {}, the scheduler lists several times the cards that telemetry sees; if they are "
           "time-sliced or carved, import a node list that has the labels nvidia.com/gpu.count and "

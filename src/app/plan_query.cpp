@@ -80,9 +80,8 @@ ReleasePolicy release_from(const PlanText& text) {
                        .least_grade = Grade::kInferred};
   policy.after = length_flag("--release", text.release, kMinute).value_or(policy.after);
   policy.grace = length_flag("--grace", text.grace, {}).value_or(policy.grace);
-  policy.below_percent =
-      static_cast<int>(percent_flag("--release-below", text.release_below, 1, kWorkingPercent)
-                           .value_or(policy.below_percent));
+  if (const auto below = percent_flag("--release-below", text.release_below, 1, kWorkingPercent))
+    policy.below_percent = static_cast<int>(*below);
   return policy;
 }
 

@@ -36,7 +36,8 @@ ReclaimCase case_of(const Decision& decision, const Terms& terms) {
                   .reason = std::string(decision.reason),
                   .detail = decision.detail + (decision.note.empty() ? "" : " " + decision.note),
                   .over_cap = decision.over_cap,
-                  .idleness = decision.idleness};
+                  .idleness = decision.idleness,
+                  .keys = keys_of(tenancy)};
   for (const HeldRun& run : tenancy.runs) one.jobs.push_back(run.record.holder.job);
   if (tenancy.progress.warned && !decision.withdraws) one.due = tenancy.progress.due;
   return one;
@@ -48,8 +49,7 @@ struct Look {
        std::optional<Time> at)
       : terms(config.terms()),
         schedulers(live, config.zone),
-        survey(take_survey(store.database(), log, config.ledger, live.reclaim, terms,
-                           at.value_or(clock_now()))),
+        survey(take_survey(store.database(), log, config.ledger, live.reclaim, terms, at)),
         decisions(decide(
             survey, live.reclaim, terms, [&](const Tenancy& tenancy, const ReclaimPolicy& policy) {
               return at ? Clearance{} : schedulers.clearance_of(tenancy, policy, survey.now);
@@ -60,8 +60,13 @@ struct Look {
   [[nodiscard]] ReclaimReport report(const Config& config) const {
     ReclaimReport report{.time = floor_to(survey.now, kSecond),
                          .zone = config.zone,
-                         .running = std::ssize(survey.tenancies),
-                         .exemptions = survey.exemptions};
+                         .running = std::ssize(survey.tenancies)};
+    for (const AuditEntry& entry : survey.exemptions) {
+      Exemption& exemption = report.exemptions.emplace_back(Exemption{entry});
+      for (const Tenancy& tenancy : survey.tenancies) {
+        if (exempts(entry, tenancy)) exemption.jobs.push_back(keys_of(tenancy));
+      }
+    }
     if (survey.tripped)
       report.breaker =
           fmt::format("At {}, {}", format_time(floor_to(survey.tripped->time, kSecond)),
@@ -207,22 +212,36 @@ class Round {
            shown);
     Scheduler& scheduler = *look.schedulers.named(decision->tenancy->scheduler);
     const Target target = target_of(*decision->tenancy, *decision->policy);
-    std::string done = "sent it SIG" + decision->policy->checkpoint_signal;
+    Release release{"sent it SIG" + decision->policy->checkpoint_signal};
     try {
       if (signals) scheduler.signal(target, decision->policy->checkpoint_signal);
-      if (!signals) done = scheduler.release(target, reason_for_release(*decision));
+      if (!signals) release = scheduler.release(target, reason_for_release(*decision));
     } catch (const Error& error) {
       warnings_.push_back(fmt::format("job {} could not be released: {}; {}",
                                       decision->tenancy->holder.job, error.what(), error.remedy()));
       return record(entry_for(*decision, AuditEvent::kFailed, error.what()), shown);
     }
+    if (!release.failures.empty()) {
+      const AuditEntry entry = entry_for(*decision, AuditEvent::kPartlyReleased,
+                                         fmt::format("gputally {}, and could not end the rest: {}.",
+                                                     release.done, join(release.failures, "; ")));
+      record(entry, shown);
+      return announce_partial_release(entry);
+    }
     record(entry_for(*decision, signals ? AuditEvent::kSignalled : AuditEvent::kReleased,
-                     "gputally " + done + "."),
+                     "gputally " + release.done + "."),
            shown);
     if (!signals)
       notify(live_.notify, notice_of(AuditEvent::kReleased, *decision,
                                      look.terms.entry_for(decision->tenancy->holder), clock_now(),
-                                     config_.zone, done));
+                                     config_.zone, release.done));
+  }
+
+  void announce_partial_release(const AuditEntry& entry) {
+    warnings_.push_back(
+        fmt::format("job {} was only partly released: {}", entry.holder.job, entry.detail));
+    const Terms terms = config_.terms();
+    notify(live_.notify, notice_of_partial_release(entry, terms.entry_for(entry.holder)));
   }
 
   // Returns the tenancies whose cards it found free.
@@ -233,18 +252,31 @@ class Round {
       if (!live_.reclaim.covers(entry.cluster)) continue;
       const auto [name, target] = target_in(entry.evidence);
       Scheduler* const scheduler = schedulers.named(name);
-      bool holds = true;
+      if (scheduler == nullptr) continue;
+      std::vector<std::string> holding;
       try {
-        if (scheduler == nullptr) continue;
-        holds = scheduler->still_holds(target);
+        for (const TargetRun& run : target.runs) {
+          if (scheduler->still_holds({target.account, {run}})) holding.push_back(run.job);
+        }
       } catch (const Error& error) {
         warnings_.push_back(fmt::format("whether job {} has let go is not known: {}",
                                         entry.holder.job, error.what()));
         continue;
       }
+      const bool holds = !holding.empty();
       if (holds && clock_now() - entry.time < kLongestEnding) continue;
       entry.time = clock_now();
       entry.by = request_.by;
+      if (holds && holding.size() < target.runs.size()) {
+        entry.event = AuditEvent::kPartlyReleased;
+        entry.detail = fmt::format(
+            "Some of its parts have ended, and {} after its release these "
+            "still hold cards: {}.",
+            format_length(kLongestEnding), some_of(holding));
+        log_.add(entry);
+        announce_partial_release(entry);
+        continue;
+      }
       entry.event = holds ? AuditEvent::kNotFreed : AuditEvent::kFreed;
       entry.detail = holds ? "It still holds its cards, " + format_length(kLongestEnding) + " on."
                            : "Its scheduler has its cards back.";
@@ -285,7 +317,7 @@ class Round {
 ReclaimReport preview_reclaim(Store& store, const Config& config, const LiveConfig& live,
                               std::optional<Time> at) {
   const std::optional<std::string> outdated = bring_up_to_date(store, config);
-  AuditLog log(at ? "" : store.place(), Transaction::Mode::kRead);
+  AuditLog log(store.place(), Transaction::Mode::kRead);
   ReclaimReport report = Look(store, log, config, live, at).report(config);
   if (outdated) report.warnings.push_back(*outdated);
   return report;
@@ -304,11 +336,12 @@ ReclaimReport run_reclaim_round(Store& store, const Config& config, const LiveCo
 }
 
 void narrow(ReclaimReport& report, const std::vector<Filter>& where, bool conceal) {
-  const auto is_out = [&](const auto& one) {
-    return !passes(where, {{.cluster = one.cluster}, Tenure::kFloating, one.holder});
-  };
-  std::erase_if(report.cases, is_out);
-  std::erase_if(report.exemptions, is_out);
+  const auto is_in = [&](const KeyValues& keys) { return passes(where, keys); };
+  std::erase_if(report.cases, [&](const ReclaimCase& one) { return !is_in(one.keys); });
+  std::erase_if(report.exemptions, [&](const Exemption& one) {
+    const bool of_running_job = !one.entry.holder.job.empty() && !one.jobs.empty();
+    return std::ranges::none_of(one.jobs, is_in) && (of_running_job || !is_in(keys_of(one.entry)));
+  });
   if (!conceal) return;
   report.running = -1;
   report.warnings.clear();

@@ -9,6 +9,7 @@
 
 #include "app/live_config.h"
 #include "app/paging.h"
+#include "app/reclaim_filter.h"
 #include "govern/reclaim.h"
 #include "ledger/books.h"
 #include "store/store.h"
@@ -31,6 +32,12 @@ struct ReclaimCase {
   bool over_cap = false;
   Idleness idleness;
   std::optional<AuditEvent> outcome;  // Of acting on it in this round.
+  KeyValues keys;
+};
+
+struct Exemption {
+  AuditEntry entry;
+  std::vector<KeyValues> jobs;  // The running ones that it covers.
 };
 
 struct ReclaimReport {
@@ -41,11 +48,11 @@ struct ReclaimReport {
   std::int64_t running = 0;
   std::optional<std::string> breaker;  // Why it is open.
   std::vector<ReclaimCase> cases;
-  std::vector<AuditEntry> exemptions;
+  std::vector<Exemption> exemptions;
   std::vector<std::string> warnings;
 };
 
-// Decides, and neither acts nor writes. For a time in the past it asks no scheduler, and no log.
+// Decides, and neither acts nor writes. For a time in the past it asks no scheduler.
 ReclaimReport preview_reclaim(Store& store, const Config& config, const LiveConfig& live,
                               std::optional<Time> at);
 

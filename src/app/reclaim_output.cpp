@@ -85,7 +85,7 @@ std::string render_table(const ReclaimReport& report, std::size_t most, bool col
 
   TextTable exemptions("llll");
   exemptions.add({"exempt", "until", "by", "because"});
-  for (const AuditEntry& entry : report.exemptions)
+  for (const auto& [entry, jobs] : report.exemptions)
     exemptions.add({printable(scope_of(entry)),
                     report.zone.format("%Y-%m-%d %H:%M %Z", *entry.until), printable(entry.by),
                     printable(entry.detail)});
@@ -98,7 +98,7 @@ std::string render_table(const ReclaimReport& report, std::size_t most, bool col
 
 std::string render_json(const ReclaimReport& report, Paging paging) {
   Json exemptions = Json::array();
-  for (const AuditEntry& entry : report.exemptions) exemptions.push_back(to_json(entry));
+  for (const auto& [entry, jobs] : report.exemptions) exemptions.push_back(to_json(entry));
   return to_text({{"time", format_time(report.time)},
                   {"enforced", report.enforced},
                   {"enforcing", report.enforcing},

@@ -30,7 +30,8 @@ double ratio_of(Toml node) {
   return number_of(node);
 }
 
-int idle_percent_of(Toml node) {
+std::optional<int> idle_percent_of(Toml node) {
+  if (node.value_or(std::string()) == "none") return std::nullopt;
   const auto percent = static_cast<int>(std::lround(100 * ratio_of(node)));
   if (percent < 1 || percent > kWorkingPercent)
     throw Error("expected a ratio from 0.01 to 0.5", "write 10% as 0.1");

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "app/reclaim_filter.h"
 #include "app/schedulers.h"
 #include "core/text.h"
 
@@ -38,6 +39,19 @@ std::string how_to_keep(const Tenancy& tenancy, Time when, const Zone& zone) {
       printable(shell_word(tenancy.account)), job, day);
 }
 
+// For the webhook.
+void add_json(Notice& notice, const AuditEntry& about, const OwnerEntry* entry, const Json& more) {
+  Json json = {{"event", name_of(about.event)},
+               {"id", about.subject},
+               {"subject", notice.subject},
+               {"text", notice.text}};
+  add_holder(json, about.cluster, about.holder);
+  json.update({{"owner", entry != nullptr ? or_null(entry->owner) : Json()},
+               {"contact", or_null(notice.contact)}});
+  json.update(more);
+  notice.json = to_text(json);
+}
+
 }  // namespace
 
 Json to_json(const Idleness& idleness) {
@@ -61,11 +75,12 @@ std::string evidence_of(const Decision& decision) {
                {"over_cap", decision.over_cap},
                {"policy",
                 {{"name", decision.policy->name},
-                 {"below", rule.below_percent / 100.0},
+                 {"below", rule.below_percent ? Json(*rule.below_percent / 100.0) : Json()},
                  {"after_seconds", to_seconds(rule.after)},
                  {"grace_seconds", to_seconds(rule.grace)}}},
                {"scheduler", tenancy.scheduler},
                {"account", tenancy.account},
+               {"keys", keys_for_log(tenancy)},
                {"runs", Json::array()}});
   for (const TargetRun& run : target_of(tenancy, *decision.policy).runs)
     json["runs"].push_back({{"job", run.job},
@@ -98,11 +113,11 @@ Notice notice_of(AuditEvent event, const Decision& decision, const OwnerEntry* e
   const std::string time = zone.format("%Y-%m-%d %H:%M %Z", when);
   Notice notice{.user = tenancy.holder.user, .contact = entry != nullptr ? entry->contact : ""};
   std::vector<std::string> paragraphs = {fmt::format(
-      "Job {}{}{} {} {:g} {}, under {}% active for {}.{}", job,
+      "Job {}{}{} {} {:g} {}, {} for {}.{}", job,
       tenancy.holder.project.empty() ? "" : " of " + printable(tenancy.holder.project),
       tenancy.cluster.empty() ? "" : " on " + printable(tenancy.cluster),
       event == AuditEvent::kReleased ? "held" : "holds", cards_in(tenancy.cards),
-      tenancy.cards == kWholeCard ? "GPU" : "GPUs", decision.policy->release.below_percent,
+      tenancy.cards == kWholeCard ? "GPU" : "GPUs", describe_idleness(decision.policy->release),
       idle_time(decision),
       decision.idleness.timed_out ? " It is past the time-out for interactive jobs." : "")};
   if (event == AuditEvent::kWarned) {
@@ -124,18 +139,28 @@ Notice notice_of(AuditEvent event, const Decision& decision, const OwnerEntry* e
         "Please end it if you no longer need them. Nothing will be done to it.");
   }
   notice.text = join(paragraphs, "\n\n") + "\n";
+  add_json(
+      notice,
+      {.event = event, .subject = tenancy.id, .cluster = tenancy.cluster, .holder = tenancy.holder},
+      entry,
+      {{"gpus", cards_in(tenancy.cards)},
+       {"due", event == AuditEvent::kWarned ? Json(format_time(when)) : Json()},
+       {"evidence", to_json(decision.idleness)}});
+  return notice;
+}
 
-  Json json = {{"event", name_of(event)},
-               {"id", tenancy.id},
-               {"subject", notice.subject},
-               {"text", notice.text}};
-  add_holder(json, tenancy.cluster, tenancy.holder);
-  json.update({{"owner", entry != nullptr ? or_null(entry->owner) : Json()},
-               {"contact", or_null(notice.contact)},
-               {"gpus", cards_in(tenancy.cards)},
-               {"due", event == AuditEvent::kWarned ? Json(format_time(when)) : Json()},
-               {"evidence", to_json(decision.idleness)}});
-  notice.json = to_text(json);
+Notice notice_of_partial_release(const AuditEntry& logged, const OwnerEntry* entry) {
+  const std::string job = printable(logged.holder.job);
+  Notice notice{
+      .subject = fmt::format("Job {} was idle, and has been partly released", job),
+      .text = fmt::format("Job {} was idle, and was to be released after its warning. {}\n\nThe "
+                          "parts that are left still hold their GPUs. Please end them.\n",
+                          job, printable(logged.detail)),
+      .user = logged.holder.user,
+      .contact = entry != nullptr ? entry->contact : ""};
+  const Json evidence = Json::parse(logged.evidence);
+  add_json(notice, logged, entry,
+           {{"gpus", evidence.at("gpus")}, {"due", Json()}, {"evidence", evidence}});
   return notice;
 }
 

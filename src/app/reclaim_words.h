@@ -25,4 +25,6 @@ std::string reason_for_release(const Decision& decision);
 Notice notice_of(AuditEvent event, const Decision& decision, const OwnerEntry* entry, Time when,
                  const Zone& zone, const std::string& done = {});
 
+Notice notice_of_partial_release(const AuditEntry& logged, const OwnerEntry* entry);
+
 }  // namespace gputally

@@ -24,7 +24,9 @@ constexpr std::array<std::string_view, kRulingNames.size()> kWhySpared = {
     "it is not known which cards they held",
     "too little of their time was measured",
     "power or traffic showed work",
-    "no power or traffic was collected to confirm it; try --assume-confirmed"};
+    "no power or traffic was collected to confirm it; try --assume-confirmed",
+    "two UUIDs were reported at one index",
+    "one of their cards was faulty"};
 
 std::optional<double> idle_rate_of(const Outcome& outcome) {
   return outcome.measured == 0

@@ -74,7 +74,8 @@ std::pair<std::string, std::string> verdict_of(const JobReport& report, const Jo
   }
   if (const auto doubt = doubt_in_signals(job)) return {unknown, *doubt};
   for (const Finding& finding : report.findings) {
-    if (is_one_of(finding.rule, {"low_traffic", "bursty", "memory_bound", "video_engine"}))
+    if (is_one_of(finding.rule,
+                  {"low_traffic", "low_use", "bursty", "memory_bound", "video_engine"}))
       return {finding.rule, "this explains its readings"};
   }
   if (const auto doubt = doubt_in_cards(report)) return {unknown, *doubt};

@@ -133,11 +133,12 @@ int run_reclaim(const Flags& flags) {
                                                           {flags.enforce, user_name(), [&] {
                                                              return bring_up_to_date(store, config);
                                                            }});
-    failed =
-        report.enforced &&
-        (report.breaker || std::ranges::any_of(report.cases, [](const ReclaimCase& one) {
-           return one.outcome == AuditEvent::kFailed || one.outcome == AuditEvent::kUndelivered;
-         }));
+    failed = report.enforced &&
+             (report.breaker || std::ranges::any_of(report.cases, [](const ReclaimCase& one) {
+                return one.outcome == AuditEvent::kFailed ||
+                       one.outcome == AuditEvent::kPartlyReleased ||
+                       one.outcome == AuditEvent::kUndelivered;
+              }));
     narrow(report, set_up.query.where, false);
     print_list(std::move(report), flags, kAllRows, earlier);
   });

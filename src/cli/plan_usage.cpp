@@ -43,7 +43,7 @@ void define_plan_replay(Command& command, Flags& flags) {
   changes.add("--remove-nodes", "[KIND=]N", plan.remove_nodes, "The same");
   FlagGroup details(command, "Details");
   details.add("--release-below", "PERCENT", plan.release_below,
-              "Idle is SM activity, or else busy, under this (default: 10%)");
+              "Also release work with SM activity, or else busy, under this");
   details.add("--grace", "LENGTH", plan.grace, "From the warning to the release (default: 15m)");
   details.add_switch("--assume-confirmed", plan.assume_confirmed,
                      "Release also where no power or traffic was collected");

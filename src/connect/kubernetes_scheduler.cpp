@@ -97,16 +97,21 @@ class KubernetesScheduler final : public Scheduler {
   // A pod gets SIGTERM and its grace period as it ends, and no other signal can be sent to it.
   void signal(const Target& /*target*/, const std::string& /*name*/) override {}
 
-  std::string release(const Target& target, const std::string& reason) override {
-    std::vector<std::string> done;
-    std::set<const Owner*> stopped;
+  Release release(const Target& target, const std::string& reason) override {
+    std::vector<std::function<std::string()>> steps;
+    std::map<const Owner*, std::vector<const Value*>> owned;
     for (const Value* pod : pods_of(target)) {
       const Owner* const owner = target.evicts ? nullptr : owner_of(target, *pod);
-      if (owner == nullptr) done.push_back(evict(target, *pod));
-      if (owner != nullptr && stopped.insert(owner).second) done.push_back(stop(*owner));
-      leave_event(target, *pod, reason);
+      owned[owner].push_back(pod);
+      if (owner != nullptr && owned[owner].size() > 1) continue;
+      steps.emplace_back([&, pod, owner] {
+        std::string done = owner == nullptr ? evict(target, *pod) : stop(*owner);
+        for (const Value* ended : owner == nullptr ? std::vector{pod} : owned[owner])
+          leave_event(target, *ended, reason);
+        return done;
+      });
     }
-    return some_of(done);
+    return release_parts(steps);
   }
 
   bool still_holds(const Target& target) override { return !pods_of(target).empty(); }

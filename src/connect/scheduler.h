@@ -1,6 +1,7 @@
 // Looks at running jobs in their scheduler, and ends them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -35,6 +36,15 @@ struct JobSight {
   std::string exempt_reason;
 };
 
+struct Release {
+  std::string done;                   // As "cancelled 41".
+  std::vector<std::string> failures;  // Of the parts that were left after others had been ended.
+};
+
+// Each step ends one part of a job, and says what it did. If the first throws, so does this, and
+// the job is whole. After that the job is broken anyway, so all the other steps are tried.
+Release release_parts(const std::vector<std::function<std::string()>>& steps);
+
 // Each may throw Error. It asks once for what several jobs share, so make another to look afresh.
 class Scheduler {
  public:
@@ -42,8 +52,7 @@ class Scheduler {
 
   virtual JobSight look_at(const Target& target) = 0;
   virtual void signal(const Target& target, const std::string& name) = 0;
-  // Returns what it did, as "cancelled 41".
-  virtual std::string release(const Target& target, const std::string& reason) = 0;
+  virtual Release release(const Target& target, const std::string& reason) = 0;
   virtual bool still_holds(const Target& target) = 0;
 };
 

@@ -51,14 +51,15 @@ class SlurmScheduler final : public Scheduler {
       call({"scancel", "--full", "--signal=" + name, checked_id(run)});
   }
 
-  std::string release(const Target& target, const std::string& reason) override {
-    std::vector<std::string> ids;
-    for (const TargetRun& run : target.runs)
-      call({"scontrol", "update", "JobId=" + ids.emplace_back(checked_id(run)),
-            "AdminComment=" + reason});
-    for (const std::string& id : ids)
-      target.requeues ? call({"scontrol", "requeue", id}) : call({"scancel", id});
-    return (target.requeues ? "requeued " : "cancelled ") + some_of(ids);
+  Release release(const Target& target, const std::string& reason) override {
+    std::vector<std::function<std::string()>> steps;
+    for (const TargetRun& run : target.runs) {
+      call({"scontrol", "update", "JobId=" + checked_id(run), "AdminComment=" + reason});
+      steps.emplace_back([&, first = steps.empty()] { return end(run, target.requeues, first); });
+    }
+    Release release = release_parts(steps);
+    release.done.insert(0, target.requeues ? "requeued " : "cancelled ");
+    return release;
   }
 
   bool still_holds(const Target& target) override {
@@ -82,6 +83,20 @@ class SlurmScheduler final : public Scheduler {
     CommandLine command = slurm_command(std::move(arguments), cluster_);
     command.without = {"SCANCEL_", "SQUEUE_"};
     return answer_of(std::move(command));
+  }
+
+  // Returns its id.
+  std::string end(const TargetRun& run, bool requeues, bool first) {
+    try {
+      requeues ? call({"scontrol", "requeue", run.job}) : call({"scancel", run.job});
+    } catch (const Error& error) {
+      if (first) throw;
+      // A heterogeneous job's first part takes the others with it.
+      jobs_.reset();
+      if (const Listed* const job = find(run); job != nullptr && job->state != "COMPLETING")
+        throw Error(run.job + ": " + error.what(), error.remedy());
+    }
+    return run.job;
   }
 
   const std::map<std::string, Listed>& jobs() {

@@ -8,20 +8,24 @@
 
 #include "core/signals.h"
 #include "core/statistics.h"
+#include "core/text.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/measure.h"
 #include "diagnose/rest.h"
+#include "diagnose/signs_of_work.h"
 
 namespace gputally {
 namespace {
 
 constexpr int kSustainedPercent = 95;
+// Steps that are nearer than this are one stretch of work.
+constexpr Duration kLongestStep = 5 * kMinute;
 // Polling alone moves some kilobytes a second.
 constexpr double kLeastTrafficMbS = 1;
 
 SecondSignal second_signal(const JobCard& card, const Slice& slice, const Thresholds& limits) {
   if (100 * slice.busy >= kWorkingPercent || slice.encoder >= kAtRest || slice.decoder >= kAtRest ||
-      slice.watts > idle_watts(card, slice, limits))
+      std::fmax(slice.watts, slice.most_watts) > idle_watts(card, slice, limits))
     return SecondSignal::kDisagrees;
   if (!is_blank(slice.watts) && (!is_blank(slice.watts_limit) || slice.watts <= kUsualIdleWatts))
     return SecondSignal::kAgrees;
@@ -39,9 +43,9 @@ void append(std::vector<Stretch>& stretches, Stretch next) {
   const bool confirmed_work =
       next.second == SecondSignal::kDisagrees && next.percent >= 100 * kAtRest;
   if (confirmed_work || next.percent >= kWorkingPercent)
-    next = {next.span, 100, SecondSignal::kDisagrees, true, next.cards_used};
+    next = {next.span, 100, SecondSignal::kDisagrees, true, next.cards_used, true};
   const auto state = [](const Stretch& one) {
-    return std::tuple{one.percent, one.second, one.measured};
+    return std::tuple{one.percent, one.second, one.measured, one.works, one.doubt};
   };
   if (stretches.empty() || stretches.back().span.to != next.span.from ||
       state(stretches.back()) != state(next)) {
@@ -70,9 +74,10 @@ std::vector<Stretch> stretches_of(const JobCard& card, Span run, const Threshold
   };
   for (const Slice& slice : card.profile.slices) {
     if (done < slice.span.from) skip_to(slice.span.from);
-    const double activity = is_blank(slice.sm) ? slice.busy : slice.sm;
-    append(stretches, {slice.span, static_cast<int>(100 * activity + 1e-6),
-                       second_signal(card, slice, limits), true, cards_used_in(card, slice)});
+    const double activity = std::fmax(activity_of(slice.busy, slice.sm), slice.most_activity);
+    append(stretches,
+           {slice.span, static_cast<int>(100 * activity + 1e-6), second_signal(card, slice, limits),
+            true, cards_used_in(card, slice), shows_any_work(slice)});
     done = slice.span.to;
   }
   skip_to(run.to);
@@ -84,8 +89,7 @@ std::optional<Time> at_rest_since(const std::vector<Stretch>& stretches) {
   std::optional<Time> since;
   for (const Stretch& stretch : stretches) {
     if (!stretch.measured) continue;
-    const bool rests =
-        stretch.percent < 100 * kAtRest && stretch.second != SecondSignal::kDisagrees;
+    const bool rests = !stretch.works && stretch.second != SecondSignal::kDisagrees;
     since = rests ? std::optional{since.value_or(stretch.span.from)} : std::nullopt;
   }
   return since;
@@ -97,11 +101,40 @@ std::vector<Stretch> busier_of(const std::vector<Stretch>& ours,
   std::vector<Stretch> both;
   for (const Stretch& a : ours) {
     for (const Stretch& b : touching(theirs, a.span))
-      append(both,
-             {a.span.within(b.span), std::max(a.percent, b.percent), std::max(a.second, b.second),
-              a.measured && b.measured, a.cards_used + b.cards_used});
+      append(both, {a.span.within(b.span), std::max(a.percent, b.percent),
+                    std::max(a.second, b.second), a.measured && b.measured,
+                    a.cards_used + b.cards_used, a.works || b.works, std::max(a.doubt, b.doubt)});
   }
   return both;
+}
+
+// Gives the stretches, within some spans, what `mark` has.
+void overlay(std::vector<Stretch>& stretches, const Spans& spans, Stretch mark) {
+  if (spans.empty() || stretches.empty()) return;
+  const Span run{stretches.front().span.from, stretches.back().span.to};
+  std::vector<Stretch> marks;
+  Time done = run.from;
+  for (const Span span : clip(spans, run)) {
+    append(marks, {.span = {done, span.from}});
+    mark.span = span;
+    append(marks, mark);
+    done = span.to;
+  }
+  append(marks, {.span = {done, run.to}});
+  stretches = busier_of(stretches, marks);
+}
+
+// The times at which the job told any collector of steps, tokens or requests.
+Spans progress_of(const JobView& job) {
+  Spans times;
+  for (const SignalSeries& series : job.signals) {
+    if (!is_one_of(series.name, {kStepSeconds, kTokenRate, kModelFlops, kLatency, kQueueDepth}))
+      continue;
+    for (const Point& point : series.points) {
+      if (point.value > 0) times.push_back({point.time - Duration{1}, point.time});
+    }
+  }
+  return bridge(unite(std::move(times)), kLongestStep);
 }
 
 // Zero if the job never worked, and blank if the gauge was never read.
@@ -197,11 +230,18 @@ Conduct conduct_of(const JobView& job, const JobDiagnosis& diagnosis, const Thre
     conduct.grade = std::max(conduct.grade, card.grade);
     conduct.cards_at_work += may_have_worked(card, diagnosis.rests[at]) ? 1 : 0;
     std::vector<Stretch> own = stretches_of(card, job.span, limits);
+    overlay(own, card.profile.unseen_work, {.works = true});
+    overlay(own, card.profile.conflicts, {.second = SecondSignal::kDisagrees});
+    overlay(own, card.profile.ambiguous, {.doubt = RestDoubt::kIdentity});
+    overlay(own, card.profile.faulty, {.doubt = RestDoubt::kFault});
     if (const auto since = at_rest_since(own))
       conduct.card_at_rest_since = std::min(*since, conduct.card_at_rest_since.value_or(*since));
     conduct.stretches =
         conduct.stretches.empty() ? std::move(own) : busier_of(conduct.stretches, own);
   }
+  overlay(conduct.stretches, progress_of(job), {.works = true});
+  overlay(conduct.stretches, any_of(stopped_by_faults(job, diagnosis.rests)),
+          {.doubt = RestDoubt::kFault});
   conduct.nodes = static_cast<int>(nodes.size());
   conduct.appetite = {.busy = sustained_level(job, &Slice::busy),
                       .sm = sustained_level(job, &Slice::sm),

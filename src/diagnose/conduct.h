@@ -19,6 +19,9 @@ namespace gputally {
 // Whether power, or else traffic, agrees that a card has no work. Over several cards the last wins.
 enum class SecondSignal : std::uint8_t { kAgrees, kAbsent, kDisagrees };
 
+// Why a rest may not be the user's doing, or not be this job's. Over several cards the last wins.
+enum class RestDoubt : std::uint8_t { kNone, kIdentity, kFault };
+
 // From this much activity on, a stretch is simply at work.
 constexpr int kWorkingPercent = 50;
 
@@ -29,6 +32,8 @@ struct Stretch {
   SecondSignal second = SecondSignal::kAgrees;
   bool measured = true;   // On every card.
   double cards_used = 0;  // The sum of its cards' busy shares.
+  bool works = false;  // At all: by any signal of any collector, or by its own steps or requests.
+  RestDoubt doubt = RestDoubt::kNone;
 };
 
 // The median of a job's steps or requests in the quarter-hour from `time`.

@@ -14,10 +14,16 @@ struct Rule {
   Function* find;
 };
 
+// The node's rule `xid` has the finding.
+Episodes excuse_faults(const Inquiry& inquiry) {
+  return {{.marks = stopped_by_faults(inquiry.job, inquiry.rests), .takes_time = true}};
+}
+
 // In the order in which they take a job's time. A hang comes first, since the card that it waits
 // for may look hoarded.
 constexpr auto kJobRules = std::to_array<Rule<Episodes(const Inquiry&)>>({
     {"hang", find_hang},
+    {"", excuse_faults},
     {"gang_deadlock", find_gang_deadlock},
     {"unused_cards", find_unused_cards},
     {"slow_start", find_slow_start},
@@ -26,6 +32,7 @@ constexpr auto kJobRules = std::to_array<Rule<Episodes(const Inquiry&)>>({
     {"data_starvation", find_data_starvation},
     {"low_traffic", find_low_traffic},
     {"bursty", find_bursty},
+    {"low_use", find_low_use},
     {"", find_overhead},
     {"light_kernels", find_light_kernels},
     {"memory_bound", find_memory_bound},

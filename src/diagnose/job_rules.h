@@ -42,6 +42,7 @@ Episodes find_video_engine(const Inquiry& inquiry);
 Episodes find_data_starvation(const Inquiry& inquiry);
 Episodes find_low_traffic(const Inquiry& inquiry);
 Episodes find_bursty(const Inquiry& inquiry);
+Episodes find_low_use(const Inquiry& inquiry);
 Episodes find_overhead(const Inquiry& inquiry);
 Episodes find_light_kernels(const Inquiry& inquiry);
 Episodes find_memory_bound(const Inquiry& inquiry);

@@ -5,6 +5,7 @@
 #include "core/catalogue.h"
 #include "core/rounding.h"
 #include "core/text.h"
+#include "diagnose/signs_of_work.h"
 #include "diagnose/stays.h"
 #include "diagnose/sweep.h"
 #include "ledger/regimes.h"
@@ -293,6 +294,16 @@ Profile profile_card(const Plan& plan, std::size_t at, const CardSamples& sets,
         named.push_back(&holding);
     }
     add_slices(device, slicer, named, day);
+    add_other_collectors(device.slices, set, card.model_at(day.from));
+    device.unseen_work = find_unseen_work(set, device.slices, day);
+  }
+  // A card that is lost has no samples, and its job must still learn of the fault.
+  const Spans& faulty = card.outages.front();
+  static_assert(kOutageCauses.front() == kFaulty);
+  if (profile.empty() && !faulty.empty()) profile.push_back({.gpu = card.index});
+  for (DeviceProfile& device : profile) {
+    device.faulty = clip(faulty, day);
+    device.ambiguous = clip(card.ambiguous, day);
   }
   return profile;
 }
@@ -316,7 +327,7 @@ Profile strays_of(Profile profile, const Plan& plan) {
       return (slice.busy < kAtRest && !(slice.memory_mib >= kLeftoverMib)) ||
              !touching(held, slice.span).empty();
     });
-    device.lows.clear();
+    device.lows = device.unseen_work = device.faulty = device.ambiguous = {};
   }
   std::erase_if(profile, [](const DeviceProfile& device) {
     return device.slices.empty() && device.conflicts.empty() && device.scrubs.empty();
@@ -337,7 +348,8 @@ void append_profile(DeviceProfile& whole, const DeviceProfile& later, const Span
       outer->span = outer->span.within(span);
   }
   for (const auto part :
-       {&DeviceProfile::lows, &DeviceProfile::conflicts, &DeviceProfile::scrubs}) {
+       {&DeviceProfile::lows, &DeviceProfile::conflicts, &DeviceProfile::scrubs,
+        &DeviceProfile::unseen_work, &DeviceProfile::faulty, &DeviceProfile::ambiguous}) {
     for (const Span span : intersect(spans, later.*part)) append(whole.*part, span);
   }
   for (const SeenProcess& process : later.processes) {

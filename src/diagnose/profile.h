@@ -36,20 +36,35 @@ struct Slice {
   double thermal = kBlank;       // These three are the shares of time with that clock event.
   double brake = kBlank;
   double power_cap = kBlank;
+  // Where several collectors saw the card: the most that any one of them read.
+  double most_activity = kBlank;  // As `activity_of` gives it.
+  double most_watts = kBlank;
 };
 
 using Gauge = double Slice::*;
 
-inline constexpr std::array kGauges = {&Slice::busy,         &Slice::peak,
-                                       &Slice::sm,           &Slice::tensor,
-                                       &Slice::other_pipes,  &Slice::memory_bus,
-                                       &Slice::encoder,      &Slice::decoder,
-                                       &Slice::memory_mib,   &Slice::peak_memory_mib,
-                                       &Slice::memory_full,  &Slice::watts,
-                                       &Slice::watts_spread, &Slice::watts_limit,
-                                       &Slice::celsius,      &Slice::clock_mhz,
-                                       &Slice::traffic_mb_s, &Slice::thermal,
-                                       &Slice::brake,        &Slice::power_cap};
+inline constexpr std::array kGauges = {&Slice::busy,
+                                       &Slice::peak,
+                                       &Slice::sm,
+                                       &Slice::tensor,
+                                       &Slice::other_pipes,
+                                       &Slice::memory_bus,
+                                       &Slice::encoder,
+                                       &Slice::decoder,
+                                       &Slice::memory_mib,
+                                       &Slice::peak_memory_mib,
+                                       &Slice::memory_full,
+                                       &Slice::watts,
+                                       &Slice::watts_spread,
+                                       &Slice::watts_limit,
+                                       &Slice::celsius,
+                                       &Slice::clock_mhz,
+                                       &Slice::traffic_mb_s,
+                                       &Slice::thermal,
+                                       &Slice::brake,
+                                       &Slice::power_cap,
+                                       &Slice::most_activity,
+                                       &Slice::most_watts};
 
 std::span<const Slice> touching(const std::vector<Slice>& slices, Span window);
 
@@ -75,10 +90,14 @@ struct DeviceProfile {
   Spans scrubs;  // Busy with no memory in use, just after the samples began.
 
   std::vector<SeenProcess> processes;
+  Spans unseen_work;  // Some sample shows work, and no slice does.
+  Spans faulty;
+  Spans ambiguous;  // As in Card.
 
   static auto fields(auto& self) {
     return std::tie(self.gpu, self.instance, self.capacity, self.interval, self.slices, self.lows,
-                    self.conflicts, self.scrubs, self.processes);
+                    self.conflicts, self.scrubs, self.processes, self.unseen_work, self.faulty,
+                    self.ambiguous);
   }
 };
 

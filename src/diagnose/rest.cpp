@@ -82,6 +82,16 @@ std::vector<Rest> rests_of(const JobView& job, const Thresholds& limits) {
   return rests;
 }
 
+Marks stopped_by_faults(const JobView& job, const std::vector<Rest>& rests) {
+  const Spans faults =
+      any_of(mark_each(job, [](const JobCard& card, std::size_t) { return card.profile.faulty; }));
+  return mark_each(job, [&](const JobCard&, std::size_t at) {
+    Spans stopped = faults.empty() ? Spans{} : subtract({job.span}, rests[at].loud);
+    std::erase_if(stopped, [&](Span rest) { return touching(faults, rest).empty(); });
+    return stopped;
+  });
+}
+
 Finding finding_at_rest(const JobView& job, const Marks& marks, const std::string& what,
                         Witness witness) {
   const auto gauge = [&](Gauge which) { return mean(job, marks, which); };

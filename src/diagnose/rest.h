@@ -16,6 +16,10 @@ struct Rest {
 // One for each of the job's cards.
 std::vector<Rest> rests_of(const JobView& job, const Thresholds& limits);
 
+// The rests that touch a time at which any of the job's cards was faulty. A job that has lost a
+// card cannot go on, which is not its user's doing.
+Marks stopped_by_faults(const JobView& job, const std::vector<Rest>& rests);
+
 // The most that the card draws with no work.
 double idle_watts(const JobCard& card, const Slice& slice, const Thresholds& limits);
 

@@ -17,7 +17,8 @@ Progress progress_of(const std::vector<AuditEntry>& entries) {
       progress.signalling = event == AuditEvent::kSignalling;
     if (event == AuditEvent::kSignalled) progress.signalled = entry.time;
     if (event == AuditEvent::kReleasing) progress = {.acted = entry.time};
-    if (event == AuditEvent::kFailed || event == AuditEvent::kNotFreed)
+    if (event == AuditEvent::kFailed || event == AuditEvent::kNotFreed ||
+        event == AuditEvent::kPartlyReleased)
       progress = {.fresh_start = entry.time};
     if (event == AuditEvent::kFreed) progress = {.freed = true};
   }

@@ -26,6 +26,7 @@ enum class AuditEvent : std::uint8_t {
   kSignalled,
   kReleasing,  // On disk before the scheduler is told, so that it is never told twice.
   kReleased,
+  kPartlyReleased,  // Some parts of a gang were ended, and others could not be.
   kFailed,
   kFreed,
   kNotFreed,
@@ -34,11 +35,13 @@ enum class AuditEvent : std::uint8_t {
   kTripped,
   kResumed,
   kDigestSent,
+  kRecordsRemoved,
 };
-inline constexpr std::array<std::string_view, 18> kEventNames = {
-    "spared",     "would_warn", "notified",   "undelivered",     "warned",  "withdrawn",
-    "signalling", "signalled",  "releasing",  "released",        "failed",  "freed",
-    "not_freed",  "exempted",   "unexempted", "breaker_tripped", "resumed", "digest_sent"};
+inline constexpr std::array<std::string_view, 20> kEventNames = {
+    "spared",          "would_warn",      "notified",  "undelivered", "warned",
+    "withdrawn",       "signalling",      "signalled", "releasing",   "released",
+    "partly_released", "failed",          "freed",     "not_freed",   "exempted",
+    "unexempted",      "breaker_tripped", "resumed",   "digest_sent", "records_removed"};
 
 constexpr std::string_view name_of(AuditEvent event) {
   return kEventNames[static_cast<std::size_t>(event)];

@@ -62,7 +62,9 @@ Sparing sparing_for(Ruling ruling, const Idleness& idleness) {
       fmt::format("Telemetry covers {} of the last {}.", format_percent(idleness.coverage),
                   format_length(idleness.window.length())),
       "Its counters read idle, and its power or traffic shows work.",
-      "Neither power nor traffic is collected to confirm that it is idle."};
+      "Neither power nor traffic is collected to confirm that it is idle.",
+      "Two UUIDs were reported at its card's index, so these readings may be of another card.",
+      "One of its cards has been faulty, which may be what stopped it."};
   const auto at = static_cast<std::size_t>(ruling);
   return {kRulingNames[at], words[at]};
 }
@@ -115,9 +117,14 @@ Idleness judge_idleness(const Tenancy& tenancy, const ReclaimPolicy& policy, Dur
     if (idleness.timed_out)
       idleness.sparing = {"working_card", "It is past its time-out, and at work."};
     if (rests)
-      idleness.sparing = {"working_card", "Some of its cards are idle, and others at work."};
+      idleness.sparing = {"working_card", "Some of its cards are idle, and it works all the same."};
   } else if (worst != Ruling::kRelease) {
     idleness.sparing = sparing_for(worst, idleness);
+  } else if (std::ranges::any_of(tenancy.runs, &HeldRun::may_be_on_working_card)) {
+    idleness.sparing = {
+        kRulingNames[static_cast<std::size_t>(Ruling::kUnclearIdentity)],
+        "Slurm's card numbers are unconfirmed on its node, where another card works. Set "
+        "slurm.gpu_index, or run the agent there."};
   }
   return idleness;
 }

@@ -103,11 +103,7 @@ std::optional<Sparing> sparing_before_asking(const Decision& decision, const Sur
   if (decision.policy->action == Action::kNone)
     return Sparing{"policy", "The policy " + quote(decision.policy->name) + " takes no action."};
   for (const AuditEntry& exemption : survey.exemptions) {
-    const auto is_exempt = [&](const HeldRun& run) {
-      return exempts(exemption, tenancy.cluster, run.record.holder);
-    };
-    if (exempts(exemption, tenancy.cluster, tenancy.holder) ||
-        std::ranges::any_of(tenancy.runs, is_exempt))
+    if (exempts(exemption, tenancy))
       return Sparing{"exempt",
                      fmt::format("Until {}: {}", format_time(*exemption.until), exemption.detail)};
   }

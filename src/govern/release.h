@@ -11,7 +11,7 @@
 namespace gputally {
 
 struct ReleasePolicy {
-  int below_percent = 10;
+  std::optional<int> below_percent;  // Without it, a job is idle only if it does no work at all.
   Duration after = 2 * kHour;
   Duration grace = 15 * kMinute;  // From the warning to the release.
   bool needs_second_signal = true;
@@ -27,15 +27,20 @@ enum class Ruling : std::uint8_t {
   kUnmeasured,
   kContradicted,
   kUnconfirmed,
+  kUnclearIdentity,
+  kFaultyCard,
 };
 
-inline constexpr std::array<std::string_view, 7> kRulingNames = {
-    "release",    "at_work",      "inference",  "inexact_match",
-    "unmeasured", "contradicted", "unconfirmed"};
+inline constexpr std::array<std::string_view, 9> kRulingNames = {
+    "release",      "at_work",     "inference",        "inexact_match", "unmeasured",
+    "contradicted", "unconfirmed", "unclear_identity", "faulty_card"};
 
 // Looks only at what came before `now`.
 Ruling rule_on_release(const Conduct& job, const ReleasePolicy& policy, Time now);
 
 bool looks_idle(const Stretch& stretch, const ReleasePolicy& policy);
+
+// "with no work", or "under 10% active".
+std::string describe_idleness(const ReleasePolicy& policy);
 
 }  // namespace gputally

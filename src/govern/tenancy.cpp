@@ -110,4 +110,11 @@ bool has_stirred(const JobView& job, Time since, Duration before, int below_perc
   });
 }
 
+bool exempts(const AuditEntry& exemption, const Tenancy& tenancy) {
+  return exempts(exemption, tenancy.cluster, tenancy.holder) ||
+         std::ranges::any_of(tenancy.runs, [&](const HeldRun& run) {
+           return exempts(exemption, tenancy.cluster, run.record.holder);
+         });
+}
+
 }  // namespace gputally

@@ -18,6 +18,8 @@ struct HeldRun {
   std::optional<Conduct> conduct;
   std::map<std::string, Share> by_node;  // Only where the queue is looked at.
   bool stirred = false;                  // One of its samples since the warning shows work.
+  bool may_be_on_working_card = false;   // If Slurm's numbers are not the driver's.
+  std::vector<DeviceName> cards;
 };
 
 struct Tenancy {
@@ -44,5 +46,8 @@ std::vector<Submission> waiting_at(Time now, std::vector<Submission> jobs, Durat
 // Whether a sample from `since` on shows more than the rest before it did. A mean over minutes
 // would hide a job that has only just woken.
 bool has_stirred(const JobView& job, Time since, Duration before, int below_percent);
+
+// Whether it covers the tenancy, or any of its runs.
+bool exempts(const AuditEntry& exemption, const Tenancy& tenancy);
 
 }  // namespace gputally

@@ -88,6 +88,26 @@ void assign_indexes(std::vector<Sighting>& sightings) {
   }
 }
 
+// A card that was moved off the index that it reported, because another UUID had that index at the
+// same time, casts doubt on both. One that is known elsewhere by its UUID does not.
+void note_ambiguities(std::vector<Card>& cards, const std::vector<Sighting>& sightings) {
+  const auto card_at = [&](int index) { return std::ranges::find(cards, index, &Card::index); };
+  for (const Sighting& moved : sightings) {
+    const auto vouches = [&](const Sighting& other) {
+      return other.address.uuid == moved.address.uuid && other.address.gpu == moved.index;
+    };
+    if (moved.address.uuid.empty() || moved.address.gpu.value_or(moved.index) == moved.index ||
+        std::ranges::any_of(sightings, vouches))
+      continue;
+    for (const Sighting& other : sightings) {
+      if (other.index != moved.address.gpu || other.address.uuid.empty()) continue;
+      for (const int index : {moved.index, other.index})
+        card_at(index)->ambiguous.push_back(moved.seen.within(other.seen));
+    }
+  }
+  for (Card& card : cards) card.ambiguous = unite(std::move(card.ambiguous));
+}
+
 // Counts of one listing add up where they are of unlike models, and repeat each other otherwise.
 std::vector<std::pair<const CardRecord*, int>> counts_with_offsets(
     const std::vector<CardRecord>& rows) {
@@ -235,6 +255,7 @@ std::vector<Card> find_cards(const NodeRecords& records) {
     cards.push_back(std::move(card));
   }
   add_instances(cards, records.traces);
+  note_ambiguities(cards, sightings);
   return cards;
 }
 

@@ -51,6 +51,7 @@ struct Card {
   std::vector<MigInstance> instances;
   Spans installed;
   Spans undeclared;  // Its BMC saw it, and no list of the node's cards had it.
+  Spans ambiguous;   // It and a card with another UUID were reported at one index.
   // By cause, as in kOutageCauses. They lie within `installed`, and do not overlap.
   std::array<Spans, kOutageCauses.size()> outages;
   std::optional<Time> last_sample;
@@ -61,8 +62,8 @@ struct Card {
 
   static auto fields(auto& self) {
     return std::tie(self.index, self.addresses, self.minor, self.models, self.instances,
-                    self.installed, self.undeclared, self.outages, self.last_sample, self.faults,
-                    self.reservations);
+                    self.installed, self.undeclared, self.ambiguous, self.outages, self.last_sample,
+                    self.faults, self.reservations);
   }
 };
 
@@ -75,12 +76,13 @@ struct Caveats {
   bool unsized_instances = false;  // MIG instances have no profile.
   bool unlisted = false;           // The scheduler's node list lacks it.
   bool stray_outages = false;      // Some outages are of no known card.
+  bool ambiguous_cards = false;    // Two UUIDs were reported at one index.
   std::vector<Time> open_runs;     // The last sight of each run that has no end.
 
   static auto fields(auto& self) {
     return std::tie(self.lower_bound, self.index_unconfirmed, self.index_distrusted,
                     self.unsized_shares, self.unsized_instances, self.unlisted, self.stray_outages,
-                    self.open_runs);
+                    self.ambiguous_cards, self.open_runs);
   }
 };
 

@@ -83,6 +83,16 @@ bool is_of_card(const OutageRecord& outage, const Card& card, const std::vector<
   return std::ranges::any_of(cards, has_uuid) ? has_uuid(card) : outage.gpu == card.index;
 }
 
+// A record that calls one card faulty is a fault of that card, unless its telemetry tells of the
+// same.
+void add_recorded_faults(Card& card, Spans recorded) {
+  for (const Span span : unite(std::move(recorded))) {
+    if (std::ranges::none_of(card.faults,
+                             [&](const Fault& one) { return one.span.overlaps(span); }))
+      card.faults.push_back({span, {}});
+  }
+}
+
 Spans::const_iterator first_wake_after(const XidShown& error, const Spans& awake) {
   return std::ranges::upper_bound(awake, error.span.from, {}, &Span::from);
 }
@@ -144,14 +154,18 @@ void add_outages(Plan& plan, const NodeRecords& records, bool not_onboarded) {
     if (listed) by_state[kNotOnboarded] = card.undeclared;
     if (not_onboarded) by_state[kNotOnboarded].push_back(kAllTime);
     for (const Fault& fault : card.faults) by_state[kFaulty].push_back(fault.span);
+    Spans recorded_faults;
     for (std::size_t i = 0; i < spans.size(); ++i) {
       const OutageRecord& record = records.outages[i];
       if (!is_of_card(record, card, plan.inventory.cards)) continue;
       by_state[record.state].push_back(spans[i]);
+      if (record.state == kFaulty && (record.gpu || !record.uuid.empty()))
+        recorded_faults.push_back(spans[i]);
       if (record.state == kReservedState)
         card.reservations.push_back({spans[i], record.reason, record.owner});
     }
     sort_unique(card.reservations);
+    add_recorded_faults(card, std::move(recorded_faults));
 
     Spans left = card.installed;
     for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {

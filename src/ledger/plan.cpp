@@ -96,7 +96,8 @@ Card part_of(const Card& card, Span span) {
             .addresses = card.addresses,
             .models = {{kDistantPast, card.model_at(span.from)}},
             .instances = card.instances,
-            .installed = clip(card.installed, span)};
+            .installed = clip(card.installed, span),
+            .ambiguous = clip(card.ambiguous, span)};
   for (const ModelSince& change : card.models) {
     if (change.quarter > span.from && change.quarter < span.to) part.models.push_back(change);
   }
@@ -138,7 +139,10 @@ std::vector<Time> NodeFrame::last_sights_in(Span span) const {
 
 PeriodPremises NodeFrame::premises_of(Span period) const {
   PeriodPremises part = premises_;
-  for (Card& card : part.inventory.cards) card.last_sample.reset();
+  for (Card& card : part.inventory.cards) {
+    card.last_sample.reset();
+    card.ambiguous.clear();
+  }
   part.divisions = part.divisions.during(period.widened(kPeriodMargin));
   part.history = clip(part.history, period);
   part.held_by_activity = clip(part.held_by_activity, period);
@@ -174,6 +178,8 @@ Backdrop NodeFrame::finish(Summary all_periods) && {
   inventory.data = extent_of(records_, !inventory.cards.empty());
   Caveats& caveats = inventory.caveats;
   caveats.unlisted = unlisted_;
+  caveats.ambiguous_cards = std::ranges::any_of(
+      inventory.cards, [](const Card& card) { return !card.ambiguous.empty(); });
   caveats.stray_outages = has_stray_outages(node_, inventory.cards, records_.outages);
   caveats.unsized_instances = std::ranges::any_of(records_.traces, [](const Trace& trace) {
     return trace.device.instance && trace.device.mig_profile.empty();

@@ -58,11 +58,10 @@ std::vector<Scenario> scenarios_of(const Changes& changes) {
   if (!changes.caps.empty())
     all.push_back({"caps", describe_caps(changes), {.caps = changes.caps}});
   if (const auto& policy = changes.release)
-    all.push_back(
-        {"release",
-         fmt::format("release after {} under {}% and {} of grace", format_length(policy->after),
-                     policy->below_percent, format_length(policy->grace)),
-         {.release = policy}});
+    all.push_back({"release",
+                   fmt::format("release after {} {}, and {} of grace", format_length(policy->after),
+                               describe_idleness(*policy), format_length(policy->grace)),
+                   {.release = policy}});
   if (changes.timeout)
     all.push_back({"timeout",
                    "interactive jobs end after " + format_length(*changes.timeout),

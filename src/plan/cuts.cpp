@@ -59,7 +59,7 @@ Cuts find_cuts(Span run, const Conduct* conduct, const std::optional<ReleasePoli
                std::optional<Duration> timeout) {
   Cuts found;
   // A time-out takes the least sign of work as the owner's return.
-  const ReleasePolicy any_work{.below_percent = static_cast<int>(100 * kAtRest)};
+  const ReleasePolicy any_work;
   for (Time from = run.from; from < run.to;) {
     const Time limit = std::min(timeout ? from + *timeout : run.to, run.to);
     const std::optional<Time> released =

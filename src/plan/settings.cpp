@@ -101,12 +101,11 @@ SettingsFile reclaim_settings(const ReleasePolicy& policy) {
 [reclaim]
 in_serve = true
 enforce = false
-below = {}
-after = "{}s"
+{}after = "{}s"
 grace = "{}s"
 )",
-          policy.below_percent / 100.0, policy.after / kSecond,
-          std::max(policy.grace, kSecond) / kSecond)};
+          policy.below_percent ? fmt::format("below = {}\n", *policy.below_percent / 100.0) : "",
+          policy.after / kSecond, std::max(policy.grace, kSecond) / kSecond)};
 }
 
 SettingsFile slurm_scheduling(const Changes& changes) {

@@ -54,6 +54,14 @@ std::vector<AuditEntry> entries_in(Statement rows) {
   return entries;
 }
 
+std::vector<AuditEntry> exemptions_in(Database& database, Time given_before, Time time) {
+  return entries_in(
+      database.query("SELECT * FROM entries WHERE number IN (SELECT max(number) FROM entries "
+                     "WHERE event IN ('exempted', 'unexempted') AND time < ? GROUP BY subject) "
+                     "AND event = 'exempted' AND until > ? ORDER BY number",
+                     given_before, time));
+}
+
 }  // namespace
 
 Database open_audit(const fs::path& place, Transaction::Mode mode) {
@@ -83,17 +91,19 @@ std::vector<AuditEntry> AuditLog::unconfirmed() {
   return entries_in(database_.query(
       "SELECT * FROM entries AS act WHERE event = 'releasing' AND NOT EXISTS (SELECT 1 FROM "
       "entries WHERE subject = act.subject "
-      "AND number > act.number AND +event IN ('freed', 'not_freed', 'failed')) ORDER BY number"));
+      "AND number > act.number AND +event IN ('freed', 'not_freed', 'failed', 'partly_released')) "
+      "ORDER BY number"));
 }
 
 std::vector<AuditEntry> AuditLog::exemptions_at(Time now) {
-  // One given a moment ago on another machine must count at the last check.
+  // One given a moment ago on another machine must count at the last check, whatever its clock.
   database_.refresh();
-  return entries_in(
-      database_.query("SELECT * FROM entries WHERE number IN (SELECT max(number) FROM entries "
-                      "WHERE event IN ('exempted', 'unexempted') GROUP BY subject) "
-                      "AND event = 'exempted' AND until > ? ORDER BY number",
-                      now));
+  return exemptions_in(database_, kDistantFuture, now);
+}
+
+std::vector<AuditEntry> AuditLog::exemptions_as_of(Time time) {
+  // People give times to the second.
+  return exemptions_in(database_, time + kSecond, time);
 }
 
 void AuditLog::for_each_in(Span span, const std::function<void(AuditEntry)>& visit) {

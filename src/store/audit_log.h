@@ -28,6 +28,8 @@ class AuditLog {
   // The last `releasing` of each tenancy whose cards are not known to have come free, or not to.
   std::vector<AuditEntry> unconfirmed();
   std::vector<AuditEntry> exemptions_at(Time now);
+  // Those that held at a time in the past.
+  std::vector<AuditEntry> exemptions_as_of(Time time);
 
   // The latest first.
   void for_each_in(Span span, const std::function<void(AuditEntry)>& visit);

@@ -40,8 +40,11 @@ MeasuredDay measure_day(Database& database, std::span<const std::int64_t> hosts,
   };
   for_each_group_around(database, hosts, day, card_of, measure);
   if (!measured.profile) return measured;
-  for (Profile& profile : profiles)
-    std::ranges::move(profile, std::back_inserter(*measured.profile));
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    if (profiles[card].empty())
+      profiles[card] = profile_card(plan, card, {}, measured.meters[card], day, settings);
+    std::ranges::move(profiles[card], std::back_inserter(*measured.profile));
+  }
   return measured;
 }
 

@@ -28,6 +28,8 @@ void pack_columns(std::string& out, const std::vector<Stretch>& stretches) {
   put([](const Stretch& one) { return one.second; });
   put([](const Stretch& one) { return one.measured; });
   put([](const Stretch& one) { return packed_units(one.cards_used); });
+  put([](const Stretch& one) { return one.works; });
+  put([](const Stretch& one) { return one.doubt; });
   put_bits(out, bits);
 }
 
@@ -49,6 +51,8 @@ void unpack_columns(std::string_view& in, std::vector<Stretch>& stretches) {
   take([](Stretch& one, std::int64_t second) { one.second = static_cast<SecondSignal>(second); });
   take([](Stretch& one, std::int64_t flag) { one.measured = flag != 0; });
   take([](Stretch& one, std::int64_t units) { one.cards_used = from_packed_units(units); });
+  take([](Stretch& one, std::int64_t flag) { one.works = flag != 0; });
+  take([](Stretch& one, std::int64_t doubt) { one.doubt = static_cast<RestDoubt>(doubt); });
 }
 
 }  // namespace gputally

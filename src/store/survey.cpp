@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "diagnose/signs_of_work.h"
+#include "store/archive.h"
 #include "store/findings.h"
 #include "store/job_reader.h"
 #include "store/node_reader.h"
@@ -23,7 +25,59 @@ void look_for_stirring(Tenancy& tenancy, JobReader& reader, const ReleasePolicy&
     reader.for_each_run({run.record.holder.job}, [&](const JobView& job) {
       if (job.cluster == tenancy.cluster && job.holder.project == tenancy.account)
         run.stirred |=
-            has_stirred(job, *tenancy.progress.warned, policy.after, policy.below_percent);
+            has_stirred(job, *tenancy.progress.warned, policy.after, *policy.below_percent);
+    });
+  }
+}
+
+void add_cards(Tenancy& tenancy, Database& database) {
+  for (HeldRun& run : tenancy.runs) {
+    if (run.record.holder.job.empty() && run.conduct) run.cards = {run.conduct->first_card};
+    if (run.record.holder.job.empty()) continue;
+    for (Statement rows = database.query(
+             "SELECT data FROM stays JOIN nodes ON id = node WHERE job = ? AND cluster = ?",
+             run.record.holder.job, tenancy.cluster);
+         rows.next();) {
+      for (const Stay& stay : unpack<std::vector<Stay>>(rows.get<Blob>(0).bytes)) {
+        if (stay.holder.project != tenancy.account || !stay.span.overlaps(*run.record.run))
+          continue;
+        run.cards.push_back(stay.device);
+        if (run.record.holder.pool.empty()) run.record.holder.pool = stay.holder.pool;
+      }
+    }
+    sort_unique(run.cards);
+  }
+}
+
+// Whether a card of the node that is not the run's own shows work within a span.
+bool has_working_neighbour(const HeldRun& run, const Outline& node, JobReader& reader, Span span) {
+  for (Time day = floor_to(span.from, kDay); day < span.to; day += kDay) {
+    for (const DeviceProfile& device :
+         reader.profile_of(reader.node_id(node.cluster, node.node), day)) {
+      const bool own = std::ranges::any_of(run.cards, [&](const DeviceName& card) {
+        return card.node == node.node && card.gpu == device.gpu;
+      });
+      if (!own && (!touching(device.unseen_work, span).empty() ||
+                   std::ranges::any_of(touching(device.slices, span), shows_any_work)))
+        return true;
+    }
+  }
+  return false;
+}
+
+// Where nothing confirms that Slurm numbers a node's cards as the driver does, a run that looks
+// idle may be the one that works on another card.
+void doubt_card_numbers(Tenancy& tenancy, const std::vector<const Outline*>& unconfirmed,
+                        JobReader& reader, const ReleasePolicy& policy, Time now) {
+  const Span window{now - policy.after, now};
+  const auto is_idle = [&](const Stretch& one) { return one.measured && looks_idle(one, policy); };
+  for (HeldRun& run : tenancy.runs) {
+    if (!run.conduct || std::ranges::none_of(touching(run.conduct->stretches, window), is_idle))
+      continue;
+    run.may_be_on_working_card = std::ranges::any_of(unconfirmed, [&](const Outline* node) {
+      return node->cluster == tenancy.cluster &&
+             std::ranges::count(run.cards, node->node, &DeviceName::node) > 0 &&
+             has_working_neighbour(run, *node, reader, window);
     });
   }
 }
@@ -61,7 +115,8 @@ void add_rooms(Survey& survey, Database& database, Ledger& ledger, const JobRead
 }  // namespace
 
 Survey take_survey(Database& database, AuditLog& log, const LedgerSettings& ledger,
-                   const ReclaimSettings& settings, const Terms& terms, Time now) {
+                   const ReclaimSettings& settings, const Terms& terms, std::optional<Time> at) {
+  const Time now = at.value_or(clock_now());
   StoredLedger books(database);
   JobReader reader(database, ledger);
   const Span lately{now - kLongestUnseen, now + Duration{1}};
@@ -72,15 +127,22 @@ Survey take_survey(Database& database, AuditLog& log, const LedgerSettings& ledg
   Survey survey{
       .now = now,
       .tenancies = tenancies_at(now, jobs, load_conducts(database, lately), terms, settings.fresh),
-      .exemptions = log.exemptions_at(now),
-      .releases_in_last_hour = log.releases_since(now - kHour),
-      .tripped = log.tripped()};
+      .exemptions = at ? log.exemptions_as_of(*at) : log.exemptions_at(now)};
+  if (!at) {
+    survey.releases_in_last_hour = log.releases_since(now - kHour);
+    survey.tripped = log.tripped();
+  }
+  std::vector<const Outline*> unconfirmed;
+  for (const Outline& node : books.outlines()) {
+    if (node.caveats.index_unconfirmed) unconfirmed.push_back(&node);
+  }
   for (Tenancy& tenancy : survey.tenancies) {
-    std::vector<AuditEntry> entries = log.entries_of(tenancy.id);
-    tenancy.progress = progress_of(entries);
-    if (tenancy.progress.warned)
-      look_for_stirring(tenancy, reader,
-                        settings.policy_for(tenancy.cluster, tenancy.holder).release);
+    const ReleasePolicy& policy = settings.policy_for(tenancy.cluster, tenancy.holder).release;
+    add_cards(tenancy, database);
+    doubt_card_numbers(tenancy, unconfirmed, reader, policy, now);
+    if (!at) tenancy.progress = progress_of(log.entries_of(tenancy.id));
+    // With no threshold, any one sample of work already ends its rest.
+    if (tenancy.progress.warned && policy.below_percent) look_for_stirring(tenancy, reader, policy);
   }
   if (settings.asks_for_need()) {
     survey.waiting = waiting_at(now, std::move(jobs), settings.fresh);

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("support", "live", "clusters")
 from clusters import bed, cluster  # noqa: E402, F401
 from live import Machine, Programs, lacking  # noqa: E402
 from shards import running_shards, shards  # noqa: E402, F401
+from slurm_site import site  # noqa: E402, F401
 from support import ROOT  # noqa: E402
 
 

@@ -79,6 +79,8 @@ def test_on_slurm_an_idle_job_makes_way_and_the_others_survive(slurm, machine):
     machine.configure(
         SETTINGS
         + """
+        [slurm]
+        gpu_index = "nvml"
         [[reclaim.policies]]
         class = "interactive"
         slurm = "requeue"

@@ -1,6 +1,7 @@
 #include "core/xid.h"
 
 #include <algorithm>
+#include <map>
 
 #include "diagnose/node_rules.h"
 #include "diagnose/wording.h"
@@ -23,10 +24,33 @@ constexpr auto kMeanings = std::to_array<std::pair<std::string_view, std::string
     {"it needs no action", "Nothing to mend, unless it keeps coming back."},
 });
 
+// The fault's finding again for each other job that had the card while it was out of service.
+std::vector<Finding> for_other_jobs(const Finding& fault, const std::vector<Stay>& stays) {
+  std::map<Holder, Finding> by_job;
+  for (const Stay& stay : stays) {
+    if (stay.holder.job.empty() || stay.holder.job == fault.holder.job) continue;
+    const Span held = stay.span.within(fault.span);
+    const auto [found, is_new] = by_job.try_emplace(stay.holder, fault);
+    Finding& own = found->second;
+    if (is_new) {
+      own.holder = stay.holder;
+      own.grade = stay.grade;
+      own.span = held;
+      own.lost = own.affected = 0;
+      own.evidence += " This job had the card meanwhile.";
+    }
+    own.span.to = std::max(own.span.to, held.to);
+    own.affected += card_time(stay.share, held.length());
+  }
+  std::vector<Finding> findings;
+  for (auto& [holder, finding] : by_job) findings.push_back(std::move(finding));
+  return findings;
+}
+
 }  // namespace
 
 std::vector<Finding> find_xid(const NodeView& node, const Thresholds& /*limits*/) {
-  const Time last = node.inventory.data.value_or(Span{}).to;
+  const auto [first, last] = node.inventory.data.value_or(Span{});
   std::vector<Finding> findings;
   for (const Card& card : node.inventory.cards) {
     for (const Fault& fault : card.faults) {
@@ -35,7 +59,8 @@ std::vector<Finding> find_xid(const NodeView& node, const Thresholds& /*limits*/
         return other.xid && other.span.overlaps(fault.span);
       };
       if (!fault.xid && std::ranges::any_of(card.faults, explains)) continue;
-      const Span span{fault.span.from, std::max(std::min(fault.span.to, last), fault.span.from)};
+      const Time from = fault.span.from == kDistantPast ? first : fault.span.from;
+      const Span span{from, std::max(std::min(fault.span.to, last), from)};
       const XidClass kind = fault.xid ? class_of_xid(*fault.xid) : XidClass::kTriage;
       const auto& [meaning, remedy] = kMeanings[static_cast<std::size_t>(kind)];
       Finding finding{.severity = kind == XidClass::kHarmless ? Severity::kInfo : Severity::kFault,
@@ -56,16 +81,16 @@ std::vector<Finding> find_xid(const NodeView& node, const Thresholds& /*limits*/
       // A job that an error ends is gone by the sample that shows it.
       std::optional<Stay> stay = node.stay_on(card.index, {span.from - kSecond, span.from});
       if (!stay) stay = node.stay_on(card.index, {span.from - kMinute, span.from + kSecond});
-      if (stay && fault.xid)
-        std::tie(finding.holder, finding.grade) = std::tie(stay->holder, stay->grade);
+      if (stay) std::tie(finding.holder, finding.grade) = std::tie(stay->holder, stay->grade);
 
+      std::vector<Stay> stays = node.stays_in(span);
+      std::erase_if(stays, [&](const Stay& other) { return other.device.gpu != card.index; });
       Spans held;
-      for (const Stay& other : node.stays_in(span)) {
-        if (other.device.gpu == card.index) held.push_back(other.span);
-      }
+      for (const Stay& other : stays) held.push_back(other.span);
       finding.affected = card_time(kWholeCard, span.length());
       finding.lost = card_time(kWholeCard, total(subtract({span}, unite(std::move(held)))));
-      findings.push_back(std::move(finding));
+      findings.push_back(finding);
+      add_all(findings, for_other_jobs(finding, stays));
     }
   }
   return findings;

@@ -28,6 +28,8 @@ const SPARED: Record<string, string> = {
   unmeasured: "too little of their time was measured",
   contradicted: "power or traffic showed work",
   unconfirmed: "no power or traffic was collected to confirm it",
+  unclear_identity: "two UUIDs were reported at one index",
+  faulty_card: "one of their cards was faulty",
 };
 
 const wait = (seconds: number | null) => (seconds === null ? UNKNOWN : length(seconds));

@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include "diagnose/job_rules.h"
+#include "diagnose/signs_of_work.h"
+#include "diagnose/wording.h"
+
+namespace gputally {
+namespace {
+
+constexpr double kLowActivity = 0.1;
+
+}  // namespace
+
+Episodes find_low_use(const Inquiry& inquiry) {
+  const JobView& job = inquiry.job;
+  const Marks marks = mark_each(job, [&](const JobCard& card, std::size_t at) {
+    // A share of a card is the remedy already.
+    if (card.share < card.profile.capacity) return Spans{};
+    const Spans low = slices_where(card, [](const Slice& slice) {
+      return slice.busy >= kAtRest && activity_of(slice.busy, slice.sm) < kLowActivity;
+    });
+    return runs_of(inquiry.open(at, low), inquiry.limits.sustained);
+  });
+  if (count_marked(marks) == 0) return {};
+  return {
+      {marks,
+       {.severity = Severity::kInfo,
+        .evidence = fmt::format(
+            "{} worked for {}, at under 10% activity: {}.", count_cards(job, marks),
+            length_of(marks),
+            readings(job, marks, {&Slice::busy, &Slice::sm, &Slice::watts, &Slice::memory_mib})),
+        .next_step = "Give it a MIG instance or a share of a card, or give each card more to "
+                     "do at once: larger batches, or several processes."}}};
+}
+
+}  // namespace gputally
