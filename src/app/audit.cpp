@@ -10,9 +10,9 @@
 #include <tuple>
 #include <utility>
 
-#include "app/importer.h"
 #include "app/reclaim_filter.h"
 #include "app/screen.h"
+#include "app/up_to_date.h"
 #include "core/text.h"
 #include "store/findings.h"
 #include "store/job_reader.h"

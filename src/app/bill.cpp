@@ -232,17 +232,47 @@ BillTrace make_trace(Store& store, const Config& config, const Query& query) {
   return trace;
 }
 
-Bill close_month(Store& store, const Config& config, const std::string& month,
-                 const std::string& who, Time now) {
+Bill preview_closing(Store& store, const Config& config, const std::string& month, Time now) {
+  std::vector<std::string> missing;
   std::vector<std::string> warnings;
   {
     const auto which = month_named(month);
-    Biller biller(store, config, Transaction::Mode::kWrite);
-    biller.close(which, who, now);
+    Biller biller(store, config, Transaction::Mode::kRead);
+    missing = biller.check_closing(which, now);
     warnings = biller.warnings;
   }
   Bill bill = make_bill(store, config, bill_query_from({}, month, config, now));
-  bill.warnings = warnings;
+  add_all(bill.warnings, warnings);
+  if (!missing.empty()) bill.warnings.push_back("there are no records of " + join(missing, ", "));
+  bill.missing_records = std::move(missing);
+  return bill;
+}
+
+Error refusal_to_close(const Bill& preview) {
+  Amount time = 0;
+  for (const BillStatement& statement : preview.statements) time += statement.own.time;
+  return Error(
+      fmt::format("{} has no records of {}, and closing it would freeze {} for good: {} GPU-hours, "
+                  "and a total of {}",
+                  preview.months.front().name, join(*preview.missing_records, ", "),
+                  count_of(std::ssize(preview.statements), "statement"),
+                  with_separators(to_hours(time), 1), preview.currency.exact(preview.total)),
+      "import the rest first; if nothing ran then, add --force");
+}
+
+Bill close_month(Store& store, const Config& config, const std::string& month, bool force,
+                 const std::string& who, Time now) {
+  const Bill preview = preview_closing(store, config, month, now);
+  if (!force && !preview.missing_records->empty()) throw refusal_to_close(preview);
+  {
+    Biller biller(store, config, Transaction::Mode::kWrite);
+    // Another may have closed it meanwhile.
+    biller.check_closing(month_named(month), now);
+    biller.close(month_named(month), who, now);
+  }
+  Bill bill = make_bill(store, config, bill_query_from({}, month, config, now));
+  bill.warnings = preview.warnings;
+  bill.missing_records = preview.missing_records;
   return bill;
 }
 

@@ -49,7 +49,8 @@ struct Bill {
   std::vector<BilledMonth> months;
   std::vector<BillStatement> statements;  // The largest first.
   Cents total = 0;
-  std::optional<BillStatement> apart;  // Absent under a filter on holders.
+  std::optional<BillStatement> apart;                       // Absent under a filter on holders.
+  std::optional<std::vector<std::string>> missing_records;  // Only where a month is being closed.
   std::vector<std::string> warnings;
 
   [[nodiscard]] bool is_closed() const {
@@ -76,9 +77,14 @@ Query bill_query_from(QueryText text, const std::string& month, const Config& co
 Bill make_bill(Store& store, const Config& config, const Query& query);
 BillTrace make_trace(Store& store, const Config& config, const Query& query);
 
-// Freezes the month's statements, and gives them.
-Bill close_month(Store& store, const Config& config, const std::string& month,
+// The statements that closing a month would freeze. Throws if it cannot be closed.
+Bill preview_closing(Store& store, const Config& config, const std::string& month, Time now);
+
+// Freezes the month's statements, and gives them. Without `force`, it throws `refusal_to_close` if
+// records are missing.
+Bill close_month(Store& store, const Config& config, const std::string& month, bool force,
                  const std::string& who, Time now);
+Error refusal_to_close(const Bill& preview);
 
 std::string render_table(const Bill& bill, std::size_t most, bool colour);
 std::string render_json(const Bill& bill, Paging paging);

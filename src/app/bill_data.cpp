@@ -188,6 +188,7 @@ std::string render_json(const Bill& bill, Paging paging) {
                   {"apart", bill.apart ? Json{{"total", bill.currency.exact(bill.apart->total)},
                                               {"lines", lines_json(bill, *bill.apart)}}
                                        : Json()},
+                  {"missing_records", bill.missing_records ? Json(*bill.missing_records) : Json()},
                   {"warnings", bill.warnings}});
 }
 

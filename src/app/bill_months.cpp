@@ -6,7 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "app/importer.h"
+#include "app/missing_records.h"
+#include "app/up_to_date.h"
 #include "core/text.h"
 #include "govern/metering.h"
 #include "store/intervals.h"
@@ -94,13 +95,25 @@ Charges Biller::items_in(Span span, const Terms& terms) {
   return merged(std::move(items));
 }
 
+// A late record may be of a card that the month had no rate for. It takes the rate of the first
+// month after that has one, so that the price stays once that month is closed too.
+Terms Biller::with_later_rates(Terms terms, const ClosedMonth& month) const {
+  for (const ClosedMonth& later : closed_.all()) {
+    if (later.month > month.month)
+      add_all(terms.rates.lists, thaw_terms(later.terms, config_).terms.rates.lists);
+  }
+  add_all(terms.rates.lists, config_.terms().rates.lists);
+  return terms;
+}
+
 // Each closed month is priced again under its own terms, so that only new records correct it.
 void Biller::add_corrections(MonthCharges& charges, Fineness fineness) {
   for (const ClosedMonth& month : closed_.all()) {
-    const Terms terms = thaw_terms(month.terms, config_).terms;
+    const Terms own = thaw_terms(month.terms, config_).terms;
+    const Terms terms = with_later_rates(own, month);
     const Span span = month.span.within(data_);
     const Charges lines =
-        corrections_of(month.month, meter_lines(ledger_, span, terms).lines,
+        corrections_of(month.month, meter_lines(ledger_, span, terms, own.rates).lines,
                        closed_.charges_of(month.month, Fineness::kLines), terms.rates.currency);
     if (lines.empty()) continue;
     if (!terms.rates.currency.code.empty() ||
@@ -116,8 +129,9 @@ void Biller::add_corrections(MonthCharges& charges, Fineness fineness) {
 
 // A misspelt one would quietly leave its cards to a wider rate.
 void Biller::note_unused_rates(const MonthCharges& charges, Span span) {
-  for (const Rate& rate :
-       config_.rates.lists.empty() ? std::vector<Rate>{} : config_.rates.lists.front()) {
+  if (config_.rates.lists.empty()) return;
+  const Terms terms = config_.terms();
+  for (const Rate& rate : terms.rates.lists.front()) {
     const auto is_covered = [&](const Charge& line) {
       return applies(rate, {line.cluster, line.pool, line.gpu_model}, rate.span.from);
     };
@@ -157,14 +171,15 @@ MonthCharges Biller::charges_for(Month month, Span part, Fineness fineness) {
 
   // Outside the data every card would look free.
   part = part.within(data_);
-  Metered metered = meter_lines(ledger_, part, basis.terms);
+  const Terms terms = frozen != nullptr ? with_later_rates(basis.terms, *frozen) : basis.terms;
+  Metered metered = meter_lines(ledger_, part, terms, basis.terms.rates);
   if (metered.unpriced > 0)
     warnings.push_back(
         fmt::format("in {}, no rate covers {} GPU-hours that no job held, so they are left out",
                     name_of(month), with_separators(to_hours(metered.unpriced), 1)));
   charges.lines = std::move(metered.lines);
   if (frozen == nullptr) note_unused_rates(charges, part);
-  if (fineness == Fineness::kItems) charges.items = items_in(part, basis.terms);
+  if (fineness == Fineness::kItems) charges.items = items_in(part, terms);
   if (!charges.month.partial && takes_corrections(month)) add_corrections(charges, fineness);
   round_lines(charges.lines, charges.currency);
   round_items(charges.items, charges.lines, charges.currency);
@@ -208,7 +223,7 @@ std::vector<MonthCharges> Biller::months_in(std::optional<Time> from, std::optio
   return months;
 }
 
-void Biller::check_closing(Month month, Time now) const {
+std::vector<std::string> Biller::check_closing(Month month, Time now) {
   if (const ClosedMonth* const done = closed(month))
     throw Error(fmt::format("{} was closed at {}", done->month, format_time(done->closed_at)),
                 "late records become corrections in the first open month");
@@ -229,17 +244,17 @@ void Biller::check_closing(Month month, Time now) const {
                             beside->month);
   }
   if (outdated_) throw Error(*outdated_, "close the month once that is over");
-}
-
-void Biller::close(Month month, const std::string& who, Time now) {
-  check_closing(month, now);
-  const MonthCharges charges = charges_for(month, span_of(month), Fineness::kItems);
   if (data_.to < span_of(month).to)
     warnings.push_back("the records end at " + format_time(data_.to) +
                        "; any of the month that come later will be corrections");
   if (data_.from < span_of(month).from && closed(month - kOneMonth) == nullptr)
     warnings.push_back(name_of(month - kOneMonth) +
                        " has records too, and stays open until you close it");
+  return missing_records(store_.database(), ledger_, span_of(month), config_.zone);
+}
+
+void Biller::close(Month month, const std::string& who, Time now) {
+  const MonthCharges charges = charges_for(month, span_of(month), Fineness::kItems);
   closed_.close({name_of(month), span_of(month), now, who, freeze_terms(config_)}, charges.lines,
                 charges.items);
 }

@@ -31,6 +31,9 @@ class Biller {
   std::vector<MonthCharges> months_in(std::optional<Time> from, std::optional<Time> to,
                                       Fineness fineness);
 
+  // Throws if the month cannot be closed. Otherwise adds the warnings that closing it would give,
+  // and returns the days that have no records, in words.
+  std::vector<std::string> check_closing(std::chrono::year_month month, Time now);
   void close(std::chrono::year_month month, const std::string& who, Time now);
 
   std::vector<std::string> warnings;
@@ -43,7 +46,7 @@ class Biller {
   MonthCharges charges_for(std::chrono::year_month month, Span part, Fineness fineness);
   void add_corrections(MonthCharges& charges, Fineness fineness);
   void note_unused_rates(const MonthCharges& charges, Span span);
-  void check_closing(std::chrono::year_month month, Time now) const;
+  [[nodiscard]] Terms with_later_rates(Terms terms, const ClosedMonth& month) const;
 
   Store& store_;
   const Config& config_;

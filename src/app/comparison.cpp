@@ -7,8 +7,8 @@
 #include <map>
 #include <utility>
 
-#include "app/importer.h"
 #include "app/query_text.h"
+#include "app/up_to_date.h"
 #include "core/error.h"
 #include "core/statistics.h"
 #include "core/text.h"

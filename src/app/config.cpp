@@ -91,7 +91,7 @@ class ConfigReader {
          [&, beside_file](Node n) {
            config.store = is_on_cluster(text_of(n)) ? fs::path(text_of(n)) : beside_file(n);
          }},
-        {"tz", [&](Node n) { config.zone = Zone::named(text_of(n)); }},
+        {"tz", [&](Node n) { config.site_zone = config.zone = Zone::named(text_of(n)); }},
         {"register", [&, beside_file](Node n) { config.register_file = beside_file(n); }},
         {"retention.samples", [&](Node n) { config.retain_samples = duration_of(n); }},
         {"nodes.aliases", [&](Node n) { ledger.node_aliases = aliases_of(n); }},
@@ -159,6 +159,13 @@ class ConfigReader {
 
 Terms Config::terms() const {
   Terms both{owners, rates};
+  const auto localize = [&](Span& span) {
+    span = {midnight_of(span.from, zone_of_dates()), midnight_of(span.to, zone_of_dates())};
+  };
+  for (std::vector<Rate>& list : both.rates.lists) {
+    for (Rate& one : list) localize(one.span);
+  }
+  for (EnergyRate& one : both.rates.energy) localize(one.span);
   if (rate) both.rates.lists.push_back({{.price = to_price(*rate)}});
   return both;
 }
@@ -172,13 +179,6 @@ Config load_config(const fs::path& given, const std::optional<Zone>& zone, LiveC
   if (const std::string store = from_environment("GPUTALLY_STORE"); !store.empty())
     config.store = store;
   config.zone = zone.value_or(config.zone);
-  const auto localize = [&](Span& span) {
-    span = {midnight_of(span.from, config.zone), midnight_of(span.to, config.zone)};
-  };
-  for (std::vector<Rate>& list : config.rates.lists) {
-    for (Rate& rate : list) localize(rate.span);
-  }
-  for (EnergyRate& rate : config.rates.energy) localize(rate.span);
   config.prometheus.token = from_environment("GPUTALLY_PROMETHEUS_TOKEN");
   return config;
 }

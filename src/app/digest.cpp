@@ -13,9 +13,9 @@
 #include <utility>
 
 #include "app/findings.h"
-#include "app/importer.h"
 #include "app/plan_output.h"
 #include "app/report.h"
+#include "app/up_to_date.h"
 #include "core/text.h"
 #include "diagnose/ownership.h"
 #include "store/audit_log.h"

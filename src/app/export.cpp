@@ -16,7 +16,7 @@ template <class Record>
 void export_records(
     Database& database, const std::filesystem::path& folder,
     void (*dump)(Database&, const std::function<void(const Record&)>&) = dump_records<Record>) {
-  FileWriter file(path_of(folder, Record::kTable));
+  FileWriter file(path_of(folder, Record::kTable), FileWriter::Readers::kOwner);
   file.write(header_row<Record>());
   dump(database, [&](const Record& record) { file.write(record_row(record)); });
   file.finish();
@@ -39,7 +39,7 @@ void export_tables(Store& store, const std::filesystem::path& folder, bool overw
   export_records<OutageRecord>(database, folder);
   export_records<SignalRecord>(database, folder, dump_signals);
 
-  FileWriter file(path_of(folder, "samples"));
+  FileWriter file(path_of(folder, "samples"), FileWriter::Readers::kOwner);
   SamplesWriter samples(stored_metrics(database), [&](std::string_view text) { file.write(text); });
   dump_samples(database,
                [&](const Samples& some, MetricSet collected) { samples.write(some, collected); });

@@ -11,8 +11,8 @@
 
 #include "app/bench.h"
 #include "app/caveats.h"
-#include "app/importer.h"
 #include "app/report.h"
+#include "app/up_to_date.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/queue.h"
 #include "store/findings.h"

@@ -48,7 +48,7 @@ std::string freeze_terms(const Config& config) {
   Json json = {{"issuer", config.issuer},
                {"currency", rates.currency.code},
                {"spreads", rates.spreads},
-               {"zone", lasting_name(config.zone)},
+               {"zone", lasting_name(config.zone_of_dates())},
                {"register", config.owners ? Json(config.owners->source()) : Json()},
                {"rates", Json::array()},
                {"energy", Json::array()}};
@@ -82,7 +82,6 @@ BillingTerms thaw_terms(const std::string& frozen, const Config& today) {
         list.push_back({rate.at("cluster"), rate.at("pool"), rate.at("gpu_model"),
                         span_in(rate.at("span")), rate.at("price")});
     }
-    add_all(rates.lists, today.terms().rates.lists);
     for (const Json& kept : json.at("energy")) {
       EnergyRate& rate =
           rates.energy.emplace_back(EnergyRate{kept.at("cluster"), span_in(kept.at("span"))});

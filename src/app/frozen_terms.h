@@ -14,7 +14,6 @@ struct BillingTerms {
 
 std::string freeze_terms(const Config& config);
 
-// Today's rates stand behind the month's own, for late records of cards that those do not cover.
 BillingTerms thaw_terms(const std::string& frozen, const Config& today);
 
 }  // namespace gputally

@@ -10,13 +10,12 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "app/console.h"
-#include "app/seal.h"
-#include "app/shared_store.h"
+#include "app/imports.h"
+#include "app/up_to_date.h"
 #include "connect/bmc.h"
 #include "connect/slurm.h"
 #include "core/hash.h"
@@ -25,6 +24,7 @@
 #include "store/findings.h"
 #include "store/import.h"
 #include "store/retention.h"
+#include "store/server_lock.h"
 #include "store/settle.h"
 
 namespace gputally {
@@ -36,7 +36,6 @@ constexpr Duration kUsualHistory = 30 * kDay;
 // A server may not yet have, or may withhold, its newest samples.
 constexpr Duration kIngestDelay = kMinute;
 constexpr std::string_view kSlurmPrefix = "slurm:";
-constexpr Duration kLockPatience = 5 * kSecond;
 
 // Digests what is read through it, and shows how far that is.
 class WatchedSource final : public ByteSource {
@@ -86,17 +85,6 @@ std::string describe(const ReadSummary& summary) {
     if (count > 0) parts.push_back(count_of(count, noun));
   }
   return fmt::format("{}, {}", summary.format, parts.empty() ? "no records" : join(parts, ", "));
-}
-
-// A server takes the lock often, and mostly not for long.
-Lock await_lock(Store& store) {
-  const auto deadline = std::chrono::steady_clock::now() + kLockPatience;
-  for (;; std::this_thread::sleep_for(Duration{50})) {
-    Lock lock = store.try_lock();
-    if (lock || access(store.folder().c_str(), W_OK) != 0 ||
-        std::chrono::steady_clock::now() > deadline)
-      return lock;
-  }
 }
 
 class Importer {
@@ -154,8 +142,7 @@ class Importer {
         import.commit({summary.format, digest.hex(), describe(request_.options), request_.now},
                       request_.replace ? Replace::kSameContentOrName : Replace::kNothing);
     for (const std::string& warning : summary.warnings) warn(warning);
-    note(fmt::format("{}: {}", folder.string(),
-                     outcome.stored ? describe(summary) : "already imported"));
+    tell_of(folder.string(), summary, outcome);
   }
 
   void import_folder(const fs::path& folder) {
@@ -211,17 +198,32 @@ class Importer {
         {summary.format, watched->digest(), describe(options), request_.now}, replace);
     watched.reset();
     for (const std::string& warning : summary.warnings) warn(warning);
-    if (replace != Replace::kNothing && outcome.replaced == 0)
-      warn(shown + ": there was no earlier import of it to replace");
-    if (outcome.read_differently_before && !name.starts_with(kSlurmPrefix)) {
+    if (replace != Replace::kNothing && outcome.replaced.empty())
       warn(shown +
-           ": the same bytes were imported before with other flags, and both count; to correct the "
-           "first, add --replace");
-    }
-    const std::string replaced =
-        outcome.replaced > 0 ? ", in place of " + count_of(outcome.replaced, "earlier import") : "";
-    note(fmt::format("{}: {}{}", shown, outcome.stored ? describe(summary) : "already imported",
-                     replaced));
+           ": there was no earlier import of it for the same nodes, so nothing was replaced; "
+           "`gputally store imports` lists them all");
+    if (outcome.stored && outcome.replaced.empty() && !name.starts_with(kSlurmPrefix))
+      warn_of_same_bytes(shown, outcome.same_bytes, target_of_import(describe(options)));
+    tell_of(shown, summary, outcome);
+  }
+
+  void warn_of_same_bytes(const std::string& shown, const std::vector<ImportEntry>& earlier,
+                          const ImportTarget& target) {
+    if (earlier.empty()) return;
+    const bool corrects = std::ranges::any_of(
+        earlier, [&](const ImportEntry& one) { return completes(target, one.target); });
+    warn(fmt::format(
+        "{}: the same bytes were imported before with other flags, and both count; {}", shown,
+        corrects ? "to correct the first, add --replace"
+                 : fmt::format("if {} was a mistake, run `gputally store remove {}`",
+                               gputally::describe(earlier.back()), earlier.back().id)));
+  }
+
+  void tell_of(const std::string& shown, const ReadSummary& summary,
+               const ImportOutcome& outcome) const {
+    note(fmt::format("{}: {}", shown, outcome.stored ? describe(summary) : "already imported"));
+    for (const ImportEntry& earlier : outcome.replaced)
+      note("removed the earlier " + gputally::describe(earlier));
   }
 
   [[nodiscard]] Span span_until(Time latest) const {
@@ -262,13 +264,16 @@ class Importer {
     PrometheusClient client(url, options);
     const Span span = span_until(request_.now - kIngestDelay);
     const Spans pulled =
-        request_.replace ? Spans{} : clip(pulled_spans(database_, client.name()), span);
+        request_.replace
+            ? Spans{}
+            : clip(pulled_spans(database_, client.name(), request_.options.cluster), span);
     ReadSummary total{.format = "Prometheus"};
+    std::vector<ImportEntry> replaced;
     {
       ProgressBar bar(client.name());
       for (const Span missing : subtract({span}, pulled)) {
         for (Time from = missing.from; from < missing.to; from = floor_to(from, kHour) + kHour) {
-          pull(client, missing.within({from, floor_to(from, kHour) + kHour}), total);
+          pull(client, missing.within({from, floor_to(from, kHour) + kHour}), total, replaced);
           bar.show(ratio_of(from - span.from, span.length()));
         }
       }
@@ -284,18 +289,25 @@ class Importer {
     note(fmt::format(
         "{}: {}{}", client.name(), describe(total),
         pulled.empty() ? "" : fmt::format("; {:.1f} hours were already imported", hours_before)));
+    if (!replaced.empty())
+      note(fmt::format(
+          "removed {} of it, from {} to {}", count_of(std::ssize(replaced), "earlier import"),
+          format_time(replaced.front().pulled->from), format_time(replaced.back().pulled->to)));
   }
 
-  void pull(PrometheusClient& client, Span hour, ReadSummary& total) {
+  void pull(PrometheusClient& client, Span hour, ReadSummary& total,
+            std::vector<ImportEntry>& replaced) {
     Import import(database_, client.name());
     const ReadSummary part = client.pull(hour, request_.options, import);
     // An empty hour may yet be filled, so it is asked for again next time.
     if (part.samples + part.jobs + part.cards == 0) return;
-    import.commit({.format = part.format,
-                   .options = describe(request_.options),
-                   .imported_at = request_.now,
-                   .pulled = hour},
-                  request_.replace ? Replace::kSameContent : Replace::kNothing);
+    add_all(replaced, import
+                          .commit({.format = part.format,
+                                   .options = describe(request_.options),
+                                   .imported_at = request_.now,
+                                   .pulled = hour},
+                                  request_.replace ? Replace::kSameContent : Replace::kNothing)
+                          .replaced);
     total.samples += part.samples;
     total.jobs += part.jobs;
     total.cards += part.cards;
@@ -313,14 +325,9 @@ class Importer {
 
 }  // namespace
 
-void settle_store(Store& store, const Config& config) {
-  warn_of_other_settings(store, config);
-  ProgressBar bar("balancing the books");
-  settle(store.database(), config.ledger, config.rules,
-         [&](double fraction) { bar.show(fraction); });
-}
-
 ImportResult import_inputs(Store& store, const Config& config, const ImportRequest& request) {
+  store.database().check_writable();
+  check_ledger_version(store.database());
   Lock lock = store.try_lock();
   if (!lock) {
     print_note("waiting for the store's write lock");
@@ -328,7 +335,15 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
   }
   ImportResult result = Importer(store, config, request).run();
   if (request.defer) return result;
-  settle_store(store, config);
+  // The server derives the ledger and applies retention, under its own settings.
+  const bool served = is_kept_by_server(store.folder());
+  if (served) {
+    lock.reset();
+    if (const auto outdated = bring_up_to_date(store, config))
+      print_warning(result.warnings.emplace_back(*outdated));
+  } else {
+    settle_store(store, config);
+  }
   if (const std::string& job = request.options.job;
       !job.empty() && result.failures == 0 && !knows_job(store.database(), job)) {
     result.warnings.push_back(
@@ -336,7 +351,7 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
         " yet, so its signals meet no cards; check the id, or import its jobs");
     print_warning(result.warnings.back());
   }
-  if (config.retain_samples) {
+  if (config.retain_samples && !served) {
     const std::int64_t thinned =
         apply_retention(store.database(), config.ledger, request.now - *config.retain_samples);
     settle_store(store, config);
@@ -344,35 +359,6 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
       print_note("retention: kept only the quarter-hour means of " + count_of(thinned, "node-day"));
   }
   return result;
-}
-
-std::optional<std::string> seal_live_records(Store& store) {
-  if (!Inbox::exists(store.folder())) return std::nullopt;
-  Inbox inbox(store.folder());
-  if (!has_unsealed(inbox)) return std::nullopt;
-  const auto lock = await_lock(store);
-  if (!lock)
-    return "the newest live records are missing, since the server is still entering them or you "
-           "may not write to the store";
-  seal(inbox, store, clock_now());
-  return std::nullopt;
-}
-
-std::optional<std::string> bring_up_to_date(Store& store, const Config& config) {
-  if (!config.settles) return std::nullopt;
-  store.database().refresh();
-  if (auto missing = seal_live_records(store); missing && is_readable(store.database()))
-    return missing;
-  if (is_settled(store.database(), config.ledger, config.rules)) return std::nullopt;
-  Lock lock = Inbox::exists(store.folder()) || is_on_cluster(store.place()) ? await_lock(store)
-                                                                            : store.try_lock();
-  if (!lock && is_readable(store.database()))
-    return "the ledger lacks the newest records or settings, since an import or a server is at "
-           "work, or you may "
-           "not write to the store";
-  if (!lock) lock = store.lock();
-  settle_store(store, config);
-  return std::nullopt;
 }
 
 }  // namespace gputally

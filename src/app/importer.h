@@ -28,13 +28,4 @@ struct ImportResult {
 // date.
 ImportResult import_inputs(Store& store, const Config& config, const ImportRequest& request);
 
-// Brings the ledger up to date, with a progress bar. The caller must hold the write lock.
-void settle_store(Store& store, const Config& config);
-
-// Moves what a server has acknowledged into the store. Returns a warning if it cannot.
-std::optional<std::string> seal_live_records(Store& store);
-
-// Does both, if it can be done without waiting. Otherwise returns a warning that it was not.
-std::optional<std::string> bring_up_to_date(Store& store, const Config& config);
-
 }  // namespace gputally

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/findings.h"
-#include "app/importer.h"
+#include "app/up_to_date.h"
 #include "app/verdict.h"
 #include "core/error.h"
 #include "core/hostlist.h"

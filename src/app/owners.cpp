@@ -8,10 +8,10 @@
 
 #include "app/bill.h"
 #include "app/finished.h"
-#include "app/importer.h"
 #include "app/live_config.h"
 #include "app/plan_output.h"
 #include "app/report.h"
+#include "app/up_to_date.h"
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "store/findings.h"

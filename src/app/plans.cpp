@@ -6,9 +6,9 @@
 #include <deque>
 #include <map>
 
-#include "app/importer.h"
 #include "app/plan_assumptions.h"
 #include "app/report.h"
+#include "app/up_to_date.h"
 #include "connect/files.h"
 #include "core/error.h"
 #include "core/text.h"

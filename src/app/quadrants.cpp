@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "app/finished.h"
-#include "app/importer.h"
+#include "app/up_to_date.h"
 #include "core/hostlist.h"
 #include "store/findings.h"
 #include "store/stored_ledger.h"

@@ -9,9 +9,9 @@
 #include <tuple>
 #include <utility>
 
-#include "app/importer.h"
 #include "app/reclaim_words.h"
 #include "app/schedulers.h"
+#include "app/up_to_date.h"
 #include "core/text.h"
 #include "store/survey.h"
 

@@ -140,7 +140,8 @@ void load_register(Config& config) {
   if (trim(text).empty())
     throw Error(config.register_file.string() + ": it is empty",
                 "add [[rules]] or [[entries]], or name no register");
-  config.owners = parse_register(std::move(text), config.register_file.string(), config.zone);
+  config.owners =
+      parse_register(std::move(text), config.register_file.string(), config.zone_of_dates());
   config.ledger.label_keys = config.owners->label_keys();
 }
 

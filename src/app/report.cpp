@@ -4,7 +4,7 @@
 
 #include "app/caveats.h"
 #include "app/finished.h"
-#include "app/importer.h"
+#include "app/up_to_date.h"
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "store/findings.h"

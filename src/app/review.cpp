@@ -5,10 +5,10 @@
 #include <tuple>
 #include <utility>
 
-#include "app/importer.h"
 #include "app/owners.h"
 #include "app/plan_output.h"
 #include "app/report.h"
+#include "app/up_to_date.h"
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "diagnose/rest.h"

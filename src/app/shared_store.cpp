@@ -9,9 +9,9 @@
 
 namespace gputally {
 
-Store open_or_make(const std::filesystem::path& place) {
+Store open_or_make(const std::filesystem::path& place, Store::IfAbsent how) {
   const bool is_new = is_on_cluster(place) && !Store::exists(place);
-  Store store(place, Store::IfAbsent::kCreate);
+  Store store(place, how);
   if (is_new) {
     Shards shards(cluster_address(place));
     std::vector<std::string> names;

@@ -8,7 +8,8 @@
 namespace gputally {
 
 // Says so if it makes one, since a mistyped name would otherwise split a fleet in two.
-Store open_or_make(const std::filesystem::path& place);
+Store open_or_make(const std::filesystem::path& place,
+                   Store::IfAbsent how = Store::IfAbsent::kCreate);
 
 // Call it before settling.
 void warn_of_other_settings(Store& store, const Config& config);

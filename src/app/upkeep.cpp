@@ -12,15 +12,17 @@
 #include <string_view>
 
 #include "app/console.h"
-#include "app/importer.h"
 #include "app/json.h"
 #include "app/screen.h"
 #include "app/shared_store.h"
 #include "app/simulation.h"
+#include "app/up_to_date.h"
 #include "connect/files.h"
+#include "connect/private_files.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "store/copy.h"
+#include "store/server_lock.h"
 #include "store/settle.h"
 
 namespace gputally {
@@ -31,6 +33,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPartNames = {"file", "records", "ledger"};
 constexpr std::size_t kMostShown = 20;
+constexpr const char* kCopyLock = "copy.lock";
 
 std::string remedy_for(const Examination& examination) {
   const auto has = [&](Damage::Part part) {
@@ -55,24 +58,42 @@ void copy_simulated_mark(const fs::path& from, const fs::path& to) {
     FileWriter(to / kSimulatedMark).finish();
 }
 
+// A copy holds a lock in its folder, so one whose lock is free was killed. Backups often have a new
+// name each day, so this clears those of any name that have such a lock.
+void clear_killed_copies(const fs::path& folder) {
+  for (const fs::path& other : entries_of(folder.parent_path())) {
+    const auto target = target_of_unfinished_copy(other);
+    std::error_code left;
+    if (!target || !fs::is_directory(fs::symlink_status(other, left)) ||
+        (target != folder && !fs::exists(other / kCopyLock, left)))
+      continue;
+    if (const Lock lock = lock_file(other / kCopyLock, IfTaken::kGiveUp))
+      fs::remove_all(other, left);
+  }
+}
+
 // `fill` works in a folder beside it, which takes its name at the end.
 void make_whole(const fs::path& given, const fs::path& source,
                 const std::function<void(const fs::path&)>& fill) {
   fs::path folder = fs::absolute(given).lexically_normal();
   if (!folder.has_filename()) folder = folder.parent_path();
+  clear_killed_copies(folder);
   std::error_code error;
   if (fs::exists(folder, error) &&
       !(fs::is_directory(folder, error) && fs::is_empty(folder, error)))
     throw Error(given.string() + ": it is there already", "name a new folder");
-  const fs::path partial = fs::path(folder).concat(fmt::format(".partial-{}", getpid()));
+  const fs::path partial = unfinished_copy_of(folder);
   try {
-    fs::create_directories(partial);
-    fs::permissions(partial, fs::status(source).permissions() | fs::perms::owner_all);
+    fs::remove_all(partial);  // In a container, a killed copy may have had this process's id.
+    make_private_folder(partial, error);
+    if (error) throw fs::filesystem_error("", error);
+    const Lock lock = lock_file(partial / kCopyLock, IfTaken::kWait);
     fill(partial);
     copy_simulated_mark(source, partial);
     std::ranges::for_each(entries_of(partial), sync);
     sync(partial);
     fs::rename(partial, folder);
+    fs::remove(folder / kCopyLock);
     sync(folder.parent_path());
   } catch (const fs::filesystem_error& fault) {
     fs::remove_all(partial, error);
@@ -85,13 +106,13 @@ void make_whole(const fs::path& given, const fs::path& source,
 }
 
 // Where either is on a cluster, the records go across and the ledger is derived from them.
-std::int64_t copy_across(Store& store, const Config& config, const fs::path& place,
-                         IfDamaged if_damaged) {
-  std::int64_t left_out = 0;
+std::vector<std::string> copy_across(Store& store, const Config& config, const fs::path& place,
+                                     IfDamaged if_damaged) {
+  std::vector<std::string> left_out;
   const auto fill = [&](const fs::path& into) {
-    Store copy = open_or_make(into);
+    Store copy = open_or_make(into, Store::IfAbsent::kCreateCopy);
     const auto refuse_if_used = [&] {
-      if (has_records(copy))
+      if (copy.has_records())
         throw Error(into.string() + ": it has records already", "name a new database");
     };
     refuse_if_used();
@@ -100,6 +121,7 @@ std::int64_t copy_across(Store& store, const Config& config, const fs::path& pla
     refuse_if_used();
     copy_inbox(store.folder(), copy.folder());
     left_out = copy_records(store, copy, if_damaged);
+    copy.finish_copy();
     copy_simulated_mark(store.folder(), copy.folder());
     settle_store(copy, config);
   };
@@ -127,6 +149,10 @@ void copy_to(Store& store, const Config& config, const fs::path& place) {
 }
 
 void rebuild(Store& store, const Config& config) {
+  if (is_kept_by_server(store.folder()) &&
+      has_other_settings(store.database(), config.ledger, config.rules))
+    throw Error("a server keeps this store, under other settings than these",
+                "name the server's settings with --config");
   const Lock lock = store.lock();
   ProgressBar bar("balancing the books");
   settle_afresh(store.database(), config.ledger, config.rules,
@@ -134,13 +160,9 @@ void rebuild(Store& store, const Config& config) {
 }
 
 std::vector<std::string> rebuild_into(Store& store, const Config& config, const fs::path& place) {
+  if (is_on_cluster(store.place()) || is_on_cluster(place))
+    return copy_across(store, config, place, IfDamaged::kLeaveOut);
   std::vector<std::string> losses;
-  if (is_on_cluster(store.place()) || is_on_cluster(place)) {
-    if (const std::int64_t count = copy_across(store, config, place, IfDamaged::kLeaveOut);
-        count > 0)
-      losses.push_back(count_of(count, "card-hour") + " could not be read");
-    return losses;
-  }
   const Lock lock = lock_file(store.folder() / "write.lock", IfTaken::kWait);
   make_whole(place, store.folder(), [&](const fs::path& partial) {
     losses = salvage_store(store, partial);

@@ -1,6 +1,5 @@
 // The commands of owners, bills and reclaim.
 #include <fmt/format.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,19 +14,13 @@
 #include "app/reclaim.h"
 #include "app/register_file.h"
 #include "app/review.h"
+#include "app/up_to_date.h"
 #include "cli/commands.h"
 #include "cli/printing.h"
 #include "core/text.h"
 
 namespace gputally {
 namespace {
-
-std::string user_name() {
-  const passwd* const user = getpwuid(geteuid());
-  const std::string name = user != nullptr ? user->pw_name : std::to_string(geteuid());
-  const std::string behind = from_environment("SUDO_USER");
-  return behind.empty() ? name : fmt::format("{} as {}", to_utf8(behind), name);
-}
 
 struct ReclaimSetUp {
   explicit ReclaimSetUp(const Flags& flags) : config(config_from(flags, live)) {
@@ -112,7 +105,14 @@ int run_trace(const Flags& flags) {
 int run_close(const Flags& flags) {
   const Config config = config_from(flags);
   Store store(config.store, Store::IfAbsent::kFail);
-  print_bill(close_month(store, config, flags.month, user_name(), now()), flags, {});
+  if (flags.dry_run || !flags.force) {
+    const Bill preview = preview_closing(store, config, flags.month, now());
+    const bool refuses = !flags.dry_run && !preview.missing_records->empty();
+    if (flags.dry_run || refuses) print_bill(preview, flags, {});
+    if (refuses) throw refusal_to_close(preview);
+    if (flags.dry_run) return EXIT_SUCCESS;
+  }
+  print_bill(close_month(store, config, flags.month, flags.force, user_name(), now()), flags, {});
   return EXIT_SUCCESS;
 }
 
@@ -127,7 +127,8 @@ int run_reclaim(const Flags& flags) {
                      R"(give the others a policy with action = "none")");
   bool failed = false;
   const int status = with_data(flags, config, [&](Store& store, const Warnings& earlier) {
-    const bool only_looks = at || (!flags.enforce && access(store.folder().c_str(), W_OK) != 0);
+    const bool only_looks =
+        at || (!flags.enforce && (store.place().empty() || !store.database().is_writable()));
     ReclaimReport report = only_looks ? preview_reclaim(store, config, set_up.live, at)
                                       : run_reclaim_round(store, config, set_up.live,
                                                           {flags.enforce, user_name(), [&] {

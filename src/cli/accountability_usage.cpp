@@ -34,6 +34,8 @@ void define_trace(Command& command, Flags& flags) {
 void define_close(Command& command, Flags& flags) {
   command.add_argument("month,--month", "MONTH", flags.month, "Such as 2026-03").required();
   FlagGroup rates(command, "Options");
+  rates.add_switch("--dry-run", flags.dry_run, "Show what would be frozen, and close nothing");
+  rates.add_switch("--force", flags.force, "Close it though some of its days have no records");
   add_rate_flag(rates, flags);
   add_register_flag(command, flags);
   add_format_flag(command, flags);

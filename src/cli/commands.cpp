@@ -20,6 +20,7 @@
 #include "app/report.h"
 #include "app/shared_store.h"
 #include "app/simulation.h"
+#include "app/up_to_date.h"
 #include "cli/printing.h"
 #include "connect/files.h"
 #include "core/text.h"

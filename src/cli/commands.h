@@ -30,6 +30,8 @@ int run_bench_compare(const Flags& flags);
 int run_check(const Flags& flags);
 int run_backup(const Flags& flags);
 int run_rebuild(const Flags& flags);
+int run_imports(const Flags& flags);
+int run_remove(const Flags& flags);
 
 int run_owners(const Flags& flags);
 int run_review(const Flags& flags);

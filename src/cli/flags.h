@@ -45,6 +45,10 @@ struct Flags : QueryText {
 
   std::string folder;
   bool force = false;
+  bool yes = false;
+  bool dry_run = false;
+  std::vector<std::string> imports;
+  std::string source;
 
   std::uint64_t seed = 1;
   int nodes = 16;

@@ -1,12 +1,24 @@
 #include "cli/printing.h"
 
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
 #include <cstdlib>
 
+#include "connect/files.h"
 #include "core/text.h"
 
 namespace gputally {
 
 Time now() { return ceil_to(clock_now(), kSecond); }
+
+std::string user_name() {
+  const passwd* const user = getpwuid(geteuid());
+  const std::string name = user != nullptr ? user->pw_name : std::to_string(geteuid());
+  const std::string behind = from_environment("SUDO_USER");
+  return behind.empty() ? name : fmt::format("{} as {}", to_utf8(behind), name);
+}
 
 std::size_t rows_to_show(const Flags& flags, std::size_t usual) {
   if (flags.top > 0) return static_cast<std::size_t>(flags.top);

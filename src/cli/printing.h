@@ -21,6 +21,9 @@ constexpr std::size_t kUsualRows = 25;
 // The next whole second.
 Time now();
 
+// Who runs this command, for the logs.
+std::string user_name();
+
 std::size_t rows_to_show(const Flags& flags, std::size_t usual);
 
 // `earlier` are warnings that have been printed, and belong in the result too.

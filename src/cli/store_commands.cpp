@@ -3,8 +3,12 @@
 #include <cstdlib>
 
 #include "app/console.h"
+#include "app/imports.h"
 #include "app/upkeep.h"
 #include "cli/commands.h"
+#include "cli/printing.h"
+#include "core/hostlist.h"
+#include "core/text.h"
 
 namespace gputally {
 
@@ -33,6 +37,32 @@ int run_rebuild(const Flags& flags) {
     std::ranges::for_each(rebuild_into(store, config, flags.folder), print_warning);
     print_note("wrote a new store to " + flags.folder);
   }
+  return EXIT_SUCCESS;
+}
+
+int run_imports(const Flags& flags) {
+  const Config config = config_from(flags);
+  Store store(config.store, Store::IfAbsent::kFail);
+  print_list(list_imports(store, config.zone), flags, kUsualRows, {});
+  return EXIT_SUCCESS;
+}
+
+int run_remove(const Flags& flags) {
+  const Config config = config_from(flags);
+  const auto [from, to] = range_from(flags, config.zone, now());
+  RemovalRequest request{.imports = flags.imports, .confirmed = flags.yes, .by = user_name()};
+  if (from || to || !(flags.source + flags.node + flags.cluster).empty())
+    request.live = {to_utf8(flags.source),
+                    to_utf8(flags.cluster),
+                    expand_hosts(to_utf8(flags.node)),
+                    {from.value_or(kDistantPast), to.value_or(kDistantFuture)}};
+  if (request.live.has_value() != request.imports.empty())
+    throw UsageError("it takes either imports or live records",
+                     "give ids from `gputally store imports`, or --source, --node and a range");
+  Store store(config.store, Store::IfAbsent::kFail);
+  print_with_warnings(remove_records(store, config, request), {}, [&](const Removal& removal) {
+    return flags.format == "json" ? render_json(removal) : render_table(removal);
+  });
   return EXIT_SUCCESS;
 }
 

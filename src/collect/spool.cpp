@@ -5,9 +5,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
+#include "connect/private_files.h"
 #include "core/error.h"
 
 namespace gputally {
@@ -18,14 +20,15 @@ namespace {
 
 constexpr std::size_t kBundleBytes = std::size_t{1} << 19;
 constexpr std::uintmax_t kMostUnwritten = std::uintmax_t{4} << 20;
-constexpr std::size_t kMostRejected = 1000;
+constexpr const char* kRejected = "rejected";
 
 }  // namespace
 
 Spool::Spool(fs::path folder, std::uintmax_t most_bytes)
     : folder_(std::move(folder)), most_bytes_(most_bytes) {
   std::error_code error;
-  fs::create_directories(folder_, error);
+  make_private_folder(folder_, error);
+  make_file(folder_ / ".lock", kPrivate);
   lock_.reset(open((folder_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   const std::string remedy = "choose another folder with --spool PATH";
   if (lock_.number() < 0)
@@ -36,15 +39,27 @@ Spool::Spool(fs::path folder, std::uintmax_t most_bytes)
       throw Error(folder_.string() + ": another agent spools there", "stop it, or " + remedy);
     std::this_thread::sleep_for(kSecond / 10);
   }
-  for (const fs::path& file : entries_of(folder_)) {
-    const std::uintmax_t bytes = fs::file_size(file, error);
+  take_stock(folder_ / kRejected);
+  take_stock(folder_);
+}
+
+void Spool::take_stock(const fs::path& folder) {
+  for (const fs::path& file : entries_of(folder)) {
+    std::error_code error;
     if (file.extension() == ".partial") {
       fs::remove(file, error);  // We were killed while writing it.
-    } else if (!error && file.filename().string().starts_with("batch-")) {
-      entries_[file.filename()].bytes = bytes;
-      bytes_ += bytes;
+    } else if (file.filename().string().starts_with("batch-")) {
+      Entry entry{.bytes = fs::file_size(file, error)};
+      if (error) entry.bytes = 0;
+      if (folder != folder_) entry.rejected_until = Clock::now();
+      bytes_ += entry.bytes;
+      entries_[file.filename()] = entry;
     }
   }
+}
+
+fs::path Spool::path_of(const std::string& name) const {
+  return entries_.at(name).rejected_until ? folder_ / kRejected / name : folder_ / name;
 }
 
 void Spool::add(std::string batch, Time now) {
@@ -53,10 +68,13 @@ void Spool::add(std::string batch, Time now) {
   for (auto stamp = now.time_since_epoch().count(); name.empty() || entries_.contains(name);
        ++stamp)
     name = fmt::format("batch-{:014}.json", stamp);
-  for (; !entries_.empty() && bytes_ + batch.size() > most_bytes_; ++dropped_)
-    erase(std::string(entries_.begin()->first));
+  while (!entries_.empty() && bytes_ + batch.size() > most_bytes_) {
+    const auto rejected = std::ranges::find_if(
+        entries_, [](const auto& one) { return one.second.rejected_until.has_value(); });
+    drop(std::string((rejected == entries_.end() ? entries_.begin() : rejected)->first));
+  }
   try {
-    FileWriter file(folder_ / name);
+    FileWriter file(folder_ / name, FileWriter::Readers::kOwner);
     file.write(batch);
     file.finish();
     bytes_ += batch.size();
@@ -72,25 +90,54 @@ void Spool::add(std::string batch, Time now) {
   }
 }
 
-Spool::Bundle Spool::front(std::size_t most) {
+std::optional<std::string> Spool::read(const std::string& name) {
+  Entry& entry = entries_.at(name);
+  if (!entry.unwritten.empty()) return entry.unwritten;
+  std::error_code unknown;
+  try {
+    // It is empty if the machine lost power before the disk had it.
+    if (std::string text = read_small_file(path_of(name)); !text.empty()) {
+      entry.unreadable = false;
+      return text.ends_with('\n') ? text : text + "\n";
+    }
+  } catch (const std::exception&) {
+    entry.unreadable =
+        fs::symlink_status(path_of(name), unknown).type() != fs::file_type::not_found;
+    if (entry.unreadable) return std::nullopt;
+  }
+  drop(name);
+  return std::nullopt;
+}
+
+Spool::Bundle Spool::next(const std::string& after, std::size_t most) {
   const std::scoped_lock lock(mutex_);
+  const Clock::time_point now = Clock::now();
   Bundle bundle;
-  for (const auto& [name, entry] : entries_) {
-    if (bundle.names.size() == most || bundle.text.size() > kBundleBytes) break;
-    bundle.names.push_back(name);
-    bundle.text += entry.unwritten.empty() ? read_if_there(folder_ / name) : entry.unwritten;
+  for (auto at = entries_.upper_bound(after);
+       at != entries_.end() && bundle.names.size() < most && bundle.text.size() <= kBundleBytes;) {
+    const bool due = at->second.rejected_until.value_or(now) <= now;
+    const std::string name = at++->first;
+    if (const auto text = due ? read(name) : std::nullopt) {
+      bundle.names.push_back(name);
+      bundle.text += *text;
+    }
   }
   return bundle;
 }
 
+void Spool::drop(const std::string& name) {
+  erase(name);
+  ++dropped_;
+}
+
 void Spool::erase(const std::string& name) {
-  const auto entry = entries_.extract(name);
-  if (!entry) return;
-  bytes_ -= entry.mapped().bytes;
-  unwritten_bytes_ -= entry.mapped().unwritten.size();
+  if (!entries_.contains(name)) return;
   // If it stays, it is sent again and counts once.
   std::error_code ignored;
-  fs::remove(folder_ / name, ignored);
+  fs::remove(path_of(name), ignored);
+  const auto entry = entries_.extract(name);
+  bytes_ -= entry.mapped().bytes;
+  unwritten_bytes_ -= entry.mapped().unwritten.size();
 }
 
 void Spool::remove(const Bundle& bundle) {
@@ -99,19 +146,25 @@ void Spool::remove(const Bundle& bundle) {
 }
 
 void Spool::set_aside(const Bundle& bundle) {
-  const fs::path rejected = folder_ / "rejected";
-  std::error_code error;
-  fs::create_directory(rejected, error);
+  const std::scoped_lock lock(mutex_);
   for (const std::string& name : bundle.names) {
-    if (entries_of(rejected).size() < kMostRejected)
-      fs::rename(folder_ / name, rejected / name, error);
+    if (!entries_.contains(name)) continue;
+    std::error_code error;
+    make_private_folder(folder_ / kRejected, error);
+    if (!error) fs::rename(path_of(name), folder_ / kRejected / name, error);
+    // One that cannot be moved stays where it is, and is sent again.
+    if (!error) entries_[name].rejected_until = Clock::now() + kHour;
   }
-  remove(bundle);
 }
 
-std::int64_t Spool::size() const {
+Spool::Counts Spool::counts() const {
   const std::scoped_lock lock(mutex_);
-  return std::ssize(entries_);
+  Counts counts{.dropped = dropped_};
+  for (const auto& [name, entry] : entries_)
+    ++(entry.unreadable       ? counts.unreadable
+       : entry.rejected_until ? counts.rejected
+                              : counts.waiting);
+  return counts;
 }
 
 }  // namespace gputally

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "connect/private_files.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -136,11 +137,17 @@ std::vector<fs::path> files_under(const fs::path& folder) {
   return files;
 }
 
-FileWriter::FileWriter(fs::path path)
+FileWriter::FileWriter(fs::path path, Readers readers)
     : path_(std::move(path)),
       partial_(path_.parent_path() / ("." + path_.filename().string() + ".partial")) {
   std::error_code ignored;  // Opening the file reports it.
-  fs::create_directories(path_.parent_path(), ignored);
+  if (readers == Readers::kOwner) {
+    make_private_folder(path_.parent_path(), ignored);
+    unlink(partial_.c_str());
+    make_file(partial_, kPrivate);
+  } else {
+    fs::create_directories(path_.parent_path(), ignored);
+  }
   file_.reset(open(partial_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file_.number() < 0) fail();
 }

@@ -68,7 +68,9 @@ std::vector<std::filesystem::path> files_under(const std::filesystem::path& fold
 // Writes under another name until `finish`, so that a file is either whole or absent.
 class FileWriter {
  public:
-  explicit FileWriter(std::filesystem::path path);
+  enum class Readers : std::uint8_t { kByUmask, kOwner };
+
+  explicit FileWriter(std::filesystem::path path, Readers readers = Readers::kByUmask);
   ~FileWriter();
   FileWriter(const FileWriter&) = delete;
   FileWriter& operator=(const FileWriter&) = delete;

@@ -105,7 +105,7 @@ void add_energy_line(Charges& lines, Charge line, ChargeKind kind, const Rates& 
   lines.push_back(std::move(line));
 }
 
-void add_unheld(Metered& metered, Ledger& ledger, Span era, const Terms& terms,
+void add_unheld(Metered& metered, Ledger& ledger, Span era, const Terms& terms, const Rates& own,
                 const Charges& held) {
   std::map<std::string, Amount> microjoules;
   for (const Group& group : make_books(ledger, {era.from, era.to, first_keys(kOfPlace)}).groups) {
@@ -116,9 +116,10 @@ void add_unheld(Metered& metered, Ledger& ledger, Span era, const Terms& terms,
       if (time == 0) continue;
       Charge line = charge_of(kind, group.key, era);
       line.had.time = time;
-      if (set_price(line, terms.rates)) {
+      const bool is_billed = terms.rates.spreads && kind == ChargeKind::kUnallocated;
+      if (set_price(line, is_billed ? terms.rates : own)) {
         metered.lines.push_back(std::move(line));
-      } else if (terms.rates.spreads && kind == ChargeKind::kUnallocated) {
+      } else if (is_billed) {
         refuse(line);
       } else {
         metered.unpriced += time;
@@ -159,14 +160,14 @@ void spread(Charges& lines, Span span) {
 
 }  // namespace
 
-Metered meter_lines(Ledger& ledger, Span span, const Terms& terms) {
+Metered meter_lines(Ledger& ledger, Span span, const Terms& terms, const Rates& own) {
   Metered metered;
   for (const Span era : terms.eras_in(span)) {
     const Charges held = merged(allocated_in(ledger, era, terms, kOfLine));
     add_all(metered.lines, held);
     for (const Charge& line : held)
       add_energy_line(metered.lines, line, ChargeKind::kEnergy, terms.rates);
-    add_unheld(metered, ledger, era, terms, held);
+    add_unheld(metered, ledger, era, terms, own, held);
   }
   metered.lines = merged(std::move(metered.lines));
   if (terms.rates.spreads) spread(metered.lines, span);

@@ -18,8 +18,9 @@ struct Metered {
   Amount unpriced = 0;  // Time that stands apart, and has no rate.
 };
 
-// Both throw Unpriced.
-Metered meter_lines(Ledger& ledger, Span span, const Terms& terms);
+// Both throw Unpriced. Time that is on no statement is priced by `own` alone: a closed month's
+// `terms` also have later rates, which are only for late records that must be billed.
+Metered meter_lines(Ledger& ledger, Span span, const Terms& terms, const Rates& own);
 Charges meter_items(Ledger& ledger, Span span, const Terms& terms);
 
 }  // namespace gputally

@@ -165,14 +165,22 @@ Response get_trace(Hub& hub, const Request& request, const TokenSetting& token) 
                      });
 }
 
+Response get_close(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
+  hub.keeper.catch_up();
+  return {.body = render_json(hub.with_store([&](Store& store) {
+            return preview_closing(store, hub.config(), request.argument("month"), clock_now());
+          }),
+                              {})};
+}
+
 Response post_close(Hub& hub, const Request& request, const TokenSetting& token) {
   if (const auto behind = hub.keeper.finish_round())
     throw Refused(503, *behind, "see /api/v1/sources");
   if (const auto state = hub.watch.state(); state && state->is_down())
     throw Refused(503, state->detail, "mend the register first");
   return {.body = render_json(hub.with_store([&](Store& store) {
-            return close_month(store, hub.config(), request.argument("month"), name_of(token),
-                               clock_now());
+            return close_month(store, hub.config(), request.argument("month"),
+                               switch_in(request, "force"), name_of(token), clock_now());
           }),
                               {})};
 }

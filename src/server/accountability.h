@@ -11,6 +11,7 @@ Response get_digest(Hub& hub, const Request& request, const TokenSetting& token)
 
 Response get_bill(Hub& hub, const Request& request, const TokenSetting& token);
 Response get_trace(Hub& hub, const Request& request, const TokenSetting& token);
+Response get_close(Hub& hub, const Request& request, const TokenSetting& token);
 Response post_close(Hub& hub, const Request& request, const TokenSetting& token);
 
 Response get_reclaim(Hub& hub, const Request& request, const TokenSetting& token);

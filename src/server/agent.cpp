@@ -53,13 +53,19 @@ class Agent {
 
   void stop() {
     if (!spool_) return;
-    keep(collector_->take(true));
-    for (Duration waited{}; spool_->size() > 0 && waited < kLastSending; waited += kSecond / 10)
+    spool(collector_->take(true));
+    for (Duration waited{}; spool_->counts().waiting > 0 && waited < kLastSending;
+         waited += kSecond / 10)
       std::this_thread::sleep_for(kSecond / 10);
   }
 
  private:
   std::string keep(Batch batch) {
+    spool(std::move(batch));
+    return state_of_spool();
+  }
+
+  void spool(Batch batch) {
     const Time now = clock_now();
     view_.add(batch, now);
     if (!spool_) throw Absent("there is no server to send to");
@@ -67,12 +73,24 @@ class Agent {
     batch.sources = workers_.states();
     // If the server reads this, we reach it.
     std::erase_if(batch.sources, [](const SourceState& source) { return source.name == "server"; });
-    if (batch.has_records() || spool_->size() == 0) spool_->add(encode_batch(batch), now);
-    const std::int64_t dropped = spool_->dropped();
+    if (batch.has_records() || spool_->counts().waiting == 0) spool_->add(encode_batch(batch), now);
+  }
 
-    return dropped == 0 ? spool_->folder().string()
-                        : fmt::format("{} was full, and lost its oldest {} windows",
-                                      spool_->folder().string(), dropped);
+  // Throws while anything in it needs a person.
+  std::string state_of_spool() {
+    const Spool::Counts counts = spool_->counts();
+    std::string state = spool_->folder().string();
+    if (counts.dropped > 0)
+      state +=
+          fmt::format(" lost {}, to being full or to its disk", count_of(counts.dropped, "window"));
+    if (std::exchange(dropped_, counts.dropped) == 0 && counts.dropped > 0) print_warning(state);
+    if (counts.unreadable > 0)
+      throw Error(fmt::format("{}: {} cannot be read", state, count_of(counts.unreadable, "file")),
+                  "give them to the agent's user, and they are sent");
+    if (counts.rejected > 0)
+      state +=
+          fmt::format(": the server refused {}, in rejected/", count_of(counts.rejected, "file"));
+    return state;
   }
 
   Response metrics() {
@@ -80,10 +98,16 @@ class Agent {
     add_cards(metrics, view_.cards({}, clock_now()));
     add_sources(metrics, workers_.states());
     if (spool_) {
-      metrics.add("gputally_spool_batches", "Batches that the server has not yet acknowledged.", {},
-                  static_cast<double>(spool_->size()));
-      metrics.add("gputally_spool_dropped_batches_total", "Batches that were lost to a full spool.",
-                  {}, static_cast<double>(spool_->dropped()));
+      const Spool::Counts counts = spool_->counts();
+      const auto add = [&](const char* name, const char* help, std::int64_t count) {
+        metrics.add(name, help, {}, static_cast<double>(count));
+      };
+      add("gputally_spool_batches", "Batches that wait to be sent.", counts.waiting);
+      add("gputally_spool_unreadable_batches", "Batches that the agent cannot read.",
+          counts.unreadable);
+      add("gputally_spool_rejected_batches", "Batches that the server has refused.",
+          counts.rejected);
+      add("gputally_spool_dropped_batches_total", "Batches that were lost.", counts.dropped);
     }
     return as_response(metrics);
   }
@@ -92,6 +116,7 @@ class Agent {
   LiveView view_;
   Workers workers_;
   std::optional<Spool> spool_;
+  std::int64_t dropped_ = 0;  // When its state was last told.
   std::optional<Collector> collector_;
 };
 

@@ -18,14 +18,14 @@ constexpr Duration kLongestQueue = 30 * kSecond;
 
 }  // namespace
 
-Hub::Hub(const Config& settings, LiveConfig live_settings, Inbox& mail)
+Hub::Hub(const Config& settings, LiveConfig live_settings, Inbox& mail, const ServerLock& lock)
     : InboxOutlet(mail),
       place(settings.store),
       live(std::move(live_settings)),
       watch(settings),
       largest_body(static_cast<std::size_t>(live.server.max_body_mib) << 20),
       inbox(mail),
-      keeper([this] { return watch.config(); }, mail, live.interval),
+      keeper([this] { return watch.config(); }, mail, lock, live.interval),
       workers(log_change),
       writers(mail, clock_now()),
       view(settings),
@@ -58,10 +58,14 @@ Hub::Turn Hub::await_turn() {
   return {&readers_, [](std::counting_semaphore<>* readers) { readers->release(); }};
 }
 
-Store Hub::open_store() const {
+Store Hub::open_store() {
   Store store(place, Store::IfAbsent::kFail);
-  if (!is_readable(store.database()))
-    throw Refused(503, "the books are being derived again, as after an upgrade", "ask again soon");
+  check_ledger_version(store.database());
+  const Config settings = config();
+  if (!is_readable(store.database()) ||
+      has_other_settings(store.database(), settings.ledger, settings.rules))
+    throw Refused(503, "the books are being derived again, after an upgrade or under new settings",
+                  "ask again soon");
   return store;
 }
 

@@ -20,7 +20,7 @@ namespace gputally {
 // What a server's routes share. It lasts as long as the process.
 class Hub final : public InboxOutlet {
  public:
-  Hub(const Config& settings, LiveConfig live_settings, Inbox& mail);
+  Hub(const Config& settings, LiveConfig live_settings, Inbox& mail, const ServerLock& lock);
 
   using InboxOutlet::deliver;
   void deliver(const Batch& batch) override;
@@ -53,7 +53,7 @@ class Hub final : public InboxOutlet {
   using Turn = std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)>;
 
   Turn await_turn();
-  [[nodiscard]] Store open_store() const;
+  [[nodiscard]] Store open_store();
 
   std::counting_semaphore<> readers_;
 };

@@ -20,16 +20,40 @@ namespace {
 constexpr Duration kQuickRound = 3 * kSecond;
 constexpr Duration kLongestWait = 10 * kSecond;
 constexpr Duration kAskEvery{200};
+constexpr Duration kLookForCommandsEvery{100};
+// After these, the books count as stopped. Servers on a cluster wait for each other's rounds.
+constexpr Duration kLongestLockWait = 15 * kSecond;
+constexpr Duration kLongestStep = 30 * kMinute;
+constexpr const char* kLockedOut = "another process holds the store's write lock";
+constexpr const char* kStuck = "a round has stopped making progress";
 
 }  // namespace
 
-Keeper::Keeper(std::function<Config()> settings, Inbox& inbox, Duration interval)
-    : settings_(std::move(settings)), inbox_(inbox), interval_(interval) {
+Keeper::Keeper(std::function<Config()> settings, Inbox& inbox, const ServerLock& server_lock,
+               Duration interval)
+    : settings_(std::move(settings)),
+      inbox_(inbox),
+      server_lock_(server_lock),
+      interval_(interval) {
   std::thread([this] { work(); }).detach();
+}
+
+void Keeper::expect_progress(Duration patience, const char* or_else) {
+  const std::scoped_lock lock(mutex_);
+  stalled_at_ = Clock::now() + patience;
+  stall_ = or_else;
+}
+
+SourceState Keeper::state_now() const {
+  if (!stalled_at_ || Clock::now() < *stalled_at_) return state_;
+  return {state_.name, std::string(SourceState::kHung), state_.last_success, stall_,
+          "wait for an import that is running, or look at the store's disk; what was acknowledged "
+          "waits in the inbox"};
 }
 
 // Another server may have it for long, and this one goes on sending its samples meanwhile.
 Lock Keeper::await_lock(Store& store) {
+  expect_progress(is_on_cluster(store.place()) ? kLongestStep : kLongestLockWait, kLockedOut);
   if (!is_on_cluster(store.place())) return store.lock();
   for (;;) {
     send_samples(inbox_, store);
@@ -42,7 +66,10 @@ Lock Keeper::await_lock(Store& store) {
 
 // Returns whether there was anything to do.
 bool Keeper::enter(Time now) {
+  expect_progress(kLongestStep, kStuck);
   const Config config = settings_();
+  // One that was opened on a full disk can only be read.
+  if (store_ && !store_->database().is_writable()) store_.reset();
   Store& store = store_ ? *store_ : store_.emplace(config.store, Store::IfAbsent::kFail);
   Database& database = store.database();
   database.refresh();
@@ -50,13 +77,15 @@ bool Keeper::enter(Time now) {
   if (!thins && !has_unsealed(inbox_) && is_settled(database, config.ledger, config.rules))
     return false;
   const Lock lock = await_lock(store);
+  const auto progress = [this](double /*done*/) { expect_progress(kLongestStep, kStuck); };
+  progress(0);
   seal(inbox_, store, now);
   warn_of_other_settings(store, config);
-  settle(database, config.ledger, config.rules);
+  settle(database, config.ledger, config.rules, progress);
   if (thins) {
     thinned_at_ = now;
     apply_retention(database, config.ledger, now - *config.retain_samples);
-    settle(database, config.ledger, config.rules);
+    settle(database, config.ledger, config.rules, progress);
   }
   return true;
 }
@@ -65,8 +94,11 @@ void Keeper::work() {
   for (std::unique_lock lock(mutex_);;) {
     // It rests for as long as it worked, so a large fleet makes the books later, and not the server
     // slower.
-    changed_.wait_for(lock, std::max(interval_, cost_), [&] { return wanted_ > begun_; });
-    ++begun_;
+    const auto is_wanted = [&] { return std::max(wanted_, server_lock_.round_wanted()) > begun_; };
+    for (const auto due = Clock::now() + std::max(interval_, cost_); Clock::now() < due;) {
+      if (changed_.wait_for(lock, kLookForCommandsEvery, is_wanted)) break;
+    }
+    server_lock_.note_begun(++begun_);
     SourceState state{state_.name, std::string(SourceState::kFailing), state_.last_success};
     lock.unlock();
 
@@ -88,7 +120,9 @@ void Keeper::work() {
     if (state.is_down() && !state_.is_down())
       print_error(Error("the books cannot be kept: " + state.detail, state.remedy));
     state_ = std::move(state);
+    stalled_at_.reset();
     finished_ = begun_;
+    server_lock_.note_finished(finished_, !state_.is_down());
     changed_.notify_all();
   }
 }
@@ -97,8 +131,9 @@ std::string Keeper::shortfall() const {
   const std::string since = state_.last_success
                                 ? "what came after " + format_time(*state_.last_success)
                                 : "the newest records";
+  const SourceState state = state_now();
   return fmt::format("the books lack {}: {}", since,
-                     state_.is_down() ? state_.detail : "the server is still entering it");
+                     state.is_down() ? state.detail : "the server is still entering it");
 }
 
 std::optional<std::string> Keeper::await_round(std::unique_lock<std::mutex>& lock,
@@ -129,7 +164,7 @@ std::optional<std::string> Keeper::finish_round() {
 
 SourceState Keeper::state() {
   const std::scoped_lock lock(mutex_);
-  return state_;
+  return state_now();
 }
 
 }  // namespace gputally

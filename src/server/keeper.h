@@ -11,6 +11,7 @@
 #include "app/config.h"
 #include "core/batch.h"
 #include "store/inbox.h"
+#include "store/server_lock.h"
 #include "store/store.h"
 
 namespace gputally {
@@ -20,7 +21,8 @@ namespace gputally {
 class Keeper {
  public:
   // `settings` is asked before each round.
-  Keeper(std::function<Config()> settings, Inbox& inbox, Duration interval);
+  Keeper(std::function<Config()> settings, Inbox& inbox, const ServerLock& server_lock,
+         Duration interval);
 
   // Brings in all that has been acknowledged, if that takes only moments. Otherwise it returns a
   // warning that says what the books lack.
@@ -38,12 +40,15 @@ class Keeper {
   [[noreturn]] void work();
   Lock await_lock(Store& store);
   bool enter(Time now);
+  void expect_progress(Duration patience, const char* or_else);
+  [[nodiscard]] SourceState state_now() const;
   std::optional<std::string> await_round(std::unique_lock<std::mutex>& lock, Duration longest);
   [[nodiscard]] std::string shortfall() const;
 
   std::function<Config()> settings_;
   std::optional<Store> store_;  // A cluster may be down at the start.
   Inbox& inbox_;
+  const ServerLock& server_lock_;
   Duration interval_;
   Time thinned_at_;
 
@@ -52,7 +57,9 @@ class Keeper {
   std::int64_t wanted_ = 1;  // These three count rounds.
   std::int64_t begun_ = 0;
   std::int64_t finished_ = 0;
-  Duration cost_{};  // Of the last round that had work.
+  Duration cost_{};                              // Of the last round that had work.
+  std::optional<Clock::time_point> stalled_at_;  // If the round gets no further by then.
+  const char* stall_ = "";
   SourceState state_{"books", std::string(SourceState::kStarting)};
 };
 

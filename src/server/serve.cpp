@@ -1,8 +1,6 @@
 #include "server/serve.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <filesystem>
 #include <functional>
@@ -23,7 +21,7 @@
 #include "server/reads.h"
 #include "server/router.h"
 #include "server/writes.h"
-#include "store/folder_owner.h"
+#include "store/server_lock.h"
 
 namespace gputally {
 
@@ -98,7 +96,8 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
        by(get_bill)},
       {"GET", "/api/v1/bill/trace", Right::kRead, "month from to last where rate top offset format",
        by(get_trace)},
-      {"POST", "/api/v1/bill/close", Right::kAdmin, "month", by(post_close)},
+      {"GET", "/api/v1/bill/close", Right::kAdmin, "month", by(get_close)},
+      {"POST", "/api/v1/bill/close", Right::kAdmin, "month force", by(post_close)},
       {"GET", "/api/v1/reclaim", Right::kRead, "at tz where top offset format", by(get_reclaim)},
       {"POST", "/api/v1/reclaim", Right::kAdmin, "enforce", by(post_reclaim)},
       {"GET", "/api/v1/reclaim/log", Right::kRead, "from to last tz where top offset format",
@@ -121,23 +120,10 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
   };
 }
 
-// Two servers would each take the other's lists for their own last one.
-void take_store(const fs::path& folder) {
-  const fs::path file = folder / "serve.lock";
-  make_for_folders_owner(file);
-  const int lock = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock < 0)
-    throw StoreError(folder.string() + ": " + system_reason(),
-                     "choose a folder that you may write to, with --store PATH");
-  if (flock(lock, LOCK_EX | LOCK_NB) != 0)
-    throw StoreError(folder.string() + ": another server has this store",
-                     "stop it, or choose another with --store PATH");
-}
-
 // A server that has run here before takes writes while its cluster is down.
 void prepare_store(const fs::path& place) {
   try {
-    open_or_make(place);
+    open_or_make(place).database().check_writable();
   } catch (const StoreError&) {
     if (!is_on_cluster(place) || !Inbox::exists(folder_of(place))) throw;
   }
@@ -154,8 +140,10 @@ void serve(const Config& config, const LiveConfig& live) {
   auto& server = for_life<HttpServer>(live.server);
   prepare_store(config.store);
   const fs::path folder = folder_of(config.store);
-  take_store(folder);
-  auto& hub = for_life<Hub>(config, live, for_life<Inbox>(folder));
+  const auto& lock = for_life<ServerLock>(folder);
+  auto& inbox = for_life<Inbox>(folder);
+  inbox.check_writable();
+  auto& hub = for_life<Hub>(config, live, inbox, lock);
 
   Collector* const collector =
       live.local ? &for_life<Collector>(live.collector, hub.workers) : nullptr;

@@ -76,7 +76,10 @@ Response post_batches(Hub& hub, const Request& request, const TokenSetting& /*to
       if (batch.has_records()) hub.inbox.append(Inbox::Kind::kBatch, request.body, now);
     });
   } catch (const BadValue& error) {
-    throw Refused(422, error.what(), error.remedy());
+    // Time mends it, or setting a clock does.
+    Response refusal = error_response(422, error);
+    refusal.headers.emplace_back("Retry-After", "60");
+    return refusal;
   }
   hub.view.add(batch, now);
   return {204};
@@ -99,17 +102,28 @@ Response post_remote_write(Hub& hub, const Request& request, const TokenSetting&
   // Prometheus does not send a refused request again, so its sound samples are kept first.
   const Time now = clock_now();
   std::optional<Time> latest;
+  bool any_sound = false;
   for (PushedSeries& series : write.series) {
     for (const Point& point : series.points)
       latest = std::max<std::optional<Time>>(latest, point.time);
     std::erase_if(series.points,
                   [&](const Point& point) { return point.time > now + kFurthestAhead; });
+    any_sound |= !series.points.empty();
   }
   const std::string cluster = to_utf8(request.argument("cluster").substr(0, kLongestName));
-  hear(hub, std::string(trim("remote write " + cluster)), {}, [&] {
-    hub.deliver(std::move(write.series), cluster);
-    check_time(latest, now);
-  });
+  bool delivered = false;
+  try {
+    hear(hub, std::string(trim("remote write " + cluster)), {}, [&] {
+      hub.deliver(std::move(write.series), cluster);
+      delivered = true;
+      check_time(latest, now);
+    });
+  } catch (const BadValue& error) {
+    // After 503 it does send again. That is right for a wrong clock, and not for one stray sample,
+    // which would hold up all that follows.
+    if (!delivered || (any_sound && latest > now + kDay)) throw;
+    throw Refused(503, error.what(), error.remedy());
+  }
   return {.status = 204,
           .headers = {{"X-Prometheus-Remote-Write-Samples-Written", std::to_string(write.samples)},
                       {"X-Prometheus-Remote-Write-Histograms-Written", "0"},

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "store/binary.h"
+#include "store/checksums.h"
 #include "store/schema.h"
 #include "store/store.h"
 
@@ -23,7 +24,21 @@ CREATE INDEX entries_by_subject ON entries (subject);
 CREATE INDEX entries_by_event ON entries (event, time);
 CREATE TRIGGER entries_stay BEFORE UPDATE ON entries BEGIN SELECT raise(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER entries_last BEFORE DELETE ON entries BEGIN SELECT raise(ABORT, 'the log is append-only'); END;
+)sql"},
+                                         Migration{R"sql(
+DROP TRIGGER entries_stay;
+ALTER TABLE entries ADD COLUMN checksum INTEGER;
+UPDATE entries SET checksum = checksum(
+  time, event, subject, cluster, job, tenant, project, user, workload, class, pool, reason, detail,
+  until, "by", evidence);
+CREATE TRIGGER entries_stay BEFORE UPDATE ON entries BEGIN SELECT raise(ABORT, 'the log is append-only'); END;
 )sql"}};
+
+CheckedTable entries_table() {
+  return {"entries",
+          "time, event, subject, cluster, job, tenant, project, user, workload, class, pool, "
+          R"(reason, detail, until, "by", evidence)"};
+}
 
 AuditEntry entry_in(const Statement& row) {
   const auto text = [&](int column) { return row.get<std::string>(column); };
@@ -74,11 +89,10 @@ AuditLog::AuditLog(const fs::path& place, Transaction::Mode mode)
 void AuditLog::add(const AuditEntry& entry) {
   const Holder& holder = entry.holder;
   Transaction transaction(database_, Transaction::Mode::kWrite);
-  database_.run("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                entry.time, std::string(name_of(entry.event)), entry.subject, entry.cluster,
-                holder.job, holder.tenant, holder.project, holder.user, holder.workload,
-                holder.job_class, holder.pool, entry.reason, entry.detail, entry.until, entry.by,
-                entry.evidence);
+  database_.run(entries_table().insert(), entry.time, std::string(name_of(entry.event)),
+                entry.subject, entry.cluster, holder.job, holder.tenant, holder.project,
+                holder.user, holder.workload, holder.job_class, holder.pool, entry.reason,
+                entry.detail, entry.until, entry.by, entry.evidence);
   transaction.commit();
 }
 
@@ -112,6 +126,11 @@ void AuditLog::for_each_in(Span span, const std::function<void(AuditEntry)>& vis
            span.to);
        rows.next();)
     visit(entry_in(rows));
+}
+
+std::vector<std::int64_t> AuditLog::damaged_entries() {
+  return database_.column<std::int64_t>("SELECT number FROM entries WHERE " +
+                                        entries_table().is_damaged());
 }
 
 std::int64_t AuditLog::releases_since(Time time) {

@@ -34,6 +34,8 @@ class AuditLog {
   // The latest first.
   void for_each_in(Span span, const std::function<void(AuditEntry)>& visit);
 
+  std::vector<std::int64_t> damaged_entries();
+
   std::int64_t releases_since(Time time);
   std::optional<AuditEntry> tripped();
 

@@ -8,6 +8,7 @@
 
 #include "core/text.h"
 #include "store/binary.h"
+#include "store/checksums.h"
 #include "store/schema.h"
 
 namespace gputally {
@@ -36,7 +37,35 @@ CREATE TRIGGER charges_stay BEFORE UPDATE ON charges BEGIN SELECT raise(ABORT, '
 CREATE TRIGGER charges_last BEFORE DELETE ON charges BEGIN SELECT raise(ABORT, 'the month is closed'); END;
 CREATE TRIGGER charges_end BEFORE INSERT ON charges WHEN new.month IN (SELECT month FROM months)
   BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+)sql"},
+                                        Migration{R"sql(
+DROP TRIGGER months_stay;
+DROP TRIGGER charges_stay;
+ALTER TABLE months ADD COLUMN checksum INTEGER;
+UPDATE months SET checksum = checksum(month, "from", "to", closed_at, closed_by, terms);
+ALTER TABLE charges ADD COLUMN checksum INTEGER;
+UPDATE charges SET checksum = checksum(
+  month, item, corrects, tenant, project, cluster, gpu_model, pool, user, class, job, workload, node,
+  card, card_time, used, idle, microjoules, power_known, carbon_mg, carbon_known, worth, kind, price,
+  cents, "from", "to", intervals);
+CREATE TRIGGER months_stay BEFORE UPDATE ON months BEGIN SELECT raise(ABORT, 'the month is closed'); END;
+CREATE TRIGGER charges_stay BEFORE UPDATE ON charges BEGIN SELECT raise(ABORT, 'the month is closed'); END;
 )sql"}};
+
+CheckedTable months_table() {
+  return {"months", R"(month, "from", "to", closed_at, closed_by, terms)"};
+}
+
+CheckedTable charges_table() {
+  return {"charges",
+          "month, item, corrects, tenant, project, cluster, gpu_model, pool, user, class, job, "
+          "workload, node, card, card_time, used, idle, microjoules, power_known, carbon_mg, "
+          R"(carbon_known, worth, kind, price, cents, "from", "to", intervals)"};
+}
+
+std::string select_from(const CheckedTable& table) {
+  return fmt::format("SELECT *, {} FROM {}", table.verified(), table.name);
+}
 
 // In the order of their columns.
 constexpr std::array kNames = {&Charge::corrects, &Charge::tenant,    &Charge::project,
@@ -83,8 +112,7 @@ Charges read_charges(Statement rows) {
 
 void write_charges(Database& database, const std::string& month, Fineness fineness,
                    const Charges& charges) {
-  Statement insert = database.query(
-      "INSERT INTO charges VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)");
+  Statement insert = database.query(charges_table().insert());
   for (const Charge& charge : charges) {
     insert.with(month, fineness == Fineness::kItems);
     for (const auto name : kNames) insert.bind(charge.*name);
@@ -112,7 +140,8 @@ Database open_bills(const fs::path& place, Transaction::Mode mode) {
 ClosedMonths::ClosedMonths(const fs::path& place, Transaction::Mode mode)
     : database_(open_bills(place, mode)) {
   transaction_.emplace(database_, mode);
-  for (Statement rows = database_.query("SELECT * FROM months ORDER BY month"); rows.next();)
+  for (Statement rows = database_.query(select_from(months_table()) + " ORDER BY month");
+       rows.next();)
     months_.push_back({rows.get<std::string>(0),
                        {rows.get<Time>(1), rows.get<Time>(2)},
                        rows.get<Time>(3),
@@ -122,22 +151,23 @@ ClosedMonths::ClosedMonths(const fs::path& place, Transaction::Mode mode)
 
 Charges ClosedMonths::charges_in(const std::string& month, Fineness fineness) {
   return read_charges(
-      database_.query("SELECT * FROM charges WHERE item = ? AND month = ? ORDER BY rowid",
+      database_.query(select_from(charges_table()) + " WHERE item = ? AND month = ? ORDER BY rowid",
                       fineness == Fineness::kItems, month));
 }
 
 Charges ClosedMonths::charges_of(const std::string& month, Fineness fineness) {
-  return read_charges(database_.query(
-      "SELECT * FROM charges WHERE item = ?1 AND month = ?2 AND corrects = '' UNION ALL "
-      "SELECT * FROM charges WHERE item = ?1 AND corrects = ?2 AND corrects != ''",
-      fineness == Fineness::kItems, month));
+  return read_charges(
+      database_.query(fmt::format("{0} WHERE item = ?1 AND month = ?2 AND corrects = '' UNION ALL "
+                                  "{0} WHERE item = ?1 AND corrects = ?2 AND corrects != ''",
+                                  select_from(charges_table())),
+                      fineness == Fineness::kItems, month));
 }
 
 void ClosedMonths::close(const ClosedMonth& month, const Charges& lines, const Charges& items) {
   write_charges(database_, month.month, Fineness::kLines, lines);
   write_charges(database_, month.month, Fineness::kItems, items);
-  database_.run("INSERT INTO months VALUES (?, ?, ?, ?, ?, ?)", month.month, month.span.from,
-                month.span.to, month.closed_at, month.closed_by, month.terms);
+  database_.run(months_table().insert(), month.month, month.span.from, month.span.to,
+                month.closed_at, month.closed_by, month.terms);
   transaction_->commit();
   months_.push_back(month);
 }

@@ -77,14 +77,7 @@ ImportIds number_imports(Database& from, Database& to) {
 
 }  // namespace
 
-bool has_records(Store& store) {
-  return store.database()
-      .value<bool>(
-          "SELECT 1 FROM hosts UNION ALL SELECT 1 FROM jobs UNION ALL SELECT 1 FROM signal_series")
-      .has_value();
-}
-
-std::int64_t copy_records(Store& from, Store& to, IfDamaged if_damaged) {
+std::vector<std::string> copy_records(Store& from, Store& to, IfDamaged if_damaged) {
   copy_beside(from, to, open_bills, {"charges", "months"});
   copy_beside(from, to, open_audit, {"entries"});
   copy_beside(from, to, open_bench, {"results"});
@@ -96,6 +89,8 @@ std::int64_t copy_records(Store& from, Store& to, IfDamaged if_damaged) {
   Transaction transaction(target, Transaction::Mode::kWrite);
   const ImportIds ids = number_imports(source, target);
   for (const char* table : kUnderivedTables) copy_table(source, target, table, ids);
+  std::vector<std::string> losses;
+  if (if_damaged == IfDamaged::kLeaveOut) losses = drop_damaged_records(target);
   std::int64_t left_out = 0;
   for_each_block(source, [&](std::int64_t host, const StoredBlock& block) {
     Columns columns;
@@ -109,11 +104,12 @@ std::int64_t copy_records(Store& from, Store& to, IfDamaged if_damaged) {
     write_blocks(target, {host, series_id(target, host, block.series), ids.at(block.import)},
                  columns, kDistantFuture);
   });
-  // Otherwise a file that lost some samples would be passed over as already imported.
-  if (left_out > 0) forget_how_imports_were_read(target);
+  if (left_out > 0) losses.push_back(count_of(left_out, "card-hour") + " could not be read");
+  // Otherwise a file that lost some records would be passed over as already imported.
+  if (!losses.empty()) forget_how_imports_were_read(target);
   target.run("DELETE FROM derivation");
   transaction.commit();
-  return left_out;
+  return losses;
 }
 
 }  // namespace gputally

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "store/archive.h"
@@ -92,6 +93,24 @@ class EmbeddedDepot final : public Depot {
   void delete_blocks(Database& database, std::int64_t import) override {
     database.run("DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE import = ?)",
                  import);
+  }
+
+  void edit_live_blocks(Database& database, std::int64_t host, Span span,
+                        const EditBlock& edit) override {
+    for (const std::int64_t row : database.column<std::int64_t>(
+             "SELECT rowid FROM blocks WHERE host = ? AND hour >= ? AND hour < ? AND import = ?",
+             host, floor_to(span.from, kHour), span.to, kLiveImport)) {
+      Statement stored = database.query("SELECT series, data FROM blocks WHERE rowid = ?", row);
+      stored.next();
+      Columns block;
+      decode_block(stored.get<Blob>(1).bytes, block);
+      if (!edit(series_with_id(database, stored.get<std::int64_t>(0)).value(), block)) continue;
+      if (std::ranges::all_of(block, &std::vector<Point>::empty)) {
+        database.run("DELETE FROM blocks WHERE rowid = ?", row);
+      } else {
+        database.run("UPDATE blocks SET data = ? WHERE rowid = ?", Blob{encode_block(block)}, row);
+      }
+    }
   }
 
   std::vector<Time> days_to_thin(Database& database, std::int64_t host, Time before) override {

@@ -63,6 +63,12 @@ class Depot {
   virtual std::vector<Time> sampled_days(Database& database, std::int64_t host) = 0;
   virtual void delete_blocks(Database& database, std::int64_t import) = 0;
 
+  // Calls `edit` with each live block of the hours that touch a span, and stores those that it says
+  // it has changed.
+  using EditBlock = std::function<bool(const Series&, Columns&)>;
+  virtual void edit_live_blocks(Database& database, std::int64_t host, Span span,
+                                const EditBlock& edit) = 0;
+
   // The days before a time on which a host has more than retention's means.
   virtual std::vector<Time> days_to_thin(Database& database, std::int64_t host, Time before) = 0;
   // What `write` adds takes the place of one such day, all at once.

@@ -16,9 +16,11 @@
 #include "ledger/entries.h"
 #include "ledger/inventory.h"
 #include "store/archive.h"
+#include "store/audit_log.h"
 #include "store/block.h"
 #include "store/closed_months.h"
 #include "store/inbox.h"
+#include "store/records.h"
 #include "store/rollup.h"
 #include "store/samples.h"
 #include "store/settle.h"
@@ -57,7 +59,8 @@ class Examiner {
   Examination run() && {
     const Transaction snapshot(db_, Transaction::Mode::kRead);
     check_file(db_, kMain);
-    attempt(Part::kFile, kMain, "its records", [&] { check_blocks(); });
+    attempt(Part::kFile, kMain, "its samples", [&] { check_blocks(); });
+    attempt(Part::kFile, kMain, "its records", [&] { check_rows(); });
     attempt(Part::kLedger, kMain, "the ledger", [&] { check_ledger(); });
     check_the_rest();
     return std::move(found_);
@@ -107,6 +110,32 @@ class Examiner {
          rows.next();)
       check_block(rows.get<Blob>(0).bytes, "signal " + rows.get<std::string>(1), rows.get<Time>(2),
                   rows.get<std::int64_t>(3));
+  }
+
+  void check_rows() {
+    for (const auto& [table, noun] : record_tables()) {
+      const bool of_import = table->name != Series::kTable;
+      for (Statement rows = db_.query(
+               fmt::format("SELECT node, {} FROM {} WHERE {}",
+                           of_import ? "(SELECT name FROM imports WHERE id = import)" : "source",
+                           table->name, table->is_damaged()));
+           rows.next();)
+        found_.damage.push_back(
+            {Part::kRecords, kMain,
+             fmt::format("the {} of node {}, from {}, does not match its checksum", noun,
+                         quote(rows.get<std::string>(0)), rows.get<std::string>(1))});
+    }
+    for (const std::string& name : db_.column<std::string>(
+             fmt::format("SELECT name FROM imports WHERE complete IS NOT {}", kIsTrulyComplete)))
+      found_.damage.push_back(
+          {Part::kRecords, kMain, "the entry of the import " + name + " is damaged"});
+  }
+
+  void check_audit_log() {
+    for (const std::int64_t number :
+         AuditLog(store_.place(), Transaction::Mode::kRead).damaged_entries())
+      found_.damage.push_back({Part::kRecords, "audit.db",
+                               fmt::format("entry {} does not match its checksum", number)});
   }
 
   Sums sums_of(Detail detail, Span span, Line (*line_of)(Line)) {
@@ -196,6 +225,7 @@ class Examiner {
     if (Inbox::exists(store_.folder()))
       attempt(Part::kRecords, "inbox.db", "the inbox", [&] { check_inbox(); });
     attempt(Part::kRecords, "bills.db", "the closed months", [&] { check_bills(); });
+    attempt(Part::kRecords, "audit.db", "the log", [&] { check_audit_log(); });
   }
 
   Store& store_;

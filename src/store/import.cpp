@@ -52,9 +52,7 @@ template <class Record>
 void Import::insert(const Record& record, std::optional<std::int64_t> host) {
   auto found = inserts_.find(Record::kTable);
   if (found == inserts_.end()) {
-    const std::string sql = fmt::format(
-        "INSERT INTO {} (import, {}{}) VALUES (?, {}{})", Record::kTable, host ? "host, " : "",
-        for_each_column<Record>("{}"), host ? "?, " : "", for_each_column<Record>("?"));
+    const std::string sql = table_of<Record>().insert(host ? "import, host," : "import,");
     found = inserts_.emplace(Record::kTable, database_.query(sql)).first;
   }
   Statement& statement = found->second.with(id_);
@@ -153,34 +151,30 @@ void Import::end_batch() {
   rows_in_batch_ = 0;
 }
 
-std::vector<std::int64_t> Import::superseded(const Provenance& provenance, Replace replace) const {
+std::vector<ImportEntry> Import::superseded(const Provenance& provenance, Replace replace) {
   if (replace == Replace::kNothing) return {};
-  if (const auto& span = provenance.pulled) {
-    return database_.column<std::int64_t>(
-        "SELECT id FROM imports WHERE name = ? AND pulled_from >= ? AND pulled_to <= ?", name_,
-        span->from, span->to);
-  }
-  auto same = database_.column<std::int64_t>(
-      "SELECT id FROM imports WHERE content = ?1 AND name = ?2", provenance.content, name_);
-  if (same.empty())
-    same = database_.column<std::int64_t>("SELECT id FROM imports WHERE content = ?",
-                                          provenance.content);
-  if (!same.empty() || replace == Replace::kSameContent) return same;
-  return database_.column<std::int64_t>(
-      "SELECT id FROM imports WHERE name = ? AND complete ORDER BY id DESC LIMIT 1", name_);
+  signals_.flush();
+  std::set<std::int64_t> sampled;
+  for (const Buffer& buffer : buffers_) sampled.insert(buffer.owner.host);
+  return corrected_by(database_,
+                      {.name = name_,
+                       .content = provenance.content,
+                       .target = target_of_import(provenance.options),
+                       .pulled = provenance.pulled},
+                      nodes_of_import(database_, id_, sampled),
+                      replace == Replace::kSameContentOrName);
 }
 
 ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
-  ImportOutcome outcome;
-  for (const std::int64_t earlier : superseded(provenance, replace)) {
-    delete_import(database_, earlier);
-    ++outcome.replaced;
-  }
+  ImportOutcome outcome{.replaced = superseded(provenance, replace)};
+  for (const ImportEntry& earlier : outcome.replaced) delete_import(database_, earlier.id);
   if (!provenance.pulled) {
-    const auto earlier = database_.column<std::string>(
-        "SELECT options FROM imports WHERE content = ?", provenance.content);
-    outcome.stored = outcome.replaced > 0 || std::ranges::count(earlier, provenance.options) == 0;
-    outcome.read_differently_before = outcome.replaced == 0 && outcome.stored && !earlier.empty();
+    outcome.stored =
+        !outcome.replaced.empty() ||
+        !database_.value<bool>("SELECT 1 FROM imports WHERE content = ? AND options = ?",
+                               provenance.content, provenance.options);
+    outcome.same_bytes =
+        read_imports(database_.query(select_imports("content = ?"), provenance.content));
   }
   if (!outcome.stored) return outcome;
 
@@ -202,12 +196,10 @@ ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
   return outcome;
 }
 
-Spans pulled_spans(Database& database, const std::string& name) {
+Spans pulled_spans(Database& database, const std::string& name, const std::string& cluster) {
   Spans spans;
-  for (Statement rows = database.query(
-           "SELECT pulled_from, pulled_to FROM imports WHERE name = ? AND pulled_to NOTNULL", name);
-       rows.next();) {
-    spans.push_back({rows.get<Time>(0), rows.get<Time>(1)});
+  for (const ImportEntry& one : read_imports(database.query(select_imports("name = ?"), name))) {
+    if (one.pulled && one.target.cluster == cluster) spans.push_back(*one.pulled);
   }
   return unite(std::move(spans));
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/spans.h"
+#include "store/import_log.h"
 #include "store/point_log.h"
 #include "store/samples.h"
 #include "store/signals.h"
@@ -28,8 +29,8 @@ enum class Replace : std::uint8_t {
 
 struct ImportOutcome {
   bool stored = true;  // False if the same input was already stored.
-  int replaced = 0;
-  bool read_differently_before = false;
+  std::vector<ImportEntry> replaced;
+  std::vector<ImportEntry> same_bytes;  // Earlier imports of them that stay, with other flags.
 };
 
 // Writes one input to the store in bounded memory. None of it counts until `commit`, and then all
@@ -67,8 +68,7 @@ class Import final : public RecordSink {
   void write(Buffer& buffer);
   void relieve_memory();
   void end_batch();
-  [[nodiscard]] std::vector<std::int64_t> superseded(const Provenance& provenance,
-                                                     Replace replace) const;
+  std::vector<ImportEntry> superseded(const Provenance& provenance, Replace replace);
 
   Database& database_;
   std::string name_;
@@ -87,7 +87,7 @@ class Import final : public RecordSink {
   std::map<std::pair<std::int64_t, Time>, std::optional<Span>> written_;
 };
 
-// The spans that have been pulled from the server of this name.
-Spans pulled_spans(Database& database, const std::string& name);
+// The spans that have been pulled from the server of this name, with this --cluster.
+Spans pulled_spans(Database& database, const std::string& name, const std::string& cluster);
 
 }  // namespace gputally

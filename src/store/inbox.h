@@ -32,6 +32,8 @@ class Inbox {
   static bool exists(const std::filesystem::path& folder);
   explicit Inbox(const std::filesystem::path& folder);
 
+  void check_writable() const { database_.check_writable(); }
+
   // Returns once it is on disk. Calls at the same time share one sync.
   void append(Kind kind, std::string_view bytes, Time now);
 

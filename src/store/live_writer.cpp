@@ -8,6 +8,7 @@
 
 #include "core/batch.h"
 #include "core/hash.h"
+#include "core/text.h"
 #include "store/records.h"
 #include "store/samples.h"
 
@@ -19,14 +20,21 @@ std::string upsert_sql(bool has_host) {
   constexpr std::string_view kLater = "excluded.seen > ifnull(seen, 0)";
   constexpr std::string_view kEarlier = R"(excluded."from" < "from")";
   const bool cards = Record::kTable == CardRecord::kTable;
+  const std::string seen = fmt::format("iif({}, excluded.seen, seen)", kLater);
+  const std::string from = fmt::format(R"(iif({}, excluded."from", "from"))", kEarlier);
+  // The checksum is of the values as they were sent, so that it hides no damage to the others.
+  std::vector<std::string> values;
+  const Record names;
+  Record::columns(names, [&](std::string_view column, const auto&) {
+    values.push_back(column == "seen"            ? seen
+                     : column == "from" && cards ? from
+                                                 : fmt::format(R"(excluded."{}")", column));
+  });
   return fmt::format(
-      "INSERT INTO {0} (import, live_key, {1}{2}) VALUES (?, ?, {3}{4}) ON CONFLICT (live_key) "
-      "WHERE live_key NOTNULL DO UPDATE SET seen = iif({5}, excluded.seen, seen){6} WHERE {5} OR "
-      "{7} RETURNING 1",
-      Record::kTable, has_host ? "host, " : "", for_each_column<Record>("{}"),
-      has_host ? "?, " : "", for_each_column<Record>("?"), kLater,
-      cards ? fmt::format(R"(, "from" = iif({}, excluded."from", "from"))", kEarlier) : "",
-      cards ? kEarlier : "0");
+      "{} ON CONFLICT (live_key) WHERE live_key NOTNULL DO UPDATE SET seen = {}{}, "
+      "checksum = checksum({}) WHERE {} OR {} RETURNING 1",
+      table_of<Record>().insert(has_host ? "import, live_key, host," : "import, live_key,"), seen,
+      cards ? R"(, "from" = )" + from : "", join(values, ", "), kLater, cards ? kEarlier : "0");
 }
 
 }  // namespace

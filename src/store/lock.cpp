@@ -5,14 +5,14 @@
 
 #include "connect/files.h"
 #include "core/error.h"
-#include "store/folder_owner.h"
+#include "store/permissions.h"
 
 namespace gputally {
 
 Lock lock_file(const std::filesystem::path& path, IfTaken if_taken) {
   const bool waits = if_taken == IfTaken::kWait;
-  make_for_folders_owner(path);
-  auto file = std::make_shared<Descriptor>(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  make_lock_file(path);
+  auto file = std::make_shared<Descriptor>(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (file->number() >= 0 && flock(file->number(), LOCK_EX | (waits ? 0 : LOCK_NB)) == 0)
     return file;
   if (!waits) return nullptr;

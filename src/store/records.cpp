@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/error.h"
+#include "core/text.h"
 #include "ledger/timeline.h"
 #include "store/depot.h"
 #include "store/signals.h"
@@ -28,9 +30,7 @@ std::int64_t host_id(Database& database, const std::string& cluster, const std::
 }
 
 std::int64_t series_id(Database& database, std::int64_t host, const Series& series) {
-  static const std::string kInsert =
-      fmt::format("INSERT INTO series (host, {}) VALUES (?, {})", for_each_column<Series>("{}"),
-                  for_each_column<Series>("?"));
+  static const std::string kInsert = table_of<Series>().insert("host,");
   if (Statement row = find_series(database, host, series); row.next())
     return row.get<std::int64_t>(0);
   Statement insert = database.query(kInsert, host);
@@ -40,8 +40,8 @@ std::int64_t series_id(Database& database, std::int64_t host, const Series& seri
 }
 
 std::optional<Series> series_with_id(Database& database, std::int64_t id) {
-  static const std::string kSelect =
-      "SELECT " + for_each_column<Series>("{}") + " FROM series WHERE id = ?";
+  static const std::string kSelect = "SELECT " + for_each_column<Series>("{}") + ", " +
+                                     table_of<Series>().verified() + " FROM series WHERE id = ?";
   Statement row = database.query(kSelect, id);
   return row.next() ? std::optional{read_record<Series>(row)} : std::nullopt;
 }
@@ -84,12 +84,38 @@ void delete_import(Database& database, std::int64_t import) {
 }
 
 void discard_unfinished_imports(Database& database) {
+  // One flipped bit must not delete a whole import.
+  if (database.value<bool>(
+          fmt::format("SELECT 1 FROM imports WHERE NOT complete AND {}", kIsTrulyComplete)))
+    throw DamagedStore("the store's list of imports is damaged");
   for (const std::int64_t import :
        database.column<std::int64_t>("SELECT id FROM imports WHERE NOT complete")) {
     Transaction transaction(database, Transaction::Mode::kWrite);
     delete_import(database, import);
     transaction.commit();
   }
+}
+
+std::vector<std::pair<const CheckedTable*, std::string_view>> record_tables() {
+  return {{&table_of<JobRecord>(), "job row"},
+          {&table_of<CardRecord>(), "card row"},
+          {&table_of<OutageRecord>(), "outage"},
+          {&table_of<Series>(), "sampled device"}};
+}
+
+std::vector<std::string> drop_damaged_records(Database& database) {
+  database.run(
+      fmt::format("UPDATE imports SET complete = {0} WHERE complete IS NOT {0}", kIsTrulyComplete));
+  std::vector<std::string> losses;
+  for (const auto& [table, noun] : record_tables()) {
+    const auto gone = database.column<int>(
+        fmt::format("DELETE FROM {} WHERE {} RETURNING 1", table->name, table->is_damaged()));
+    if (!gone.empty()) losses.push_back(count_of(std::ssize(gone), noun) + " could not be read");
+  }
+  // A later series may get the id of one that is gone.
+  database.run("DELETE FROM blocks WHERE series != ? AND series NOT IN (SELECT id FROM series)",
+               kSharedTimes);
+  return losses;
 }
 
 void forget_how_imports_were_read(Database& database) {

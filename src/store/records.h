@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/records.h"
+#include "store/checksums.h"
 #include "store/sqlite.h"
 
 namespace gputally {
@@ -22,6 +23,9 @@ inline constexpr std::array kUnderivedTables = {"imports",       "hosts",       
 constexpr std::string_view kOfCompleteImport =
     "import NOT IN (SELECT id FROM imports WHERE NOT complete)";
 
+// An import that is complete has a time, or is one of the two above. Any other is damaged.
+constexpr std::string_view kIsTrulyComplete = "(imported_at NOTNULL OR id <= 0)";
+
 // `pattern` has {} for each column's name.
 template <class Record>
 std::string for_each_column(std::string_view pattern, std::string_view delimiter = ", ") {
@@ -34,6 +38,12 @@ std::string for_each_column(std::string_view pattern, std::string_view delimiter
     (sql += sql.empty() ? "" : delimiter) += one;
   });
   return sql;
+}
+
+template <class Record>
+const CheckedTable& table_of() {
+  static const CheckedTable kTable{std::string(Record::kTable), for_each_column<Record>("{}")};
+  return kTable;
 }
 
 template <class Record>
@@ -52,9 +62,9 @@ Record read_record(const Statement& row) {
 // Selects the distinct records of complete imports that meet a condition.
 template <class Record>
 std::string select_records(std::string_view condition) {
-  return "SELECT DISTINCT " + for_each_column<Record>("{}") + " FROM " +
-         std::string(Record::kTable) + " WHERE " + std::string(kOfCompleteImport) + " AND " +
-         std::string(condition);
+  const CheckedTable& table = table_of<Record>();
+  return "SELECT DISTINCT " + table.columns + ", " + table.verified() + " FROM " + table.name +
+         " WHERE " + std::string(kOfCompleteImport) + " AND " + std::string(condition);
 }
 
 template <class Record>
@@ -80,6 +90,12 @@ void mark_rows_stale(Database& database, std::int64_t import);
 // Deletes an import and its records. Must be called in a transaction.
 void delete_import(Database& database, std::int64_t import);
 void discard_unfinished_imports(Database& database);
+// The tables of records, each with a noun for one of its rows.
+std::vector<std::pair<const CheckedTable*, std::string_view>> record_tables();
+
+// Deletes the rows that do not match their checksums. Returns a sentence on each kind.
+std::vector<std::string> drop_damaged_records(Database& database);
+
 // So that each input is stored again when it is next imported.
 void forget_how_imports_were_read(Database& database);
 

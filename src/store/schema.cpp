@@ -5,8 +5,10 @@
 #include <array>
 #include <string_view>
 
+#include "connect/private_files.h"
 #include "core/error.h"
 #include "store/cluster/mirror.h"
+#include "store/server_lock.h"
 #include "store/signals.h"
 
 namespace gputally {
@@ -224,11 +226,33 @@ CREATE TABLE periods (
   PRIMARY KEY (node, period));
 )sql";
 
+constexpr std::string_view kVersion9 = R"sql(
+-- Each record has a checksum of its columns, in the order that core/records.h lists them.
+ALTER TABLE jobs ADD COLUMN checksum INTEGER;
+UPDATE jobs SET checksum = checksum(
+  job, submit, start, "end", seen, node, gpu, gpus, uuid, instance, mig_profile, unit, per_card,
+  gpu_model, state, reason, tenant, project, user, workload, class, gang, pool, labels, raw_id,
+  slurm_index, snapshot, cluster, source, eligible, node_count, sluid, owner, service_account,
+  slurm_node, time_limit_s);
+ALTER TABLE cards ADD COLUMN checksum INTEGER;
+UPDATE cards SET checksum = checksum(
+  node, gpu, gpus, uuid, gpu_model, pool, "from", "to", seen, minor, replicas, shards, mps,
+  mig_profile, listed, observed, cluster, source, watched);
+ALTER TABLE outages ADD COLUMN checksum INTEGER;
+UPDATE outages SET checksum = checksum(
+  node, "from", "to", state, gpu, reason, seen, cluster, source, owner, uuid);
+ALTER TABLE series ADD COLUMN checksum INTEGER;
+UPDATE series SET checksum = checksum(
+  node, gpu, uuid, gpu_model, instance, mig_profile, job, project, user, pool, cluster, source, pid,
+  command);
+)sql";
+
 constexpr std::array kMigrations = {
     Migration{kVersion1}, Migration{kVersion2, move_signal_rows_to_blocks},
     Migration{kVersion3}, Migration{kVersion4},
     Migration{kVersion5}, Migration{kVersion6},
-    Migration{kVersion7}, Migration{kVersion8}};
+    Migration{kVersion7}, Migration{kVersion8},
+    Migration{kVersion9}};
 
 std::int64_t checked_version(Database& database, std::int64_t newest, const std::string& name) {
   const std::int64_t version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);
@@ -245,12 +269,7 @@ std::int64_t checked_version(Database& database, std::int64_t newest, const std:
   return version;
 }
 
-}  // namespace
-
-std::span<const Migration> migrations() { return kMigrations; }
-
-void migrate(Database& database, std::span<const Migration> steps, const std::string& name) {
-  if (checked_version(database, std::ssize(steps), name) == std::ssize(steps)) return;
+void apply_steps(Database& database, std::span<const Migration> steps, const std::string& name) {
   Transaction transaction(database, Transaction::Mode::kWrite);
   // Another process may have migrated it while this one waited.
   const auto version = static_cast<std::size_t>(checked_version(database, std::ssize(steps), name));
@@ -263,18 +282,39 @@ void migrate(Database& database, std::span<const Migration> steps, const std::st
   transaction.commit();
 }
 
+}  // namespace
+
+std::span<const Migration> migrations() { return kMigrations; }
+
+void migrate(Database& database, std::span<const Migration> steps, const std::string& name) {
+  const std::int64_t version = checked_version(database, std::ssize(steps), name);
+  if (version == std::ssize(steps)) return;
+  const std::filesystem::path file =
+      database.value<std::string>("SELECT file FROM pragma_database_list").value_or("");
+  try {
+    if (version > 0 && is_kept_by_server(file.parent_path()))
+      throw StoreUnwritable(name + ": a server of an earlier release keeps this store",
+                            "restart that server with this release");
+    apply_steps(database, steps, name);
+  } catch (const StoreUnwritable& error) {
+    database.refuse_writes(error);
+    database.change_private_copy([&] { apply_steps(database, steps, name); });
+  }
+}
+
 Database open_beside(const std::filesystem::path& place, const std::string& name,
                      Transaction::Mode mode, std::span<const Migration> steps) {
   const std::filesystem::path file = folder_of(place) / (name + ".db");
   const bool mirrors = is_on_cluster(place);
   std::error_code unknown;
-  if (mirrors) std::filesystem::create_directories(file.parent_path(), unknown);
+  if (mirrors) make_private_folder(file.parent_path(), unknown);
   const bool absent = place.empty() || (mode == Transaction::Mode::kRead && !mirrors &&
                                         !std::filesystem::exists(file, unknown) && !unknown);
   Database database(absent ? "" : std::filesystem::absolute(file).string());
   // A commit deletes the journal, and only EXTRA waits for that to reach the disk.
   database.script("PRAGMA synchronous = EXTRA");
   migrate(database, steps, file.string());
+  if (mirrors || mode == Transaction::Mode::kWrite) database.check_writable();
   if (mirrors)
     database.replicate(std::make_shared<DatabaseMirror>(cluster_address(place), name, database));
   return database;

@@ -17,7 +17,7 @@ struct Migration {
 std::span<const Migration> migrations();
 
 // Applies the steps that the store lacks, all or none. Throws, changing nothing, if the store is
-// newer than the last step or is not ours.
+// newer than the last step or is not ours. One that cannot be written is read from a private copy.
 void migrate(Database& database, std::span<const Migration> steps, const std::string& name);
 
 // One of a store's small databases, such as "bills". One that is only read is not made: where it is

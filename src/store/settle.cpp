@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/error.h"
 #include "core/hostlist.h"
 #include "core/memory.h"
 #include "store/archive.h"
@@ -241,7 +242,7 @@ class Settler {
 
 bool is_settled(Database& database, const LedgerSettings& settings, const Thresholds& limits) {
   return derived_with(database, settings) && is_diagnosed(database, limits) &&
-         std::ranges::includes(kept_labels(database), settings.label_keys) &&
+         !lacks_labels(database, settings) &&
          !database
               .value<bool>(
                   "SELECT 1 FROM stale_starts UNION ALL SELECT 1 FROM stale_hosts UNION ALL SELECT "
@@ -258,6 +259,20 @@ bool has_other_settings(Database& database, const LedgerSettings& settings,
       .value_or(false);
 }
 
+bool lacks_labels(Database& database, const LedgerSettings& settings) {
+  return !std::ranges::includes(kept_labels(database), settings.label_keys);
+}
+
+void check_ledger_version(Database& database) {
+  if (database.value<int>("SELECT version FROM derivation") > kLedgerVersion)
+    throw StoreError("the store's ledger is from a later release of gputally",
+                     "upgrade gputally; the store was not changed");
+}
+
+bool has_ledger(Database& database) {
+  return database.value<int>("SELECT version FROM derivation") == kLedgerVersion;
+}
+
 bool is_readable(Database& database) {
   return database.value<int>("SELECT version FROM derivation").value_or(kLedgerVersion) ==
          kLedgerVersion;
@@ -267,6 +282,7 @@ void settle(Database& database, const LedgerSettings& settings, const Thresholds
             const std::function<void(double)>& progress) {
   if (is_settled(database, settings, limits)) return;
   Transaction transaction(database, Transaction::Mode::kWrite);
+  check_ledger_version(database);
   Settler(database, settings, limits, progress).settle();
   transaction.commit();
 }
@@ -274,6 +290,7 @@ void settle(Database& database, const LedgerSettings& settings, const Thresholds
 void settle_afresh(Database& database, const LedgerSettings& settings, const Thresholds& limits,
                    const std::function<void(double)>& progress) {
   Transaction transaction(database, Transaction::Mode::kWrite);
+  check_ledger_version(database);
   database.script("DELETE FROM derivation");
   Settler(database, settings, limits, progress).settle();
   transaction.commit();

@@ -17,6 +17,15 @@ bool is_settled(Database& database, const LedgerSettings& settings, const Thresh
 // Whether it was derived under other settings than these.
 bool has_other_settings(Database& database, const LedgerSettings& settings,
                         const Thresholds& limits);
+// Whether a register asks for labels that the ledger does not keep.
+bool lacks_labels(Database& database, const LedgerSettings& settings);
+
+// Throws if a later release has derived the ledger. The two would undo each other's work.
+void check_ledger_version(Database& database);
+
+// Whether this build has derived it, however long ago.
+bool has_ledger(Database& database);
+
 // Whether this build can read the ledger, up to date or not.
 bool is_readable(Database& database);
 

@@ -4,15 +4,18 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <filesystem>
 #include <unordered_map>
 
 #include "core/error.h"
-#include "store/folder_owner.h"
+#include "store/checksums.h"
+#include "store/permissions.h"
 
 namespace gputally {
 namespace {
 
 constexpr int kBusyTimeoutMs = 60'000;
+constexpr int kLongestLog = 64 << 20;
 
 std::string remedy_for(int status) {
   switch (status) {
@@ -28,6 +31,13 @@ std::string remedy_for(int status) {
   }
 }
 
+std::string file_address(const std::string& path) {
+  std::string address = "file://";
+  for (const char c : path)
+    address += c == '%' || c == '?' || c == '#' ? fmt::format("%{:x}", int{c}) : std::string{c};
+  return address;
+}
+
 [[noreturn]] void fail(sqlite3* connection) {
   const char* const path = sqlite3_db_filename(connection, "main");
   const int status = sqlite3_errcode(connection);
@@ -37,6 +47,9 @@ std::string remedy_for(int status) {
   }
   const std::string cause = fmt::format("{}: {}", path, sqlite3_errmsg(connection));
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw DamagedStore(cause);
+  if (status == SQLITE_FULL || status == SQLITE_IOERR || status == SQLITE_READONLY ||
+      status == SQLITE_CANTOPEN)
+    throw StoreUnwritable(cause, remedy_for(status));
   throw StoreError(cause, remedy_for(status));
 }
 
@@ -120,16 +133,84 @@ void Statement::read(int column, Blob& value) const {
   value.bytes = {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
 }
 
-Database::Database(const std::string& path) : spares_(std::make_shared<Spares>()) {
-  if (!path.empty()) make_for_folders_owner(path);
+Database::Database(const std::string& path) {
+  if (!path.empty()) make_database_file(path);
+  connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  if (path.empty()) return;
+  unwritable_ = try_reading();
+  if (unwritable_) {
+    connect_to_read(path);
+  } else if (sqlite3_db_readonly(connection_.get(), "main") == 1) {
+    unwritable_.emplace(path + ": you may only read it", remedy_for(SQLITE_READONLY));
+  }
+}
+
+void Database::connect(const std::string& name, int flags) {
+  spares_ = std::make_shared<Spares>();
+  connection_.reset();
   sqlite3* connection = nullptr;
   const int status =
-      sqlite3_open_v2(path.c_str(), &connection,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+      sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection, sqlite3_close_v2);
   if (status != SQLITE_OK)
-    throw StoreError(fmt::format("{}: {}", path, sqlite3_errstr(status)), remedy_for(status));
+    throw StoreError(fmt::format("{}: {}", name, sqlite3_errstr(status)), remedy_for(status));
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
+  add_checksum_functions(connection);
+  // A reader who may not write needs the log's two files to be there.
+  int keep = 1;
+  sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+}
+
+// Even to read, the write-ahead log must make room for its index.
+std::optional<StoreUnwritable> Database::try_reading() {
+  try {
+    // With a limit, the log is emptied when the last connection closes.
+    script(fmt::format("PRAGMA schema_version; PRAGMA journal_size_limit = {}", kLongestLog));
+  } catch (const StoreUnwritable& error) {
+    return error;
+  }
+  return std::nullopt;
+}
+
+void Database::connect_to_read(const std::string& path) {
+  const std::string address = file_address(path);
+  // This keeps the log's index in memory.
+  connect(address + "?readonly_shm=1", SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+  if (!try_reading()) return;
+  // With no log there is no writer, but one may come, and nothing would then guard a long read.
+  const auto has_log = [&] {
+    std::error_code unknown;
+    return std::filesystem::exists(path + "-wal", unknown) ||
+           std::filesystem::exists(path + "-journal", unknown);
+  };
+  if (has_log()) check_writable();
+  connect(address + "?immutable=1", SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+  change_private_copy([] {});
+  if (has_log()) throw StoreError(path + ": it changed while it was read", "run this again");
+}
+
+void Database::check_writable() const {
+  if (unwritable_) throw StoreUnwritable(*unwritable_);
+}
+
+void Database::change_private_copy(const std::function<void()>& change) {
+  if (!is_private_copy_) {
+    const std::shared_ptr<sqlite3> original = connection_;
+    connect("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    sqlite3_backup* const copy =
+        sqlite3_backup_init(connection_.get(), "main", original.get(), "main");
+    if (copy != nullptr) sqlite3_backup_step(copy, -1);
+    if (copy == nullptr || sqlite3_backup_finish(copy) != SQLITE_OK) fail(connection_.get());
+    is_private_copy_ = true;
+  }
+  auto why = std::exchange(unwritable_, std::nullopt);
+  try {
+    change();
+  } catch (...) {
+    unwritable_ = std::move(why);
+    throw;
+  }
+  unwritable_ = std::move(why);
 }
 
 void Database::script(const std::string& sql) {
@@ -166,6 +247,7 @@ Database open_scratch(const std::string& tables) {
 }
 
 Transaction::Transaction(Database& database, Mode mode) : database_(database) {
+  if (mode == Mode::kWrite) database.check_writable();
   if (mode == Mode::kWrite && database.replication() != nullptr)
     turn_ = database.replication()->take_turn(database, IfTaken::kWait);
   database.script(mode == Mode::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");

@@ -3,11 +3,13 @@
 // A thin layer over SQLite. Every failure is a StoreError.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "core/error.h"
 #include "core/time.h"
 #include "store/lock.h"
 
@@ -15,6 +17,12 @@ struct sqlite3;
 struct sqlite3_stmt;
 
 namespace gputally {
+
+// The disk is full, or this user may only read. Reading may still work.
+class StoreUnwritable : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
 
 struct Blob {
   std::string_view bytes;
@@ -96,8 +104,17 @@ class Replication {
 
 class Database {
  public:
-  // An empty path gives a private database that vanishes when it is closed.
+  // An empty path gives a private database that vanishes when it is closed. One that cannot be
+  // written is opened for reading.
   explicit Database(const std::string& path);
+
+  [[nodiscard]] bool is_writable() const { return !unwritable_; }
+  // Throws StoreUnwritable, as does each transaction that writes.
+  void check_writable() const;
+  void refuse_writes(const StoreUnwritable& why) { unwritable_ = why; }
+  // For one that cannot be written. `change` works on a temporary copy, which is read from then on.
+  void change_private_copy(const std::function<void()>& change);
+  [[nodiscard]] bool is_private_copy() const { return is_private_copy_; }
 
   void script(const std::string& sql);
   Statement query(const std::string& sql, const auto&... values) {
@@ -135,11 +152,16 @@ class Database {
  private:
   struct Spares;
 
+  void connect(const std::string& name, int flags);
+  void connect_to_read(const std::string& path);
+  [[nodiscard]] std::optional<StoreUnwritable> try_reading();
   Statement prepare(const std::string& sql);
 
   std::shared_ptr<sqlite3> connection_;
   std::shared_ptr<Spares> spares_;
   std::shared_ptr<Replication> replication_;
+  std::optional<StoreUnwritable> unwritable_;
+  bool is_private_copy_ = false;
 };
 
 // For lists that grow with the fleet's history. It stays in memory while it is small, and then

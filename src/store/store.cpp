@@ -6,10 +6,13 @@
 
 #include <array>
 
+#include "connect/private_files.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "store/cluster/baton.h"
 #include "store/cluster/cluster_depot.h"
 #include "store/depot.h"
+#include "store/permissions.h"
 #include "store/records.h"
 #include "store/schema.h"
 
@@ -17,18 +20,27 @@ namespace gputally {
 namespace {
 
 constexpr const char* kFileName = "gputally.db";
+constexpr std::string_view kPartial = ".partial-";
+constexpr std::int64_t kFirstPrivateFormat = 9;
+
+[[noreturn]] void refuse_unfinished_copy(const std::string& name) {
+  throw StoreError(name + ": it is a copy that has not been finished",
+                   "wait for that copy, or if it was stopped, run it again");
+}
 
 std::string database_path(const std::filesystem::path& place, Store::IfAbsent if_absent) {
   const bool mirrors = is_on_cluster(place);
-  if (mirrors && if_absent == Store::IfAbsent::kCreate) Shards::create(cluster_address(place));
+  if (mirrors && if_absent != Store::IfAbsent::kFail)
+    Shards::create(cluster_address(place), if_absent == Store::IfAbsent::kCreateCopy);
+  if (!mirrors && target_of_unfinished_copy(place)) refuse_unfinished_copy(place.string());
   const std::filesystem::path folder = folder_of(place);
   const std::filesystem::path path = folder / (mirrors ? "books.db" : kFileName);
   std::error_code error;
   // A wrong address leaves no mirror behind.
   if (mirrors && !std::filesystem::exists(path, error))
     const Shards reached(cluster_address(place));
-  if (mirrors || if_absent == Store::IfAbsent::kCreate) {
-    std::filesystem::create_directories(folder, error);
+  if (mirrors || if_absent != Store::IfAbsent::kFail) {
+    make_private_folder(folder, error);
   } else if (!std::filesystem::exists(path, error) && !error) {
     throw StoreError("there is no store at " + folder.string(),
                      "run `gputally import FILES` first, name another with --store PATH, or try "
@@ -78,13 +90,49 @@ Store::Store(const std::filesystem::path& place, IfAbsent if_absent)
   // A larger page is left half empty by a day of the ledger, and a smaller one by blocks.
   database_.script(
       "PRAGMA page_size = 16384; PRAGMA cache_size = -2048; PRAGMA synchronous = FULL");
+  const std::int64_t format = database_.value<std::int64_t>("PRAGMA user_version").value_or(0);
   migrate(database_, migrations(), folder_.string());
   choose_journal(database_, folder_);
-  if (is_on_cluster(place)) attach_to_cluster(database_, cluster_address(place));
+  if (format > 0 && format < kFirstPrivateFormat && database_.is_writable())
+    close_to_others(folder_);
+  protect_lock_files(folder_);
+  if (!is_on_cluster(place)) return;
+  database_.check_writable();
+  const ClusterAddress address = cluster_address(place);
+  attach_to_cluster(database_, address);
+  if (if_absent != IfAbsent::kCreateCopy && !has_records() && Shards(address).awaits_copy())
+    refuse_unfinished_copy(address.name);
+}
+
+bool Store::has_records() {
+  return database_
+      .value<bool>(
+          "SELECT 1 FROM hosts UNION ALL SELECT 1 FROM jobs UNION ALL SELECT 1 FROM signal_series")
+      .has_value();
+}
+
+void Store::finish_copy() {
+  if (is_on_cluster(place_)) Shards(cluster_address(place_)).finish_copy();
+}
+
+std::filesystem::path unfinished_copy_of(const std::filesystem::path& folder) {
+  return fmt::format("{}{}{}", folder.string(), kPartial, getpid());
+}
+
+std::optional<std::filesystem::path> target_of_unfinished_copy(
+    const std::filesystem::path& folder) {
+  const std::string name = (folder.has_filename() ? folder : folder.parent_path()).string();
+  const std::size_t mark = name.rfind(kPartial);
+  if (mark == std::string::npos) return std::nullopt;
+  const auto maker = to_integer(name.substr(mark + kPartial.size()));
+  if (!maker || maker == getpid()) return std::nullopt;
+  return name.substr(0, mark);
 }
 
 Lock Store::take_lock(IfTaken if_taken) {
   if (place_.empty()) return std::make_shared<bool>();
+  if (if_taken == IfTaken::kGiveUp && !database_.is_writable()) return nullptr;
+  database_.check_writable();
   Lock lock = database_.replication() != nullptr
                   ? database_.replication()->take_turn(database_, if_taken)
                   : lock_file(folder_ / "write.lock", if_taken);
@@ -105,8 +153,12 @@ void choose_journal(Database& database, const std::filesystem::path& folder) {
   struct statfs file_system{};
   const bool shared =
       statfs(folder.c_str(), &file_system) != 0 || is_network_file_system(file_system.f_type);
-  if (access(folder.c_str(), W_OK) == 0)
+  if (!database.is_writable()) return;
+  try {
     database.script(shared ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
+  } catch (const StoreUnwritable& error) {
+    database.refuse_writes(error);
+  }
 }
 
 }  // namespace gputally

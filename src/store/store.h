@@ -10,7 +10,11 @@ namespace gputally {
 // A SQLite database in a folder: the store itself, or this machine's mirror of one on a cluster.
 class Store {
  public:
-  enum class IfAbsent : std::uint8_t { kCreate, kFail };
+  enum class IfAbsent : std::uint8_t {
+    kCreate,
+    kCreateCopy,  // On a cluster, it opens in no other way until it has records, or `finish_copy`.
+    kFail,
+  };
 
   static bool exists(const std::filesystem::path& place);
 
@@ -19,6 +23,9 @@ class Store {
   Store();
 
   Database& database() { return database_; }
+
+  [[nodiscard]] bool has_records();
+  void finish_copy();
   // Both are empty for a store that vanishes.
   [[nodiscard]] const std::filesystem::path& place() const { return place_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
@@ -35,6 +42,11 @@ class Store {
   std::filesystem::path folder_;
   Database database_;
 };
+
+// The folder in which this process makes a copy, before that takes the name `folder`.
+std::filesystem::path unfinished_copy_of(const std::filesystem::path& folder);
+// If it is such a folder of another process, the name that it was to take.
+std::optional<std::filesystem::path> target_of_unfinished_copy(const std::filesystem::path& folder);
 
 // The right to do one of a store's other tasks, "reclaim" or "digest", on whatever machine.
 Lock lock_task(const std::filesystem::path& place, const std::string& task);

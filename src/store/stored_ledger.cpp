@@ -82,4 +82,15 @@ void StoredLedger::read_vacancies(Span span, Detail detail,
   }
 }
 
+std::map<std::string, Spans> recorded_days(Database& database, Span span) {
+  std::map<std::string, Spans> days;
+  for (Statement rows = database.query(
+           "SELECT DISTINCT cluster, day FROM node_days JOIN nodes ON id = node WHERE day >= ? AND "
+           "day < ? ORDER BY day",
+           floor_to(span.from, kDay), span.to);
+       rows.next();)
+    append(days[rows.get<std::string>(0)], {rows.get<Time>(1), rows.get<Time>(1) + kDay});
+  return days;
+}
+
 }  // namespace gputally

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "ledger/tally.h"
@@ -30,5 +31,8 @@ class StoredLedger final : public Ledger {
   std::vector<Outline> outlines_;
   std::optional<std::vector<Inventory>> inventories_;
 };
+
+// For each cluster, the UTC days that touch a span and have jobs or samples.
+std::map<std::string, Spans> recorded_days(Database& database, Span span);
 
 }  // namespace gputally

@@ -6,7 +6,9 @@
 #include <limits>
 #include <utility>
 
+#include "connect/private_files.h"
 #include "core/error.h"
+#include "core/spans.h"
 #include "core/text.h"
 #include "store/block.h"
 #include "store/depot.h"
@@ -23,6 +25,7 @@ namespace {
 constexpr std::int64_t kMostTries = 200'000;
 
 void copy_file(Database& from, const fs::path& to) {
+  make_file(to, kPrivate);
   from.run("VACUUM INTO ?", fs::absolute(to).string());
 }
 
@@ -98,7 +101,11 @@ std::vector<fs::path> databases_beside(const fs::path& folder) {
 void copy_inbox(const fs::path& from, const fs::path& to) {
   if (!Inbox::exists(from) || Inbox::exists(to)) return;
   Database database(fs::absolute(from / "inbox.db").string());
-  copy_file(database, to / "inbox.db");
+  // A copy that is killed must not leave half of it under its own name.
+  const fs::path partial = to / "inbox.partial";
+  fs::remove(partial);
+  copy_file(database, partial);
+  fs::rename(partial, to / "inbox.db");
 }
 
 void copy_store(Store& store, const fs::path& folder) {
@@ -131,6 +138,7 @@ std::vector<std::string> salvage_store(Store& store, const fs::path& folder) {
       losses.push_back(fmt::format("some rows of the table {} could not be read", table));
   }
   database.script("DETACH damaged");
+  add_all(losses, drop_damaged_records(database));
   const auto drop_damaged = [&](const char* table, const char* noun, Statement rows) {
     if (const std::int64_t count = drop_damaged_blocks(database, table, std::move(rows)); count > 0)
       losses.push_back(count_of(count, noun) + " could not be read");

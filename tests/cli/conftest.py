@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("support", "live", "clusters")
 
 from clusters import bed, cluster  # noqa: E402, F401
 from live import Machine, Programs, lacking  # noqa: E402
+from other_user import nobody  # noqa: E402, F401
 from shards import running_shards, shards  # noqa: E402, F401
 from slurm_site import site  # noqa: E402, F401
 from support import ROOT  # noqa: E402
@@ -37,7 +38,7 @@ def own_folder(tmp_path, monkeypatch, request):
     monkeypatch.setenv("GPUTALLY_CONFIG", "/dev/null")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
-    for secret in ("PROMETHEUS", "SCRAPE", "WRITE", "READ", "ADMIN"):
+    for secret in ("PROMETHEUS", "SCRAPE", "WRITE", "READ", "ADMIN", "SIGNALS"):
         monkeypatch.delenv(f"GPUTALLY_{secret}_TOKEN", raising=False)
     monkeypatch.delenv("GPUTALLY_CLICKHOUSE_PASSWORD", raising=False)
 

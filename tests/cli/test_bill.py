@@ -150,7 +150,7 @@ def test_a_charge_traces_to_jobs_cards_intervals_and_rate(fleet):
         ("train", "a1:0", ["2026-03-03T00:00:00Z/2026-03-03T06:00:00Z"], "3.00", "18.00"),
     ]
     assert trace() == expected
-    run("bill", "close", "2026-03")
+    run("bill", "close", "2026-03", "--force")
     add_jobs("late.csv", ("late", 1, 2, "a1", 1, "vision", ""))
     assert trace() == expected
     (item,) = shown("bill", "trace", "--month", "2026-04")["items"]
@@ -163,7 +163,7 @@ def test_only_records_correct_a_closed_month(machine, register):
         "jobs.csv", ("1", 0, 10, "n1", 1, "cv", ""), ("2", APRIL, APRIL + 1, "n1", 1, "cv", "")
     )
     register('[[rules]]\naccount = "cv"\nproject = "vision"')
-    run("bill", "close", "2026-03", "--rate", 2)
+    run("bill", "close", "2026-03", "--force", "--rate", 2)
     register('[[rules]]\naccount = "cv"\nproject = "eyes"')
     assert totals("--rate", 5, "--by", "month,project") == {
         "2026-03,vision": "20.00",
@@ -175,7 +175,7 @@ def test_only_records_correct_a_closed_month(machine, register):
     assert "-6.00" in run("bill", "--rate", 5, "--format", "csv").stdout.replace("'-", "").split(
         ","
     )
-    run("bill", "close", "2026-04", "--rate", 5)
+    run("bill", "close", "2026-04", "--force", "--rate", 5)
     assert totals("--rate", 5, "--month", "2026-05") == {}
 
 
@@ -184,9 +184,9 @@ def test_months_close_once_in_order_and_for_good(fleet):
     assert "no records" in run("bill", "close", "2026-01", status=1).stderr
     assert "has not ended" in run("bill", "close", "2099-01", status=1).stderr
     run("bill", "close", "March", status=2)
-    assert shown("bill", "close", "2026-03")["closed"]
-    assert "was closed at" in run("bill", "close", "2026-03", status=1).stderr
-    assert "the next is 2026-04" in run("bill", "close", "2026-05", status=1).stderr
+    assert shown("bill", "close", "2026-03", "--force")["closed"]
+    assert "was closed at" in run("bill", "close", "2026-03", "--force", status=1).stderr
+    assert "the next is 2026-04" in run("bill", "close", "2026-05", "--force", status=1).stderr
     bills = sqlite3.connect(store_folder() / "bills.db")
     for change in (
         "UPDATE charges SET cents = 0",
@@ -200,9 +200,9 @@ def test_months_close_once_in_order_and_for_good(fleet):
 
 def test_settings_that_lack_the_currency_or_the_register_close_no_month(fleet, machine):
     Path("owners.toml").write_text('[[rules]]\naccount = "vision"\ntenant = "lab"')
-    run("bill", "close", "2026-03", "--register", "owners.toml")
-    assert "under a register" in run("bill", "close", "2026-04", status=1).stderr
-    april = ("bill", "close", "2026-04", "--register", "owners.toml", "--rate", 1)
+    run("bill", "close", "2026-03", "--force", "--register", "owners.toml")
+    assert "under a register" in run("bill", "close", "2026-04", "--force", status=1).stderr
+    april = ("bill", "close", "2026-04", "--force", "--register", "owners.toml", "--rate", 1)
     machine.configure()
     assert "closed in EUR" in run(*april, status=1).stderr
     machine.configure(RATES.replace("EUR", "CHF"))
@@ -213,8 +213,10 @@ def test_settings_that_lack_the_currency_or_the_register_close_no_month(fleet, m
 
 def test_the_month_before_the_first_can_be_closed_too():
     add_jobs("jobs.csv", ("1", 0, APRIL + 1, "n1", 1, "cv", ""))
-    assert "2026-03 has records too" in run("bill", "close", "2026-04", "--rate", 1).stderr
-    assert shown("bill", "close", "2026-03", "--rate", 1)["total"] == "710.00"
+    assert (
+        "2026-03 has records too" in run("bill", "close", "2026-04", "--force", "--rate", 1).stderr
+    )
+    assert shown("bill", "close", "2026-03", "--force", "--rate", 1)["total"] == "710.00"
     assert "not what was billed" in run("bill", "--from", "2026-03", "--to", "2026-03-31").stdout
 
 
@@ -228,7 +230,7 @@ def test_a_misspelt_rate_or_filter_is_pointed_out(fleet, machine):
 def test_a_budget_is_set_against_the_bill(fleet, machine, register):
     machine.configure(RATES + "[[energy]]\nprice = 0.25")
     register('[[entries]]\nproject = "vision"\nowner = "Lead"\nbudget = 47')
-    run("bill", "close", "2026-03")
+    run("bill", "close", "2026-03", "--force")
     machine.configure(RATES.replace("price = 2", "price = 20"))
     statement = bill()["statements"][0]
     assert (statement["total"], statement["over_budget"]) == ("47.10", True)
@@ -240,7 +242,7 @@ def test_a_budget_is_set_against_the_bill(fleet, machine, register):
 
 
 def test_an_entry_that_a_closed_month_did_not_know_is_not_billed_zero(fleet, register):
-    run("bill", "close", "2026-03")
+    run("bill", "close", "2026-03", "--force")
     register(
         '[[rules]]\naccount = "vision"\nproject = "eyes"\n'
         '[[entries]]\nproject = "eyes"\nowner = "Lead"\nbudget = 47'
@@ -250,7 +252,7 @@ def test_an_entry_that_a_closed_month_did_not_know_is_not_billed_zero(fleet, reg
 
 
 def test_focus_has_the_mandatory_columns(fleet):
-    run("bill", "close", "2026-03")
+    run("bill", "close", "2026-03", "--force")
     add_jobs("late.csv", ("late", 1, 2, "a1", 1, "=cmd()", ""))
     rows = list(csv.DictReader(run("bill", "--format", "focus").stdout.splitlines()))
     mandatory = """BilledCost BillingAccountId BillingAccountName BillingCurrency BillingPeriodEnd
@@ -338,7 +340,10 @@ def test_statements_sum_to_the_cost_and_a_closed_month_never_changes(machine, re
             assert [run(*view, *asked).stdout for view in every_view] == views
         if month:
             before = bill("--month", month, "--rate", price, *zone)["statements"]
-            assert shown("bill", "close", month, "--rate", price, *zone)["statements"] == before
+            assert (
+                shown("bill", "close", month, "--force", "--rate", price, *zone)["statements"]
+                == before
+            )
             frozen[month] = [
                 run(*view, "--month", month, "--format", "csv").stdout for view in every_view
             ]

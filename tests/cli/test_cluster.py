@@ -114,7 +114,7 @@ def test_a_store_moves_there_and_back_with_its_bills_and_its_log(store, start):
         hub = start.server()
         hub.post(samples=[hour_of('it\'s \\ \t"odd"', 30)])
         hub.kill()
-    run("bill", "close", "2026-03", "--rate", 2, *here)
+    run("bill", "close", "2026-03", "--force", "--rate", 2, *here)
     run("reclaim", "exempt", "--where", "project=vision", "--for", "1d", "--reason", "x", *here)
 
     def all_of(*place):
@@ -199,7 +199,8 @@ def test_it_speaks_up_about_a_new_store_and_about_other_settings(store, machine)
     said = run("import", one_job("two.csv", 2, "n2"), *store.on("b")).stderr
     assert "new store" not in said and "other settings" not in said
     machine.configure('[rules]\nhoarding_after = "6h"')
-    assert "other settings" in run("report").stderr
+    assert "these figures follow those" in run("report").stderr
+    assert "other settings" in run("store", "rebuild").stderr
     assert "other settings" not in run("report", *store.on("b")).stderr
 
 
@@ -333,8 +334,10 @@ def test_retention_gives_the_embedded_stores_means(store, start):
         hub = start.server(*place)
         hub.post(samples=[hour_of("n1", 40, 1704110400)])
         hub.call("/api/v1/settle", method="POST")
+        hub.stop()
         assert "retention" in run("import", "old/slurm", "--config", "keep.toml", *place).stderr
         assert "retention" not in run("import", "old/slurm", "--config", "keep.toml", *place).stderr
+        hub = start.server(*place)
         hub.post(samples=[hour_of("n1", 60, 1704110400 + 1800)])
         hub.call("/api/v1/settle", method="POST")
         hub.stop()

@@ -129,7 +129,7 @@ def test_a_backup_while_serving_has_all_that_was_acknowledged(start):
     writer = Writer(hub, "a")
     writer.send()
     assert hub.call("/api/v1/bill/close?month=2026-03", method="POST")[0] == 400
-    run("bill", "close", "2026-03", "--rate", 60)
+    run("bill", "close", "2026-03", "--force", "--rate", 60)
     done = threading.Event()
 
     def write():

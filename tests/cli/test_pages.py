@@ -329,9 +329,14 @@ def test_from_a_statement_to_its_jobs_and_closing_the_month(browser, demo):
     browser.click(first["key"]["project"])
     browser.await_that(lambda: browser.all("table[aria-label=Charges] a"))
     assert browser.figures()["Billed"] == f"{Decimal(first['total']):,}"
-    browser.all("input[type=checkbox]")[0].click()
+    browser.await_that(lambda: len(browser.all("input[type=checkbox]")) == 2)
+    assert f"with a total of {Decimal(expected['total']):,}" in browser.text()
+    assert "without records of 2026-03-01, 2026-03-04 to 2026-03-31" in browser.text()
+    for box in browser.all("input[type=checkbox]"):
+        box.click()
     browser.click("Close 2026-03")
     browser.await_that(lambda: browser.figures()["The month is"] == "Closed")
+    assert "will be corrections" in browser.text("[aria-label='Warnings of closing']")
     assert shown("bill", "--month", "2026-03")["total"] == expected["total"]
 
 

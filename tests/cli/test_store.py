@@ -340,7 +340,7 @@ def test_what_root_adds_to_another_users_store_is_theirs(start):
     Path(".store/bench.db").symlink_to("../roots.db")
     write_table("one.csv", "job,start,end,node,gpus", [(1, TEN, TEN + 3600, "n1", 2)])
     run("import", "one.csv")
-    run("bill", "close", "2026-03", "--rate", 2)
+    run("bill", "close", "2026-03", "--force", "--rate", 2)
     run("reclaim", "exempt", "--where", "project=vision", "--for", "1h", "--reason", "a paper")
     run("bench", "--device", "cpu", "--duration", "0.1s", "--width", 64, "--only", "memory")
     start.server().stop()

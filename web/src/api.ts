@@ -57,12 +57,13 @@ export async function download(
   save(await response.blob(), `gputally-${route.replace("/", "-")}${ending}`);
 }
 
-export async function change(
+export async function change<T = unknown>(
   method: "POST" | "DELETE",
   route: string,
   parameters: Parameters = {},
-): Promise<void> {
-  await call(route + queryOf(parameters), undefined, method);
+): Promise<T> {
+  const response = await call(route + queryOf(parameters), undefined, method);
+  return (response.status === 204 ? undefined : await response.json()) as T;
 }
 
 export interface Answer<T> {

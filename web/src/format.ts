@@ -75,3 +75,8 @@ export function title(name: string): string {
     ? "XID error"
     : name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
+
+/** Money stays text, so that no cent is lost to a float. */
+export function amount(decimal: string | null): string {
+  return decimal?.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")) ?? UNKNOWN;
+}

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "store/block.h"
 #include "store/cluster/mirror.h"
 #include "store/cluster/page_rows.h"
 #include "store/cluster/sample_rows.h"
@@ -67,6 +68,17 @@ class ClusterDepot final : public DatabaseMirror, public Depot {
 
   // They stop counting with their import's row, and `tidy` deletes them.
   void delete_blocks(Database& /*database*/, std::int64_t /*import*/) override {}
+
+  void edit_live_blocks(Database& database, std::int64_t host, Span span,
+                        const EditBlock& edit) override {
+    samples_.read(name_of(database, host), {floor_to(span.from, kHour), span.to},
+                  SampleRows::With::kData, [&](const SampleRow& row) {
+                    if (row.key.import != kLiveImport) return;
+                    Columns block;
+                    decode_block(row.data, block);
+                    if (edit(series_from(row.key.series), block)) samples_.replace(row, block);
+                  });
+  }
 
   // It notes the rows now, so that those which grow meanwhile are not replaced.
   std::vector<Time> days_to_thin(Database& database, std::int64_t host, Time before) override {

@@ -85,6 +85,10 @@ void SampleRows::add(const Series& series, Time hour, std::int64_t import, Colum
 
 void SampleRows::remove(const SampleRow& row) { held_[row.key] = {.version = row.version + 1}; }
 
+void SampleRows::replace(const SampleRow& row, const Columns& block) {
+  held_[row.key] = {row.version + 1, points_in(block), encode_block(block), true};
+}
+
 void SampleRows::discard() noexcept {
   held_.clear();
   bytes_held_ = 0;
@@ -94,7 +98,7 @@ void SampleRows::discard() noexcept {
 void SampleRows::join_live_rows() {
   const auto join_row = [&](const SampleRow& row) {
     const auto found = held_.find(row.key);
-    if (found == held_.end() || found->second.points == 0) return;
+    if (found == held_.end() || found->second.points == 0 || found->second.replaces) return;
     Held& held = found->second;
     Columns block;
     decode_block(held.data, block);

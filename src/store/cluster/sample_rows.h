@@ -42,9 +42,10 @@ class SampleRows {
  public:
   explicit SampleRows(Shards& shards) : shards_(shards) {}
 
-  // These two are held back until `flush`, which changes each host's day all at once.
+  // These three are held back until `flush`, which changes each host's day all at once.
   void add(const Series& series, Time hour, std::int64_t import, Columns block);
   void remove(const SampleRow& row);
+  void replace(const SampleRow& row, const Columns& block);
   [[nodiscard]] std::size_t bytes_held() const { return bytes_held_; }
   // Live samples join this machine's rows, which no other of its processes may be writing to. The
   // rest become rows of a writer that must be new.
@@ -68,6 +69,7 @@ class SampleRows {
     std::int64_t version = 0;
     std::int64_t points = 0;
     std::string data;
+    bool replaces = false;  // It does not join what its row has.
   };
 
   [[nodiscard]] std::size_t shard_of(const HostName& host) const;

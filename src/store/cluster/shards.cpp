@@ -6,9 +6,11 @@
 #include <random>
 
 #include "connect/files.h"
+#include "connect/private_files.h"
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
+#include "store/lock.h"
 
 namespace gputally {
 namespace {
@@ -107,6 +109,30 @@ void create_on(ClickHouse& server, const ClusterAddress& address) {
     server.run(fmt::format("CREATE TABLE IF NOT EXISTS {}.{}", address.database, table));
 }
 
+void mark_as_copy(ClickHouse& first, const ClusterAddress& address) {
+  first.run(fmt::format("CREATE TABLE IF NOT EXISTS {}.unfinished_copy (none UInt8) ENGINE = Null",
+                        address.database));
+}
+
+// It is random, since machines may have one name and one path. The name is mixed in for machines
+// that were cloned with the folder.
+std::int64_t identity_in(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / "identity";
+  if (read_if_there(file).empty()) {
+    std::error_code reported_by_lock;
+    make_private_folder(folder, reported_by_lock);
+    const Lock lock = lock_file(folder / "identity.lock", IfTaken::kWait);
+    if (read_if_there(file).empty()) {
+      std::random_device random;
+      FileWriter writer(file, FileWriter::Readers::kOwner);
+      writer.write(fmt::format("{}\n", std::uniform_int_distribution<std::int64_t>(1)(random)));
+      writer.finish();
+    }
+  }
+  const std::string own = read_small_file(file) + read_if_there("/proc/sys/kernel/hostname");
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(fingerprint(own)) >> 1 | 1);
+}
+
 [[noreturn]] void throw_lost(const std::string& shard, const ClusterAddress& address) {
   throw StoreError(
       fmt::format("the ClickHouse shard {} has lost its part of {}", shard, address.name),
@@ -120,9 +146,12 @@ bool Shards::has_store(const ClusterAddress& address) {
   return label_on(named, address).has_value();
 }
 
-void Shards::create(const ClusterAddress& address) {
+void Shards::create(const ClusterAddress& address, bool for_copy) {
   ClickHouse named = link_to(address, address.hosts.front());
-  if (label_on(named, address)) return;
+  if (label_on(named, address)) {
+    if (for_copy) mark_as_copy(Shards(address).first(), address);
+    return;
+  }
   const std::vector<std::string> hosts =
       address.hosts.size() > 1 ? address.hosts : shards_beside(named);
   std::deque<ClickHouse> servers;
@@ -134,6 +163,7 @@ void Shards::create(const ClusterAddress& address) {
     if (rows && rows->has_more()) throw_lost(named.name(), address);
   }
   for (ClickHouse& server : servers) create_on(server, address);
+  if (for_copy) mark_as_copy(servers.front(), address);
   for (const std::string_view baton : kBatons)
     servers.front().run(
         fmt::format("CREATE TABLE IF NOT EXISTS {}.baton_{}_0_0_0_0 (none UInt8) ENGINE = Null",
@@ -160,10 +190,14 @@ Shards::Shards(ClusterAddress address) : address_(std::move(address)) {
         "check the database's name; `gputally import`, `serve` and `store copy` make a new one");
   for (const std::string& host : label->shards) servers_.push_back(link_to(address_, host));
   check();
-  const std::string own = read_if_there("/proc/sys/kernel/hostname") +
-                          std::filesystem::absolute(address_.folder).string();
-  own_id_ = static_cast<std::int64_t>(static_cast<std::uint64_t>(fingerprint(own)) >> 1 | 1);
+  own_id_ = identity_in(address_.folder);
 }
+
+bool Shards::awaits_copy() {
+  return first().select_if_there("SELECT none FROM " + table("unfinished_copy")).has_value();
+}
+
+void Shards::finish_copy() { first().run("DROP TABLE IF EXISTS " + table("unfinished_copy")); }
 
 void Shards::check() {
   for (ClickHouse& server : servers_) {

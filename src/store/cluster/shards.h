@@ -18,8 +18,10 @@ class Shards {
   // Throws, naming it, if any shard is down or lacks the store.
   explicit Shards(ClusterAddress address);
   static bool has_store(const ClusterAddress& address);
-  // Makes the store, unless it is there.
-  static void create(const ClusterAddress& address);
+  // Makes the store, unless it is there. One for a copy awaits that from the moment that it exists.
+  static void create(const ClusterAddress& address, bool for_copy);
+  bool awaits_copy();
+  void finish_copy();
 
   // The same check as at the start.
   void check();
@@ -27,7 +29,7 @@ class Shards {
   [[nodiscard]] const ClusterAddress& address() const { return address_; }
   // Another store at the same address has another.
   [[nodiscard]] std::int64_t store_id() const { return store_id_; }
-  // Stands for this machine and its folder. It is never 0.
+  // Stands for this machine's folder, which keeps it. It is never 0.
   [[nodiscard]] std::int64_t own_id() const { return own_id_; }
   // With its database.
   [[nodiscard]] std::string table(std::string_view name) const;

@@ -1,7 +1,8 @@
+import { useState } from "preact/hooks";
 import { go, type Parameters } from "../address";
-import { change, useApi } from "../api";
-import { number, secondsOf, span, timeOf, title, UNKNOWN, when } from "../format";
-import { Action } from "../parts/action";
+import { useApi } from "../api";
+import { amount, number, secondsOf, span, timeOf, title, UNKNOWN, when } from "../format";
+import { CloseMonth, ClosingWarnings } from "../parts/close_month";
 import { Choice, Download, Filters, optionsOf, Pager } from "../parts/controls";
 import { hourColumns, type Use } from "../parts/owners";
 import { Awaited, Empty, Warnings } from "../parts/states";
@@ -48,11 +49,6 @@ interface Answer {
   statements: Statement[];
   apart: { total: string; lines: Charge[] } | null;
   warnings: string[];
-}
-
-/** Money stays text, so that no cent is lost to a float. */
-function amount(decimal: string | null): string {
-  return decimal?.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")) ?? UNKNOWN;
 }
 
 const monthOf = (seconds: number) => timeOf(seconds).slice(0, 7);
@@ -162,6 +158,7 @@ export function Bill(view: View) {
   const month = address.get("month") ?? monthOf(secondsOf(about.to ?? "") - 1);
   const by = address.get("by") ?? "project";
   const scope = { month, where: withoutPeriods(address.where) };
+  const [closing, setClosing] = useState<{ month: string; warnings: string[] }>();
   const traces = scope.where.some((filter) => filter.startsWith(`${by}=`));
   const answer = useApi<Answer>("bill", {
     ...scope,
@@ -244,17 +241,21 @@ export function Bill(view: View) {
                   <Table label="On no statement" rows={bill.apart.lines} columns={PRICED} />
                 </>
               )}
-              {about.admin && ended && !bill.closed && (
-                <Action
-                  label={`Close ${month}`}
-                  act={() => change("POST", "bill/close", { month })}
-                  done={answer.retry}
-                >
-                  <label>
-                    <input type="checkbox" required /> Freeze all of its statements for good
-                  </label>
-                </Action>
-              )}
+              {closing?.month === month && <ClosingWarnings warnings={closing.warnings} />}
+              {about.admin &&
+                ended &&
+                !bill.closed &&
+                !answer.stale &&
+                closing?.month !== month && (
+                  <CloseMonth
+                    key={month}
+                    month={month}
+                    closed={(warnings) => {
+                      setClosing({ month, warnings });
+                      answer.retry();
+                    }}
+                  />
+                )}
             </>
           );
         }}

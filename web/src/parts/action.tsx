@@ -11,7 +11,7 @@ export function Action({
   children,
 }: {
   label: string;
-  act: (fields: Record<string, string>) => Promise<void>;
+  act: (fields: Record<string, string>) => Promise<unknown>;
   done: () => void;
   children?: ComponentChildren;
 }) {

@@ -1,0 +1,34 @@
+#pragma once
+
+// A store has one server at a time, which alone keeps its ledger. A command that needs the ledger
+// current asks that server for a round, through counters in the lock file.
+
+#include <cstdint>
+#include <filesystem>
+
+#include "connect/files.h"
+#include "core/time.h"
+
+namespace gputally {
+
+class ServerLock {
+ public:
+  // Throws if another server has the store.
+  explicit ServerLock(const std::filesystem::path& folder);
+
+  // Rounds are numbered from 1.
+  [[nodiscard]] std::int64_t round_wanted() const;
+  void note_begun(std::int64_t round) const;
+  void note_finished(std::int64_t round, bool succeeded) const;
+
+ private:
+  Descriptor file_;
+};
+
+// Whether another process is its server. It is false for a user who may not write to the store.
+bool is_kept_by_server(const std::filesystem::path& folder);
+
+// Returns whether the server began a round after this call, and finished it in that time.
+bool await_servers_round(const std::filesystem::path& folder, Duration longest);
+
+}  // namespace gputally
