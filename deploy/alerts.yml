@@ -50,6 +50,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The agent on {{ $labels.instance }} cannot reach the server, and its spool is full"
+      - alert: GputallySpoolIsStuck
+        expr: gputally_spool_rejected_batches + gputally_spool_unreadable_batches > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The agent on {{ $labels.instance }} has batches that it cannot deliver; see its log"
       - alert: GputallyReclaimStopped
         expr: gputally_reclaim_breaker_open == 1
         labels: {severity: warning}

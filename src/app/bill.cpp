@@ -74,6 +74,31 @@ Charges finest_of(MonthCharges& month, Fineness fineness) {
   return std::move(month.items);
 }
 
+// A bill does not keep apart what was had of a card that other teams shared. So a confined reader
+// loses such figures for all of that project's month. Energy that is charged for stays.
+void unmix(MonthCharges& month, Ledger& ledger, const Query& query) {
+  if (query.confinement.empty()) return;
+  const Span span = month.month.span;
+  const Query own{.from = span.from,
+                  .to = span.to,
+                  .by = {&key_named("project")},
+                  .where = query.confinement,
+                  .terms = {month.month.owners}};
+  std::map<std::string, Mixed> by_project;
+  for (const Group& group : make_books(ledger, own).groups)
+    by_project[group.key.front()] = group.totals.mixed;
+  for (Charges* const charges : {&month.lines, &month.items}) {
+    for (Charge& charge : *charges) {
+      if (charge.kind != ChargeKind::kAllocated) continue;
+      const Mixed mixed = by_project[charge.project];
+      Consumption& had = charge.had;
+      if (mixed >= Mixed::kPower)
+        had.microjoules = had.power_known = had.carbon_mg = had.carbon_known = 0;
+      if (mixed >= Mixed::kBusyTime) had.used = had.idle = 0;
+    }
+  }
+}
+
 class StatementMaker {
  public:
   void add(std::size_t month, const Charge& charge) {
@@ -115,7 +140,8 @@ class StatementMaker {
 };
 
 // The entry of its last month that covers all of it.
-void add_entry(BillStatement& statement, const Bill& bill, const std::string& workload) {
+void add_entry(BillStatement& statement, const Bill& bill, const std::string& workload,
+               const std::set<Holder>& left_out) {
   const auto common = [&](std::string Charge::* field) {
     const std::string& first = statement.lines.front().charge.*field;
     return std::ranges::all_of(
@@ -145,7 +171,8 @@ void add_entry(BillStatement& statement, const Bill& bill, const std::string& wo
            (key->name == "workload" && !entry.workload.empty());
   };
   if (std::ranges::all_of(bill.query.by, keeps_whole) &&
-      std::ranges::all_of(bill.query.where, keeps_whole, &Filter::key))
+      std::ranges::all_of(bill.query.where, keeps_whole, &Filter::key) &&
+      std::ranges::none_of(left_out, [&](const Holder& team) { return entry.covers(team); }))
     statement.budget = bill.currency.round(card_time(kWholeCard, kHour) * *entry.budget);
 }
 
@@ -183,11 +210,21 @@ Bill make_bill(Store& store, const Config& config, const Query& query) {
   std::map<std::vector<std::string>, StatementMaker> makers;
   StatementMaker apart;
   bool has_wider_lines = false;
+  std::vector<Filter> of_months = query.where;
+  std::erase_if(of_months, [](const Filter& filter) { return !filter.key->period; });
+  std::set<Holder> left_out;
   for (MonthCharges& month : biller.months_in(query.from, query.to, fineness)) {
     bill.currency = month.currency;
+    unmix(month, biller.ledger(), query);
     for (const Charge& charge : finest_of(month, fineness)) {
       has_wider_lines |= charge.kind == ChargeKind::kEnergy || charge.kind == ChargeKind::kShare;
-      if (!passes(query.where, charge, month.month)) continue;
+      if (!passes(query.where, charge, month.month)) {
+        if (passes(of_months, charge, month.month))
+          left_out.insert({.tenant = known_name(charge.tenant),
+                           .project = known_name(charge.project),
+                           .workload = known_name(charge.workload)});
+        continue;
+      }
       std::vector<std::string> key;
       for (const Key* one : query.by) key.push_back(value_of(one, charge, month.month));
       (stands_apart(charge.kind) ? apart : makers[key]).add(bill.months.size(), charge);
@@ -197,7 +234,7 @@ Bill make_bill(Store& store, const Config& config, const Query& query) {
   bill.range = range_of(query, bill.months);
   for (auto& [key, maker] : makers) {
     const std::string workload = maker.only_workload();
-    add_entry(bill.statements.emplace_back(std::move(maker).finish(key)), bill, workload);
+    add_entry(bill.statements.emplace_back(std::move(maker).finish(key)), bill, workload, left_out);
     bill.total += bill.statements.back().total;
   }
   std::ranges::stable_sort(bill.statements, std::greater{}, &BillStatement::total);
@@ -221,6 +258,7 @@ BillTrace make_trace(Store& store, const Config& config, const Query& query) {
   BillTrace trace{.zone = query.zone, .currency = config.rates.currency};
   for (MonthCharges& month : biller.months_in(query.from, query.to, Fineness::kItems)) {
     trace.currency = month.currency;
+    unmix(month, biller.ledger(), query);
     for (Charge& charge : finest_of(month, Fineness::kItems)) {
       if (stands_apart(charge.kind) || !passes(query.where, charge, month.month)) continue;
       trace.total += charge.had.cents;

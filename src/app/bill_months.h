@@ -36,6 +36,8 @@ class Biller {
   std::vector<std::string> check_closing(std::chrono::year_month month, Time now);
   void close(std::chrono::year_month month, const std::string& who, Time now);
 
+  [[nodiscard]] Ledger& ledger() { return ledger_; }
+
   std::vector<std::string> warnings;
 
  private:

@@ -180,6 +180,7 @@ Config load_config(const fs::path& given, const std::optional<Zone>& zone, LiveC
     config.store = store;
   config.zone = zone.value_or(config.zone);
   config.prometheus.token = from_environment("GPUTALLY_PROMETHEUS_TOKEN");
+  config.prometheus.password = from_environment("GPUTALLY_PROMETHEUS_PASSWORD");
   return config;
 }
 

@@ -89,9 +89,9 @@ std::string line_on_earlier(const OwnerDigest& digest, const Digests& digests) {
 std::string line_on(const DigestEntry& one, const Digests& digests) {
   const OwnerEntry& entry = *one.entry;
   std::string text = entry.name() + ": " + sentence_on(one.totals, digests) + ".";
-  if (one.billed && entry.budget)
+  if (one.billed && one.budget)
     text += fmt::format(" Its bill for {} stands at {}, of a budget of {}.", digests.month,
-                        money(one.billed, digests), money(from_price(*entry.budget), digests));
+                        money(one.billed, digests), money(from_price(*one.budget), digests));
   if (const std::string_view status = status_of(&entry, digests.range.to); status != "ok")
     text += fmt::format(" Its purpose {} with {}.", status == "expired" ? "expired" : "expires",
                         entry.last_day);
@@ -136,14 +136,14 @@ Json to_json(const OwnerDigest& digest, const Digests& digests) {
                {"text", text_of(digest, digests)},
                {"entries", Json::array()},
                {"findings", Json::array()}});
-  for (const auto& [entry, totals, billed] : digest.entries) {
+  for (const auto& [entry, totals, billed, budget] : digest.entries) {
     Json& row = json["entries"].emplace_back(Json{{"tenant", or_null(entry->tenant)},
                                                   {"project", or_null(entry->project)},
                                                   {"workload", or_null(entry->workload)}});
     row.update(answer_json(entry, digests.range.to));
     row.update(use_json(totals));
-    row.update({{"billed", or_null(billed)},
-                {"budget", entry->budget ? Json(from_price(*entry->budget)) : Json()}});
+    row.update(
+        {{"billed", or_null(billed)}, {"budget", budget ? Json(from_price(*budget)) : Json()}});
   }
   for (const Finding& finding : digest.findings)
     json["findings"].push_back(gputally::to_json(finding));
@@ -187,13 +187,18 @@ Digests make_digests(Store& store, const Config& config, Query query, Time now) 
   const Teams teams = teams_over(ledger, query, range);
   const Span before = as_long_before(range, query.zone);
   const Teams earlier = teams_over(ledger, query, before);
+  // The budget is for the month, which begins at most 31 days before the week ends.
+  Query of_month = query;
+  of_month.from = std::min(range.from, range.to - 31 * kDay);
+  const WholeEntries whole(ledger, of_month);
   std::map<std::pair<std::string, std::string>, OwnerDigest> by_owner;
   for (const OwnerEntry& entry : terms.owners->entries()) {
     if (entry.owner.empty() || !is_among(entry, teams, query.where)) continue;
     by_owner.try_emplace({entry.owner, entry.contact}, OwnerDigest{entry.owner, entry.contact})
-        .first->second.entries.push_back({&entry, totals_of(entry, teams, terms), bill.of(entry)});
+        .first->second.entries.push_back({&entry, totals_of(entry, teams, terms), bill.of(entry),
+                                          whole.has(entry) ? entry.budget : std::nullopt});
   }
-  std::vector<Finding> findings = select_findings(store, ledger, {query});
+  std::vector<Finding> findings = select_findings(store, ledger, config.ledger, {query});
   std::erase_if(findings, [](const Finding& finding) {
     return finding.severity == Severity::kInfo && finding.rule != kPurposeExpired;
   });

@@ -17,6 +17,7 @@ struct DigestEntry {
   const OwnerEntry* entry = nullptr;
   Totals totals;
   std::optional<double> billed;
+  std::optional<Price> budget;  // Absent where a filter leaves only a part of the entry.
 };
 
 enum class InBooks : std::uint8_t { kNone, kPart, kAll };

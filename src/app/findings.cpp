@@ -11,6 +11,7 @@
 
 #include "app/bench.h"
 #include "app/caveats.h"
+#include "app/own_part.h"
 #include "app/report.h"
 #include "app/up_to_date.h"
 #include "diagnose/diagnose.h"
@@ -73,8 +74,26 @@ class Pricer {
   std::map<std::pair<std::string, std::string>, std::string> pools_;
 };
 
-std::vector<Finding> stored_findings(Database& database, Span range) {
-  std::vector<Finding> findings = load_findings(database, range);
+// Filters on holders apply to each job of a finding that is of several.
+void keep_wanted_parts(std::vector<Finding>& findings, const Query& query) {
+  std::vector<Filter> on_holders = query.where;
+  std::erase_if(on_holders, [](const Filter& filter) { return !filter.key->of_holder; });
+  for (Finding& finding : findings) {
+    const auto gone = std::erase_if(finding.parts, [&](const FindingPart& part) {
+      Line line{{finding.cluster}, Tenure::kHeld, part.holder};
+      query.terms.assign(finding.cluster, line.holder, part.spans.front().from);
+      return !passes(on_holders, line);
+    });
+    if (gone > 0 && finding.parts.empty()) finding.rule.clear();
+    if (gone > 0 && !finding.parts.empty()) sum_parts(finding);
+  }
+  std::erase_if(findings, [](const Finding& finding) { return finding.rule.empty(); });
+}
+
+std::vector<Finding> stored_findings(Database& database, const Query& query, OwnPart* own) {
+  std::vector<Finding> findings = load_findings(database, range_of(query));
+  if (own != nullptr) own->restrict(findings, range_of(query));
+  keep_wanted_parts(findings, query);
   doubt_shifted(findings);
   return findings;
 }
@@ -119,19 +138,25 @@ void name_owner(Finding& finding, const Terms& terms) {
 }
 
 std::vector<Finding> select_stored_findings(Database& database, Ledger& ledger,
-                                            const FindingsQuery& request) {
-  std::vector<Finding> findings = stored_findings(database, range_of(request.query));
+                                            const FindingsQuery& request, OwnPart* own) {
+  std::vector<Finding> findings = stored_findings(database, request.query, own);
   apply_terms(findings, ledger, request.query.terms);
   return chosen(std::move(findings), request);
 }
 
-std::vector<Finding> select_findings(Store& store, Ledger& ledger, const FindingsQuery& request) {
+std::vector<Finding> select_findings(Store& store, Ledger& ledger, const LedgerSettings& settings,
+                                     const FindingsQuery& request) {
   const Query& query = request.query;
   const auto is_wanted = [&](std::string_view rule) { return is_among(rule, request.rules); };
-  std::vector<Finding> findings = stored_findings(store.database(), range_of(query));
+  std::optional<JobReader> reader;
+  std::optional<OwnPart> own;
+  if (!query.confinement.empty())
+    own.emplace(store.database(), reader.emplace(store.database(), settings), query);
+  std::vector<Finding> findings = stored_findings(store.database(), query, own ? &*own : nullptr);
   if (is_wanted(kSlowCard)) add_all(findings, bench_findings(store.place(), range_of(query)));
   if (is_wanted(kStaleSchedule))
-    add_all(findings, load_stale_schedules(store.database(), range_of(query)));
+    add_all(findings,
+            load_stale_schedules(store.database(), range_of(query), is_wholly_own(query)));
   apply_terms(findings, ledger, query.terms);
   if (is_wanted(kNoOwner) || is_wanted(kPurposeExpired)) {
     for (Finding& finding : find_unanswered(ledger, query))
@@ -145,7 +170,7 @@ FindingsReport make_findings(Store& store, const Config& config, const FindingsQ
   FindingsReport report{.has_rates = request.query.terms.has_rates(), .zone = request.query.zone};
   if (const auto outdated = bring_up_to_date(store, config)) report.warnings.push_back(*outdated);
   StoredLedger ledger(store.database());
-  report.findings = select_findings(store, ledger, request);
+  report.findings = select_findings(store, ledger, config.ledger, request);
 
   // What makes the books doubtful may be why a finding is missing.
   Report whole{.query = request.query, .made_at = now};

@@ -12,6 +12,8 @@
 
 namespace gputally {
 
+class OwnPart;
+
 struct FindingsQuery {
   Query query;
   std::vector<std::string> rules;  // These are alternatives. None means all.
@@ -30,11 +32,12 @@ FindingsReport make_findings(Store& store, const Config& config, const FindingsQ
                              Time now);
 
 // The same list, from a ledger of that store.
-std::vector<Finding> select_findings(Store& store, Ledger& ledger, const FindingsQuery& request);
+std::vector<Finding> select_findings(Store& store, Ledger& ledger, const LedgerSettings& settings,
+                                     const FindingsQuery& request);
 
 // Just those that diagnosis has stored: of one job, node or queue.
 std::vector<Finding> select_stored_findings(Database& database, Ledger& ledger,
-                                            const FindingsQuery& request);
+                                            const FindingsQuery& request, OwnPart* own = nullptr);
 
 // Applies the register, as of the finding's start.
 void name_owner(Finding& finding, const Terms& terms);

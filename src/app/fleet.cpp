@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "app/json.h"
+#include "app/own_part.h"
 #include "core/hostlist.h"
 #include "core/text.h"
 #include "store/job_reader.h"
@@ -42,7 +43,21 @@ struct CardThen {
   const Card* card;
   std::string_view state;
   std::vector<Stay> stays;
+  bool hides_readings = false;  // They are partly of a holder that the reader may not know of.
 };
+
+// The parts of the stays that are the reader's.
+std::vector<Stay> own_stays(const std::vector<Stay>& stays, const std::string& cluster,
+                            const Query& query) {
+  std::vector<Stay> own;
+  for (const Stay& stay : stays) {
+    for (const Span span : own_spans(query, cluster, stay.holder, stay.span)) {
+      own.push_back(stay);
+      own.back().span = span;
+    }
+  }
+  return own;
+}
 
 struct NodeThen {
   const Inventory* node;
@@ -64,10 +79,17 @@ std::string_view state_of(const CardThen& then, bool may_be_held, Time at) {
 }
 
 NodeThen look_at(Database& database, const Inventory& node, std::int64_t id, Time at,
-                 const FleetQuery& request) {
-  const std::vector<Filter>& where = request.where;
+                 const Query& query) {
+  const std::vector<Filter>& where = query.where;
   std::vector<Stay> stays = load_stays(database, id, {at, at + Duration{1}});
-  for (Stay& stay : stays) request.terms.assign(node.cluster, stay.holder, at);
+  std::vector<Stay> foreign;
+  for (Stay& stay : stays) {
+    const Spans own = own_spans(query, node.cluster, stay.holder, stay.span);
+    const std::span<const Span> now = touching(own, {at, at + Duration{1}});
+    if (now.empty()) foreign.push_back(stay);
+    if (!now.empty()) stay.span = now.front();
+    query.terms.assign(node.cluster, stay.holder, at);
+  }
   const bool may_be_held =
       std::ranges::any_of(stays, [](const Stay& stay) { return !stay.device.gpu; });
   NodeThen then{&node, id};
@@ -75,6 +97,9 @@ NodeThen look_at(Database& database, const Inventory& node, std::int64_t id, Tim
     if (!covers(card.installed, at)) continue;
     const Place place = place_of(node, card, at);
     CardThen one{&card};
+    one.hides_readings = std::ranges::any_of(foreign, [&](const Stay& stay) {
+      return stay.device.gpu ? stay.device.gpu == card.index : stay.share % kWholeCard != 0;
+    });
     std::vector<Stay> unplaced;
     for (const Stay& stay : stays) {
       if (stay.device.gpu.value_or(card.index) == card.index &&
@@ -126,13 +151,14 @@ Json to_json(Database& database, const NodeThen& then, Time at) {
     return list;
   };
   const Profile profile = load_profile(database, then.id, floor_to(at, kDay));
+  const Profile none;
   Json cards = Json::array();
   for (const CardThen& one : then.cards) {
     Json card = {{"gpu", one.card->index},
                  {"gpu_model", or_null(one.card->model_at(at))},
                  {"state", one.state},
                  {"holders", holders(one.stays)}};
-    add_readings(card, profile, one.card->index, at);
+    add_readings(card, one.hides_readings ? none : profile, one.card->index, at);
     cards.push_back(std::move(card));
   }
   return {{"cluster", or_null(node.cluster)},
@@ -182,7 +208,8 @@ std::string describe_fleet(Store& store, const Config& config, const FleetQuery&
   std::vector<NodeThen> nodes;
   std::map<std::string_view, std::int64_t> states;
   for (const Inventory& node : ledger.inventories()) {
-    NodeThen then = look_at(database, node, reader.node_id(node.cluster, node.node), at, request);
+    NodeThen then =
+        look_at(database, node, reader.node_id(node.cluster, node.node), at, request.query);
     for (const CardThen& card : then.cards) ++states[card.state];
     if (!then.cards.empty() || !then.unplaced.empty()) nodes.push_back(std::move(then));
   }
@@ -205,6 +232,7 @@ std::string describe_card(Store& store, const Config& config, const CardQuery& r
   const JobReader reader(store.database(), config.ledger);
   const Span range{request.query.from.value_or(kDistantPast),
                    request.query.to.value_or(kDistantFuture)};
+  const bool confined = !request.query.confinement.empty();
   std::vector<Filter> of_place = request.query.where;
   std::erase_if(of_place, [](const Filter& filter) { return filter.key->of_holder; });
 
@@ -217,13 +245,14 @@ std::string describe_card(Store& store, const Config& config, const CardQuery& r
     const Place place = place_of(node, *card, range.to);
     if (!passes(of_place, {place})) continue;
 
-    std::vector<Stay> stays = load_stays(store.database(), id, range);
+    std::vector<Stay> stays =
+        own_stays(load_stays(store.database(), id, range), node.cluster, request.query);
     for (Stay& stay : stays) request.query.terms.assign(node.cluster, stay.holder, stay.span.from);
     std::erase_if(stays, [&](const Stay& stay) {
-      return stay.device.gpu != request.gpu ||
+      return stay.device.gpu != request.gpu || !stay.span.overlaps(range) ||
              !passes(request.query.where, {place, Tenure::kHeld, stay.holder, stay.grade});
     });
-    if (request.only_jobs && stays.empty()) continue;
+    if (confined && stays.empty()) continue;
     std::ranges::reverse(stays);
     Json jobs = Json::array();
     for (const Stay& stay : request.paging.of(stays)) jobs.push_back(to_json(stay, node.cluster));
@@ -236,7 +265,7 @@ std::string describe_card(Store& store, const Config& config, const CardQuery& r
                     {"gpu", card->index},
                     {"gpu_model", or_null(place.gpu_model)},
                     {"uuids", uuids},
-                    {"events", request.only_jobs ? Json() : events_of(*card, range)},
+                    {"events", confined ? Json() : events_of(*card, range)},
                     {"count", stays.size()},
                     {"jobs", std::move(jobs)}});
   }

@@ -15,8 +15,7 @@ namespace gputally {
 
 struct FleetQuery {
   std::optional<Time> at;  // Else just before the end of the data.
-  std::vector<Filter> where;
-  Terms terms;
+  Query query;
   Paging paging;  // Of nodes.
 };
 
@@ -27,10 +26,9 @@ struct CardQuery {
   int gpu = 0;
   Query query;
   Paging paging;  // Of jobs.
-  bool only_jobs = false;
 };
 
-// Throws NotFound if there is no such card, or with `only_jobs` if no job passes the filters.
+// Throws NotFound if there is no such card, or for a confined reader if no job passes the filters.
 std::string describe_card(Store& store, const Config& config, const CardQuery& request);
 
 }  // namespace gputally

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/findings.h"
+#include "app/own_part.h"
 #include "app/up_to_date.h"
 #include "app/verdict.h"
 #include "core/error.h"
@@ -112,6 +113,8 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
 
   const std::vector<Submission> submissions = submissions_named(database, request.job);
   std::vector<JobView> runs = find_runs(database, reader, request.job, submissions);
+  OwnPart own_part(database, reader, request.query);
+  for (JobView& run : runs) run = own_part.of(std::move(run));
   const Span range{request.query.from.value_or(kDistantPast),
                    request.query.to.value_or(kDistantFuture)};
   const Terms& terms = request.query.terms;
@@ -141,8 +144,9 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
       std::ranges::any_of(submissions, [&](const Submission& one) { return one.run == job.span; });
   report.placed = {job.cluster, assigned(job)};
   add_all(report.warnings, changes_of_hands(job, terms));
-  Comparer(load_usages_like(database, terms, report.placed.holder))
-      .compare(report.placed, job.span);
+  if (request.query.confinement.empty())
+    Comparer(load_usages_like(database, terms, report.placed.holder))
+        .compare(report.placed, job.span);
   const Usage usage = usage_of(job);
   report.placed.bound = usual_bound({&usage});
   for (const Submission& one : submissions) {
@@ -154,19 +158,29 @@ JobReport make_job_report(Store& store, const Config& config, const JobQuery& re
   }
 
   // The run is found by the scheduler's names, since its owner may change while it runs.
-  Query own{.from = job.span.from, .to = job.span.to, .terms = {.rates = terms.rates}};
+  Query own{.from = job.span.from,
+            .to = job.span.to,
+            .terms = {.rates = terms.rates},
+            .confinement = request.query.confinement};
   for (const auto& [key, value] : {std::pair{"cluster", job.cluster},
                                    {"job", job.holder.job},
                                    {"project", job.holder.project}})
     own.where.push_back({&key_named(key), value.empty() ? std::string(kUnknownName) : value});
   if (!job.cards.empty()) ledger.keep_to_job(job.holder.job);
-  report.placed.totals = make_books(ledger, own).totals;
+  for (const Span part : own_spans(request.query, job.cluster, job.holder, job.span)) {
+    std::tie(own.from, own.to) = Span::fields(part);
+    report.placed.totals.add(make_books(ledger, own).totals);
+  }
+  report.placed.totals.cost.known = terms.has_rates();
   // Some are of the time just before or after its run: its wait, its leftovers, the error that
   // ended it.
   own.from = job.span.from - report.waited.value_or(Duration{});
   own.to = job.span.to + 2 * kMinute;
-  report.findings = select_stored_findings(database, ledger, {own});
+  report.findings = select_stored_findings(database, ledger, {own}, &own_part);
   for (Finding& finding : report.findings) name_owner(finding, terms);
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    return !passes(request.query.confinement, {{job.cluster}, Tenure::kFloating, finding.holder});
+  });
 
   for (const JobCard& card : job.cards) report.cards.push_back(summarize(card));
   report.odd_card = odd_card_of(report.cards);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/statistics.h"
+#include "core/text.h"
 #include "ledger/meters.h"
 #include "store/node_reader.h"
 #include "store/samples.h"
@@ -88,24 +89,43 @@ constexpr std::array kCardMetrics = {Metric::kSmActive, Metric::kPower, Metric::
 constexpr std::array kHostSignals = {kNetRx, kNetTx, kDiskRead, kCpuIowait, kCpuUtil};
 constexpr std::array kJobSignals = {kStepSeconds, kTokenRate, kQueueDepth, kLatency};
 
+// What the agent traced to the job itself, for the time in which the card's readings are not shown.
+void plot_own_use(Plotter& plotter, const JobCard& card, SampleSet set, Span day) {
+  std::erase_if(set, [&](const Samples* one) {
+    return one->series.label() != card.holder.job ||
+           !is_one_of(one->series.project, {"", card.holder.project});
+  });
+  const Spans shared = clip(card.shared, day);
+  plotter.add("busy", card.device.text(), read_values(set, Metric::kJobBusy, {}), shared);
+  plotter.add(info(Metric::kMemoryUsed).column, "", read_values(set, Metric::kJobMemory, {}),
+              shared);
+}
+
 void plot_card(Plotter& plotter, const JobCard& card, const std::vector<Card>& cards,
                const std::vector<CardSamples>& sets, Span day) {
   const auto place = std::ranges::find(cards, card.device.gpu, &Card::index);
   if (place == cards.end()) return;
   std::vector<Time> cuts;
   for (const Span span : card.held) add_edges(cuts, span);
-  const Spans held = clip(card.held, day);
+  const Spans held = subtract(clip(card.held, day), card.shared);
   for (const auto& [instance, set] : sets[static_cast<std::size_t>(place - cards.begin())]) {
     if ((instance ? std::optional{place->instances[*instance].id} : std::nullopt) !=
         card.device.instance)
       continue;
     plotter.add("busy", card.device.text(), read_activity(set, cuts, card.device.gpu_model).busy,
                 held);
-    for (const Metric metric : kCardMetrics)
-      plotter.add(info(metric).column, "", read_values(set, metric, cuts), held);
+    if (!card.shared.empty()) plot_own_use(plotter, card, set, day);
+    const auto is_shown = [&](Metric metric) {
+      return !(card.is_confined && instance && info(metric).of_whole_card);
+    };
+    for (const Metric metric : kCardMetrics) {
+      if (is_shown(metric))
+        plotter.add(info(metric).column, "", read_values(set, metric, cuts), held);
+    }
     const auto add_extremes = [&](std::string_view name, const std::string& of_card,
                                   Metric metric) {
-      plotter.add_extremes(name, of_card, read_values(set, metric, cuts), held);
+      if (is_shown(metric))
+        plotter.add_extremes(name, of_card, read_values(set, metric, cuts), held);
     };
     add_extremes("busy", card.device.text(), Metric::kBusyMin);
     add_extremes("busy", card.device.text(), Metric::kBusyMax);

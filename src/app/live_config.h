@@ -17,8 +17,8 @@
 
 namespace gputally {
 
-enum class Role : std::uint8_t { kWrite, kRead, kAdmin };
-inline constexpr std::array<std::string_view, 3> kRoleNames = {"write", "read", "admin"};
+enum class Role : std::uint8_t { kWrite, kRead, kAdmin, kSignals };
+inline constexpr std::array<std::string_view, 4> kRoleNames = {"write", "read", "admin", "signals"};
 
 struct TokenSetting {
   Role role = Role::kRead;

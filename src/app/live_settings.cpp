@@ -9,6 +9,7 @@
 
 #include "app/live_config.h"
 #include "app/setting.h"
+#include "connect/environment.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -47,12 +48,14 @@ TokenSetting token_of(Toml node, const fs::path& folder) {
   }
   const auto* const named = std::ranges::find(kRoleNames, role);
   if (named == kRoleNames.end())
-    throw Error("a token's role is " + quote(role), "give write, read or admin");
+    throw Error("a token's role is " + quote(role),
+                "give write, read or admin, or signals for jobs");
   token.role = static_cast<Role>(named - kRoleNames.begin());
   if (token.secret.file.empty() == token.secret.variable.empty())
     throw Error("a token needs one source", "give it either file or variable");
   if (token.is_confined() && token.role != Role::kRead)
     throw Error("only a read token can be confined", "leave out tenant and projects");
+  withhold_from_children(token.secret.variable);
   return token;
 }
 

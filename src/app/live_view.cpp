@@ -43,6 +43,31 @@ std::string_view verdict_of(const CardNow& card, bool carved, const Thresholds& 
   return values[Metric::kSmActive] / busy < limits.light_sm ? "underfilled" : "productive";
 }
 
+// Where others hold some of a card, a confined reader gets only what was traced to its own jobs.
+void hide_neighbours(CardNow& card, const std::vector<Filter>& confinement) {
+  if (confinement.empty()) return;
+  for (const MetricInfo& metric : kMetrics) {
+    if (card.series.instance && metric.of_whole_card && metric.metric != Metric::kUnhealthy)
+      card.values[metric.metric] = kBlank;
+  }
+  if (std::erase_if(card.holders, [&](const HolderNow& one) {
+        return !passes(confinement, {{card.series.cluster}, Tenure::kHeld, one.holder});
+      }) == 0)
+    return;
+  Values own;
+  for (const Metric kept : {Metric::kUnhealthy, Metric::kXid, Metric::kMemoryTotal})
+    own[kept] = card.values[kept];
+  double busy = 0;
+  own[Metric::kMemoryUsed] = 0;
+  for (const HolderNow& one : card.holders) {
+    busy += one.busy;
+    own[Metric::kMemoryUsed] += one.memory_mib;
+  }
+  own[Metric::kUtil] = busy > 1 ? 100 : 100 * busy;
+  card.values = own;
+  card.idle_since.reset();
+}
+
 // Leaves only the holders that pass.
 bool narrow(CardNow& card, const std::vector<Filter>& where) {
   const Series& series = card.series;
@@ -173,14 +198,15 @@ CardNow LiveView::describe(const Seen& seen) const {
   return card;
 }
 
-std::vector<CardNow> LiveView::cards(const std::vector<Filter>& where, Time now,
-                                     const Terms& terms) {
+std::vector<CardNow> LiveView::cards(const Query& query, Time now) {
   const std::scoped_lock lock(mutex_);
   forget_old(now);
   std::vector<CardNow> cards;
   for (auto seen = cards_.begin(); seen != cards_.end(); ++seen) {
     const auto next = std::next(seen);
     CardNow card = describe(seen->second);
+    for (HolderNow& one : card.holders) query.terms.assign(card.series.cluster, one.holder, now);
+    hide_neighbours(card, query.confinement);
     card.verdict =
         verdict_of(card,
                    !card.series.instance && next != cards_.end() && next->second.series.instance &&
@@ -190,8 +216,7 @@ std::vector<CardNow> LiveView::cards(const std::vector<Filter>& where, Time now,
     // What it last read is not what it does now.
     if (card.verdict == "silent")
       card = {.series = card.series, .time = card.time, .verdict = card.verdict};
-    for (HolderNow& one : card.holders) terms.assign(card.series.cluster, one.holder, now);
-    if (narrow(card, where)) cards.push_back(std::move(card));
+    if (narrow(card, query.where)) cards.push_back(std::move(card));
   }
   std::ranges::sort(cards, {}, [](const CardNow& card) {
     return std::tie(card.series.cluster, card.series.node, card.series.gpu, card.series.instance);

@@ -41,8 +41,7 @@ class LiveView {
       : limits_(config.rules), slurm_index_(config.ledger.slurm_index) {}
 
   void add(const Batch& batch, Time now);
-  [[nodiscard]] std::vector<CardNow> cards(const std::vector<Filter>& where, Time now,
-                                           const Terms& terms = {});
+  [[nodiscard]] std::vector<CardNow> cards(const Query& query, Time now);
 
  private:
   struct Seen {

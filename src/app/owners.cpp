@@ -141,6 +141,25 @@ bool is_among(const OwnerEntry& entry, const Teams& teams, const std::vector<Fil
          std::ranges::any_of(teams, [&](const auto& team) { return entry.covers(team.first); });
 }
 
+WholeEntries::WholeEntries(Ledger& ledger, const Query& query) : where_(query.where) {
+  Query unfiltered = query;
+  unfiltered.where.clear();
+  if (!where_.empty()) all_teams_ = teams_in(ledger, unfiltered);
+}
+
+bool WholeEntries::has(const OwnerEntry& entry) const {
+  const auto is_fixed_by_entry = [&](const Filter& filter) {
+    const std::string_view key = filter.key->name;
+    return key == "tenant" || (key == "project" && !entry.project.empty()) ||
+           (key == "workload" && !entry.workload.empty());
+  };
+  // An entry that names no tenant may reach into several.
+  return std::ranges::all_of(where_, is_fixed_by_entry) &&
+         std::ranges::all_of(all_teams_, [&](const auto& team) {
+           return !entry.covers(team.first) || passes(where_, {{}, Tenure::kFloating, team.first});
+         });
+}
+
 std::string_view status_of(const OwnerEntry* entry, Time now) {
   if (entry == nullptr || entry->owner.empty()) return "no_owner";
   const Time expiry = entry->expiry.value_or(kDistantFuture);
@@ -197,8 +216,13 @@ OwnersReport make_owners_report(Store& store, const Config& config, Query query,
   StoredLedger ledger(store.database());
 
   const Teams teams = teams_in(ledger, query);
+  const WholeEntries whole(ledger, query);
   for (std::size_t at = 0; query.terms.owners && at < query.terms.owners->entries().size(); ++at) {
-    const OwnerEntry& entry = query.terms.owners->entries()[at];
+    OwnerEntry entry = query.terms.owners->entries()[at];
+    if (!whole.has(entry)) {
+      entry.budget.reset();
+      entry.gpu_cap.reset();
+    }
     if (is_among(entry, teams, query.where))
       report.rows.push_back({entry, true, totals_of(entry, teams, query.terms), 0,
                              bill ? bill->of(entry) : std::nullopt});

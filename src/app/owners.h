@@ -42,6 +42,19 @@ class MonthsBill {
 // Whether a reader with these filters has any part in an entry.
 bool is_among(const OwnerEntry& entry, const Teams& teams, const std::vector<Filter>& where);
 
+// Tells whether filters leave all that an entry covers. Only then can what they leave be set
+// against its budget or its cap.
+class WholeEntries {
+ public:
+  WholeEntries(Ledger& ledger, const Query& query);
+
+  [[nodiscard]] bool has(const OwnerEntry& entry) const;
+
+ private:
+  std::vector<Filter> where_;
+  Teams all_teams_;
+};
+
 // "no_owner", "expired", "expires_soon" or "ok". Null is no entry.
 std::string_view status_of(const OwnerEntry* entry, Time now);
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "app/finished.h"
+#include "app/own_part.h"
 #include "app/up_to_date.h"
 #include "core/hostlist.h"
 #include "store/findings.h"
@@ -86,16 +87,20 @@ Placed Quadrants::placed(const Member& member) const {
       member.group->totals};
   // The runs that name no workload have nothing in common.
   if (!key[1].empty() || !placed.holder.workload.empty()) comparer->compare(placed, range);
-  if (hides_peers) conceal(placed);
+  if (hides_peers) {
+    conceal(placed);
+    placed.bound = Bound::kUnknown;
+  }
   return placed;
 }
 
 void conceal(Placed& placed) {
   placed.earlier = placed.peers = {};
-  if (placed.holder.job.empty()) {
-    placed.latest = {};
-    placed.bound = Bound::kUnknown;
-  }
+  const Figures& own = placed.totals.figures;
+  // A run's own figures are of its cards, which others may have shared. The books have its share.
+  placed.latest = placed.holder.job.empty() || !busy_share(own)
+                      ? Norm{}
+                      : Norm{1, *busy_share(own), sm_while_busy(own).value_or(kBlank)};
 }
 
 Quadrants make_quadrants(Store& store, const Config& config, Query query) {
@@ -122,7 +127,8 @@ Quadrants make_quadrants(Store& store, const Config& config, Query query) {
   quadrants.workloads = members_of(quadrants.groups);
   quadrants.groups.splice(quadrants.groups.end(), books.groups);
   quadrants.range = books.range.value_or(Span{});
-  quadrants.comparer = std::make_unique<Comparer>(load_usages(store.database(), query.terms));
+  quadrants.comparer =
+      std::make_unique<Comparer>(load_usages(store.database(), query.terms, is_wholly_own(query)));
   if (2 * ungraded > books.totals.figures.used())
     quadrants.warnings.emplace_back(
         "most used time has no SM activity to place it by; add DCGM_FI_PROF_SM_ACTIVE to the "

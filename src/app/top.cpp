@@ -103,7 +103,7 @@ Look look_at_machine(const Config& config, CollectorOptions options, std::vector
   std::this_thread::sleep_for(options.tick + 2 * kKeyWait);
   return [&collector, &view = for_life<LiveView>(config), where = std::move(where)] {
     view.add(collector.take(), clock_now());
-    return render_json(view.cards(where, clock_now()), clock_now());
+    return render_json(view.cards({.where = where}, clock_now()), clock_now());
   };
 }
 

@@ -20,6 +20,7 @@
 
 #include "bench/engine.h"
 #include "connect/command.h"
+#include "connect/environment.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "core/time.h"
@@ -71,8 +72,9 @@ CommandWorkout::CommandWorkout(std::vector<std::string> arguments, double window
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
+  std::vector<std::string> environment = environment_for_job();
   const int status = posix_spawnp(&process_, program_.c_str(), &actions, &attributes,
-                                  pointers_to(arguments).data(), environ);
+                                  pointers_to(arguments).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (status != 0)

@@ -60,7 +60,8 @@ void print_report(Store& store, const Config& config, const Query& query, const 
             query.where, [](const Filter& filter) { return filter.key->period.has_value(); });
         StoredLedger ledger(store.database());
         const std::vector<Finding> findings =
-            by_period ? std::vector<Finding>{} : select_findings(store, ledger, {query});
+            by_period ? std::vector<Finding>{}
+                      : select_findings(store, ledger, config.ledger, {query});
         return render_html(report, Paging{kFindingsInHtml}.of(findings));
       });
 }

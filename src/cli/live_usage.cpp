@@ -72,7 +72,8 @@ void define_serve(Command& command, Flags& flags) {
                      "Look for them every minute, and log what would be done");
   reclaim.add_switch("--enforce", flags.enforce, "Warn them, and release them");
   command.footer(
-      R"(Tokens come from GPUTALLY_WRITE_TOKEN, GPUTALLY_READ_TOKEN and GPUTALLY_ADMIN_TOKEN, or the settings.
+      R"(With no tokens, it answers only you and root. Tokens come from the settings, or from
+GPUTALLY_WRITE_TOKEN, GPUTALLY_READ_TOKEN, GPUTALLY_ADMIN_TOKEN and GPUTALLY_SIGNALS_TOKEN.
 
 Examples:
   gputally serve

@@ -12,6 +12,8 @@
 #include "cli/commands.h"
 #include "cli/manual.h"
 #include "cli/usage.h"
+#include "connect/command.h"
+#include "connect/environment.h"
 #include "core/memory.h"
 #include "core/text.h"
 
@@ -108,7 +110,8 @@ int main(int argc, char** argv) {
   gputally::avoid_page_faults();
   int status = EXIT_FAILURE;
   try {
-    status = gputally::run(argc, argv);
+    std::vector<std::string> arguments = gputally::take_arguments({argv, argv + argc});
+    status = gputally::run(argc, gputally::pointers_to(arguments).data());
   } catch (const gputally::UsageError& error) {
     gputally::print_error(error);
     status = gputally::kWrongUsage;

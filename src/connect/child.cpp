@@ -9,6 +9,9 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "connect/command.h"
+#include "connect/environment.h"
+
 namespace gputally {
 
 Child::Child()
@@ -19,10 +22,7 @@ Child::Child()
 }
 
 int Child::start(std::vector<std::string> arguments) {
-  std::vector<char*> pointers;
-  for (std::string& word : arguments) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-
+  std::vector<std::string> environment = environment_for_job();
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &signals_.earlier());
@@ -31,8 +31,8 @@ int Child::start(std::vector<std::string> arguments) {
   sigaddset(&ignored_by_us, SIGXFSZ);
   posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  const int error =
-      posix_spawnp(&process_, pointers.front(), nullptr, &attributes, pointers.data(), environ);
+  const int error = posix_spawnp(&process_, arguments.front().c_str(), nullptr, &attributes,
+                                 pointers_to(arguments).data(), pointers_to(environment).data());
   posix_spawnattr_destroy(&attributes);
   return error;
 }

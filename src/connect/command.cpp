@@ -14,6 +14,7 @@
 #include <string_view>
 #include <utility>
 
+#include "connect/environment.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -22,15 +23,14 @@ namespace {
 
 void inherit_the_rest(std::vector<std::string>& environment,
                       const std::vector<std::string>& without) {
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::ranges::any_of(without, [&](const std::string& start) {
-          return std::string_view(*entry).starts_with(start);
-        }))
+  for (const std::string& entry : environment_for_child()) {
+    if (std::ranges::any_of(without,
+                            [&](const std::string& start) { return entry.starts_with(start); }))
       continue;
     const auto same_name = [&](const std::string& ours) {
-      return before(ours, "=") == before(*entry, "=");
+      return before(ours, "=") == before(entry, "=");
     };
-    if (std::ranges::none_of(environment, same_name)) environment.emplace_back(*entry);
+    if (std::ranges::none_of(environment, same_name)) environment.push_back(entry);
   }
 }
 

@@ -30,6 +30,7 @@ struct Microhttpd {
     library.find(start_daemon, "MHD_start_daemon");
     library.find(stop_daemon, "MHD_stop_daemon");
     library.find(get_connection_values, "MHD_get_connection_values");
+    library.find(get_connection_info, "MHD_get_connection_info");
     library.find(create_response_from_buffer, "MHD_create_response_from_buffer");
     library.find(add_response_header, "MHD_add_response_header");
     library.find(queue_response, "MHD_queue_response");
@@ -39,6 +40,7 @@ struct Microhttpd {
   decltype(&MHD_start_daemon) start_daemon = nullptr;
   decltype(&MHD_stop_daemon) stop_daemon = nullptr;
   decltype(&MHD_get_connection_values) get_connection_values = nullptr;
+  decltype(&MHD_get_connection_info) get_connection_info = nullptr;
   decltype(&MHD_create_response_from_buffer) create_response_from_buffer = nullptr;
   decltype(&MHD_add_response_header) add_response_header = nullptr;
   decltype(&MHD_queue_response) queue_response = nullptr;
@@ -165,6 +167,8 @@ struct HttpExchange {
       if (exchange == nullptr) {
         *state = exchange =
             new HttpExchange{*static_cast<HttpServer*>(self), {.method = method, .path = path}};
+        exchange->request.socket =
+            mhd().get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         for (const MHD_ValueKind kind : {MHD_HEADER_KIND, MHD_GET_ARGUMENT_KIND})
           mhd().get_connection_values(connection, kind, note_value, &exchange->request);
         std::optional<Response> refused = exchange->admit();

@@ -24,6 +24,7 @@ struct Request {
   std::vector<std::pair<std::string, std::string>> arguments;
   std::map<std::string, std::string> headers;  // By name in lower case.
   std::string body;
+  int socket = -1;
 
   // These are empty where it has none.
   [[nodiscard]] std::string header(const std::string& name) const;

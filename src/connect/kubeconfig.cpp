@@ -54,7 +54,8 @@ ApiServer from_inside_pod() {
 void run_plugin(const Value& plugin, const fs::path& folder, HttpOptions& http) {
   const std::string program = plugin["command"].text();
   CommandLine command{.arguments = {contains(program, "/") ? (folder / program).string() : program},
-                      .timeout = kMinute};
+                      .timeout = kMinute,
+                      .without = {"SLURM_JWT="}};
   for (const Value& argument : plugin["args"].items) command.arguments.push_back(argument.text());
   for (const Value& variable : plugin["env"].items)
     command.environment.push_back(variable["name"].text() + "=" + variable["value"].text());

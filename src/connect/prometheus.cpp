@@ -20,8 +20,13 @@ constexpr Duration kStateOverlap = 10 * kMinute;
 constexpr Duration kCounterOverlap = 2 * kMinute;
 constexpr std::size_t kNamesInQuery = 200;
 
-HttpOptions http_options(const PrometheusOptions& options) {
+HttpOptions http_options(const std::string& url, const PrometheusOptions& options) {
   HttpOptions http{.ca_file = options.ca_file};
+  const std::string_view rest = after(url, "://");
+  if (contains(rest, "@") && !options.password.empty()) {
+    http.user = before(rest.substr(0, rest.rfind('@')), ":");
+    http.password = options.password;
+  }
   if (!options.token.empty()) http.headers.emplace_back("Authorization", "Bearer " + options.token);
   if (!options.tenant.empty()) http.headers.emplace_back("X-Scope-OrgID", options.tenant);
   return http;
@@ -86,7 +91,7 @@ Error failure(const HttpResponse& response) {
 }  // namespace
 
 PrometheusClient::PrometheusClient(std::string url, const PrometheusOptions& options)
-    : url_(std::move(url)), selector_(trim(options.selector)), http_(http_options(options)) {
+    : url_(std::move(url)), selector_(trim(options.selector)), http_(http_options(url_, options)) {
   while (url_.ends_with('/')) url_.pop_back();
   if (selector_.starts_with('{') && selector_.ends_with('}'))
     selector_ = selector_.substr(1, selector_.size() - 2);

@@ -12,6 +12,7 @@ struct PrometheusOptions {
   std::string tenant;    // Mimir's X-Scope-OrgID.
   std::string selector;  // More label matchers, such as cluster="a".
   std::string ca_file;
+  std::string password;  // Of the user that the address names.
 };
 
 // Pulls raw samples through the query API that Prometheus, VictoriaMetrics, Thanos and Mimir share.

@@ -169,4 +169,8 @@ void doubt_shifted(std::vector<Finding>& findings) {
   }
 }
 
+bool is_job_rule(std::string_view rule) {
+  return std::ranges::any_of(kJobRules, [&](const auto& one) { return one.name == rule; });
+}
+
 }  // namespace gputally

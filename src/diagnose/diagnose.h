@@ -34,4 +34,7 @@ std::vector<std::string> rule_names();
 // `info`.
 void doubt_shifted(std::vector<Finding>& findings);
 
+// Whether it judges a run by the readings of its cards.
+bool is_job_rule(std::string_view rule);
+
 }  // namespace gputally

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/spans.h"
 #include "diagnose/stays.h"
 
 namespace gputally {
@@ -13,6 +14,18 @@ inline constexpr std::array<std::string_view, 3> kSeverityNames = {"waste", "fau
 
 enum class Confidence : std::uint8_t { kHigh, kMedium, kLow };
 inline constexpr std::array<std::string_view, 3> kConfidenceNames = {"high", "medium", "low"};
+
+// One job's part in a finding that is of several.
+struct FindingPart {
+  Holder holder;
+  Spans spans;
+  Amount lost = 0;
+  std::string evidence;
+
+  static auto fields(auto& self) {
+    return std::tie(self.holder, self.spans, self.lost, self.evidence);
+  }
+};
 
 struct Finding {
   std::string rule;
@@ -28,6 +41,7 @@ struct Finding {
   std::string evidence;
   std::string next_step;
   std::string settled_by;  // What to collect to be sure. Empty if nothing is missing.
+  std::vector<FindingPart> parts;
 
   // These two come from the register and the rates, as it is read.
   std::optional<double> cost;
@@ -36,7 +50,7 @@ struct Finding {
   static auto fields(auto& self) {
     return std::tie(self.rule, self.severity, self.confidence, self.cluster, self.holder,
                     self.cards, self.grade, self.span, self.lost, self.affected, self.evidence,
-                    self.next_step, self.settled_by);
+                    self.next_step, self.settled_by, self.parts);
   }
 };
 
@@ -46,5 +60,8 @@ constexpr std::string_view name_of(Severity severity) {
 constexpr std::string_view name_of(Confidence confidence) {
   return kConfidenceNames[static_cast<std::size_t>(confidence)];
 }
+
+// Gives it the hours and span of its parts, and the holder and words of the costliest.
+void sum_parts(Finding& finding);
 
 }  // namespace gputally

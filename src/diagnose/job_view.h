@@ -19,6 +19,9 @@ struct JobCard {
   Spans held;
   DeviceProfile profile;   // Of the time that it was held.
   double rated_watts = 0;  // Zero if its model is not known.
+  // In the view of a confined reader, who may not know what others did with the card.
+  bool is_confined = false;
+  Spans shared;
 
   // The job's share in a slice, which is less where the card's holders claim more than it has.
   [[nodiscard]] Share share_in(const Slice& slice) const;

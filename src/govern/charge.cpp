@@ -51,25 +51,24 @@ void allot(Part whole, Cents cents, std::span<const Alike> levels, Worth cent) {
     allot(parts[at], amounts[at], levels.subspan(1), cent);
 }
 
+// Each tenant is rounded alone, so that no cent of its bill depends on another's.
 auto total_of(const Charge& charge) {
-  return std::tuple<const std::string&, bool>(charge.corrects, stands_apart(charge.kind));
+  const bool apart = stands_apart(charge.kind);
+  return std::tuple<const std::string&, bool, std::string_view>(
+      charge.corrects, apart, apart ? std::string_view() : charge.tenant);
 }
 
 // Unavailable time is rounded alone, so that what is spread leaves not a cent behind.
 auto payer_of(const Charge& charge) {
-  return std::tuple<const std::string&, const std::string&, bool>(
-      charge.project, charge.tenant, charge.kind == ChargeKind::kUnavailable);
+  return std::tuple<const std::string&, bool>(charge.project,
+                                              charge.kind == ChargeKind::kUnavailable);
 }
 auto ware_of(const Charge& charge) {
   return std::tie(charge.kind, charge.cluster, charge.gpu_model, charge.pool, charge.price);
 }
 
 constexpr auto kLineLevels = std::to_array<Alike>(
-    {[](const Charge& a, const Charge& b) {
-       return a.project == b.project &&
-              (a.kind == ChargeKind::kUnavailable) == (b.kind == ChargeKind::kUnavailable);
-     },
-     [](const Charge& a, const Charge& b) { return payer_of(a) == payer_of(b); },
+    {[](const Charge& a, const Charge& b) { return payer_of(a) == payer_of(b); },
      [](const Charge& a, const Charge& b) { return ware_of(a) == ware_of(b); },
      [](const Charge& a, const Charge& b) { return &a == &b; }});
 

@@ -99,8 +99,8 @@ Charges corrections_of(const std::string& month, Charges now, const Charges& bil
 Charges corrected_items(const std::string& month, Charges now, const Charges& billed,
                         const Charges& corrections);
 
-// Gives each line its cents. The total is the exact total, rounded; each project is within a cent
-// of its exact cost; and the lines sum to both.
+// Gives each line its cents. Each tenant's total is its exact total, rounded; each project is
+// within a cent of its exact cost; and the lines sum to both.
 void round_lines(Charges& lines, const Currency& currency);
 
 // Divides each line's cents among its items. Both must be as `merged` gives them.

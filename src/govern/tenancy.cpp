@@ -23,6 +23,20 @@ std::string family_of(const Submission& job) {
                                                  : job.holder.job;
 }
 
+// When the register last gave the job to another team, which gets a full wait of its own.
+Time own_since(const Submission& job, const Terms& terms, Time now) {
+  const auto team_at = [&](Time time) {
+    Holder holder = job.holder;
+    terms.assign(job.cluster, holder, time);
+    return std::pair{holder.tenant, holder.project};
+  };
+  Time since = job.run->from;
+  for (const Span era : terms.eras_in({since, now})) {
+    if (team_at(era.from) != team_at(now)) since = era.to;
+  }
+  return since;
+}
+
 void finish(Tenancy& tenancy, const std::string& family) {
   std::ranges::sort(tenancy.runs, {}, [](const HeldRun& run) {
     return std::tie(run.record.holder.job, run.record.run->from);
@@ -35,7 +49,6 @@ void finish(Tenancy& tenancy, const std::string& family) {
     const Submission& job = run.record;
     digest.add("\n" + job.holder.job + "\n" + format_time(job.run->from));
     tenancy.cards += job.cards;
-    tenancy.start = std::max(tenancy.start, job.run->from);
     if (job.holder.job_class == "inference") tenancy.holder.job_class = job.holder.job_class;
   }
   tenancy.id = digest.hex().substr(0, 16);
@@ -54,6 +67,7 @@ std::vector<Tenancy> tenancies_at(Time now, const std::vector<Submission>& jobs,
     tenancy.scheduler = job.queueing.scheduler;
     if (conduct != nullptr) job.holder.job_class = conduct->holder.job_class;
     if (conduct != nullptr && job.holder.pool.empty()) job.holder.pool = conduct->holder.pool;
+    tenancy.start = std::max(tenancy.start, own_since(job, terms, now));
     terms.assign(job.cluster, job.holder, now);
     HeldRun& run = tenancy.runs.emplace_back(HeldRun{std::move(job)});
     if (conduct == nullptr) return;

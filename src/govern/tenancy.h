@@ -30,7 +30,7 @@ struct Tenancy {
   std::string scheduler;  // Empty if none has it.
   Holder holder;          // Its `job` names them all.
   Share cards = 0;
-  Time start;  // Of the last to start.
+  Time start;  // Of the last to start, or to change hands.
   std::vector<HeldRun> runs;
   Progress progress;
 };

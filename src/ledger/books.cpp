@@ -126,6 +126,27 @@ bool passes(const Query& query, const std::vector<std::string>& values) {
   return std::ranges::all_of(matched, [](const auto& key) { return key.second; });
 }
 
+// For the lines that fail the filters on one kind of key. It is null where there are none.
+Unwanted failing(std::vector<Filter> where, auto&& is_of_kind) {
+  std::erase_if(where, [&](const Filter& filter) { return !std::invoke(is_of_kind, filter.key); });
+  if (where.empty() || std::ranges::count(where, "", &Filter::value) > 0) return nullptr;
+  return [own = std::move(where)](const Line& line) { return !gputally::passes(own, line); };
+}
+
+Tally tally_for(const Query& query, Ledger& ledger, const std::vector<Time>& edges,
+                const std::vector<const Key*>& keys) {
+  TallyScope scope{failing(query.where, &Key::of_holder), failing(query.where, &Key::is_of_node),
+                   query.most_sums, !query.confinement.empty()};
+  // Time with no holder passes no filter on one, so its causes are not needed.
+  const Vacant vacant = scope.holder ? Vacant::kWithoutCauses : Vacant::kWithCauses;
+  Tally cells = tally(ledger, edges, keys, query.terms, vacant, scope);
+  if (!scope.place || std::ranges::count(cells, Tenure::kFloating, &Cell::tenure) == 0)
+    return cells;
+  // A floating job draws on its own node first, so the other nodes must be told apart after all.
+  scope.place = nullptr;
+  return tally(ledger, edges, keys, query.terms, vacant, scope);
+}
+
 // Sums cells into groups.
 class Grouper {
  public:
@@ -205,14 +226,7 @@ Books make_books(Ledger& ledger, const Query& query) {
   std::vector<const Key*> keys = query.by;
   for (const Filter& filter : query.where) keys.push_back(filter.key);
   const std::vector<Time> edges = bucket_edges(range, keys, query.zone);
-  // Time with no holder passes no filter on one, so its causes are not needed.
-  std::vector<Filter> on_holders = query.where;
-  std::erase_if(on_holders, [](const Filter& filter) { return !filter.key->of_holder; });
-  if (std::ranges::count(on_holders, "", &Filter::value) > 0) on_holders.clear();
-  const auto unwanted = [&](const Line& line) { return !passes(on_holders, line); };
-  Tally cells = on_holders.empty()
-                    ? tally(ledger, edges, keys, query.terms)
-                    : tally(ledger, edges, keys, query.terms, Vacant::kWithoutCauses, unwanted);
+  Tally cells = tally_for(query, ledger, edges, keys);
   books.raised = settle_floating(ledger, edges, keys, cells);
 
   const bool by_holder = std::ranges::any_of(query.by, &Key::of_holder);

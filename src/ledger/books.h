@@ -19,6 +19,9 @@ struct Query {
   std::vector<Filter> where;  // Filters on one key are alternatives.
   Zone zone;
   Terms terms;
+  std::size_t most_sums = kMostSums;
+  // The holders that the reader may know of. It is empty for a reader who may know of all.
+  std::vector<Filter> confinement;
 };
 
 // Whether a line passes the filters, leaving aside those on periods of time. The register must have

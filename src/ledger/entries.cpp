@@ -13,6 +13,23 @@ Page total_by_line(const Page& page, Time day) {
   return totals;
 }
 
+Figures unmixed(Figures figures, Mixed mixed) {
+  using enum Figure;
+  const auto take = [&](std::initializer_list<Figure> some) {
+    Amount sum = 0;
+    for (const Figure figure : some) sum += std::exchange(figures[figure], 0);
+    return sum;
+  };
+  if (mixed >= Mixed::kPower) take({kMicrojoules, kPowerKnown});
+  if (mixed >= Mixed::kActivity) {
+    take({kSmActivity, kSmKnown, kMemoryBus, kMemoryBusKnown});
+    for (const CauseInfo& cause : kCauses) take({lost_to(cause.cause)});
+    figures[kUngraded] += take({kProductive, kUnderfilled});
+  }
+  if (mixed >= Mixed::kBusyTime) figures[kUnmeasured] += take({kIdle, kUngraded});
+  return figures;
+}
+
 Line job_line(Line line) {
   line.place.node.clear();
   line.place.card.reset();

@@ -81,16 +81,25 @@ enum class Tenure : std::uint8_t {
   kFloating,  // Held, on no known card: it draws on its cluster's unallocated time.
 };
 
+// How much of a line's figures also tells of another team on its card. Each includes those before.
+enum class Mixed : std::uint8_t {
+  kNothing,
+  kPower,     // The other has another MIG instance.
+  kActivity,  // They share a device, and the busy time of each is known.
+  kBusyTime,  // That is divided by share.
+};
+
 // An account of the ledger: a place, and who held it.
 struct Line {
   Place place;
   Tenure tenure = Tenure::kUnheld;
   Holder holder;
   Grade grade = Grade::kExact;
+  Mixed mixed = Mixed::kNothing;
 
   auto operator<=>(const Line&) const = default;
   static auto fields(auto& self) {
-    return std::tie(self.place, self.tenure, self.holder, self.grade);
+    return std::tie(self.place, self.tenure, self.holder, self.grade, self.mixed);
   }
 };
 
@@ -112,6 +121,9 @@ struct Page {
 
   static auto fields(auto& self) { return std::tie(self.lines, self.entries); }
 };
+
+// What is left of them for a reader who may know nothing of the other team.
+Figures unmixed(Figures figures, Mixed mixed);
 
 // One entry for each line, with its sum over the page, dated `day`.
 Page total_by_line(const Page& page, Time day);

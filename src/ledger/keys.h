@@ -25,6 +25,8 @@ struct Key {
   std::optional<Period> period;
   bool of_holder = false;             // Time that no job holds has no value for it.
   Detail detail = Detail::kProjects;  // The coarsest that has it.
+
+  [[nodiscard]] bool is_of_node() const { return detail == Detail::kDays; }
 };
 
 std::span<const Key> all_keys();

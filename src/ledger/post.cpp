@@ -33,6 +33,7 @@ struct Sums {
   Figures figures;
   Amount measured = 0;
   Work work;
+  Mixed mixed = Mixed::kNothing;
 
   void add_mean(Figure sum, Figure known, const Integral& integral, Share share) {
     figures[sum] += rounded(integral.sum * as_double(share));
@@ -197,7 +198,8 @@ class Poster {
       if (covers(cards_[card].installed, moment.from)) add_parts(card, moment, parts);
     }
     const Division division = divide(parts, active_, cards_, moment.length());
-    for (const Stake& stake : division.stakes) post_stake(stake, parts, moment);
+    for (const Stake& stake : division.stakes)
+      post_stake(stake, mixed_in(stake, division, parts), parts, moment);
     for (const Part& part : parts) {
       if (part.held == part.capacity) continue;
       Sums& sums = sums_[{.card = part.card}];
@@ -209,7 +211,29 @@ class Poster {
     }
   }
 
-  void post_stake(const Stake& stake, const std::vector<Part>& parts, Span moment) {
+  // A job of whole cards, on no known one, shares none.
+  [[nodiscard]] Mixed mixed_in(const Stake& stake, const Division& division,
+                               const std::vector<Part>& parts) const {
+    Mixed mixed = Mixed::kNothing;
+    if (!stake.part || stake.share == kWholeCard ||
+        (!stake.holding->card && stake.holding->share % kWholeCard == 0))
+      return mixed;
+    const Part& part = parts[*stake.part];
+    const auto team_of = [&](const Stake& one) {
+      const Holder& holder = plan_.holders[one.holding->holder];
+      return std::tie(holder.tenant, holder.project, holder.user);
+    };
+    for (const Stake& other : division.stakes) {
+      if (!other.part || parts[*other.part].card != part.card || team_of(other) == team_of(stake))
+        continue;
+      if (other.part == stake.part)
+        return part.uses.contains(stake.holding) ? Mixed::kActivity : Mixed::kBusyTime;
+      mixed = Mixed::kPower;
+    }
+    return mixed;
+  }
+
+  void post_stake(const Stake& stake, Mixed mixed, const std::vector<Part>& parts, Span moment) {
     const Holding& holding = *stake.holding;
     const Amount time = card_time(stake.share, moment.length());
     if (!stake.part) {
@@ -221,6 +245,7 @@ class Poster {
     Sums& sums = sums_[{part.card, holding.holder, holding.grade, {}}];
     (part.measured ? sums.measured : sums.figures[Figure::kUnmeasured]) += time;
     sums.work.add(stake.work, 1);
+    sums.mixed = std::max(sums.mixed, mixed);
     if (const auto cause = outage_at(part.card, moment.from))
       sums.figures[held_in_outage(*cause)] += time;
     post_means(sums, part, stake.share, moment);
@@ -255,10 +280,11 @@ class Poster {
     }
   }
 
-  [[nodiscard]] Line line_of(const Account& account) const {
+  [[nodiscard]] Line line_of(const Account& account, Mixed mixed) const {
     const Inventory& node = plan_.inventory;
     Line line{.place = {node.cluster, node.node, {}, std::string(account.gpu_model), node.pool},
-              .grade = account.grade};
+              .grade = account.grade,
+              .mixed = mixed};
     if (account.card) line.place.card = cards_[*account.card].index;
     if (account.holder) {
       line.holder = plan_.holders[*account.holder];
@@ -274,8 +300,9 @@ class Poster {
       if (account.card) account.gpu_model = cards_[*account.card].model_at(quarter);
       const Figures figures = sums.close();
       if (figures == Figures{}) continue;
-      const auto [line, is_new] = lines_.emplace(account, page_.lines.size());
-      if (is_new) page_.lines.push_back(line_of(account));
+      const auto [line, is_new] =
+          lines_.emplace(std::pair{account, sums.mixed}, page_.lines.size());
+      if (is_new) page_.lines.push_back(line_of(account, sums.mixed));
       page_.entries.push_back({.line = line->second, .from = quarter, .figures = figures});
     }
     sums_.clear();
@@ -288,7 +315,7 @@ class Poster {
   std::size_t next_holding_ = 0;
   std::vector<const Holding*> active_;
   std::map<Account, Sums> sums_;
-  std::map<Account, std::size_t> lines_;
+  std::map<std::pair<Account, Mixed>, std::size_t> lines_;
   std::size_t last_quarter_ = 0;  // Where the last quarter's entries begin.
   Page page_;
 };

@@ -6,7 +6,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/error.h"
 #include "core/hostlist.h"
+#include "core/text.h"
 
 namespace gputally {
 namespace {
@@ -29,13 +31,13 @@ struct SameCell {
 class Tallier {
  public:
   Tallier(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-          const Terms& terms, Vacant vacant, const Unwanted& unwanted)
+          const Terms& terms, Vacant vacant, const TallyScope& scope)
       : ledger_(ledger),
         edges_(edges),
         keys_(keys),
         terms_(terms),
         vacant_(vacant),
-        unwanted_(unwanted),
+        scope_(scope),
         range_{edges.front(), edges.back()} {}
 
   Tally run() && {
@@ -80,15 +82,31 @@ class Tallier {
     probe_.cluster = line.place.cluster;
     probe_.tenure = line.tenure;
     probe_.values.clear();
-    const bool nameless = line.tenure == Tenure::kUnheld || (unwanted_ && unwanted_(line));
+    const bool nameless = line.tenure == Tenure::kUnheld || (scope_.holder && scope_.holder(line));
+    const bool elsewhere = scope_.place && scope_.place(line);
     for (const Key* key : keys_) {
-      const bool has_value = key->value != nullptr && !(key->of_holder && nameless);
+      const bool has_value = key->value != nullptr && !(key->of_holder && nameless) &&
+                             !(key->is_of_node() && elsewhere);
       std::string& value = probe_.values.emplace_back(has_value ? key->value(line) : "");
       if (has_value && value.empty()) value = kUnknownName;
     }
     auto found = cells_.find(&probe_);
     if (found == cells_.end()) found = cells_.insert(&tally_.emplace_back(probe_)).first;
     return (*found)->buckets;
+  }
+
+  void check_sums(std::size_t count) const {
+    if (count > scope_.most_sums)
+      throw UsageError(
+          "its keys and periods make more than the limit of " +
+              count_of(static_cast<std::int64_t>(scope_.most_sums), "group"),
+          "shorten the range with --from and --to, group by day or month, or by fewer keys");
+  }
+
+  Totals& sum_in(Buckets& cell, std::size_t bucket) {
+    const auto [found, is_new] = cell.try_emplace(bucket);
+    if (is_new && cell.size() > 1) check_sums(++sums_);
+    return found->second;
   }
 
   [[nodiscard]] std::size_t bucket_at(Time time) const {
@@ -137,10 +155,19 @@ class Tallier {
     const bool by_card = std::ranges::count(keys_, &key_named("card")) > 0;
     Counted counted;
     for (const Outline& node : ledger_.outlines()) count_node(counted, node, by_card);
+    // The inventory alone tells of most requests that are too large, before they take any memory.
+    std::map<Buckets*, std::size_t> longest;
+    for (const auto& [key, share] : counted) {
+      const auto& [cell, cause, span] = key;
+      longest[cell] =
+          std::max(longest[cell], bucket_at(span.to - Duration{1}) - bucket_at(span.from));
+    }
+    std::size_t least = 0;
+    for (const auto& [cell, buckets] : longest) check_sums(least += buckets);
     for (const auto& [key, share] : counted) {
       const auto& [cell, cause, span] = key;
       for_each_bucket(span, [&](std::size_t bucket, Duration length) {
-        Totals& totals = (*cell)[bucket];
+        Totals& totals = sum_in(*cell, bucket);
         (cause ? totals.unavailable_by_cause[*cause] : totals.installed) +=
             card_time(share, length);
       });
@@ -170,8 +197,13 @@ class Tallier {
       postings.reserve(page.lines.size());
       for (const Line& line : page.lines) postings.push_back(posting_of(line, span.from));
       for (const Entry& entry : page.entries) {
+        const Line& line = page.lines[entry.line];
+        std::optional<Figures> own;
+        if (scope_.unmixes && line.mixed != Mixed::kNothing)
+          own = unmixed(entry.figures, line.mixed);
+        const Figures& figures = own ? *own : entry.figures;
         const auto add = [&](std::size_t bucket, std::int64_t times) {
-          post(entry.figures, times, page.lines[entry.line].grade, postings[entry.line], bucket);
+          post(figures, times, line, postings[entry.line], bucket);
         };
         if (detail != Detail::kQuarters) {
           add(bucket_at(entry.from), 1);
@@ -186,18 +218,19 @@ class Tallier {
     if (vacant_ == Vacant::kWithCauses) ledger_.read_vacancies(span, detail, add_page);
   }
 
-  static void post(const Figures& figures, std::int64_t times, Grade grade, const Posting& posting,
-                   std::size_t bucket) {
-    Totals& own = (*posting.own)[bucket];
+  void post(const Figures& figures, std::int64_t times, const Line& line, const Posting& posting,
+            std::size_t bucket) {
+    Totals& own = sum_in(*posting.own, bucket);
     const Amount allocated = figures.allocated() * times;
     own.figures.add(figures, times);
     own.installed += allocated;
-    own.allocated_by_grade[static_cast<std::size_t>(grade)] += allocated;
+    own.allocated_by_grade[static_cast<std::size_t>(line.grade)] += allocated;
+    own.mixed = std::max(own.mixed, line.mixed);
     own.cost.add(posting.price ? Cost{allocated * *posting.price,
                                       figures[Figure::kIdle] * times * *posting.price}
                                : Cost{.unpriced = allocated});
     if (posting.unheld == nullptr) return;
-    Totals& unheld = (*posting.unheld)[bucket];
+    Totals& unheld = sum_in(*posting.unheld, bucket);
     unheld.installed -= allocated;
     for (std::size_t cause = 0; cause < kOutageCauses.size(); ++cause) {
       unheld.unavailable_by_cause[cause] -= figures[held_in_outage(cause)] * times;
@@ -209,7 +242,8 @@ class Tallier {
   const std::vector<const Key*>& keys_;
   const Terms& terms_;
   Vacant vacant_;
-  const Unwanted& unwanted_;
+  const TallyScope& scope_;
+  std::size_t sums_ = 0;
   Span range_;
   Tally tally_;
   std::unordered_set<Cell*, HashCell, SameCell> cells_;
@@ -234,6 +268,7 @@ void Totals::add(const Totals& more) {
     allocated_by_grade[i] += more.allocated_by_grade[i];
   figures.add(more.figures);
   cost.add(more.cost);
+  mixed = std::max(mixed, more.mixed);
   if (more.finished_jobs) finished_jobs = finished_jobs.value_or(0) + *more.finished_jobs;
 }
 
@@ -277,8 +312,8 @@ std::size_t hash_of(const std::vector<std::string>& values) {
 }
 
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-            const Terms& terms, Vacant vacant, const Unwanted& unwanted) {
-  return Tallier(ledger, edges, keys, terms, vacant, unwanted).run();
+            const Terms& terms, Vacant vacant, const TallyScope& scope) {
+  return Tallier(ledger, edges, keys, terms, vacant, scope).run();
 }
 
 }  // namespace gputally

@@ -51,6 +51,7 @@ struct Totals {
   std::array<Amount, kGradeNames.size()> allocated_by_grade{};
   Figures figures;
   Cost cost;
+  Mixed mixed = Mixed::kNothing;              // The most of any of its lines.
   std::optional<std::int64_t> finished_jobs;  // Only where a reader has counted them.
 
   void add(const Totals& more);
@@ -81,12 +82,23 @@ using Tally = std::deque<Cell>;
 
 enum class Vacant : std::uint8_t { kWithCauses, kWithoutCauses };
 
-// Says of a line that no one will look at it, so that its holder need not be told from others.
+// Says of a line that no one will look at it.
 using Unwanted = std::function<bool(const Line&)>;
+
+// A sum takes about a kilobyte, and then as much again as a group.
+constexpr std::size_t kMostSums = 2'000'000;
+
+struct TallyScope {
+  Unwanted holder;  // Its holder need not be told from others.
+  Unwanted place;   // Nor its node and card.
+  // It limits cells times buckets. A cell's first is free, since it stands for some record.
+  std::size_t most_sums = kMostSums;
+  bool unmixes = false;  // For a confined reader.
+};
 
 // Bucket i is from edges[i] to edges[i + 1]. All but the outer two edges are on quarter-hours.
 // Held time carries its installed time into its own cell, so every cell balances.
 Tally tally(Ledger& ledger, const std::vector<Time>& edges, const std::vector<const Key*>& keys,
-            const Terms& terms, Vacant vacant = Vacant::kWithCauses, const Unwanted& unwanted = {});
+            const Terms& terms, Vacant vacant = Vacant::kWithCauses, const TallyScope& scope = {});
 
 }  // namespace gputally

@@ -1,6 +1,7 @@
 #include "server/access.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "app/console.h"
+#include "connect/peer_user.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -30,24 +32,45 @@ std::string current(const Secret& secret) {
 
 bool allows(const TokenSetting& token, Right right) {
   if (token.role == Role::kAdmin) return true;
-  if (token.role == Role::kWrite) return right == Right::kWrite;
+  if (token.role == Role::kWrite) return right == Right::kWrite || right == Right::kSignals;
+  if (token.role == Role::kSignals) return right == Right::kSignals;
   return right == Right::kRead || right == (token.is_confined() ? Right::kOwn : Right::kReadAll);
 }
 
-// A page from elsewhere can make a browser on this machine call us, also under a name of its own.
-void check_is_local(const Request& request) {
-  const std::string host = request.header("host");
+// Another site's page can make a browser call us. Browsers say so in Sec-Fetch-Site, or over plain
+// HTTP in Origin. A proxy may have replaced the host.
+void refuse_other_sites(const Request& request) {
+  const std::string site = request.header("sec-fetch-site");
   const std::string origin = request.header("origin");
-  if ((!host.empty() && !is_loopback(host)) || (!origin.empty() && after(origin, "://") != host))
+  const auto is_origin = [&](const char* header) {
+    return !request.header(header).empty() && after(origin, "://") == request.header(header);
+  };
+  if (site.empty() ? origin.empty() || is_origin("host") || is_origin("x-forwarded-host")
+                   : is_one_of(site, {"same-origin", "none"}))
+    return;
+  throw Refused(403, "another site's page may not call the API",
+                "link to one of the pages instead, or open this address by itself");
+}
+
+void check_is_own_user(const Request& request, const std::string& how_to_set_tokens) {
+  // Such a page can also reach us under a name of its own.
+  if (const std::string host = request.header("host"); !host.empty() && !is_loopback(host))
     throw Refused(403, "with no tokens, only this machine's own programs are served",
-                  "call it as localhost, or set tokens");
+                  "call it as localhost, or " + how_to_set_tokens);
+  if (const auto user = user_at_other_end(request.socket); user != geteuid() && user != 0U)
+    throw Refused(403, "with no tokens, only the user who started this program and root are served",
+                  how_to_set_tokens);
 }
 
 }  // namespace
 
 Access::Access(std::vector<TokenSetting> tokens, const ListenOptions& listen,
                std::initializer_list<Role> roles)
-    : tokens_(std::move(tokens)) {
+    : tokens_(std::move(tokens)),
+      how_to_set_tokens_(std::ranges::count(roles, Role::kWrite) > 0
+                             ? "set GPUTALLY_WRITE_TOKEN and GPUTALLY_READ_TOKEN for the server, "
+                               "or add [[tokens]] to its settings"
+                             : "set GPUTALLY_READ_TOKEN for the agent") {
   for (const Role role : roles) {
     const Secret secret{.variable =
                             fmt::format("GPUTALLY_{}_TOKEN",
@@ -80,19 +103,17 @@ Access::Access(std::vector<TokenSetting> tokens, const ListenOptions& listen,
   }
   if (is_loopback(listen.address)) return;
   if (tokens_.empty())
-    throw UsageError(
-        quote(listen.address) + " is open to other machines, and there are no tokens",
-        std::ranges::count(roles, Role::kWrite) > 0
-            ? "set GPUTALLY_WRITE_TOKEN and GPUTALLY_READ_TOKEN, or add [[tokens]] to the settings"
-            : "set GPUTALLY_READ_TOKEN");
+    throw UsageError(quote(listen.address) + " is open to other machines, and there are no tokens",
+                     how_to_set_tokens_);
   if (listen.tls_certificate.empty())
     print_warning("tokens will cross the network in the clear; set tls_certificate and tls_key");
 }
 
 TokenSetting Access::admit(const Request& request, Right right) const {
   if (right == Right::kNone) return {};
+  refuse_other_sites(request);
   if (tokens_.empty()) {
-    check_is_local(request);
+    check_is_own_user(request, how_to_set_tokens_);
     return {Role::kAdmin};
   }
   const std::string header = request.header("authorization");
@@ -101,18 +122,20 @@ TokenSetting Access::admit(const Request& request, Right right) const {
   for (const TokenSetting& token : tokens_) {
     if (!same_secret(current(token.secret), given)) continue;
     if (allows(token, right)) return token;
-    const char* const needed = right == Right::kWrite   ? "a write token"
-                               : right == Right::kAdmin ? "an admin token"
-                               : right == Right::kOwn   ? "the team's own token, or an admin token"
-                               : right == Right::kRead  ? "a read token"
-                                                        : "a read token that is not confined";
+    const char* const needed = right == Right::kWrite     ? "a write token"
+                               : right == Right::kSignals ? "a signals token"
+                               : right == Right::kAdmin   ? "an admin token"
+                               : right == Right::kOwn  ? "the team's own token, or an admin token"
+                               : right == Right::kRead ? "a read token"
+                                                       : "a read token that is not confined";
     throw Refused(403, "this token may not do that", fmt::format("use {}", needed));
   }
   throw Refused(401, given.empty() ? "this needs a token" : "the token is not known",
                 "send the header Authorization: Bearer TOKEN");
 }
 
-void confine(std::vector<Filter>& where, const TokenSetting& token) {
+void confine(Query& query, const TokenSetting& token) {
+  std::vector<Filter>& where = query.where;
   const std::vector<std::string> tenants(token.tenant.empty() ? 0 : 1, token.tenant);
   for (const auto& [name, allowed] : {std::pair{"tenant", tenants}, {"project", token.projects}}) {
     if (allowed.empty()) continue;
@@ -123,8 +146,11 @@ void confine(std::vector<Filter>& where, const TokenSetting& token) {
         throw Refused(403, fmt::format("this token may not see {} {}", name, quote(filter.value)),
                       "it may see " + some_of(allowed));
     }
-    if (std::ranges::count(where, key, &Filter::key) > 0) continue;
-    for (const std::string& value : allowed) where.push_back({key, value});
+    const bool is_narrowed = std::ranges::count(where, key, &Filter::key) > 0;
+    for (const std::string& value : allowed) {
+      query.confinement.push_back({key, value});
+      if (!is_narrowed) where.push_back({key, value});
+    }
   }
 }
 

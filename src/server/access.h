@@ -19,9 +19,10 @@ class Refused : public Error {
 };
 
 // What a route takes. kOwn is for a confined token, within what it may see, or an administrator's.
-enum class Right : std::uint8_t { kNone, kWrite, kRead, kReadAll, kOwn, kAdmin };
+enum class Right : std::uint8_t { kNone, kSignals, kWrite, kRead, kReadAll, kOwn, kAdmin };
 
-// Who may do what. With no tokens, only this machine is served, and it may do anything.
+// Who may do what. With no tokens, only this process's user and root are served, and may do
+// anything.
 class Access {
  public:
   // Adds the tokens of the environment. Throws if a token is weak, or if the address needs one and
@@ -34,9 +35,10 @@ class Access {
 
  private:
   std::vector<TokenSetting> tokens_;
+  std::string how_to_set_tokens_;
 };
 
 // Narrows a query to what a token may see. Throws Refused if it asks for more.
-void confine(std::vector<Filter>& where, const TokenSetting& token);
+void confine(Query& query, const TokenSetting& token);
 
 }  // namespace gputally

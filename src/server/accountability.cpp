@@ -30,16 +30,6 @@ std::string name_of(const TokenSetting& token) {
   return source.empty() ? "the API" : "the token " + source;
 }
 
-Query confined(Query query, const TokenSetting& token) {
-  confine(query.where, token);
-  return query;
-}
-
-// It takes no filter on a period.
-Query query_of(const Question& question, const TokenSetting& token) {
-  return confined(findings_query_from(question.text, question.config, question.now).query, token);
-}
-
 Response answer_list(Hub& hub, const Question& question, const TokenSetting& token, auto&& make,
                      auto&& rows_of) {
   return answer(hub, question, token, make, rows_of, [&](const auto& list) {
@@ -48,21 +38,21 @@ Response answer_list(Hub& hub, const Question& question, const TokenSetting& tok
 }
 
 // Its answer also depends on the clock.
-Question timely(Hub& hub, const Request& request) {
-  Question question(hub, request);
+Question timely(Hub& hub, const Request& request, const TokenSetting& token) {
+  Question question(hub, request, token);
   question.identity += format_time(floor_to(question.now, kMinute));
   return question;
 }
 
 Response answer_bill(Hub& hub, const Request& request, const TokenSetting& token,
                      std::initializer_list<std::string_view> formats, auto&& respond) {
-  Question question(hub, request, formats);
+  Question question(hub, request, token, formats);
   question.identity +=
       "\n" + std::to_string(ClosedMonths(hub.place, Transaction::Mode::kRead).all().size());
   try {
-    return respond(question, confined(bill_query_from(question.text, request.argument("month"),
-                                                      question.config, question.now),
-                                      token));
+    return respond(question,
+                   question.confined(bill_query_from(question.text, request.argument("month"),
+                                                     question.config, question.now)));
   } catch (const Unpriced&) {
     if (!token.is_confined()) throw;
     throw Error("some cards have no rate, so there is no bill yet",
@@ -117,8 +107,8 @@ std::string poll_digests(Hub& hub, Span& done) {
 }  // namespace
 
 Response get_owners(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question = timely(hub, request);
-  const Query query = query_of(question, token);
+  const Question question = timely(hub, request, token);
+  const Query query = question.query();
   return answer_list(
       hub, question, token,
       [&](Store& store) { return make_owners_report(store, question.config, query, question.now); },
@@ -126,8 +116,8 @@ Response get_owners(Hub& hub, const Request& request, const TokenSetting& token)
 }
 
 Response get_review(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question = timely(hub, request);
-  const Query query = query_of(question, token);
+  const Question question = timely(hub, request, token);
+  const Query query = question.query();
   return answer_list(
       hub, question, token,
       [&](Store& store) { return make_review(store, question.config, query, question.now); },
@@ -135,8 +125,8 @@ Response get_review(Hub& hub, const Request& request, const TokenSetting& token)
 }
 
 Response get_digest(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question = timely(hub, request);
-  const Query query = query_of(question, token);
+  const Question question = timely(hub, request, token);
+  const Query query = question.query();
   return answer_list(
       hub, question, token,
       [&](Store& store) { return make_digests(store, question.config, query, question.now); },
@@ -186,8 +176,8 @@ Response post_close(Hub& hub, const Request& request, const TokenSetting& token)
 }
 
 Response get_reclaim(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
-  const Query query = query_of(question, token);
+  const Question question(hub, request, token);
+  const Query query = question.query();
   const std::optional<Time> at = time_flag("at", request.argument("at"), question.config.zone);
   hub.keeper.catch_up();
   ReclaimReport report = hub.with_store(
@@ -203,14 +193,14 @@ Response post_reclaim(Hub& hub, const Request& request, const TokenSetting& toke
 }
 
 Response get_audit_log(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
-  const AuditReport report = read_audit_log(hub.place, query_of(question, token), question.paging);
+  const Question question(hub, request, token);
+  const AuditReport report = read_audit_log(hub.place, question.query(), question.paging);
   return question.response(question.csv ? render_csv(report) : render_json(report));
 }
 
 Response change_exemption(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
-  const std::vector<Filter> where = query_of(question, token).where;
+  const Question question(hub, request, token);
+  const std::vector<Filter> where = question.query().where;
   const ExemptionText text{request.argument("job"), request.argument("reason"),
                            request.argument("until"), request.argument("for"),
                            request.method == "DELETE"};

@@ -132,8 +132,8 @@ void add_stored(Exposition& metrics, Hub& hub, Time now) {
                 idle_rate(day).value_or(kBlank));
     metrics.add("gputally_coverage", "Over the day up to the last quarter-hour.", {},
                 coverage(day).value_or(kBlank));
-    add_findings(metrics,
-                 select_findings(store, ledger, {{.from = quarter - kHour, .terms = terms}}));
+    add_findings(metrics, select_findings(store, ledger, hub.config().ledger,
+                                          {{.from = quarter - kHour, .terms = terms}}));
   });
   AuditLog log(hub.place, Transaction::Mode::kRead);
   metrics.add("gputally_reclaim_breaker_open", "Whether the breaker has stopped reclaim.", {},

@@ -39,7 +39,7 @@ std::size_t count_jobs(const PlanReport& report) {
 }
 
 Response get_plan(Hub& hub, const Request& request, const TokenSetting& token, auto&& make) {
-  const Question question(hub, request);
+  const Question question(hub, request, token);
   const PlanQuery query =
       plan_query_from(question.text, plan_text_in(request), question.config, question.now);
   return answer(

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "app/register_file.h"
 #include "connect/http.h"
 #include "core/hash.h"
 #include "core/text.h"
@@ -41,16 +42,30 @@ Response Question::response(std::string body) const {
           .type = csv || format == "focus" ? "text/csv; charset=utf-8" : "application/json"};
 }
 
-Question::Question(Hub& hub, const Request& request,
+Query Question::confined(Query query) const {
+  constexpr std::size_t kMostSumsOfRequest = 200'000;
+  query.most_sums = kMostSumsOfRequest;
+  confine(query, caller);
+  return query;
+}
+
+Query Question::query() const { return confined(findings_query_from(text, config, now).query); }
+
+Question::Question(Hub& hub, const Request& request, const TokenSetting& token,
                    std::initializer_list<std::string_view> formats)
-    : text{request.argument("from"),      request.argument("to"),   request.argument("last"),
+    : caller(token),
+      text{request.argument("from"),      request.argument("to"),   request.argument("last"),
            all_in(request, "by"),         all_in(request, "where"), all_in(request, "rule"),
            all_in(request, "severity"),   request.argument("id"),   request.argument("cluster"),
            request.argument("parameters")},
       config(hub.config()),
       format(request.argument("format")) {
-  if (const std::string zone = request.argument("tz"); !zone.empty())
+  if (const std::string zone = request.argument("tz"); !zone.empty()) {
     config.zone = Zone::named(zone);
+    // A tenant must not move the hour at which a job changes hands.
+    if (config.owners && !config.site_zone && !token.is_confined())
+      config.owners = parse_register(config.owners->source(), "the register", config.zone);
+  }
   if (const std::string rate = request.argument("rate"); !rate.empty())
     config.rate = rate_flag(rate);
   if (const auto top = count_in(request, "top"); top > 0) paging.most = *top;

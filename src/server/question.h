@@ -22,9 +22,10 @@ bool switch_in(const Request& request, const char* name);
 
 // The parameters of a request, which are the flags of the like command.
 struct Question {
-  Question(Hub& hub, const Request& request,
+  Question(Hub& hub, const Request& request, const TokenSetting& token,
            std::initializer_list<std::string_view> formats = {"json", "csv"});
 
+  TokenSetting caller;
   QueryText text;
   Config config;
   Time now = ceil_to(clock_now(), kSecond);
@@ -33,6 +34,11 @@ struct Question {
   std::string identity;
   std::string format;  // One of the formats that the route takes, or empty.
   bool csv = false;
+
+  // Within what the caller's token may see, and the limits of a request.
+  [[nodiscard]] Query confined(Query query) const;
+  // The same, for a route that takes no filter on a period.
+  [[nodiscard]] Query query() const;
 
   [[nodiscard]] Response response(std::string body) const;
 };

@@ -63,9 +63,8 @@ Response answer(Hub& hub, const Question& question, const TokenSetting& token, a
 }  // namespace
 
 Response get_report(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
-  Query query = query_from(question.text, question.config, question.now);
-  confine(query.where, token);
+  const Question question(hub, request, token);
+  const Query query = question.confined(query_from(question.text, question.config, question.now));
   if (const std::string range = request.argument("compare"); !range.empty()) {
     return answer(
         hub, question, token,
@@ -90,11 +89,11 @@ Response get_report(Hub& hub, const Request& request, const TokenSetting& token)
 }
 
 Response get_findings(Hub& hub, const Request& request, const TokenSetting& token) {
-  Question question(hub, request);
+  Question question(hub, request, token);
   // The benchmark's results change without the books.
   question.identity += "\n" + std::to_string(bench_version(hub.place));
   FindingsQuery query = findings_query_from(question.text, question.config, question.now);
-  confine(query.query.where, token);
+  query.query = question.confined(query.query);
   return answer(
       hub, question, token,
       [&](Store& store) { return make_findings(store, question.config, query, question.now); },
@@ -105,7 +104,7 @@ Response get_findings(Hub& hub, const Request& request, const TokenSetting& toke
 }
 
 Response get_job(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
+  const Question question(hub, request, token);
   JobQuery query = job_query_from(question.text, question.config, question.now);
   const auto edge = [&](const char* name, Time otherwise) {
     return time_flag(name, request.argument(name), question.config.zone).value_or(otherwise);
@@ -113,7 +112,7 @@ Response get_job(Hub& hub, const Request& request, const TokenSetting& token) {
   query.frame = {{edge("zoom_from", kDistantPast), edge("zoom_to", kDistantFuture)},
                  std::clamp<std::size_t>(count_in(request, "points").value_or(kTimelineColumns), 1,
                                          kMostPoints)};
-  confine(query.query.where, token);
+  query.query = question.confined(query.query);
   return answer(
       hub, question, token,
       [&](Store& store) { return make_job_report(store, question.config, query); },
@@ -121,15 +120,14 @@ Response get_job(Hub& hub, const Request& request, const TokenSetting& token) {
 }
 
 Response get_quadrants(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
+  const Question question(hub, request, token);
   if (const std::string by = request.argument("by"); !is_one_of(by, {"", "workload", "job"}))
     throw UsageError("by: there is no " + quote(by), "give workload or job");
   const std::string quadrant = request.argument("quadrant");
   if (!quadrant.empty() && std::ranges::count(kQuadrantNames, quadrant) == 0)
     throw UsageError("there is no quadrant " + quote(quadrant),
                      "give one of " + join({kQuadrantNames.begin(), kQuadrantNames.end()}, ", "));
-  Query query = query_from(question.text, question.config, question.now);
-  confine(query.where, token);
+  const Query query = question.confined(query_from(question.text, question.config, question.now));
   return answer(
       hub, question, token,
       [&](Store& store) { return make_quadrants(store, question.config, query); },
@@ -140,40 +138,32 @@ Response get_quadrants(Hub& hub, const Request& request, const TokenSetting& tok
 }
 
 Response get_cards(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
-  std::vector<Filter> where =
-      findings_query_from(question.text, question.config, question.now).query.where;
-  confine(where, token);
-  return {.body = render_json(hub.view.cards(where, question.now, question.config.terms()),
-                              question.now)};
+  const Question question(hub, request, token);
+  return {.body = render_json(hub.view.cards(question.query(), question.now), question.now)};
 }
 
 Response get_fleet(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
-  FleetQuery query{time_flag("at", request.argument("at"), question.config.zone),
-                   findings_query_from(question.text, question.config, question.now).query.where,
-                   question.config.terms(), question.paging};
-  confine(query.where, token);
+  const Question question(hub, request, token);
+  const FleetQuery query{time_flag("at", request.argument("at"), question.config.zone),
+                         question.query(), question.paging};
   hub.keeper.catch_up();
   return {.body = hub.with_store(
               [&](Store& store) { return describe_fleet(store, question.config, query); })};
 }
 
 Response get_card(Hub& hub, const Request& request, const TokenSetting& token) {
-  const Question question(hub, request);
+  const Question question(hub, request, token);
   const auto gpu = count_in(request, "gpu");
   if (!gpu) throw UsageError("it names no card", "give node and gpu");
-  CardQuery query{request.argument("node"), static_cast<int>(*gpu),
-                  findings_query_from(question.text, question.config, question.now).query,
-                  question.paging, token.is_confined()};
-  confine(query.query.where, token);
+  const CardQuery query{request.argument("node"), static_cast<int>(*gpu), question.query(),
+                        question.paging};
   hub.keeper.catch_up();
   return {.body = hub.with_store(
               [&](Store& store) { return describe_card(store, question.config, query); })};
 }
 
-Response get_bench(Hub& hub, const Request& request, const TokenSetting& /*token*/) {
-  const Question question(hub, request);
+Response get_bench(Hub& hub, const Request& request, const TokenSetting& token) {
+  const Question question(hub, request, token);
   const BenchRanking ranking =
       make_bench_ranking(hub.place, query_from(question.text, question.config, question.now));
   return question.response(question.csv ? render_csv(ranking, question.paging)

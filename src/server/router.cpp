@@ -31,7 +31,10 @@ const Endpoint& endpoint_of(const std::vector<Endpoint>& endpoints, const Reques
 
 // A filter that is misspelt must not give the whole fleet's figures.
 void check_parameters(const Endpoint& endpoint, const Request& request) {
+  constexpr std::size_t kMostParameters = 100;
   if (endpoint.parameters == "*") return;
+  if (request.arguments.size() > kMostParameters)
+    throw Refused(400, "it has more than the limit of 100 parameters", "ask for less at a time");
   const std::vector<std::string_view> known = split_words(endpoint.parameters);
   for (const auto& [name, value] : request.arguments) {
     if (!name.empty() && std::ranges::count(known, name) == 0)

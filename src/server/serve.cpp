@@ -29,6 +29,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr auto kRoles = {Role::kWrite, Role::kRead, Role::kAdmin, Role::kSignals};
+
 constexpr std::string_view kDescription =
 #include "openapi.inc"
     ;
@@ -116,7 +118,7 @@ std::vector<Endpoint> endpoints_of(Hub& hub) {
       {"POST", "/api/v1/settle", Right::kAdmin, "", by(post_settle)},
       {"POST", "/api/v1/batches", Right::kWrite, "", by(post_batches)},
       {"POST", "/api/v1/write", Right::kWrite, "cluster", by(post_remote_write)},
-      {"POST", "/api/v1/signals", Right::kWrite, "", by(post_signals)},
+      {"POST", "/api/v1/signals", Right::kSignals, "", by(post_signals)},
   };
 }
 
@@ -135,8 +137,7 @@ void serve(const Config& config, const LiveConfig& live) {
   if (live.reclaim.in_serve && live.reclaim.enforce) check_can_warn(live.notify);
   const HeldSignals stop({SIGINT, SIGTERM, SIGHUP});
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  const auto& access = for_life<Access>(
-      live.tokens, live.server, std::initializer_list{Role::kWrite, Role::kRead, Role::kAdmin});
+  const auto& access = for_life<Access>(live.tokens, live.server, kRoles);
   auto& server = for_life<HttpServer>(live.server);
   prepare_store(config.store);
   const fs::path folder = folder_of(config.store);
@@ -170,7 +171,7 @@ void serve(const Config& config, const LiveConfig& live) {
 
 SourceState check_serving(const LiveConfig& live) {
   try {
-    const Access access(live.tokens, live.server, {Role::kWrite, Role::kRead, Role::kAdmin});
+    const Access access(live.tokens, live.server, kRoles);
     // The real address may be in use by the server itself.
     ListenOptions anywhere = live.server;
     anywhere.address = "127.0.0.1:0";

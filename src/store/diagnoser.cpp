@@ -233,4 +233,9 @@ std::set<Time> Diagnoser::finish(const std::function<void(std::size_t, std::size
   return changed_days;
 }
 
+Thresholds stored_thresholds(Database& database) {
+  const auto blob = database.value<std::string>("SELECT thresholds FROM diagnosis");
+  return blob ? unpack<Thresholds>(*blob) : Thresholds{};
+}
+
 }  // namespace gputally

@@ -54,4 +54,7 @@ class Diagnoser {
 // Whether the diagnosis includes every signal, under these thresholds.
 bool is_diagnosed(Database& database, const Thresholds& limits);
 
+// Those under which the store was diagnosed.
+Thresholds stored_thresholds(Database& database);
+
 }  // namespace gputally

@@ -32,10 +32,13 @@ Holder holder_in(const Statement& row, int column) {
 
 bool renames_work(const Terms& terms) { return terms.owners && terms.owners->names_work(); }
 
-std::vector<Usage> read_usages(Statement rows, const Terms& terms) {
+std::vector<Usage> read_usages(Statement rows, const Terms& terms, const RunFilter& wanted = {}) {
   const bool renames = renames_work(terms);
   std::vector<Usage> usages;
   while (rows.next()) {
+    if (wanted && !wanted(rows.get<std::string>(1), holder_in(rows, 10),
+                          {rows.get<Time>(4), rows.get<Time>(5)}))
+      continue;
     usages.push_back({rows.get<std::string>(0),
                       rows.get<std::string>(1),
                       rows.get<std::string>(2),
@@ -99,7 +102,7 @@ void save_findings(Database& database, const Subject& subject,
                  span->from, span->to, Blob{pack(findings)});
 }
 
-std::vector<Finding> load_stale_schedules(Database& database, Span span) {
+std::vector<Finding> load_stale_schedules(Database& database, Span span, const RunFilter& wanted) {
   std::vector<Occurrence> runs;
   for (
       Statement rows = database.query(
@@ -111,6 +114,9 @@ std::vector<Finding> load_stale_schedules(Database& database, Span span) {
                     holder_in(rows, 1),
                     {rows.get<Time>(2), rows.get<Time>(3)},
                     rows.get<double>(4)});
+  std::erase_if(runs, [&](const Occurrence& run) {
+    return wanted && !wanted(run.cluster, run.holder, run.span);
+  });
 
   std::vector<Finding> findings;
   for (const std::vector<Occurrence>& streak : idle_streaks(std::move(runs))) {
@@ -145,8 +151,8 @@ void save_usage(Database& database, const Subject& subject, const Usage& usage,
                usage.bound_hours, Blob{whose});
 }
 
-std::vector<Usage> load_usages(Database& database, const Terms& terms) {
-  return read_usages(database.query(kSelectUsages), terms);
+std::vector<Usage> load_usages(Database& database, const Terms& terms, const RunFilter& wanted) {
+  return read_usages(database.query(kSelectUsages), terms, wanted);
 }
 
 std::vector<Usage> load_usages_like(Database& database, const Terms& terms, const Holder& holder) {

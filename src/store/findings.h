@@ -12,6 +12,10 @@
 
 namespace gputally {
 
+// Picks runs by their cluster, their holder in the scheduler's words, and their span. Null picks
+// all.
+using RunFilter = std::function<bool(const std::string&, const Holder&, Span)>;
+
 // Those that touch a span, and may touch it only at an instant.
 std::vector<Finding> load_findings(Database& database, Span span);
 void save_findings(Database& database, const Subject& subject,
@@ -22,13 +26,14 @@ void save_cluster_findings(Database& database, std::vector<Finding> findings);
 std::vector<Finding> load_clock_offsets(Database& database, Span span);
 
 // Of the schedules whose latest idle runs reach into a span.
-std::vector<Finding> load_stale_schedules(Database& database, Span span);
+std::vector<Finding> load_stale_schedules(Database& database, Span span, const RunFilter& wanted);
 
 void save_usage(Database& database, const Subject& subject, const Usage& usage,
                 const Holder& holder);
 
 // These two give workload and class as the register has them.
-std::vector<Usage> load_usages(Database& database, const Terms& terms);
+std::vector<Usage> load_usages(Database& database, const Terms& terms,
+                               const RunFilter& wanted = {});
 std::vector<Usage> load_usages_like(Database& database, const Terms& terms, const Holder& holder);
 
 std::vector<Conduct> load_conducts(Database& database, Span span);

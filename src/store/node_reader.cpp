@@ -95,4 +95,9 @@ Profile load_profile(Database& database, std::int64_t node, Time day) {
   return blob ? unpack<Profile>(*blob) : Profile{};
 }
 
+std::vector<std::string> jobs_held_across(Database& database, Time time) {
+  return database.column<std::string>(
+      R"(SELECT DISTINCT job FROM stays WHERE "from" < ?1 AND "to" > ?1 AND job != '')", time);
+}
+
 }  // namespace gputally

@@ -28,4 +28,7 @@ std::function<std::vector<Stay>(Span)> stay_finder(Database& database, std::int6
 // Empty if the node has no samples on that UTC day.
 Profile load_profile(Database& database, std::int64_t node, Time day);
 
+// The names of the jobs that held cards both before and after a time.
+std::vector<std::string> jobs_held_across(Database& database, Time time);
+
 }  // namespace gputally

@@ -77,8 +77,12 @@ void roll_up(Database& database, Time day) {
   database.run("DELETE FROM rollup_hours WHERE day = ?", day);
   Statement insert = database.query(
       "INSERT INTO rollup_hours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  std::map<Line, Figures> rows;
   for (const auto& [line, figures] : sums) {
-    if (line.tenure == Tenure::kUnheld) continue;
+    if (line.tenure != Tenure::kUnheld)
+      rows[{line.place, line.tenure, line.holder, line.grade}].add(figures);
+  }
+  for (const auto& [line, figures] : rows) {
     const Holder& holder = line.holder;
     insert.with(day, line.place.cluster, holder.pool, line.place.gpu_model, holder.tenant,
                 holder.project, holder.user, holder.job_class, holder.state,

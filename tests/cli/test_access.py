@@ -1,7 +1,10 @@
 """Tokens, TLS and limits."""
 
+import base64
 import http.client
 import json
+import os
+import signal
 import socket
 import ssl
 import subprocess
@@ -11,9 +14,10 @@ from pathlib import Path
 
 import pytest
 from live import mock, wait_until
-from support import TEN, groups, run
+from support import TEN, command, groups, run
 
-TOKENS = {name: f"{name}-0123456789abcdef" for name in ("write", "read", "admin", "acme", "nlp")}
+ROLES = ("write", "read", "admin", "signals")
+TOKENS = {name: f"{name}-0123456789abcdef" for name in (*ROLES, "acme", "nlp")}
 SETTINGS = """
 [[tokens]]
 role = "read"
@@ -31,7 +35,7 @@ projects = ["nlp"]
 def hub(machine, start, monkeypatch):
     for name, token in TOKENS.items():
         Path(f"{name}.token").write_text(token + "\n")
-    for role in ("write", "read", "admin"):
+    for role in ROLES:
         monkeypatch.setenv(f"GPUTALLY_{role.upper()}_TOKEN", TOKENS[role])
     machine.configure(SETTINGS)
     hub = start.server()
@@ -53,6 +57,7 @@ def test_each_token_has_its_own_rights(hub):
         (None, [200, 401, 401, 401, 401, 401]),
         (TOKENS["read"][:-1], [200, 401, 401, 401, 401, 401]),
         (TOKENS["write"], [200, 403, 403, 403, 204, 403]),
+        (TOKENS["signals"], [200, 403, 403, 403, 204, 403]),
         (TOKENS["read"], [200, 200, 200, 200, 403, 403]),
         (TOKENS["acme"], [200, 200, 403, 403, 403, 403]),
         (TOKENS["admin"], [200, 200, 200, 200, 204, 204]),
@@ -65,6 +70,8 @@ def test_each_token_has_its_own_rights(hub):
             assert (hub.call(path, method=method.upper())[0] == 401) == (
                 "security" not in operation
             )
+            if "security" not in operation and path != "/api/v1/signals":
+                assert hub.call(path, method=method.upper(), token=TOKENS["signals"])[0] == 403
 
     Path("acme.token").unlink()
     assert hub.call("/api/v1/report", token=TOKENS["acme"])[0] == 401
@@ -134,6 +141,102 @@ def test_with_no_tokens_only_this_machine_is_served(start):
     for headers in ({"Host": "rebound.example"}, {"Origin": "https://other.example"}):
         assert hub.call("/api/v1/signals", "job=1&step_seconds=1", headers=headers)[0] == 403
     assert hub.call("/api/v1/report", headers={"Origin": hub.url})[0] == 200
+
+
+@pytest.mark.parametrize("program", ["serve", "agent"])
+def test_with_no_tokens_no_other_user_is_served(nobody, start, program):
+    hub = start.server()
+    url = hub.url if program == "serve" else start("agent", "--server", hub.url).url
+
+    def as_nobody(path, *more):
+        return nobody(
+            "curl", "-s", "--noproxy", "*", "-w", " %{http_code}", *more, url + path
+        ).stdout
+
+    assert as_nobody("/healthz").endswith(" 200")
+    for path in ("/metrics", "/api/v1/sources"):
+        said = as_nobody(path)
+        assert said.endswith(" 403") and "GPUTALLY_READ_TOKEN" in said
+    if program == "serve":
+        assert as_nobody("/api/v1/signals", "-d", "job=1&step_seconds=1").endswith(" 403")
+        assert as_nobody("/api/v1/bill/close?month=2026-03", "-X", "POST").endswith(" 403")
+
+
+def test_a_caller_who_has_hung_up_is_not_taken_for_root(nobody, start):
+    hub = start.server()
+    body = json.dumps({"gputally_batch": 1, "cards": [dict(node="forged", gpus=1, seen=TEN)]})
+    request = f"POST /api/v1/batches HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    port = hub.url.split(":")[-1]
+    hub.process.send_signal(signal.SIGSTOP)
+    sent = nobody("bash", "-c", f'printf %s "$0" > /dev/tcp/127.0.0.1/{port}', request)
+    hub.process.send_signal(signal.SIGCONT)
+    assert sent.returncode == 0
+    hub.post(cards=[dict(node="n1", gpus=2, seen=TEN)])
+    assert hub.report()["fleet"]["cards"] == 2
+
+
+def test_another_site_may_link_to_a_page_but_not_call_the_api(hub):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}
+    assert hub.call("/bill?month=2026-03", headers=link)[0] == 200
+    for headers in (link, {"Sec-Fetch-Site": "same-site"}, {"Origin": "https://other.example"}):
+        assert hub.call("/api/v1/report", headers=headers)[0] == 403
+    for site in ("same-origin", "none"):
+        assert hub.call("/api/v1/report", headers={"Sec-Fetch-Site": site})[0] == 200
+
+
+def test_a_request_for_too_much_is_refused(hub):
+    hub.post(cards=[{"node": f"n{n}", "gpus": 8, "from": "2016-01-01"} for n in range(16)])
+    years = "from=2016-01&to=2026-01"
+    for keys in ("hour,card", "day,card"):
+        status, text = hub.call(f"/api/v1/report?by={keys}&{years}")
+        assert status == 400 and "limit of 200,000 groups" in text
+    assert hub.report(f"by=month,card&{years}&top=1")["group_count"] == 120 * 128
+    status, text = hub.call("/api/v1/report?" + "&".join(["where=node%3Dn1"] * 101))
+    assert status == 400 and "limit of 100 parameters" in text
+
+
+def test_no_secret_reaches_a_child_but_a_job_keeps_its_own(machine, monkeypatch):
+    for role in ROLES:
+        monkeypatch.setenv(f"GPUTALLY_{role.upper()}_TOKEN", TOKENS[role])
+    monkeypatch.setenv("GPUTALLY_CLICKHOUSE_PASSWORD", TOKENS["nlp"])
+    monkeypatch.setenv("OURS", TOKENS["acme"])
+    machine.configure('[[tokens]]\nrole = "read"\nvariable = "OURS"')
+    machine.cards("card uuid=GPU-a util=50")
+    Path("bin").mkdir()
+    for name in ("sacct", "sinfo", "scontrol", "squeue"):
+        Path("bin", name).write_text("#!/bin/sh\nenv >> seen\n")
+        Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
+
+    run("import", "slurm:", "--last", "1h", status=None)
+    seen = Path("seen").read_text()
+    assert "GPUTALLY_STORE=" in seen and "0123456789abcdef" not in seen
+    seen = run("run", "--", "env").stdout
+    assert [name for name, token in TOKENS.items() if token in seen] == ["signals"]
+
+
+@pytest.mark.parametrize("user", ["me:hunter2", "me"])
+def test_a_password_reaches_its_server_and_not_ps(monkeypatch, user):
+    if user == "me":
+        monkeypatch.setenv("GPUTALLY_PROMETHEUS_PASSWORD", "hunter2")
+    seen = []
+
+    def answer(request):
+        wait_until(lambda: process)
+        seen.append(
+            (request.headers["Authorization"], Path(f"/proc/{process.pid}/cmdline").read_text())
+        )
+        return 401, ""
+
+    process = None
+    with mock(answer) as url:
+        process = subprocess.Popen(
+            command("import", url.replace("//", f"//{user}@"), "--last", "1h")
+        )
+        assert process.wait(60) == 1
+    credentials, listed = seen[0]
+    assert credentials == "Basic " + base64.b64encode(b"me:hunter2").decode()
+    assert "--last" in listed and "hunter2" not in listed
 
 
 @pytest.mark.parametrize(

@@ -331,13 +331,25 @@ def test_from_a_statement_to_its_jobs_and_closing_the_month(browser, demo):
     assert browser.figures()["Billed"] == f"{Decimal(first['total']):,}"
     browser.await_that(lambda: len(browser.all("input[type=checkbox]")) == 2)
     assert f"with a total of {Decimal(expected['total']):,}" in browser.text()
-    assert "without records of 2026-03-01, 2026-03-04 to 2026-03-31" in browser.text()
+    assert "without records of 2026-03-01 on simulated, 2026-03-04 to 2026-03-31" in browser.text()
     for box in browser.all("input[type=checkbox]"):
         box.click()
     browser.click("Close 2026-03")
     browser.await_that(lambda: browser.figures()["The month is"] == "Closed")
     assert "will be corrections" in browser.text("[aria-label='Warnings of closing']")
     assert shown("bill", "--month", "2026-03")["total"] == expected["total"]
+
+
+def test_a_tick_to_close_one_month_does_not_reach_the_next(browser, start):
+    hub = start.server("--rate", 2)
+    hub.post(jobs=[dict(job="1", node="n1", gpus=1, start="2026-03-01", end="2026-05-01")])
+    browser.open(hub.url + "/bill?month=2026-03")
+    browser.await_that(lambda: browser.all("input[type=checkbox]"))
+    browser.all("input[type=checkbox]")[0].click()
+    browser.choose("Month", "2026-04")
+    browser.await_that(lambda: "with a total of 1,440.00" in browser.text())
+    assert "2026-03 has records too" in browser.text("[aria-label='Warnings of closing']")
+    assert [box.is_selected() for box in browser.all("input[type=checkbox]")] == [False]
 
 
 def test_owners_and_idle_jobs_are_shown_as_text_and_a_job_can_be_exempted(browser, register, start):

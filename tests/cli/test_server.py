@@ -48,8 +48,9 @@ def test_the_api_gives_what_the_commands_give(hub):
     assert hub.report()["causes"]["idle"] == {"hoarding": 3}
 
 
-def test_the_description_has_every_route_parameter_and_field(register, request):
+def test_the_description_has_every_route_parameter_and_field(register, machine, request):
     register('[[entries]]\nproject = "vision"\nowner = "Lead"')
+    machine.configure("[[rates]]\nprice = 1")
     hub = request.getfixturevalue("hub")
     described = hub.get("openapi.json")
     routes = json.loads(hub.call("/absent")[1])["hint"].removeprefix("the routes are ").split(", ")
@@ -79,6 +80,7 @@ def test_the_description_has_every_route_parameter_and_field(register, request):
                         + {
                             "bill": "?rate=1",
                             "trace": "?rate=1",
+                            "close": "?month=2026-03",
                             "digest": "?from=2026-03-02",
                             "job": "?id=41",
                             "card": "?node=n1&gpu=0",

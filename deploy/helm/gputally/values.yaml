@@ -2,7 +2,7 @@
 image: ""
 imagePullSecrets: []
 
-# A Secret of your own, with the keys write, read and admin.
+# A Secret of your own, with the keys write, read and admin, and signals if jobs send those.
 tokenSecret: gputally-tokens
 
 server:

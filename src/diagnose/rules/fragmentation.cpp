@@ -32,29 +32,20 @@ Jobs by_job(const NotesByDay& for_each_day) {
   return jobs;
 }
 
-Finding describe(const std::ranges::subrange<Jobs::const_iterator>& jobs, const Spans& spans) {
-  const BlockedJob& worst = *std::ranges::max_element(
-      jobs, {}, [](const BlockedJob& job) { return std::pair{job.stranded, total(job.spans)}; });
-  Finding finding{.holder = worst.holder,
-                  .span = extent(spans),
-                  .evidence = fmt::format("Job {} waited {} for {}, of which it needed {} on one "
-                                          "node, while {} were free and at most {} on any node.",
-                                          worst.holder.job, format_length(total(worst.spans)),
-                                          count_of(whole_cards_for(worst.cards), "card"),
-                                          worst.needed_on_a_node, worst.free / kWholeCard,
-                                          worst.most_on_a_node),
-                  .next_step =
+Finding describe(const std::ranges::subrange<Jobs::const_iterator>& jobs) {
+  Finding finding{.next_step =
                       "Pack small jobs onto few nodes. On Slurm: no CR_LLN, "
                       "`SchedulerParameters=bf_busy_nodes`, or a partition of their own. On "
                       "Kubernetes: NodeResourcesFit with MostAllocated, or Volcano's binpack."};
-  if (jobs.size() > 1)
-    finding.evidence +=
-        fmt::format(" {} met the same, for {} in all.", count_of(std::ssize(jobs) - 1, "other job"),
-                    format_length(total(spans)));
-  for (const BlockedJob& job : jobs) finding.lost += job.stranded;
-  finding.affected = finding.lost;
-  if (finding.lost == 0)
-    finding.evidence += " The books count those cards against other waiting jobs.";
+  for (const BlockedJob& job : jobs)
+    finding.parts.push_back(
+        {job.holder, job.spans, job.stranded,
+         fmt::format("Job {} waited {} for {}, of which it needed {} on one node, while {} were "
+                     "free and at most {} on any node.",
+                     job.holder.job, format_length(total(job.spans)),
+                     count_of(whole_cards_for(job.cards), "card"), job.needed_on_a_node,
+                     job.free / kWholeCard, job.most_on_a_node)});
+  sum_parts(finding);
   return finding;
 }
 
@@ -74,8 +65,7 @@ std::vector<Finding> find_fragmentation(const NotesByDay& for_each_day, const Th
       end = std::max(end, next->spans.back().to);
     }
     spans = unite(std::move(spans));
-    if (total(spans) >= limits.fragmentation_after)
-      findings.push_back(describe({first, next}, spans));
+    if (total(spans) >= limits.fragmentation_after) findings.push_back(describe({first, next}));
     first = next;
   }
   return findings;

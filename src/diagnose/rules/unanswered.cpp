@@ -81,7 +81,8 @@ std::vector<Finding> find_unanswered(Ledger& ledger, const Query& query) {
   if (query.terms.owners->has_entries_for_workloads()) keys.push_back(&key_named("workload"));
   const std::vector<Time> edges = edges_in(range, *query.terms.owners);
   std::map<std::tuple<std::string_view, std::string, Holder>, Unanswered> found;
-  for (const Cell& cell : tally(ledger, edges, keys, query.terms, Vacant::kWithoutCauses)) {
+  const TallyScope scope{.unmixes = !query.confinement.empty()};
+  for (const Cell& cell : tally(ledger, edges, keys, query.terms, Vacant::kWithoutCauses, scope)) {
     if (cell.tenure == Tenure::kUnheld) continue;
     Holder holder{.tenant = known_name(cell.values[0]),
                   .project = known_name(cell.values[1]),

@@ -70,6 +70,8 @@ spec:
             - name: GPUTALLY_{{ upper . }}_TOKEN
               valueFrom: {secretKeyRef: {name: {{ $.Values.tokenSecret | quote }}, key: {{ . }}}}
             {{- end }}
+            - name: GPUTALLY_SIGNALS_TOKEN
+              valueFrom: {secretKeyRef: {name: {{ .Values.tokenSecret | quote }}, key: signals, optional: true}}
           ports:
             - {name: http, containerPort: 9477}
           # It takes writes even while the books cannot be kept, so /healthz is for alerts alone.

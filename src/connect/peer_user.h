@@ -1,0 +1,13 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+namespace gputally {
+
+// The user whose process has the other end of a TCP connection, as the kernel knows it. Absent if
+// that end is on another machine, or has been closed.
+std::optional<uid_t> user_at_other_end(int socket);
+
+}  // namespace gputally
