@@ -25,7 +25,7 @@ install_shared() {
   "$program" manual | gzip -9n >"$share/man/man1/gputally.1.gz"
   "$program" completion bash >"$share/bash-completion/completions/gputally"
   "$program" completion fish >"$share/fish/vendor_completions.d/gputally.fish"
-  cp -r "$root"/{README.md,docs,deploy} "$share/doc/gputally"
+  cp -r "$root"/{README.md,CHANGELOG.md,docs,deploy} "$share/doc/gputally"
   cp "$root/LICENSE" "$share/doc/gputally/copyright"
   # These two are inside the program, with the pages.
   for name in preact uplot; do
