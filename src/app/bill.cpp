@@ -295,7 +295,8 @@ Error refusal_to_close(const Bill& preview) {
                   preview.months.front().name, join(*preview.missing_records, ", "),
                   count_of(std::ssize(preview.statements), "statement"),
                   with_separators(to_hours(time), 1), preview.currency.exact(preview.total)),
-      "import the rest first; if nothing ran then, add --force");
+      "import the rest first; if nothing ran then, overrule this with --force, or force=true in "
+      "the API");
 }
 
 Bill close_month(Store& store, const Config& config, const std::string& month, bool force,

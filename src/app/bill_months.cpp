@@ -243,7 +243,13 @@ std::vector<std::string> Biller::check_closing(Month month, Time now) {
       check_nothing_dropped(config_.terms(), thaw_terms(beside->terms, config_).terms,
                             beside->month);
   }
-  if (outdated_) throw Error(*outdated_, "close the month once that is over");
+  if (outdated_)
+    throw Error(
+        std::string(before(*outdated_, ", and these figures")),
+        "close the month once the books are current, with the settings that they are kept under");
+  if (config_.site_zone && config_.site_zone->name() != config_.zone.name())
+    throw Error("the settings have months in " + config_.site_zone->name(),
+                "leave out --tz, since a closed month keeps its edges for good");
   if (data_.to < span_of(month).to)
     warnings.push_back("the records end at " + format_time(data_.to) +
                        "; any of the month that come later will be corrections");

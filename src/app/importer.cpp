@@ -199,9 +199,10 @@ class Importer {
     watched.reset();
     for (const std::string& warning : summary.warnings) warn(warning);
     if (replace != Replace::kNothing && outcome.replaced.empty())
-      warn(shown +
-           ": there was no earlier import of it for the same nodes, so nothing was replaced; "
-           "`gputally store imports` lists them all");
+      warn(
+          shown +
+          ": it corrects no earlier import with the same flags and nodes, so nothing was replaced; "
+          "`gputally store imports` lists them all");
     if (outcome.stored && outcome.replaced.empty() && !name.starts_with(kSlurmPrefix))
       warn_of_same_bytes(shown, outcome.same_bytes, target_of_import(describe(options)));
     tell_of(shown, summary, outcome);

@@ -74,10 +74,11 @@ void remove_imports(Removal& removal, Database& database, std::vector<std::strin
 void remove_live_records(Removal& removal, Database& database, const LiveSelection& live) {
   removal.what.push_back(describe(live));
   removal.counts = removal.done ? remove_live(database, live) : count_live(database, live);
-  if (removal.counts == RecordCounts{})
-    throw NotFound("there are no " + describe(live),
-                   fmt::format("the sources are {}; what came from a file goes by its import's id",
-                               join(known_sources(database), ", ")));
+  if (removal.counts != RecordCounts{}) return;
+  const std::vector<std::string> sources = known_sources(database);
+  throw NotFound("there are no " + describe(live),
+                 fmt::format("what came from a file goes by its import's id; live sources: {}",
+                             sources.empty() ? "none" : join(sources, ", ")));
 }
 
 }  // namespace

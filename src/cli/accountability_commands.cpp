@@ -110,7 +110,12 @@ int run_close(const Flags& flags) {
     const bool refuses = !flags.dry_run && !preview.missing_records->empty();
     if (flags.dry_run || refuses) print_bill(preview, flags, {});
     if (refuses) throw refusal_to_close(preview);
-    if (flags.dry_run) return EXIT_SUCCESS;
+    if (flags.dry_run) {
+      print_note(flags.force || preview.missing_records->empty()
+                     ? "this was a dry run; the month can be closed"
+                     : "this was a dry run; closing the month would take --force");
+      return EXIT_SUCCESS;
+    }
   }
   print_bill(close_month(store, config, flags.month, flags.force, user_name(), now()), flags, {});
   return EXIT_SUCCESS;

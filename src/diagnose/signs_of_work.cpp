@@ -92,6 +92,9 @@ Spans find_unseen_work(const SampleSet& samples, const std::vector<Slice>& slice
     if (shows_any_work(slice)) append(seen, slice.span);
   }
   const Spans quiet = subtract({day}, seen);
+  const bool has_several_collectors = std::ranges::any_of(samples, [&](const Samples* one) {
+    return one->series.source != samples.front()->series.source;
+  });
   Spans signs;
   for (const Samples* one : samples) {
     for (const auto& [metric, least] : kSigns) {
@@ -99,6 +102,11 @@ Spans find_unseen_work(const SampleSet& samples, const std::vector<Slice>& slice
       if (metric != Metric::kUtil || !one->series.instance)
         add_signs(signs, *one, metric, least, quiet);
     }
+    // The slices have the traffic of one collector only.
+    if (!has_several_collectors || one->series.instance) continue;
+    for (const Metric link :
+         {Metric::kPcieRx, Metric::kPcieTx, Metric::kNvlinkRx, Metric::kNvlinkTx})
+      add_signs(signs, *one, link, kLeastTrafficMbS * 1e6, quiet);
   }
   return intersect(bridge(unite(std::move(signs)), kMinute), quiet);
 }

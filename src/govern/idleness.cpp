@@ -116,8 +116,7 @@ Idleness judge_idleness(const Tenancy& tenancy, const ReclaimPolicy& policy, Dur
     idleness.at_work = true;
     if (idleness.timed_out)
       idleness.sparing = {"working_card", "It is past its time-out, and at work."};
-    if (rests)
-      idleness.sparing = {"working_card", "Some of its cards are idle, and it works all the same."};
+    if (rests) idleness.sparing = {"working_card", "It works, though a card of it looks idle."};
   } else if (worst != Ruling::kRelease) {
     idleness.sparing = sparing_for(worst, idleness);
   } else if (std::ranges::any_of(tenancy.runs, &HeldRun::may_be_on_working_card)) {

@@ -156,13 +156,14 @@ std::vector<ImportEntry> Import::superseded(const Provenance& provenance, Replac
   signals_.flush();
   std::set<std::int64_t> sampled;
   for (const Buffer& buffer : buffers_) sampled.insert(buffer.owner.host);
+  const NodeNames nodes = nodes_of_import(database_, id_, sampled);
+  // A dump that failed may have left only its header.
   return corrected_by(database_,
                       {.name = name_,
                        .content = provenance.content,
                        .target = target_of_import(provenance.options),
                        .pulled = provenance.pulled},
-                      nodes_of_import(database_, id_, sampled),
-                      replace == Replace::kSameContentOrName);
+                      nodes, replace == Replace::kSameContentOrName && !nodes.empty());
 }
 
 ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {

@@ -115,7 +115,7 @@ std::vector<ImportEntry> corrected_by(Database& database, const ImportEntry& fre
   }
   const auto same_bytes =
       read_imports(database.query(select_imports("content = ?"), fresh.content));
-  const auto alike = those(same_bytes, has_target);
+  auto alike = those(same_bytes, has_target);
   if (auto named = those(alike, has_name); !named.empty()) return named;
   if (!alike.empty()) return alike;
   const auto same_name = read_imports(database.query(select_imports("name = ?"), fresh.name));

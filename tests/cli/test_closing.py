@@ -111,3 +111,12 @@ def test_a_zone_gives_one_price_and_one_owner_by_flag_and_by_parameter(start, se
     assert by_flag["groups"] == by_parameter["groups"]
     hours = {one["key"]["project"]: one["gpu_hours"]["allocated"] for one in by_flag["groups"]}
     assert hours.get("new", 0) == later
+
+
+def test_a_month_closes_only_in_the_zone_of_the_settings():
+    Path("site.toml").write_text('tz = "Europe/Berlin"\nrate = 1')
+    add_jobs("across", ("n1", "2026-02-20", "2026-04-03"))
+    close = ("bill", "close", "2026-03", "--config", "site.toml")
+    assert "Europe/Berlin" in run(*close, "--tz", "Asia/Tokyo", status=1).stderr
+    assert "can be closed" in run(*close, "--dry-run").stderr
+    assert shown(*close)["total"] == "743.00"

@@ -200,7 +200,7 @@ def test_it_speaks_up_about_a_new_store_and_about_other_settings(store, machine)
     assert "new store" not in said and "other settings" not in said
     machine.configure('[rules]\nhoarding_after = "6h"')
     assert "these figures follow those" in run("report").stderr
-    assert "other settings" in run("store", "rebuild").stderr
+    assert "other settings" in run("import", one_job("three.csv", 3, "n3")).stderr
     assert "other settings" not in run("report", *store.on("b")).stderr
 
 

@@ -108,3 +108,10 @@ def test_live_records_are_removed_by_source_node_and_range(start):
     assert [row["gpu"] for row in exported("samples") if row["node"] == "n1"] == ["1"]
     assert "agent, forged" in run("store", "remove", "--source", "agnet", status=1).stderr
     assert shown("store", "check")["whole"]
+
+
+def test_a_dump_that_has_only_its_header_replaces_nothing():
+    run("import", jobs_of(2))
+    write_table("jobs.csv", "job,start,end,node,gpus", [])
+    assert "nothing was replaced" in run("import", "jobs.csv", "--replace").stderr
+    assert hours_by("node") == {"n1": 2}

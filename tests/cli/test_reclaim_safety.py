@@ -79,6 +79,14 @@ def test_work_that_any_collector_sees_spares_a_job(site, other, below):
     assert decided.get("1") in (None, "contradicted") and decided["2"] == "warn"
 
 
+def test_traffic_that_only_a_second_collector_sees_spares_a_job(site):
+    for job, rate in (("1", 9e8), ("2", 2e6)):
+        site.job(job, dict(IDLE, source="a", pcie_rx_bytes_s=0))
+        site.samples.append(dict(site.samples[-1], source="b", pcie_rx_bytes_s=rate))
+    site.store()
+    assert site.decisions() == {"2": "warn"}
+
+
 def test_a_long_mean_does_not_hide_the_samples_under_it(site):
     site.job("1", IDLE)
     site.samples += [dict(site.samples[0], **BUSY, time=site.now - 1800, seconds=30)]
