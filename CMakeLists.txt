@@ -31,7 +31,7 @@ find_path(XXHASH xxhash.h REQUIRED)
 
 # Loading these as shared libraries would be a third of a report's time, so they are built in.
 # packaging/build.sh credits them too.
-foreach(name pugixml snappy sqlite3 yaml-cpp z zstd)
+foreach(name pugixml snappy sqlite3 utf8proc yaml-cpp z zstd)
   find_library(LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
 endforeach()
 pkg_check_modules(ABSEIL_TIME REQUIRED absl_time)
@@ -59,7 +59,7 @@ function(add_layer name)
   endif()
 endfunction()
 
-add_layer(core ${header_only_fmt} ${abseil_time})
+add_layer(core ${header_only_fmt} ${abseil_time} ${LIB_utf8proc})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(src/core/hash_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2
                               SKIP_PRECOMPILE_HEADERS ON)

@@ -158,6 +158,15 @@ class CaveatList {
   }
 
   void on_silence() {
+    const Time data_end = std::min(range_.to, books_.data.value_or(range_).to);
+    const auto went = [&](const Outline& node) {
+      return node.caveats.gone > range_.from && node.caveats.gone < data_end - kHour;
+    };
+    if (const auto names = nodes_where(went); !names.empty()) {
+      say("nodes that went quiet or left the scheduler's list, and are not installed from then on: "
+          "{}; if they are still there, import sinfo, a node list or a cards table",
+          names);
+    }
     std::vector<std::string> silent;
     Time end;
     for (const Outline& node : nodes_) {
@@ -170,7 +179,7 @@ class CaveatList {
       if (node.facts.history && node.facts.history->to >= end - kLongSilence) continue;
       for (const AlikeCards& cards : node.cards) {
         const bool long_silent = cards.last_sample && *cards.last_sample < end - kLongSilence;
-        if (!long_silent || !covers(cards.installed, end)) continue;
+        if (!long_silent || !covers(cards.installed, end - Duration{1})) continue;
         for (int at = 0; at < cards.count; ++at)
           silent.push_back(fmt::format("{}:{}", node.node, cards.first + at));
       }
@@ -200,8 +209,8 @@ class CaveatList {
     }
     if (const auto names = nodes_where([](const Outline& n) { return n.caveats.unsized_shares; });
         !names.empty()) {
-      say("jobs on {} hold shards, and are left out since nothing says how many make a card; "
-          "import scontrol show node",
+      say("jobs on {} hold shards or GPU memory, which is left out since nothing says how much "
+          "makes a card; import scontrol show node, or the cluster's nodes",
           names);
     }
     if (const auto names =

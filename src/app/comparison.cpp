@@ -53,7 +53,40 @@ Turn turn_of(double before, double after, double least) {
                                            : Turn::kWorse;
 }
 
-void add_books(Comparison& both) {
+// The idle rate wanders by itself. This is the variance of a range's rate, from how its parts
+// differ.
+double variance_of_idle_rate(Ledger& ledger, const Report& report) {
+  constexpr int kParts = 7;
+  const Span range = *report.books.range;
+  const Figures& whole = report.books.totals.figures;
+  const auto edge = [&](int part) {
+    return std::max(range.from, floor_to(range.from + range.length() * part / kParts, kQuarter));
+  };
+  Query query = report.query;
+  query.by.clear();
+  double sum = 0;
+  for (int part = 0; part < kParts && whole.measured() > 0; ++part) {
+    std::tie(query.from, query.to) =
+        std::pair{edge(part), part + 1 == kParts ? range.to : edge(part + 1)};
+    if (query.from == query.to) continue;
+    const Figures figures = make_books(ledger, query).totals.figures;
+    const double excess = to_hours(figures[Figure::kIdle]) -
+                          *idle_rate(report.books.totals) * to_hours(figures.measured());
+    sum += std::pow(excess / to_hours(whole.measured()), 2);
+  }
+  return sum * kParts / (kParts - 1);
+}
+
+// Chance makes a greater change than this about one time in twenty.
+double least_rate_change(const Comparison& both, Store& store) {
+  constexpr double kStudentsT = 2.2;  // For twelve degrees of freedom.
+  StoredLedger ledger(store.database());
+  return std::max(kLeastRateChange,
+                  kStudentsT * std::sqrt(variance_of_idle_rate(ledger, both.before) +
+                                         variance_of_idle_rate(ledger, both.after)));
+}
+
+void add_books(Comparison& both, double least_change) {
   using enum Contrast::Unit;
   const auto add = [&](std::string_view name, Contrast::Unit unit, auto&& figure) -> Contrast& {
     const auto of = [&](const Report& report) {
@@ -67,17 +100,13 @@ void add_books(Comparison& both) {
   };
   Contrast& idle =
       add("idle_rate", kRatio, [](const Report& report) { return idle_rate(report.books.totals); });
-  idle.turn = turn_of(idle.before, idle.after, kLeastRateChange);
+  idle.turn = turn_of(idle.before, idle.after, least_change);
   add("coverage", kRatio, [](const Report& report) { return coverage(report.books.totals); });
   for (const Account& account : accounts()) {
     if (!is_one_of(account.name, {"installed", "allocated", "idle", "used", "productive"}))
       continue;
     add(account.name, kCards, [&](const Report& report) {
-      const Figures& figures = report.books.totals.figures;
-      const bool known =
-          account.name == "productive"
-              ? figures[Figure::kSmKnown] > 0
-              : is_one_of(account.name, {"installed", "allocated"}) || figures.measured() > 0;
+      const bool known = account.is_known(report.books.totals);
       return known ? to_hours(account.amount(report.books.totals)) / days(report) / 24 : kBlank;
     });
   }
@@ -209,7 +238,7 @@ Comparison make_comparison(Store& store, const Config& config, Query query,
     return make_report(store, config, query, now);
   };
   Comparison both{report_on(earlier, "earlier"), report_on(later, "later")};
-  add_books(both);
+  add_books(both, least_rate_change(both, store));
   add_speeds(both, store.database(), config.rules.slowdown);
   const Figures& then = both.before.books.totals.figures;
   const Figures& since = both.after.books.totals.figures;

@@ -105,6 +105,7 @@ class ConfigReader {
         {"prometheus.ca_file",
          [&, beside_file](Node n) { config.prometheus.ca_file = beside_file(n); }},
         {"prometheus.tenant", [&](Node n) { config.prometheus.tenant = text_of(n); }},
+        {"prometheus.aws_region", [&](Node n) { config.prometheus.aws_region = text_of(n); }},
         {"prometheus.selector", [&](Node n) { config.prometheus.selector = text_of(n); }},
     };
     add_live_settings(settings_, live, path.parent_path());

@@ -102,7 +102,7 @@ void add_those_off(std::vector<SourceState>& states, const LiveConfig& live) {
       "add --slurm; for slurmrestd, set slurm.url too");
   off(live.kubernetes.follow, "kubernetes", "for the server: pods and nodes", "add --kubernetes");
   off(!live.scrape.urls.empty(), "scrape", "for the server: exporters", "add --scrape URL");
-  off(!live.prometheus_url.empty(), "prometheus", "for the server: a Prometheus to follow",
+  off(!live.prometheus_urls.empty(), "prometheus", "for the server: a Prometheus to follow",
       "add --prometheus URL");
   off(!live.redfish.bmcs.empty(), "redfish", "for the server: cards as BMCs see them",
       "set redfish.bmcs");

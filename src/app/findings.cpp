@@ -47,7 +47,7 @@ Span range_of(const Query& query) {
 class Pricer {
  public:
   Pricer(Ledger& ledger, const Terms& terms) : terms_(terms) {
-    for (const Outline& node : ledger.outlines()) pools_[{node.cluster, node.node}] = node.pool;
+    for (const Outline& node : ledger.outlines()) pools_[{node.cluster, node.node}] = node.pools;
   }
 
   std::optional<double> cost_of(const Finding& finding) {
@@ -55,7 +55,8 @@ class Pricer {
       return terms_.has_rates() ? std::optional{0.0} : std::nullopt;
     std::map<std::pair<std::string_view, std::string_view>, double> shares;
     for (const DeviceName& card : finding.cards) {
-      const std::string_view pool = pools_[{finding.cluster, card.node}];
+      const std::string_view pool =
+          pool_at(pools_[{finding.cluster, card.node}], finding.span.from);
       const bool own_pool = !finding.holder.pool.empty() && share_a_pool(finding.holder.pool, pool);
       shares[{own_pool ? finding.holder.pool : pool, card.gpu_model}] += 1;
     }
@@ -71,7 +72,7 @@ class Pricer {
 
  private:
   const Terms& terms_;
-  std::map<std::pair<std::string, std::string>, std::string> pools_;
+  std::map<std::pair<std::string, std::string>, std::vector<PoolSince>> pools_;
 };
 
 // Filters on holders apply to each job of a finding that is of several.

@@ -26,7 +26,7 @@ constexpr Duration kSettlingTime = 90 * kSecond;
 constexpr std::size_t kMostEvents = 200;
 
 Place place_of(const Inventory& node, const Card& card, Time time) {
-  return {node.cluster, node.node, card.index, card.model_at(time), node.pool};
+  return {node.cluster, node.node, card.index, card.model_at(time), pool_at(node.pools, time)};
 }
 
 Json to_json(const Stay& stay, const std::string& cluster) {
@@ -78,6 +78,8 @@ std::string_view state_of(const CardThen& then, bool may_be_held, Time at) {
              : "unallocated";
 }
 
+constexpr Duration kFreshSample = 5 * kMinute;
+
 NodeThen look_at(Database& database, const Inventory& node, std::int64_t id, Time at,
                  const Query& query) {
   const std::vector<Filter>& where = query.where;
@@ -94,7 +96,9 @@ NodeThen look_at(Database& database, const Inventory& node, std::int64_t id, Tim
       std::ranges::any_of(stays, [](const Stay& stay) { return !stay.device.gpu; });
   NodeThen then{&node, id};
   for (const Card& card : node.cards) {
-    if (!covers(card.installed, at)) continue;
+    // A node that only its agent tells of is installed up to its last sample.
+    const Time last = node.caveats.gone > at - kFreshSample ? *node.caveats.gone - Duration{1} : at;
+    if (!covers(card.installed, std::min(at, last))) continue;
     const Place place = place_of(node, card, at);
     CardThen one{&card};
     one.hides_readings = std::ranges::any_of(foreign, [&](const Stay& stay) {

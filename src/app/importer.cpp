@@ -190,10 +190,12 @@ class Importer {
   }
 
   void import_stream(const std::string& shown, const std::string& name, ByteSource& source,
-                     std::uintmax_t size, const ReadOptions& options, Replace replace) {
+                     std::uintmax_t size, ReadOptions options, Replace replace) {
+    options.now = request_.now;
     Import import(database_, name);
     auto watched = std::make_unique<WatchedSource>(source, shown, size);
     const ReadSummary summary = read_input(shown, *watched, options, import);
+    check_nameless(shown, watched->digest(), summary);
     const ImportOutcome outcome = import.commit(
         {summary.format, watched->digest(), describe(options), request_.now}, replace);
     watched.reset();
@@ -203,9 +205,29 @@ class Importer {
           shown +
           ": it corrects no earlier import with the same flags and nodes, so nothing was replaced; "
           "`gputally store imports` lists them all");
+    if (!outcome.earlier_zone.empty())
+      warn(
+          fmt::format("{}: it was imported before with times in {}, and counts once; to correct "
+                      "its zone, add --replace",
+                      shown, outcome.earlier_zone));
     if (outcome.stored && outcome.replaced.empty() && !name.starts_with(kSlurmPrefix))
       warn_of_same_bytes(shown, outcome.same_bytes, target_of_import(describe(options)));
     tell_of(shown, summary, outcome);
+  }
+
+  // Logs of several machines would become one, in which the greatest reading stands.
+  void check_nameless(const std::string& shown, const std::string& digest,
+                      const ReadSummary& summary) {
+    for (const auto& [series, span] : summary.nameless) {
+      for (const NamelessLog& other : nameless_[series]) {
+        if (other.digest != digest && span.within(other.span).length() > Duration{})
+          throw Error(fmt::format("{} and {} name no node, and have the same card at the same time",
+                                  other.name, shown),
+                      "import each with its --node; logs of one machine get the same one");
+      }
+    }
+    for (const auto& [series, span] : summary.nameless)
+      nameless_[series].push_back({shown, digest, span});
   }
 
   void warn_of_same_bytes(const std::string& shown, const std::vector<ImportEntry>& earlier,
@@ -243,7 +265,8 @@ class Importer {
                     options, Replace::kNothing);
     };
     const Span span = span_until(request_.now);
-    import_output(sacct_jobs(cluster, span));
+    check_nothing_hidden();
+    in_allowed_ranges(span, [&](Span part) { import_output(sacct_jobs(cluster, part)); });
     // Jobs alone still give a report, with fewer cards and no outages.
     for (CommandLine command : {scontrol_show("nodes", cluster), sacctmgr_events(cluster, span),
                                 sacctmgr_reservations(cluster, span)}) {
@@ -321,6 +344,12 @@ class Importer {
   const Config& config_;
   const ImportRequest& request_;
   ImportResult result_;
+  struct NamelessLog {
+    std::string name;
+    std::string digest;
+    Span span;
+  };
+  std::map<Series, std::vector<NamelessLog>> nameless_;
   std::set<std::string> warned_;
 };
 

@@ -35,7 +35,7 @@ void follow_all(Workers& workers, Outlet& outlet, const Config& config, const Li
   follow_slurm(following, live.slurm);
   follow_kubernetes(following, live.kubernetes);
   follow_exporters(following, live.scrape);
-  follow_prometheus(following, live.prometheus_url, config.prometheus,
+  follow_prometheus(following, live.prometheus_urls, config.prometheus,
                     {config.token_file, "GPUTALLY_PROMETHEUS_TOKEN"});
   follow_bmcs(following, live.redfish);
 }

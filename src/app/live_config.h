@@ -43,7 +43,7 @@ struct LiveConfig {
 
   SlurmOptions slurm;
   KubernetesOptions kubernetes;
-  std::string prometheus_url;
+  std::vector<std::string> prometheus_urls;
   ScrapeOptions scrape;
   RedfishOptions redfish;
 

@@ -150,7 +150,12 @@ void add_live_settings(Settings& settings, LiveConfig& live, const fs::path& fol
       .path("kubeconfig", live.kubernetes.kubeconfig)
       .text("context", live.kubernetes.context)
       .text("cluster", live.kubernetes.cluster);
-  section("prometheus").url("url", live.prometheus_url);
+  section("prometheus").add("url", live.prometheus_urls, [](Toml node) {
+    std::vector<std::string> urls = node.is_array() ? texts_of(node) : std::vector{text_of(node)};
+    std::erase(urls, "");
+    for (std::string& url : urls) url = checked_url(url);
+    return urls;
+  });
   section("scrape")
       .path("token_file", live.scrape.token.file)
       .path("ca_file", live.scrape.ca_file)

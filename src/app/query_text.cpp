@@ -107,7 +107,7 @@ Query query_from(const QueryText& text, const Config& config, Time now) {
   if (query.by.empty()) query.by.push_back(&key_named("project"));
   for (const std::string& filter : text.where) {
     auto [name, value] = pair_in("--where", filter, "project=vision");
-    query.where.push_back({&key_named(name), std::move(value)});
+    query.where.push_back({&key_named(name), normalized(value)});
   }
   return query;
 }

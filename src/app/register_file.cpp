@@ -107,6 +107,7 @@ OwnerEntry entry_of(Toml node, const Zone& zone) {
 
 std::shared_ptr<const Register> parse_register(std::string text, const std::string& name,
                                                const Zone& zone) {
+  text = normalized(text);
   std::vector<OwnerRule> rules;
   std::vector<OwnerEntry> entries;
   Patterns machines;

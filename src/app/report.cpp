@@ -100,6 +100,20 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
   return report;
 }
 
+bool Account::is_known(const Totals& totals) const {
+  const Figures& figures = totals.figures;
+  const bool of_grades = is_one_of(name, {"productive", "underfilled"});
+  if (of_grades && figures.used() > 0) return figures[Figure::kUngraded] < figures.used();
+  return !(of_grades || is_one_of(name, {"idle", "used", "ungraded"})) || figures.measured() > 0 ||
+         figures.allocated() == 0;
+}
+
+std::string_view Account::note(const Totals& totals) const {
+  if (name != "productive" || !is_known(totals)) return {};
+  return 100 * totals.figures[Figure::kUngraded] > totals.figures.used() ? " (where graded)"
+                                                                         : " (at most)";
+}
+
 std::span<const Account> accounts() { return kAccounts; }
 
 std::optional<double> idle_rate(const Totals& totals) {

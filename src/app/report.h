@@ -75,6 +75,11 @@ std::vector<LossCauses> losses_of(const Totals& totals);
 struct Account {
   std::string_view name;
   Amount (*amount)(const Totals&);
+
+  // Whether its amount says anything. With no telemetry, no used hours is not a finding.
+  [[nodiscard]] bool is_known(const Totals& totals) const;
+  // To follow its name.
+  [[nodiscard]] std::string_view note(const Totals& totals) const;
 };
 // The tree from the top down, then used_outside_jobs.
 std::span<const Account> accounts();

@@ -57,10 +57,11 @@ void add_books(HtmlFile& file, const Report& report) {
   for (std::size_t at = 0; at < kBranches.size(); ++at) {
     const Account& account = accounts()[at];
     const double share = to_hours(account.amount(totals)) / to_hours(totals.installed);
-    tree.push_back({fmt::format("{:{}}{}{}", "", 4 * kBranches[at].first, account.name,
-                                account.name == "productive" ? " (at most)" : ""),
-                    hours(account.amount(totals)), percent(share),
-                    html_bar(share, kBranches[at].second)});
+    const bool known = account.is_known(totals);
+    tree.push_back(
+        {fmt::format("{:{}}{}{}", "", 4 * kBranches[at].first, account.name, account.note(totals)),
+         known ? hours(account.amount(totals)) : "unknown", known ? percent(share) : "",
+         html_bar(share, kBranches[at].second)});
   }
   file.add_table("lrrm", tree);
   std::string summary =

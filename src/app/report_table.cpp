@@ -20,7 +20,6 @@ constexpr int kBarWidth = 24;
 struct Branch {
   std::string_view stem;
   std::string_view colour;
-  std::string_view note;
 };
 
 // In the order of accounts().
@@ -33,7 +32,7 @@ constexpr auto kBranches = std::to_array<Branch>({
     {"      ├─ ", kFaint},
     {"      ├─ ", kLoss},
     {"      └─ ", kWork},
-    {"         ├─ ", kWork, " (at most)"},
+    {"         ├─ ", kWork},
     {"         ├─ ", kLoss},
     {"         └─ ", kFaint},
 });
@@ -112,9 +111,11 @@ class TableRenderer {
       const Account& account = accounts()[at];
       const double share = to_hours(account.amount(totals_)) / to_hours(totals_.installed);
       const std::string_view note =
-          at == 0 && report_.installed_is_lower_bound ? " (at least)" : kBranches[at].note;
+          at == 0 && report_.installed_is_lower_bound ? " (at least)" : account.note(totals_);
+      const bool known = account.is_known(totals_);
       table.add({fmt::format("{}{}{}", kBranches[at].stem, account.name, note),
-                 hours(account.amount(totals_)), percent(share), bar(share, kBarWidth)});
+                 known ? hours(account.amount(totals_)) : "unknown", known ? percent(share) : "",
+                 bar(share, kBarWidth)});
     }
     const std::vector<std::string> lines = table.lines();
     for (std::size_t at = 0; at < lines.size(); ++at)

@@ -60,17 +60,28 @@ void add_identities(Review& review, Ledger& ledger) {
   for (auto& [key, row] : rows) review.identities.push_back(std::move(row));
 }
 
-std::vector<EmptyNode> empty_nodes_in(Ledger& ledger, const Query& query) {
+std::vector<EmptyNode> empty_nodes_in(Ledger& ledger, Query query) {
+  // Outside the data every node would look unused.
+  const Span data = span_of_data(ledger).value_or(Span{});
+  const Span range = data.within({query.from.value_or(data.from), query.to.value_or(data.to)});
+  if (range.empty()) return {};
+  std::tie(query.from, query.to) = Span::fields(range);
   std::map<std::pair<std::string, std::string>, Totals> totals;
   for (const Group& group : make_books(ledger, grouped(query, {"cluster", "node"})).groups)
     totals[{known_name(group.key[0]), known_name(group.key[1])}] = group.totals;
+  query.where.clear();
+  std::set<std::string> with_jobs;
+  for (const Group& group : make_books(ledger, grouped(query, {"cluster"})).groups) {
+    if (group.totals.figures.allocated() > 0) with_jobs.insert(known_name(group.key[0]));
+  }
   std::vector<EmptyNode> nodes;
   for (const Inventory& node : ledger.inventories()) {
     const Totals& own = totals[{node.cluster, node.node}];
     const Figures& figures = own.figures;
     const double available = to_hours(own.available());
     // A job that names no node may have been on any.
-    const bool by_records = node.scheduled && totals[{node.cluster, ""}].figures.allocated() == 0;
+    const bool by_records = node.scheduled && with_jobs.contains(node.cluster) &&
+                            totals[{node.cluster, ""}].figures.allocated() == 0;
     const bool by_telemetry = to_hours(figures[Figure::kPowerKnown]) >= kLeastCoverage * available;
     const Amount may_be_work =
         figures.used() + figures[Figure::kUnmeasured] + figures[Figure::kUsedOutsideJobs];

@@ -71,7 +71,7 @@ struct Flags : QueryText {
   bool serve = false;
   bool no_serve = false;
   std::string sort;
-  std::string prometheus;
+  std::vector<std::string> prometheus;
   std::vector<std::string> scrape;
   std::vector<std::string> command;
   std::string output;

@@ -49,7 +49,10 @@ struct Settings {
     override_with(live.spool, flags.spool);
     override_with(live.collector.node, to_utf8(flags.node));
     override_with(live.collector.cluster, to_utf8(flags.cluster));
-    override_with(live.prometheus_url, checked_url(flags.prometheus));
+    if (!flags.prometheus.empty()) live.prometheus_urls.clear();
+    for (const std::string& url : flags.prometheus)
+      live.prometheus_urls.push_back(checked_url(url));
+    sort_unique(live.prometheus_urls);
     if (!flags.window.empty())
       live.collector.window = checked_length(flags.window, kLongestInterval);
     if (!flags.interval.empty()) live.interval = checked_length(flags.interval, kLongestInterval);

@@ -24,7 +24,7 @@ void add_source_flags(Command& command, Flags& flags) {
   group.add_switch("--kubernetes", flags.kubernetes,
                    "Follow Kubernetes, from inside or by the kubeconfig");
   group.add("--scrape", "URL", flags.scrape, "Scrape an exporter; repeat it for more");
-  group.add("--prometheus", "URL", flags.prometheus, "Follow a Prometheus");
+  group.add("--prometheus", "URL", flags.prometheus, "Follow a Prometheus; repeat it for more");
 }
 
 void add_machine_flags(Command& command, Flags& flags) {

@@ -52,7 +52,10 @@ Collector::Collector(CollectorOptions options, Workers& workers)
 
   watch_cards(kNvidia, workers, [this, cards = std::shared_ptr<NvidiaCards>()](Time now) mutable {
     if (!cards) cards = std::make_shared<NvidiaCards>(options_.nvml_library);
-    std::vector<CardReading> readings = cards->read(now);
+    // If reading fails, NVML is shut down, and starts anew at the next turn.
+    std::shared_ptr<NvidiaCards> in_use = std::exchange(cards, nullptr);
+    std::vector<CardReading> readings = in_use->read(now);
+    cards = std::move(in_use);
     lacks_counters_ = std::ranges::any_of(readings, [](const CardReading& card) {
       return !card.has_counters && !card.series.uuid.empty();
     });

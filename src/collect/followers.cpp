@@ -60,18 +60,30 @@ void follow_slurm(const Following& following, const SlurmOptions& options) {
 
   auto past = [client = SlurmClient(options), &outlet, options]() mutable {
     const Time now = floor_to(clock_now(), kSecond);
+    // What it cannot see now would be missed for good, so it stays where it is.
+    client.check_sees_all_jobs();
     catch_up(
-        outlet, "slurm accounting " + options.cluster, now, options.history, kDay, [&](Span span) {
-          Batch batch = client.past({span.from - kSlurmOverlap, span.to});
-          // The controller's lists tell of those that go on.
-          std::erase_if(batch.outages,
-                        [&](const OutageRecord& outage) { return !outage.to || outage.to > now; });
-          outlet.deliver(batch);
-        });
+        outlet, "slurm accounting " + options.cluster, now, options.history, kDay,
+        [&](Span span) { outlet.deliver(client.past_jobs({span.from - kSlurmOverlap, span.to})); });
     return "read up to " + format_time(now);
   };
-  following.workers.start({"slurm accounting", kPollsForOneOfAccounting * following.interval,
-                           std::move(past), 10 * kMinute});
+  const Duration seldom = kPollsForOneOfAccounting * following.interval;
+  following.workers.start({"slurm accounting", seldom, std::move(past), 10 * kMinute});
+
+  if (!options.url.empty()) return;
+  // A site may keep these from users who may see all jobs, so they fail by themselves.
+  auto events = [client = SlurmClient(options), &outlet, options]() mutable {
+    const Time now = floor_to(clock_now(), kSecond);
+    catch_up(outlet, "slurm events " + options.cluster, now, options.history, kDay, [&](Span span) {
+      Batch batch = client.past_outages({span.from - kSlurmOverlap, span.to});
+      // The controller's lists tell of those that go on.
+      std::erase_if(batch.outages,
+                    [&](const OutageRecord& outage) { return !outage.to || outage.to > now; });
+      outlet.deliver(batch);
+    });
+    return "read up to " + format_time(now);
+  };
+  following.workers.start({"slurm events", seldom, std::move(events), 10 * kMinute});
 }
 
 void follow_exporters(const Following& following, const ScrapeOptions& options) {
@@ -101,30 +113,33 @@ void follow_exporters(const Following& following, const ScrapeOptions& options) 
   }
 }
 
-void follow_prometheus(const Following& following, const std::string& url,
+void follow_prometheus(const Following& following, const std::vector<std::string>& urls,
                        const PrometheusOptions& options, const Secret& token) {
-  if (url.empty()) return;
-  auto pull = [url, options, token, &outlet = following.outlet] {
-    PrometheusOptions signed_in = options;
-    signed_in.token = token.read();
-    PrometheusClient client(url, signed_in);
-    const std::string records = "records of " + client.name();
-    const Time until = floor_to(clock_now() - kPrometheusDelay, kSecond);
-    ReadSummary summary;
-    catch_up(outlet, client.name(), until, 10 * kMinute, 10 * kMinute, [&](Span span) {
-      Batch batch;
-      BatchSink sink(batch);
-      summary = client.pull({span.from - kPrometheusOverlap, span.to}, {}, sink);
-      const std::string lasting = keep_beginnings(batch, outlet.recall(records));
-      outlet.deliver(batch);
-      outlet.remember(records, lasting);
-    });
-    if (summary.samples + summary.jobs + summary.cards == 0)
-      throw Error(client.name() + ": it has no recent GPU metrics",
-                  "check that it scrapes a GPU exporter or kube-state-metrics");
-    return "read up to " + format_time(until);
-  };
-  following.workers.start({"prometheus", 2 * following.interval, std::move(pull), 10 * kMinute});
+  for (const std::string& url : urls) {
+    auto pull = [url, options, token, &outlet = following.outlet] {
+      PrometheusOptions signed_in = options;
+      signed_in.token = token.read();
+      PrometheusClient client(url, signed_in);
+      const std::string records = "records of " + client.name();
+      const Time until = floor_to(clock_now() - kPrometheusDelay, kSecond);
+      ReadSummary summary;
+      catch_up(outlet, client.name(), until, 10 * kMinute, 10 * kMinute, [&](Span span) {
+        Batch batch;
+        BatchSink sink(batch);
+        summary = client.pull({span.from - kPrometheusOverlap, span.to}, {}, sink);
+        const std::string lasting = keep_beginnings(batch, outlet.recall(records));
+        outlet.deliver(batch);
+        outlet.remember(records, lasting);
+      });
+      if (summary.samples + summary.jobs + summary.cards == 0)
+        throw Error(client.name() + ": it has no recent GPU metrics",
+                    "check that it scrapes a GPU exporter or kube-state-metrics");
+      return "read up to " + format_time(until);
+    };
+    following.workers.start(
+        {urls.size() == 1 ? "prometheus" : "prometheus " + without_credentials(url),
+         2 * following.interval, std::move(pull), 10 * kMinute});
+  }
 }
 
 void follow_bmcs(const Following& following, const RedfishOptions& options) {

@@ -30,7 +30,7 @@ struct Following {
 void follow_slurm(const Following& following, const SlurmOptions& options);
 void follow_kubernetes(const Following& following, const KubernetesOptions& options);
 void follow_exporters(const Following& following, const ScrapeOptions& options);
-void follow_prometheus(const Following& following, const std::string& url,
+void follow_prometheus(const Following& following, const std::vector<std::string>& urls,
                        const PrometheusOptions& options, const Secret& token);
 void follow_bmcs(const Following& following, const RedfishOptions& options);
 

@@ -110,6 +110,14 @@ HttpClient::HttpClient(HttpOptions options)
     libcurl().easy_setopt(curl, CURLOPT_USERNAME, options_.user.c_str());
     libcurl().easy_setopt(curl, CURLOPT_PASSWORD, options_.password.c_str());
   }
+  if (!options_.aws_signing.empty())
+    libcurl().easy_setopt(curl, CURLOPT_AWS_SIGV4, options_.aws_signing.c_str());
+  if (!options_.proxy.empty()) libcurl().easy_setopt(curl, CURLOPT_PROXY, options_.proxy.c_str());
+  if (!options_.connect_to.empty()) {
+    detour_.reset(libcurl().slist_append(nullptr, ("::" + options_.connect_to).c_str()),
+                  libcurl().slist_free_all);
+    libcurl().easy_setopt(curl, CURLOPT_CONNECT_TO, detour_.get());
+  }
   if (!options_.unix_socket.empty())
     libcurl().easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, options_.unix_socket.c_str());
   if (options_.http2)
@@ -132,8 +140,12 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   Transfer transfer{curl, request, form ? kLargestFormAnswer : kLargestAnswer};
   libcurl().easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   libcurl().easy_setopt(curl, CURLOPT_HTTPHEADER, lines);
-  libcurl().easy_setopt(curl, CURLOPT_NOPROXY,
-                        is_loopback(authority_of(request.url)) ? "*" : nullptr);
+  libcurl().easy_setopt(
+      curl, CURLOPT_NOPROXY,
+      !options_.proxy.empty() ? ""
+      : is_loopback(options_.connect_to.empty() ? authority_of(request.url) : options_.connect_to)
+          ? "*"
+          : nullptr);
   libcurl().easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
                         static_cast<curl_off_t>(request.body.size()));
   libcurl().easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());

@@ -24,6 +24,10 @@ struct HttpOptions {
   bool insecure = false;  // The user has asked that the server's certificate not be checked.
   std::string user;       // For basic authentication.
   std::string password;
+  std::string aws_signing;  // As "aws:amz:REGION:SERVICE", with the key in `user` and `password`.
+  std::string proxy;
+  std::string
+      connect_to;  // The "host:port" to reach, where the address has the certificate's name.
   std::string unix_socket;
   bool http2 = false;  // From the first byte, as gRPC has it.
   Duration timeout = 3 * kMinute;
@@ -61,6 +65,7 @@ class HttpClient {
 
  private:
   HttpOptions options_;
+  std::shared_ptr<void> detour_;
   std::shared_ptr<void> handle_;
 };
 

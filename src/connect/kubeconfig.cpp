@@ -73,7 +73,9 @@ class Kubeconfig {
  public:
   explicit Kubeconfig(const std::string& paths) {
     for (const fs::path path : split(paths, ":")) {
-      if (path.empty()) continue;
+      // Of a list, kubectl passes over the files that are missing.
+      std::error_code absent;
+      if (path.empty() || (contains(paths, ":") && !fs::exists(path, absent))) continue;
       const std::string text = read_small_file(path);
       try {
         files_.push_back({parse_yaml(text), path.parent_path()});
@@ -98,6 +100,14 @@ class Kubeconfig {
                       .key_pem = user.pem("client-key"),
                       .insecure = cluster.value["insecure-skip-tls-verify"].is_true()}};
     while (server.url.ends_with('/')) server.url.pop_back();
+    server.http.proxy = cluster.value["proxy-url"].text();
+    if (const std::string name = cluster.value["tls-server-name"].text();
+        !name.empty() && server.url.starts_with("https://")) {
+      const std::string authority = authority_of(server.url);
+      const bool has_port = all_digits(authority.substr(authority.rfind(':') + 1));
+      server.http.connect_to = authority + (has_port ? "" : ":443");
+      server.url = "https://" + name + std::string(after(server.url, authority));
+    }
     if (user.value["exec"].has("command")) {
       run_plugin(user.value["exec"], user.folder, server.http);
     } else {

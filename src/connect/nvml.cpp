@@ -10,9 +10,9 @@
 
 #include "connect/nvml_counters.h"
 #include "connect/nvml_processes.h"
-#include "core/catalogue.h"
 #include "core/error.h"
 #include "core/hostlist.h"
+#include "core/partitions.h"
 #include "core/text.h"
 #include "core/xid.h"
 
@@ -27,6 +27,16 @@ constexpr Duration kXidShownFor = kMinute;
 double mebibytes(nvml::Count64 bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
 bool is_gone(int status) { return status == nvml::kGpuIsLost || status == nvml::kResetRequired; }
+
+// After these, as when the driver was reloaded, only a new start of NVML helps.
+void check_session(int status) {
+  for (const int fatal :
+       {nvml::kUninitialized, nvml::kDriverNotLoaded, nvml::kLibraryMismatch, nvml::kGpuNotFound}) {
+    if (status == fatal)
+      throw Error(fmt::format("NVML has lost its driver: status {}", status),
+                  "see whether nvidia-smi works");
+  }
+}
 
 void read_memory(NvmlLibrary& nvml, nvml::Device device, Values& values) {
   nvml::Memory memory{};
@@ -103,6 +113,7 @@ class NvidiaCards::Card {
     nvml::Utilization rates{};
     const int status =
         opened == nvml::kSuccess ? nvml_(nvml::kUtilization, device_, &rates) : nvml::kGpuIsLost;
+    check_session(status);
     gone_ = is_gone(status);
     if (!gone_) {
       card.carved = is_carved();
@@ -304,6 +315,7 @@ void NvidiaCards::take_events() {
 std::vector<CardReading> NvidiaCards::read(Time now) {
   unsigned count = 0;
   const int status = nvml_(nvml::kCount, &count);
+  check_session(status);
   if (status != nvml::kSuccess && cards_.empty())
     throw Error(fmt::format("NVML cannot count the cards: status {}", status),
                 "see whether nvidia-smi works");

@@ -13,6 +13,7 @@ using GpmSample = struct OpaqueGpmSample*;
 using Count64 = unsigned long long;
 
 constexpr int kSuccess = 0;
+constexpr int kUninitialized = 1;
 constexpr int kNotSupported = 3;
 constexpr int kNoPermission = 4;
 constexpr int kNotFound = 6;
@@ -23,6 +24,7 @@ constexpr int kNoSuchFunction = 13;
 constexpr int kGpuIsLost = 15;
 constexpr int kResetRequired = 16;
 constexpr int kLibraryMismatch = 18;
+constexpr int kGpuNotFound = 28;
 
 constexpr unsigned kTextSize = 96;
 constexpr unsigned kNoInstance = 0xffff'ffff;
@@ -150,6 +152,7 @@ struct Function {
 };
 
 constexpr Function<> kInit{"nvmlInit_v2"};
+constexpr Function<> kShutdown{"nvmlShutdown"};
 constexpr Function<char*, unsigned> kDriverVersion{"nvmlSystemGetDriverVersion"};
 constexpr Function<unsigned*> kCount{"nvmlDeviceGetCount_v2"};
 constexpr Function<unsigned, Device*> kHandle{"nvmlDeviceGetHandleByIndex_v2"};

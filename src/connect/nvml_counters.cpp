@@ -29,7 +29,12 @@ constexpr auto kCounters = std::to_array<std::pair<unsigned, Metric>>({
 
 bool GpmCounters::are_on(NvmlLibrary& nvml, nvml::Device card) {
   nvml::GpmSupport support{};
-  return nvml(nvml::kGpmSupport, card, &support) == nvml::kSuccess && support.supported != 0;
+  if (nvml(nvml::kGpmSupport, card, &support) != nvml::kSuccess || support.supported == 0)
+    return false;
+  // A container or a guest may be told that they are supported, and be refused each sample.
+  const GpmCounters trial(nvml);
+  return trial.later_ == nullptr ||
+         nvml(nvml::kTakeGpmSample, card, trial.later_) != nvml::kNoPermission;
 }
 
 GpmCounters::GpmCounters(NvmlLibrary& nvml) : nvml_(nvml) {

@@ -4,11 +4,15 @@
 #include <fmt/format.h>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace gputally {
 
 NvmlLibrary::NvmlLibrary(const std::string& file)
-    : handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    : handle_(dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+  if (const std::string why = handle_ == nullptr ? dlerror() : "";
+      handle_ == nullptr && !(why.starts_with(file) && contains(why, "cannot open")))
+    throw Error("NVIDIA's library does not load: " + why, "install the driver again");
   if (handle_ == nullptr)
     throw Absent("there is no " + file,
                  "for NVIDIA cards, install the driver; in a container, set "
@@ -25,6 +29,8 @@ NvmlLibrary::NvmlLibrary(const std::string& file)
     throw Error("this user may not open NVIDIA's driver", "let it read and write /dev/nvidia*");
   throw Error(fmt::format("NVML did not start: status {}", status), "see whether nvidia-smi works");
 }
+
+NvmlLibrary::~NvmlLibrary() { (*this)(nvml::kShutdown); }
 
 void* NvmlLibrary::find(const char* name) {
   const auto [symbol, is_new] = symbols_.try_emplace(name);

@@ -14,6 +14,9 @@ class NvmlLibrary {
  public:
   // Throws Absent if there is no driver, and Error if there is one that does not work.
   explicit NvmlLibrary(const std::string& file);
+  ~NvmlLibrary();
+  NvmlLibrary(const NvmlLibrary&) = delete;
+  NvmlLibrary& operator=(const NvmlLibrary&) = delete;
 
   // A symbol that this driver lacks is one more status.
   template <class... Arguments>

@@ -45,14 +45,15 @@ bool list(NvmlLibrary& nvml, nvml::Function<nvml::Device, unsigned*, Record*> fu
 
 std::vector<CardProcess> processes_on(NvmlLibrary& nvml, nvml::Device device) {
   std::vector<CardProcess> processes;
-  if (!list(nvml, nvml::kGraphicsV3, device, processes) &&
-      !list(nvml, nvml::kGraphicsV2, device, processes))
+  // Drivers 535.43 to 535.86 write longer records from version 3 than they declare.
+  if (!list(nvml, nvml::kGraphicsV2, device, processes) &&
+      !list(nvml, nvml::kGraphicsV3, device, processes))
     list(nvml, nvml::kGraphicsV1, device, processes);
   std::erase_if(processes, [](const CardProcess& process) {
     return !(process.memory_mib >= kLeastGraphicsMib);
   });
-  if (!list(nvml, nvml::kComputeV3, device, processes) &&
-      !list(nvml, nvml::kComputeV2, device, processes))
+  if (!list(nvml, nvml::kComputeV2, device, processes) &&
+      !list(nvml, nvml::kComputeV3, device, processes))
     list(nvml, nvml::kComputeV1, device, processes);
   return processes;
 }

@@ -5,14 +5,17 @@
 #include <set>
 #include <thread>
 
+#include "connect/files.h"
 #include "core/hostlist.h"
 #include "core/text.h"
+#include "formats/kubernetes/conventions.h"
 #include "formats/telemetry/prometheus_json.h"
 
 namespace gputally {
 namespace {
 
 constexpr int kAttempts = 3;
+constexpr int kAnswersBeforeGrowing = 16;
 constexpr Duration kShortestStep = 30 * kSecond;
 // A pod or node that vanishes at the very end of one span is seen to be gone in the next.
 constexpr Duration kStateOverlap = 10 * kMinute;
@@ -28,21 +31,41 @@ HttpOptions http_options(const std::string& url, const PrometheusOptions& option
     http.password = options.password;
   }
   if (!options.token.empty()) http.headers.emplace_back("Authorization", "Bearer " + options.token);
-  if (!options.tenant.empty()) http.headers.emplace_back("X-Scope-OrgID", options.tenant);
+  for (const char* const header : {"X-Scope-OrgID", "THANOS-TENANT"}) {
+    if (!options.tenant.empty()) http.headers.emplace_back(header, options.tenant);
+  }
+  const std::string host = authority_of(url);
+  const std::string region = options.aws_region.empty() && host.starts_with("aps-workspaces.") &&
+                                     host.ends_with(".amazonaws.com")
+                                 ? std::string(before(after(host, "."), "."))
+                                 : options.aws_region;
+  if (region.empty()) return http;
+  http.aws_signing = "aws:amz:" + region + ":aps";
+  http.user = from_environment("AWS_ACCESS_KEY_ID");
+  http.password = from_environment("AWS_SECRET_ACCESS_KEY");
+  if (http.user.empty() || http.password.empty())
+    throw Error("Amazon's Prometheus takes only signed requests",
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, as by `aws configure "
+                "export-credentials`");
+  if (const std::string session = from_environment("AWS_SESSION_TOKEN"); !session.empty())
+    http.headers.emplace_back("X-Amz-Security-Token", session);
   return http;
 }
 
-std::string name_matcher(const auto& names) {
-  return fmt::format("__name__=~\"{}\"", join({names.begin(), names.end()}, "|"));
-}
+class RefusedPattern : public Error {
+ public:
+  using Error::Error;
+};
 
-std::string gpu_matcher() {
-  std::vector<std::string> names = {std::string(kGpuInfoMetric), std::string(kGpuIndexMetric)};
+std::vector<std::string> names_of(const auto& names) { return {names.begin(), names.end()}; }
+
+std::vector<std::string> gpu_metric_names() {
+  std::vector<std::string> names = names_of(kCardFactMetrics);
   for (const ExporterMetric& metric : exporter_metrics()) {
     names.push_back(
         fmt::format("{}{}", metric.exporter == Exporter::kAmd ? ".*" : "", metric.name));
   }
-  return name_matcher(names);
+  return names;
 }
 
 // Matchers that together match the given values of a label. Any character that a regular expression
@@ -113,6 +136,8 @@ std::optional<std::string> PrometheusClient::ask(const std::string& matchers, Sp
   for (int attempt = 1;; ++attempt) {
     HttpResponse response = http_.post_form(url_ + "/api/v1/query", fields);
     if (response.status == 200) return std::move(response.body);
+    if (matches_names_ && contains(response.body, "unsupported matchtype for the __name__"))
+      throw RefusedPattern(response.body);
     if (asked_too_much(response) && span.length() > kShortestStep) return std::nullopt;
     const bool may_pass = response.status == 0 || response.status == 429 || response.status >= 500;
     if (!may_pass || attempt == kAttempts) throw failure(response);
@@ -120,15 +145,34 @@ std::optional<std::string> PrometheusClient::ask(const std::string& matchers, Sp
   }
 }
 
-void PrometheusClient::query(const std::string& matchers, Span span, Reading& reading,
-                             const Visit& visit) {
+void PrometheusClient::query(const Names& names, const std::string& labels, Span span,
+                             Reading& reading, const Visit& visit) {
+  try {
+    if (matches_names_)
+      return query_matching(fmt::format(R"(__name__=~"{}"{})", join(names, "|"), labels), span,
+                            reading, visit);
+  } catch (const RefusedPattern&) {
+    matches_names_ = false;
+  }
+  for (const std::string& name : names) {
+    const std::string bare(after(name, ".*"));
+    for (const std::string& one : bare.empty() ? Names{name} : Names{bare, "amd_" + bare})
+      query_matching(fmt::format(R"(__name__="{}"{})", one, labels), span, reading, visit);
+  }
+}
+
+void PrometheusClient::query_matching(const std::string& matchers, Span span, Reading& reading,
+                                      const Visit& visit) {
   while (!span.empty()) {
     const Span part = span.within({span.from, span.from + step_});
     std::optional<std::string> body = ask(matchers, part);
     if (!body) {
       step_ = part.length() / 2;
+      answered_ = 0;
       continue;
     }
+    // A refusal may have been for a fault that has passed.
+    if (++answered_ % kAnswersBeforeGrowing == 0) step_ = std::min(2 * step_, kDay);
     StringSource source(std::move(*body));
     TextInput text(source);
     if (!contains(text.head().text, "\"status\"") || !looks_like_json(text.head())) {
@@ -157,20 +201,20 @@ void PrometheusClient::pull_signals(const std::set<std::string>& hosts, Span spa
   constexpr std::string_view kDomainAndPort = "([.:].*)?";
   if (hosts.empty()) return;
   span.from -= kCounterOverlap;
-  query(name_matcher(signal_metric_names("vllm:")), span, reading, add);
+  query(names_of(signal_metric_names("vllm:")), "", span, reading, add);
 
   // node_exporter may be scraped by its address.
   std::set<std::string> instances = hosts;
   for (const std::string& some : value_matchers("nodename", hosts, kDomainAndPort)) {
-    query(name_matcher(std::array{kHostNameMetric}) + "," + some, span, reading,
+    query({std::string(kHostNameMetric)}, "," + some, span, reading,
           [&](const Value& result, Span part) {
             add(result, part);
             instances.insert(short_host_name(result["metric"]["instance"].text()));
           });
   }
   for (const std::string& some : value_matchers("instance", instances, kDomainAndPort))
-    query(name_matcher(signal_metric_names("node_")) + ",mode=~\"|idle|iowait\"," + some, span,
-          reading, add);
+    query(names_of(signal_metric_names("node_")), ",mode=~\"|idle|iowait\"," + some, span, reading,
+          add);
 }
 
 ReadSummary PrometheusClient::pull(Span span, const ReadOptions& options, RecordSink& sink) {
@@ -185,29 +229,32 @@ ReadSummary PrometheusClient::pull(Span span, const ReadOptions& options, Record
     add(result, part);
     const Value& labels = result["metric"];
     const std::string pod = labels.has("exported_pod") ? "exported_pod" : "pod";
-    if (labels["__name__"].text() == kPodRequestsMetric) pods[pod].insert(labels[pod].text());
+    if (is_one_of(labels["__name__"].text(), {kPodRequestsMetric, kPodAnnotationsMetric}))
+      pods[pod].insert(labels[pod].text());
     if (labels["__name__"].text() == kNodeCapacityMetric) nodes.insert(labels["node"].text());
   };
 
   try {
     std::set<std::string> hosts;
-    query(gpu_matcher(), span, reading, [&](const Value& result, Span part) {
+    query(gpu_metric_names(), "", span, reading, [&](const Value& result, Span part) {
       add(result, part);
       hosts.insert(short_host_name(node_of(labels_of_result(result))));
     });
     hosts.erase("");
     pull_signals(hosts, span, reading, add);
     const Span state{span.from - kStateOverlap, span.to};
-    query(name_matcher(std::array{kPodRequestsMetric, kNodeCapacityMetric}) +
-              ",resource=~\"nvidia_com_.*|amd_com_gpu\"",
+    query(names_of(std::array{kPodRequestsMetric, kNodeCapacityMetric}),
+          ",resource=~\"(nvidia|amd)_com_.*|.*(gpu|_tpu|_npu|_mlu|gaudi|neuron|[Aa]scend).*\"",
           state, reading, add_and_note);
+    for (const std::string_view annotation : {kFractionAnnotation, kMemoryAnnotation})
+      query({std::string(kPodAnnotationsMetric)}, fmt::format(R"(,annotation_{}!="")", annotation),
+            state, reading, add_and_note);
     for (const auto& [label, names] : pods) {
       for (const std::string& some : value_matchers(label, names))
-        query(name_matcher(kPodDetailMetrics) + "," + some, state, reading, add);
+        query(names_of(kPodDetailMetrics), "," + some, state, reading, add);
     }
     for (const std::string& some : value_matchers("node", nodes)) {
-      query(name_matcher(kNodeDetailMetrics) + ",condition=~\"|Ready\"," + some, state, reading,
-            add);
+      query(names_of(kNodeDetailMetrics), ",condition=~\"|Ready\"," + some, state, reading, add);
     }
     series.finish();
   } catch (const StoreError&) {

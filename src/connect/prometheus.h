@@ -9,10 +9,11 @@ namespace gputally {
 
 struct PrometheusOptions {
   std::string token;     // Sent as a bearer token.
-  std::string tenant;    // Mimir's X-Scope-OrgID.
+  std::string tenant;    // Of Mimir or Thanos.
   std::string selector;  // More label matchers, such as cluster="a".
   std::string ca_file;
-  std::string password;  // Of the user that the address names.
+  std::string password;    // Of the user that the address names.
+  std::string aws_region;  // To sign requests for. Amazon's own addresses tell it.
 };
 
 // Pulls raw samples through the query API that Prometheus, VictoriaMetrics, Thanos and Mimir share.
@@ -31,7 +32,13 @@ class PrometheusClient {
  private:
   using Visit = std::function<void(const Value&, Span)>;
 
-  void query(const std::string& matchers, Span span, Reading& reading, const Visit& visit);
+  using Names = std::vector<std::string>;
+
+  // A name that starts with ".*" may have any prefix. `labels` are more matchers, each after a
+  // comma.
+  void query(const Names& names, const std::string& labels, Span span, Reading& reading,
+             const Visit& visit);
+  void query_matching(const std::string& matchers, Span span, Reading& reading, const Visit& visit);
   void pull_signals(const std::set<std::string>& hosts, Span span, Reading& reading,
                     const Visit& add);
   // Absent if the server should be asked for less.
@@ -41,7 +48,9 @@ class PrometheusClient {
   std::string name_;
   std::string selector_;
   HttpClient http_;
-  Duration step_ = kDay;  // The longest span that has not overwhelmed the server.
+  Duration step_ = kDay;       // The longest span that has not overwhelmed the server.
+  int answered_ = 0;           // Since the step last changed.
+  bool matches_names_ = true;  // Google's takes no pattern for a name.
 };
 
 }  // namespace gputally

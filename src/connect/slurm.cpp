@@ -1,8 +1,11 @@
 #include "connect/slurm.h"
 
+#include <unistd.h>
+
 #include <utility>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace gputally {
 namespace {
@@ -67,6 +70,44 @@ std::string answer_of(CommandLine command) {
   } catch (const Error& error) {
     if (!is_on_path(program)) throw;
     throw Error(program + ": " + error.what(), "check that " + program + " works for this user");
+  }
+}
+
+void check_nothing_hidden() {
+  const auto answer = [](std::vector<std::string> arguments) {
+    try {
+      return answer_of(in_utc(std::move(arguments), "", ""));
+    } catch (const Error&) {
+      return std::string();  // A site may refuse sacctmgr, and still show all jobs.
+    }
+  };
+  if (geteuid() == 0) return;
+  const std::string user(trim(answer({"id", "-un"})));
+  // slurm.conf's settings come first, but slurmdbd's own decide what sacct shows.
+  const std::string settings(
+      after(answer({"sacctmgr", "show", "config"}), "SlurmDBD configuration"));
+  const auto setting = [&](const std::string& name) {
+    return trim(after(before(after(settings, "\n" + name), "\n"), "="));
+  };
+  if (!contains(setting("PrivateData"), "jobs") || before(setting("SlurmUser"), "(") == user)
+    return;
+  const std::string level = answer({"sacctmgr", "-nP", "show", "user", user, "format=AdminLevel"});
+  if (!contains(level, "Operator") && !contains(level, "Admin"))
+    throw Error(
+        "Slurm's PrivateData hides other users' jobs from " + user,
+        "run `sacctmgr modify user " + user + " set AdminLevel=Operator` as an administrator");
+}
+
+void in_allowed_ranges(Span span, const std::function<void(Span)>& ask) {
+  for (Duration step = span.length(); !span.empty();) {
+    const Span part = span.within({span.from, span.from + step});
+    try {
+      ask(part);
+      span.from = part.to;
+    } catch (const Error& error) {
+      if (!contains(error.what(), "Too wide of a date range") || step < kHour) throw;
+      step = step / kSecond / 2 * kSecond;
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,5 +22,12 @@ CommandLine slurm_command(std::vector<std::string> arguments, const std::string&
 
 // What it prints. Throws Error, naming the program, if it fails or hangs.
 std::string answer_of(CommandLine command);
+
+// Throws if PrivateData hides other users' jobs from this one. sacct then leaves them out in
+// silence.
+void check_nothing_hidden();
+
+// Calls `ask` on the span, and on ever smaller parts of it while MaxQueryTimeRange refuses them.
+void in_allowed_ranges(Span span, const std::function<void(Span)>& ask);
 
 }  // namespace gputally

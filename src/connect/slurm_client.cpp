@@ -80,14 +80,25 @@ Batch SlurmClient::present(Time now) {
   return batch;
 }
 
-Batch SlurmClient::past(Span span) {
+void SlurmClient::check_sees_all_jobs() const {
+  if (options_.url.empty()) check_nothing_hidden();
+}
+
+Batch SlurmClient::past_outages(Span span) {
+  Batch batch;
+  for (const CommandLine& command :
+       {sacctmgr_events(cluster(), span), sacctmgr_reservations(cluster(), span)})
+    add_answer(command.arguments.front(), answer_of(command), {.cluster = cluster()}, batch);
+  return batch;
+}
+
+Batch SlurmClient::past_jobs(Span span) {
   Batch batch;
   const ReadOptions options{.cluster = cluster()};
   if (options_.url.empty()) {
-    for (const CommandLine& command :
-         {sacct_jobs(options_.cluster, span), sacctmgr_events(cluster(), span),
-          sacctmgr_reservations(cluster(), span)})
-      add_answer(command.arguments.front(), answer_of(command), options, batch);
+    in_allowed_ranges(span, [&](Span part) {
+      add_answer("sacct", answer_of(sacct_jobs(options_.cluster, part)), options, batch);
+    });
   } else {
     const auto seconds = [](Time time) {
       return ceil_to(time, kSecond).time_since_epoch() / kSecond;

@@ -28,7 +28,9 @@ class SlurmClient {
   // The jobs, nodes and reservations that the controller has now.
   Batch present(Time now);
   // What accounting has of a span.
-  Batch past(Span span);
+  Batch past_jobs(Span span);
+  Batch past_outages(Span span);  // Only by the commands.
+  void check_sees_all_jobs() const;
 
  private:
   HttpResponse get(const std::string& path);

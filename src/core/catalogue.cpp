@@ -11,14 +11,13 @@ namespace {
 
 struct CardModel {
   std::string_view words;  // All of these are in its name.
-  double watts;
-  double memory_gb;  // Zero where it comes in several sizes.
+  double watts;            // Zero where it is not known.
+  double memory_gb;        // Zero where it comes in several sizes.
   double teraflops = 0;
   double clock_mhz = 0;  // That peak, over its SMs and what each does in a cycle.
   double memory_gb_s = 0;
   double fp32_teraflops = 0;
   double fp64_teraflops = 0;  // On its tensor cores, where they can.
-  int mig_slices = 7;
 };
 
 // The first that matches wins, so a variant stands before its family.
@@ -29,8 +28,8 @@ constexpr std::array kModels = {
     CardModel{"p100", 250, 0},
     CardModel{"t4", 70, 16, 65, 1590, 320, 8.1},
     CardModel{"a10", 150, 24, 125, 1695, 600, 31.2},
-    CardModel{"a30", 165, 24, 165, 1440, 933, 10.3, 10.3, 4},
-    CardModel{"a40", 300, 48},
+    CardModel{"a30", 165, 24, 165, 1440, 933, 10.3, 10.3},
+    CardModel{"a40", 300, 48, 149.7, 0, 696},  // astroC86/gpu-datasheet.
     CardModel{"a100 pcie 40gb", 250, 40, 312, 1410, 1555, 19.5, 19.5},
     CardModel{"a100 pcie", 300, 0, 312, 1410, 1935, 19.5, 19.5},
     CardModel{"a100 40gb", 400, 40, 312, 1410, 1555, 19.5, 19.5},
@@ -46,6 +45,13 @@ constexpr std::array kModels = {
     CardModel{"b200", 1000, 180, 2250, 0, 8000},
     CardModel{"rtx 4090", 450, 24, 165, 2520, 1008, 82.6},
     CardModel{"mi300x", 750, 192, 1307, 2100, 5300},
+    // From citsjtu2020/LLM-Prof, which has no power, and only the SXM forms.
+    CardModel{"a800 sxm4", 0, 80, 312, 0, 2039},
+    CardModel{"h800 pcie", 0, 80},
+    CardModel{"h800", 0, 80, 989, 0, 3350},
+    CardModel{"h20 3e", 0, 141, 148, 0, 4800},
+    CardModel{"h20", 0, 96, 148, 0, 4022},
+    CardModel{"l20", 0, 48, 119.5, 0, 864},
 };
 
 bool has_all_words(std::string_view name, std::string_view wanted) {
@@ -76,7 +82,7 @@ const CardModel* find_model(std::string_view name) {
 
 std::optional<double> rated_watts(std::string_view model) {
   const CardModel* found = find_model(model);
-  return found != nullptr ? std::optional{found->watts} : std::nullopt;
+  return found != nullptr && found->watts > 0 ? std::optional{found->watts} : std::nullopt;
 }
 
 std::optional<double> rated_memory_mib(std::string_view model) {
@@ -104,27 +110,8 @@ bool is_of_type(std::string_view model, std::string_view type) {
   return has_all_words(model, type);
 }
 
-std::string mig_profile_in(std::string_view name) {
-  for (std::size_t at = 0; at + 2 < name.size(); ++at) {
-    // Kubernetes metrics spell the dot as an underscore.
-    const bool slices = name[at] >= '1' && name[at] <= '7' && name[at + 1] == 'g' &&
-                        (name[at + 2] == '.' || name[at + 2] == '_') &&
-                        (at == 0 || !is_digit(name[at - 1]));
-    const std::string_view memory = before(name.substr(at + 3), "gb");
-    if (slices && all_digits(memory) && contains(name.substr(at), "gb")) {
-      return name[at] + ("g." + std::string(memory)) + "gb";
-    }
-  }
-  return {};
-}
-
-std::optional<Share> mig_share(std::string_view profile, std::string_view model) {
-  const std::string name = mig_profile_in(profile);
-  if (name.empty()) return std::nullopt;
-  const CardModel* found = find_model(model);
-  const int by_name = is_one_of(name, {"1g.6gb", "2g.12gb", "4g.24gb"}) ? 4 : 7;
-  const int slices = found != nullptr ? found->mig_slices : by_name;
-  return kWholeCard / slices * std::min(name.front() - '0', slices);
+bool is_half_a_module(std::string_view model) {
+  return contains(model, "MI250") || contains(model, "mi250");
 }
 
 std::string uuid_key(std::string_view uuid) {

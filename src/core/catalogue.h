@@ -4,8 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "core/share.h"
-
 namespace gputally {
 
 // The most that a card of this model draws, whichever way a source spells its name.
@@ -33,10 +31,8 @@ OtherPeaks other_peaks_of(std::string_view model);
 // Whether a scheduler's short type, such as "a100", can mean this model.
 bool is_of_type(std::string_view model, std::string_view type);
 
-// The MIG profile inside a name such as "nvidia.com/mig-1g.10gb" or "a100_3g.20gb"; else empty.
-std::string mig_profile_in(std::string_view name);
-// An instance's share of its card. Only the slices count, since tools disagree on the memory.
-std::optional<Share> mig_share(std::string_view profile, std::string_view model);
+// Whether each card is one of two dies in a module, of which the first reports the power of both.
+bool is_half_a_module(std::string_view model);
 
 // A card's UUID as it compares: exporters drop its prefix and change its case.
 // Empty for a placeholder, such as "N/A" or all zeros.

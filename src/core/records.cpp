@@ -38,4 +38,9 @@ std::string Series::label() const {
   return job.empty() && pid ? short_host_name(node) + ":" + std::to_string(*pid) : job;
 }
 
+bool is_outage_state(std::string_view state) {
+  return std::ranges::count(kOutageCauses, state) > 0 || state == kReservedState ||
+         state == kPoweredDownState;
+}
+
 }  // namespace gputally

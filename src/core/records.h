@@ -20,6 +20,7 @@ namespace gputally {
 constexpr std::string_view kUnitDevice = "device";  // Whatever the node's device plugin offers.
 constexpr std::string_view kUnitShard = "shard";
 constexpr std::string_view kUnitMps = "mps";
+constexpr std::string_view kUnitMib = "mib";  // Of the cards' memory.
 
 // One sight of a job and some of its cards. The records of one run merge.
 struct JobRecord {
@@ -122,12 +123,14 @@ struct CardRecord {
   std::optional<Time> seen;
   std::optional<Time> watched;  // A server has followed its list from then until `seen`.
   std::optional<int> minor;
-  std::optional<int> replicas;  // These three are for each card.
+  std::optional<int> replicas;  // These four are for each card.
   std::optional<int> shards;
   std::optional<int> mps;
+  std::optional<int> memory_mib;
   std::string mig_profile;  // What one device is, where every card is carved alike.
   bool listed = false;      // From a scheduler's complete list of nodes.
   bool observed = false;    // From telemetry, which may not show all of the node's cards.
+  bool cloud = false;       // It is given back whenever it is powered down.
   std::string cluster;
   std::string source;
 
@@ -152,6 +155,8 @@ struct CardRecord {
     visit("cluster", self.cluster);
     visit("source", self.source);
     visit("watched", self.watched);
+    visit("memory_mib", self.memory_mib);
+    visit("cloud", self.cloud);
   }
 };
 
@@ -164,6 +169,10 @@ inline constexpr std::array kOutageCauses = {kFaulty, kDrained, kNotOnboarded, k
 
 // The state of cards that are available, though only to the jobs of one owner.
 constexpr std::string_view kReservedState = "reserved";
+// The state of a node that is switched off. One in a cloud is not installed then.
+constexpr std::string_view kPoweredDownState = "powered_down";
+
+bool is_outage_state(std::string_view state);
 
 // A time when a node, or one of its cards, could take no job, or was reserved.
 struct OutageRecord {

@@ -44,6 +44,8 @@ bool is_utf8(std::string_view text);
 bool is_ascii(std::string_view text);
 std::string to_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code_point);
+// In Unicode form NFC. Text that is not UTF-8 stays as it is.
+std::string normalized(std::string_view text);
 
 // Spells out control characters, so that users' text cannot steer a terminal.
 std::string printable(std::string_view text);

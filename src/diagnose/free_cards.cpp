@@ -29,8 +29,9 @@ std::vector<FreeCard> free_cards(const Inventory& node, const std::vector<Holdin
   std::vector<Spans> usable;
   std::vector<Time> edges;
   for (const Card& card : node.cards) {
-    cards.push_back({.place = {node.cluster, node.node, card.index,
-                               card.model_at(day.to - Duration{1}), node.pool}});
+    cards.push_back(
+        {.place = {node.cluster, node.node, card.index, card.model_at(day.to - Duration{1}),
+                   pool_at(node.pools, day.to - Duration{1})}});
     for (const Span span : usable.emplace_back(available(card, day))) add_edges(edges, span);
     for (const Reservation& reservation : card.reservations) add_edges(edges, reservation.span);
   }

@@ -10,26 +10,12 @@ namespace {
 
 // The first that recognizes an input reads it, so those with the surest signs come first.
 const std::array kFormats = {
-    &kBatches,
-    &kNvidiaSmiXml,
-    &kPrometheusJson,
-    &kKubernetes,
-    &kSlurmJson,
-    &kTrainerState,
-    &kRocmSmi,
-    &kPrometheusText,
-    &kScontrol,
-    &kSacct,
-    &kSacctmgrReservations,
-    &kSacctmgrEvents,
-    &kTrainingLog,
-    &kNvidiaSmiCsv,
-    &kDcgmiDmon,
-    &kSamplesTable,
-    &kRecordTables,
-    &kGrafanaCsv,
-    &kNvidiaSmiDmon,
-    &kSinfo,
+    &kBatches,        &kNvidiaSmiXml, &kPrometheusJson, &kKubernetes,
+    &kSlurmJson,      &kTrainerState, &kRocmSmi,        &kPrometheusText,
+    &kPbsLog,         &kScontrol,     &kSacct,          &kSacctmgrReservations,
+    &kSacctmgrEvents, &kTrainingLog,  &kNvidiaSmiCsv,   &kNvidiaSmiTable,
+    &kGpustat,        &kDcgmiDmon,    &kLongTable,      &kSamplesTable,
+    &kRecordTables,   &kGrafanaCsv,   &kNvidiaSmiDmon,  &kSinfo,
 };
 
 const Format& format_of(const Head& head, const ReadOptions& options) {

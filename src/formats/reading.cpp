@@ -13,7 +13,10 @@ namespace {
 
 constexpr std::size_t kLinesNamed = 10;
 constexpr Duration kLongestRun = 5 * 366 * kDay;
+// A wrong zone moves a time by less than this.
+constexpr Duration kGreatestLead = 2 * kDay;
 constexpr double kMostCardsInJob = 1e6;
+constexpr double kMostMibInJob = 1e9;
 // A few scrapes pasted together are a snapshot. More are a log, whose hours would be lost.
 constexpr std::int64_t kMostRoundsInSnapshot = 5;
 constexpr std::string_view kHowToDate = "date it with --start TIME and --interval 1s";
@@ -75,6 +78,9 @@ void Reading::warn(const std::string& message) {
 
 void Reading::fill_defaults(std::string& cluster, std::string& node, bool needs_node) {
   if (cluster.empty()) cluster = options.cluster;
+  if (cluster != options.cluster && !options.cluster.empty())
+    warn("it names its own cluster, " + quote(cluster) +
+         ", and --cluster does not change that; to rename it, set clusters.aliases");
   if (node.empty()) node = options.node;
   if (node.empty() && needs_node) {
     node = kUnknownName;
@@ -85,15 +91,15 @@ void Reading::fill_defaults(std::string& cluster, std::string& node, bool needs_
 void Reading::add(JobRecord job) {
   if (job.job.empty()) throw BadValue("the job has no id", "give every row one");
   check_order(job.start, job.end);
-  check_length(job);
-  check_count(job.gpus, kMostCardsInJob, "the count of GPUs");
+  check_count(job.gpus, job.unit == kUnitMib ? kMostMibInJob : kMostCardsInJob,
+              "the count of GPUs");
   check_index(job.gpu);
   fill_defaults(job.cluster, job.node, job.start && (job.gpu || !job.uuid.empty()));
   const auto nodes = static_cast<double>(expand_hosts(job.node).size());
-  if (nodes > 0 && !is_one_of(job.unit, {kUnitShard, kUnitMps})) {
+  if (nodes > 0 && !is_one_of(job.unit, {kUnitShard, kUnitMps, kUnitMib})) {
     check_count(job.gpus.value_or(0) / nodes, kMostCardsOnNode, "the count of GPUs on each node");
   }
-  for (const auto& time : {job.submit, job.start, job.end, job.seen}) saw(time);
+  saw(job);
   if (job.gpus == 0) return;
   ++summary_.jobs;
   if (job.end || job.seen) {
@@ -136,6 +142,17 @@ void Reading::add(SignalRecord signal) {
 
 void Reading::saw(std::optional<Time> time) { latest_ = std::max(latest_, time); }
 
+void Reading::saw(const JobRecord& job) {
+  check_length(job);
+  const std::optional<Time> latest = std::max({job.submit, job.start, job.end, job.seen});
+  if (options.now && latest > *options.now + kGreatestLead) {
+    throw BadValue(fmt::format("job {} has the time {}, which has not come yet", quote(job.job),
+                               format_time(*latest)),
+                   "check the clock of the machine that recorded it");
+  }
+  saw(latest);
+}
+
 std::optional<Time> Reading::last_sight() const {
   if (!options.start) return latest_;
   return std::max<std::optional<Time>>(latest_,
@@ -154,10 +171,11 @@ void Reading::end_listing() {
 
 SeriesId Reading::open(Series series) {
   check_index(series.gpu);
+  const bool nameless = series.node.empty() && options.node.empty() && series.uuid.empty();
   fill_defaults(series.cluster, series.node, true);
   const auto [at, is_new] =
       series_ids_.emplace(std::move(series), static_cast<SeriesId>(series_.size()));
-  if (is_new) series_.push_back({.series = &at->first});
+  if (is_new) series_.push_back({.series = &at->first, .nameless = nameless});
   return at->second;
 }
 
@@ -198,6 +216,7 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
                    .source = series.source});
     return;
   }
+  if (open.nameless && !by_round) extend(open.sampled, {*time, *time});
   const SeriesId kept = id_in_sink(id);
   if (by_round && options.interval && std::exchange(open.last_round, round_) != round_) {
     sink_.add(kept, Metric::kSeconds, {*time, to_seconds(*options.interval)});
@@ -234,6 +253,12 @@ ReadSummary Reading::finish() && {
     throw Error(first_damage_->what() + others, first_damage_->remedy());
   }
   check_undated();
+  for (const OpenSeries& open : series_) {
+    if (!open.sampled) continue;
+    const Series& series = *open.series;
+    summary_.nameless[{.gpu = series.gpu, .instance = series.instance, .source = series.source}] =
+        *open.sampled;
+  }
   if (first_damage_) {
     summary_.warnings.push_back(fmt::format(
         "{}; skipped {} (line{} {}{}); {}", first_damage_->what(),

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/records.h"
+#include "core/spans.h"
 #include "formats/text/input.h"
 #include "formats/text/numbers.h"
 #include "formats/text/timestamps.h"
@@ -25,6 +26,7 @@ struct ReadOptions {
   DateOrder date_order = DateOrder::kUnknown;
   DecimalMark decimal_mark = DecimalMark::kUnknown;
   bool strict = false;
+  std::optional<Time> now;  // A job that is dated well after it is set aside.
 };
 
 // The input holds nothing that we read. In a folder, it is passed over.
@@ -41,6 +43,7 @@ struct ReadSummary {
   std::int64_t signals = 0;
   std::int64_t samples = 0;
   std::vector<std::string> warnings;
+  std::map<Series, Span> nameless;  // The cards that have neither a node nor a UUID, and when.
 };
 
 // One pass over one input. It does for every format what is alike in all: fills in defaults,
@@ -79,6 +82,8 @@ class Reading {
 
   // Notes a time at or before which the input was written.
   void saw(std::optional<Time> time);
+  // The same for a job's times. Throws BadValue if they are absurd, since they date the open runs.
+  void saw(const JobRecord& job);
   [[nodiscard]] std::optional<Time> last_sight() const;
   // Ends one listing of jobs: those with no end were last seen at its latest time.
   void end_listing();
@@ -105,6 +110,8 @@ class Reading {
     const Series* series = nullptr;
     std::optional<SeriesId> id;
     std::int64_t last_round = -1;
+    bool nameless = false;
+    std::optional<Span> sampled;
   };
 
   void fill_defaults(std::string& cluster, std::string& node, bool needs_node);

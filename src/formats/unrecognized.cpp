@@ -13,19 +13,35 @@ constexpr std::string_view kLogWithQuery =
     "log with nvidia-smi "
     "--query-gpu=timestamp,index,uuid,name,utilization.gpu,memory.used,power.draw "
     "--format=csv -l 10";
+constexpr std::string_view kLsfToTable =
+    "write its jobs as our jobs table, with the columns job,start,end,node,gpus";
+constexpr std::string_view kWandbToTable =
+    "export one card to a file, and name its columns, as in --map "
+    "time=_timestamp,util=system.gpu.0.gpu";
 constexpr std::string_view kSeeFormats = "`gputally import --help` lists the formats";
 
 struct Relative {
   std::string_view sign;
   std::string_view what;
   std::string_view remedy;
+  std::string_view other_sign;
 };
 
 // Output that people mistake for a format that we read.
 constexpr std::array kRelatives = {
     Relative{"NVSMI LOG", "it holds the text of nvidia-smi -q, which is not read",
              "save nvidia-smi -q -x, or one --query-gpu or dmon section on its own"},
-    Relative{"| NVIDIA-SMI ", "it is nvidia-smi's summary table, which is not read", kLogWithQuery},
+    Relative{"Every ", "it is a recording of a watch screen, which has only what was redrawn",
+             kLogWithQuery, "\x1b["},
+    Relative{"\"JOB_FINISH\"", "it is LSF's accounting log, which is not read", kLsfToTable},
+    Relative{"Job <", "it is from LSF's bjobs or bacct, which is not read", kLsfToTable,
+             ", User <"},
+    Relative{"system.gpu.", "it has system metrics from Weights & Biases, which are not read",
+             kWandbToTable},
+    Relative{"system/gpu.", "it has system metrics from Weights & Biases, which are not read",
+             kWandbToTable},
+    Relative{"\"query_time\"", "it is gpustat's JSON, which is not read",
+             "log gpustat's text, with -cup", "\"gpus\""},
     Relative{"C/G", "it is from nvidia-smi pmon, whose rows are processes and not cards",
              "log with nvidia-smi dmon -o DT"},
     Relative{"connect to host engine",
@@ -108,7 +124,7 @@ void explain_unrecognized(const Head& head, const ReadOptions& options) {
   const std::string_view line = first_line(head);
   if (line.empty()) throw NotData("it is empty", "check the command that wrote it");
   for (const Relative& relative : kRelatives) {
-    if (contains(head.text, relative.sign))
+    if (contains(head.text, relative.sign) && contains(head.text, relative.other_sign))
       throw NotData(std::string(relative.what), std::string(relative.remedy));
   }
   if (looks_like_json(head)) {

@@ -3,7 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "core/catalogue.h"
+#include "core/partitions.h"
+#include "core/text.h"
 
 namespace gputally {
 namespace {
@@ -82,7 +83,10 @@ class SchedulerClaims {
     const bool indexes_stand = labelled.empty() || indexes_add_to(labelled, run);
     const std::vector<std::string> aliases = aliases_of(run);
     std::vector<std::pair<Holding, Share>> unpinned;
-    for (const Claim& claim : run.claims) {
+    const std::string_view outweighed = lesser_unit(run);
+    for (Claim claim : run.claims) {
+      if (!claim.unit.empty() && claim.unit == outweighed) continue;
+      take_as_instances(claim, run);
       Holding holding{.span = run.span,
                       .holder = plan_.holders.size() - 1,
                       .gpu_model = claim.mig_profile.empty() ? claim.gpu_model : "",
@@ -97,7 +101,10 @@ class SchedulerClaims {
         pin(holding, *spot,
             claim.instance ? std::min(holding.share, share_of(*spot, cards_)) : holding.share);
       } else {
-        unpinned.emplace_back(holding, *unit);
+        // Small units are spread evenly over the cards that have the run's label.
+        const bool is_fine = is_one_of(claim.unit, {kUnitMps, kUnitMib}) && !labelled.empty();
+        unpinned.emplace_back(holding,
+                              is_fine ? (holding.share - 1) / std::ssize(labelled) + 1 : *unit);
       }
     }
     for (auto& [holding, unit] : unpinned) pin_by_label(holding, unit, labelled);
@@ -123,6 +130,26 @@ class SchedulerClaims {
     return labelled.size() < run.claims.size() && std::ranges::all_of(labelled, is_named);
   }
 
+  // A pod may be given both memory and compute. It keeps others from the greater share of the two.
+  std::string_view lesser_unit(const Run& run) {
+    if (std::ranges::count(run.claims, kUnitMib, &Claim::unit) == 0) return {};
+    std::map<std::string_view, Share> shares;
+    for (const Claim& claim : run.claims) {
+      Holding holding{.span = run.span};
+      size_up(claim, holding);
+      shares[claim.unit] += holding.share;
+    }
+    return shares[kUnitMib] >= shares[kUnitMps] ? kUnitMps : kUnitMib;
+  }
+
+  // Slurm records a GPU's type only where the site asks it to, and then numbers the instances.
+  void take_as_instances(Claim& claim, const Run& run) const {
+    if (run.queueing.scheduler != "slurm" || !claim.unit.empty() || !claim.mig_profile.empty())
+      return;
+    claim.mig_profile = divisions_.at(run.span.from).mig_profile;
+    if (!claim.mig_profile.empty() && claim.slurm_index) claim.gpu.reset();
+  }
+
   // Sets the holding's share, and returns that of one unit.
   std::optional<Share> size_up(const Claim& claim, Holding& holding) {
     const CardDivision node = divisions_.at(holding.span.from);
@@ -133,8 +160,8 @@ class SchedulerClaims {
       if (profile.empty()) profile = node.mig_profile;
     } else if (claim.unit == kUnitMps) {
       per_card = per_card.value_or(node.mps.value_or(kUsualMpsPerCard));
-    } else if (claim.unit == kUnitShard && !per_card) {
-      per_card = node.shards;
+    } else if (!claim.unit.empty() && !per_card) {
+      per_card = claim.unit == kUnitMib ? node.memory_mib : node.shards;
       caveats_.unsized_shares |= !per_card;
       if (!per_card) return std::nullopt;
     }
@@ -276,8 +303,14 @@ void drop_accounted_labels(NodeRecords& records, const Spans& history) {
   const LabelIndex index(records.traces);
   std::map<const Label*, Spans> accounted;
   for (const Run& run : records.runs) {
-    for (const auto& entry : index.naming(run))
-      accounted[entry.label].push_back(run.span.widened(kLabelLag));
+    // An exporter may go on naming a pod that has finished, for as long as the pod is listed.
+    const bool finished = !run.open && is_one_of(run.holder.state, {"Succeeded", "Failed"});
+    for (const auto& entry : index.naming(run)) {
+      Spans& spans = accounted[entry.label];
+      spans.push_back(run.span.widened(kLabelLag));
+      if (finished)
+        std::ranges::copy(touching(entry.label->spans, run.span), std::back_inserter(spans));
+    }
   }
   for (Trace& trace : records.traces) {
     for (Label& label : trace.labels) {

@@ -21,6 +21,25 @@ auto naming_order(const Host* host) {
                     contains(host->name, "exporter"), host->name.size(), host->name};
 }
 
+// What names no cluster is of the only one that has a name, unless it has another scheduler.
+void join_only_cluster(std::vector<Host>& hosts, const std::string& cluster) {
+  const auto cluster_has = [&](bool HostFacts::* scheduler) {
+    return std::ranges::any_of(
+        hosts, [&](const Host& host) { return !host.cluster.empty() && host.facts.*scheduler; });
+  };
+  const bool slurm = cluster_has(&HostFacts::in_slurm);
+  const bool kubernetes = cluster_has(&HostFacts::in_kubernetes);
+  std::set<std::string> foreign;
+  for (const Host& host : hosts) {
+    const HostFacts& facts = host.facts;
+    if (slurm != kubernetes && facts.in_slurm == kubernetes && facts.in_kubernetes == slurm)
+      foreign.insert(short_host_name(host.name));
+  }
+  for (Host& host : hosts) {
+    if (!foreign.contains(short_host_name(host.name))) host.cluster = cluster;
+  }
+}
+
 void apply_aliases(std::vector<Host>& hosts, const LedgerSettings& settings) {
   std::map<std::string, std::string> nodes;
   for (const Alias& alias : settings.node_aliases) nodes[full_host_name(alias.from)] = alias.to;
@@ -33,8 +52,7 @@ void apply_aliases(std::vector<Host>& hosts, const LedgerSettings& settings) {
     if (cluster != settings.cluster_aliases.end()) host.cluster = cluster->to;
     if (!host.cluster.empty()) clusters.insert(host.cluster);
   }
-  if (clusters.size() != 1) return;
-  for (Host& host : hosts) host.cluster = *clusters.begin();
+  if (clusters.size() == 1) join_only_cluster(hosts, *clusters.begin());
 }
 
 // "gpu1.rack1" and "gpu1.rack2" are two nodes if the same kind of source names both.
@@ -119,7 +137,12 @@ HostFacts facts_of(const NodeRecords& records) {
                   .has_telemetry = !records.traces.empty(),
                   .has_outages = !records.outages.empty(),
                   .cards = static_cast<int>(find_cards(records).size())};
+  const auto note_scheduler = [&](const std::string& source) {
+    facts.in_slurm |= source == "slurm";
+    facts.in_kubernetes |= source == "kubernetes";
+  };
   for (const Run& run : records.runs) {
+    note_scheduler(run.queueing.scheduler);
     if (!run.snapshot) extend(facts.history, run.span);
     for (const Claim& claim : run.claims) facts.uuids.push_back(claim.uuid);
   }
@@ -128,6 +151,7 @@ HostFacts facts_of(const NodeRecords& records) {
      : card.observed           ? facts.has_telemetry
                                : facts.has_cards) = true;
     facts.listed |= card.listed;
+    note_scheduler(card.source);
     facts.uuids.push_back(uuid_key(card.uuid));
   }
   for (const Trace& trace : records.traces) facts.uuids.push_back(trace.device.address.uuid);

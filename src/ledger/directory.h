@@ -21,13 +21,16 @@ struct HostFacts {
   bool has_telemetry = false;
   bool has_bmc = false;
   bool has_outages = false;
+  bool in_slurm = false;
+  bool in_kubernetes = false;
   std::optional<Span> history;  // What its scheduler's history covers.
   std::vector<std::string> uuids;
   int cards = 0;  // That inventories and telemetry know of.
 
   static auto fields(auto& self) {
     return std::tie(self.has_runs, self.has_cards, self.listed, self.has_telemetry, self.has_bmc,
-                    self.has_outages, self.history, self.uuids, self.cards);
+                    self.has_outages, self.in_slurm, self.in_kubernetes, self.history, self.uuids,
+                    self.cards);
   }
 };
 HostFacts facts_of(const NodeRecords& records);
@@ -59,9 +62,11 @@ struct Node {
   Site site;
   bool standalone = false;
   bool burn_in = false;
+  std::optional<Time> delisted;  // When a later list of its scheduler's nodes first lacked it.
 
   static auto fields(auto& self) {
-    return std::tie(self.cluster, self.name, self.hosts, self.site, self.standalone, self.burn_in);
+    return std::tie(self.cluster, self.name, self.hosts, self.site, self.standalone, self.burn_in,
+                    self.delisted);
   }
 };
 

@@ -2,13 +2,39 @@
 
 #include <algorithm>
 
+#include "core/partitions.h"
 #include "core/spans.h"
+#include "ledger/inventory.h"
 
 namespace gputally {
 
+void count_cards_by_telemetry(std::vector<CardRecord>& rows, const std::vector<Trace>& traces) {
+  const auto counts_devices = [](const CardRecord& row) {
+    return row.source == "kubernetes" && row.gpus && !row.replicas && row.mig_profile.empty();
+  };
+  if (std::ranges::none_of(rows, counts_devices) || std::ranges::none_of(traces, &Trace::among_all))
+    return;
+  const std::vector<Card> seen = find_cards({.traces = traces});
+  const auto cards = static_cast<int>(seen.size());
+  // A card that has failed leaves a gap in the indexes, unless it was the last.
+  if (cards == 0 || seen.back().index >= cards) return;
+  std::set<std::string> profiles;
+  for (const Trace& trace : traces) {
+    if (trace.device.instance) profiles.insert(trace.device.mig_profile);
+  }
+  const std::string profile = profiles.size() == 1 ? *profiles.begin() : "";
+  const int carved = instances_per_card(profile, seen.front().model_at(kDistantFuture));
+  for (CardRecord& row : rows) {
+    const int devices = row.gpus.value_or(0);
+    if (!counts_devices(row) || devices <= cards || devices % (cards * carved) != 0) continue;
+    std::tie(row.gpus, row.replicas, row.mig_profile) =
+        std::tuple{cards, devices / (cards * carved), profile};
+  }
+}
+
 Divisions::Divisions(const std::vector<CardRecord>& rows) {
   for (const CardRecord& row : rows) {
-    CardDivision division{row.replicas, row.shards, row.mps, row.mig_profile};
+    CardDivision division{row.replicas, row.shards, row.mps, row.memory_mib, row.mig_profile};
     if (division == CardDivision{}) continue;
     const Time sight = row.seen.value_or(row.from.value_or(kDistantPast));
     rows_.push_back(

@@ -3,6 +3,7 @@
 // How a node's cards were divided among jobs, over time.
 
 #include "core/records.h"
+#include "ledger/trace.h"
 
 namespace gputally {
 
@@ -10,13 +11,18 @@ struct CardDivision {
   std::optional<int> replicas;
   std::optional<int> shards;
   std::optional<int> mps;
+  std::optional<int> memory_mib;
   std::string mig_profile;
 
   auto operator<=>(const CardDivision&) const = default;
   static auto fields(auto& self) {
-    return std::tie(self.replicas, self.shards, self.mps, self.mig_profile);
+    return std::tie(self.replicas, self.shards, self.mps, self.memory_mib, self.mig_profile);
   }
 };
+
+// Kubernetes counts devices. Where nothing says what one is, and a collector that sees every card
+// sees a whole fraction of that count, the hardware wins: the devices are parts of those cards.
+void count_cards_by_telemetry(std::vector<CardRecord>& rows, const std::vector<Trace>& traces);
 
 class Divisions {
  public:

@@ -42,7 +42,8 @@ Gist gist_of(NodeRecords records) {
              .gpu_model = trace.gpu_model,
              .sighted = trace.sighted,
              .labels = one_of(trace.labels),
-             .processes = one_of(trace.processes)};
+             .processes = one_of(trace.processes),
+             .among_all = trace.among_all};
   }
   return {telling_runs(records.runs), join_traces(std::move(records.traces))};
 }

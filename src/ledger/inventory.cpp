@@ -1,6 +1,7 @@
 #include "ledger/inventory.h"
 
 #include "core/catalogue.h"
+#include "core/partitions.h"
 
 namespace gputally {
 namespace {
@@ -16,7 +17,8 @@ struct Sighting {
   std::optional<Time> last_sample;
   bool declared = false;
   bool by_bmc = false;
-  Time there_until;  // No retirement before this ends it.
+  Time there_until;         // No retirement before this ends it.
+  std::optional<int> home;  // The index that it had before it shifted.
   int index = 0;
 };
 
@@ -52,6 +54,32 @@ std::vector<Sighting> single_sightings(const NodeRecords& records) {
   return sightings;
 }
 
+// When a card drops out, the driver moves those after it down. Each keeps its highest index, unless
+// another card had that meanwhile.
+void undo_shifts(std::vector<Sighting>& sightings) {
+  std::map<std::string_view, std::vector<Sighting*>> by_uuid;
+  for (Sighting& one : sightings) {
+    if (one.address.gpu && !one.address.uuid.empty() && !one.declared)
+      by_uuid[one.address.uuid].push_back(&one);
+  }
+  std::multimap<int, std::string_view, std::greater<>> moved;
+  for (const auto& [uuid, own] : by_uuid) {
+    const auto [low, high] =
+        std::ranges::minmax(own, {}, [](const Sighting* s) { return s->address.gpu; });
+    if (low->address.gpu != high->address.gpu) moved.emplace(*high->address.gpu, uuid);
+  }
+  for (const auto& [home, uuid] : moved) {
+    const auto is_in_the_way = [&, home = home, uuid = uuid](const Sighting& other) {
+      return (other.home ? other.home : other.address.gpu) == home && other.address.uuid != uuid &&
+             !other.address.uuid.empty() &&
+             std::ranges::any_of(by_uuid[uuid],
+                                 [&](const Sighting* s) { return s->seen.overlaps(other.seen); });
+    };
+    if (std::ranges::any_of(sightings, is_in_the_way)) continue;
+    for (Sighting* const one : by_uuid[uuid]) one->home = home;
+  }
+}
+
 // A card keeps the index that its source gives, unless its UUID says otherwise: inside a job,
 // every first card is number 0.
 void assign_indexes(std::vector<Sighting>& sightings) {
@@ -69,6 +97,7 @@ void assign_indexes(std::vector<Sighting>& sightings) {
   };
   std::map<Address, Placed> placed;
   const auto place = [&](const Sighting& s) {
+    if (s.home) return *s.home;
     bool taken = false;
     for (const auto& [address, other] : placed) {
       if (s.address.uuid.empty() || address.uuid.empty()) continue;
@@ -233,8 +262,15 @@ const std::string& model_at(const std::vector<ModelSince>& models, Time time) {
   return (later == models.begin() ? *later : *(later - 1)).model;
 }
 
+const std::string& pool_at(const std::vector<PoolSince>& pools, Time time) {
+  static const std::string kNone;
+  const auto later = std::ranges::upper_bound(pools, time, {}, &PoolSince::quarter);
+  return later == pools.begin() ? kNone : (later - 1)->pool;
+}
+
 std::vector<Card> find_cards(const NodeRecords& records) {
   std::vector<Sighting> sightings = single_sightings(records);
+  undo_shifts(sightings);
   assign_indexes(sightings);
   add_counted(sightings, records.cards);
   std::map<int, std::vector<const Sighting*>> by_index;

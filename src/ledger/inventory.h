@@ -25,6 +25,17 @@ struct ModelSince {
 // Empty if there are none. Before the first, it is the first.
 const std::string& model_at(const std::vector<ModelSince>& models, Time time);
 
+struct PoolSince {
+  Time quarter;
+  std::string pool;
+
+  auto operator<=>(const PoolSince&) const = default;
+  static auto fields(auto& self) { return std::tie(self.quarter, self.pool); }
+};
+
+// Empty if there are none. The first is since the distant past.
+const std::string& pool_at(const std::vector<PoolSince>& pools, Time time);
+
 // An XID error at the time that it appeared, or a flag of bad health.
 struct Fault {
   Span span;  // For which the card was out of service. It may be empty, or have no end.
@@ -78,11 +89,12 @@ struct Caveats {
   bool stray_outages = false;      // Some outages are of no known card.
   bool ambiguous_cards = false;    // Two UUIDs were reported at one index.
   std::vector<Time> open_runs;     // The last sight of each run that has no end.
+  std::optional<Time> gone;  // When it went quiet or left the lists, with no record to retire it.
 
   static auto fields(auto& self) {
     return std::tie(self.lower_bound, self.index_unconfirmed, self.index_distrusted,
                     self.unsized_shares, self.unsized_instances, self.unlisted, self.stray_outages,
-                    self.ambiguous_cards, self.open_runs);
+                    self.ambiguous_cards, self.open_runs, self.gone);
   }
 };
 
@@ -91,7 +103,8 @@ struct Caveats {
 struct Inventory {
   std::string cluster;
   std::string node;
-  std::string pool;
+  std::string pool;  // The latest.
+  std::vector<PoolSince> pools;
   std::vector<Card> cards;
   std::optional<Span> data;  // From its first record to its last.
   HostFacts facts;
@@ -99,8 +112,8 @@ struct Inventory {
   bool scheduled = false;  // Its cluster's queue can put jobs on it.
 
   static auto fields(auto& self) {
-    return std::tie(self.cluster, self.node, self.pool, self.cards, self.data, self.facts,
-                    self.caveats, self.scheduled);
+    return std::tie(self.cluster, self.node, self.pool, self.pools, self.cards, self.data,
+                    self.facts, self.caveats, self.scheduled);
   }
 };
 

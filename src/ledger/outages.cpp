@@ -18,42 +18,6 @@ Time end_of_open_outage(Time last_sight, bool by_bmc, const NodeRecords& records
   return back ? last_sight : kDistantFuture;
 }
 
-// One for each outage record. The records of one outage merge, and one with an end wins.
-std::vector<Span> spans_of_outages(const NodeRecords& records) {
-  struct Ends {
-    std::optional<Time> to;
-    std::optional<Time> seen;
-  };
-  std::map<std::tuple<std::optional<int>, Time, bool>, Ends> outages;
-  const auto ends_of = [&](const OutageRecord& record) -> Ends& {
-    return outages[{record.gpu, record.from.value_or(kDistantPast),
-                    record.state == kReservedState}];
-  };
-  for (const OutageRecord& record : records.outages) {
-    Ends& ends = ends_of(record);
-    ends.to = std::max(ends.to, record.to);
-    ends.seen = std::max(ends.seen, record.seen);
-  }
-  // An end that was seen in advance is only planned. A reservation that is deleted gets an earlier.
-  std::map<std::pair<std::optional<Time>, std::string>, Time> planned;
-  for (const OutageRecord& record : records.outages) {
-    if (!record.to || !record.seen) continue;
-    Time& end = planned.try_emplace({record.from, record.reason}, *record.to).first->second;
-    end = std::min(end, *record.to);
-  }
-  std::vector<Span> spans;
-  for (const OutageRecord& record : records.outages) {
-    const Ends& ends = ends_of(record);
-    const Time open_end = ends.seen && !ends.to
-                              ? end_of_open_outage(*ends.seen, record.source == kBmcSource, records)
-                              : kDistantFuture;
-    spans.push_back(
-        {record.from.value_or(kDistantPast), record.to.value_or(ends.to.value_or(open_end))});
-    if (record.to && record.seen) spans.back().to = planned.at({record.from, record.reason});
-  }
-  return spans;
-}
-
 // Cards that the BMC has stopped listing are faulty. The driver numbers the others from 0, so the
 // missing ones are the last.
 void add_lost_to_bmc(std::vector<Card>& cards, const std::vector<CardRecord>& rows) {
@@ -131,6 +95,41 @@ void add_faults(std::vector<Card>& cards, const std::vector<Trace>& traces) {
 }
 
 }  // namespace
+
+std::vector<Span> spans_of_outages(const NodeRecords& records) {
+  struct Ends {
+    std::optional<Time> to;
+    std::optional<Time> seen;
+  };
+  std::map<std::tuple<std::optional<int>, Time, bool>, Ends> outages;
+  const auto ends_of = [&](const OutageRecord& record) -> Ends& {
+    return outages[{record.gpu, record.from.value_or(kDistantPast),
+                    record.state == kReservedState}];
+  };
+  for (const OutageRecord& record : records.outages) {
+    Ends& ends = ends_of(record);
+    ends.to = std::max(ends.to, record.to);
+    ends.seen = std::max(ends.seen, record.seen);
+  }
+  // An end that was seen in advance is only planned. A reservation that is deleted gets an earlier.
+  std::map<std::pair<std::optional<Time>, std::string>, Time> planned;
+  for (const OutageRecord& record : records.outages) {
+    if (!record.to || !record.seen) continue;
+    Time& end = planned.try_emplace({record.from, record.reason}, *record.to).first->second;
+    end = std::min(end, *record.to);
+  }
+  std::vector<Span> spans;
+  for (const OutageRecord& record : records.outages) {
+    const Ends& ends = ends_of(record);
+    const Time open_end = ends.seen && !ends.to
+                              ? end_of_open_outage(*ends.seen, record.source == kBmcSource, records)
+                              : kDistantFuture;
+    spans.push_back(
+        {record.from.value_or(kDistantPast), record.to.value_or(ends.to.value_or(open_end))});
+    if (record.to && record.seen) spans.back().to = planned.at({record.from, record.reason});
+  }
+  return spans;
+}
 
 Spans wakes_that_end_faults(const Trace& trace) {
   const Spans& awake = trace.awake;

@@ -14,7 +14,7 @@ bool continues(const AlikeCards& cards, const Card& next) {
 Outline outline_of(const Inventory& inventory) {
   Outline outline{.cluster = inventory.cluster,
                   .node = inventory.node,
-                  .pool = inventory.pool,
+                  .pools = inventory.pools,
                   .data = inventory.data,
                   .facts = inventory.facts,
                   .caveats = inventory.caveats};

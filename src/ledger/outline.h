@@ -25,14 +25,14 @@ struct AlikeCards {
 struct Outline {
   std::string cluster;
   std::string node;
-  std::string pool;
+  std::vector<PoolSince> pools;
   std::vector<AlikeCards> cards;
   std::optional<Span> data;
   HostFacts facts;  // Without UUIDs.
   Caveats caveats;
 
   static auto fields(auto& self) {
-    return std::tie(self.cluster, self.node, self.pool, self.cards, self.data, self.facts,
+    return std::tie(self.cluster, self.node, self.pools, self.cards, self.data, self.facts,
                     self.caveats);
   }
 };

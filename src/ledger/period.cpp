@@ -52,7 +52,9 @@ std::vector<Trace> unaccounted_traces(NodeRecords records, const PeriodPremises&
       std::ranges::copy(touching(trace.awake, span), std::back_inserter(awake));
     trace.awake = unite(std::move(awake));
     trace.releases = {};
-    if (!premises.has_processes) trace.measured = {};
+    // The last says how long the node was there.
+    if (!premises.has_processes && !trace.measured.empty())
+      trace.measured = {trace.measured.back()};
   }
   return std::move(records.traces);
 }

@@ -7,19 +7,10 @@
 #include "core/text.h"
 #include "ledger/claims.h"
 #include "ledger/outages.h"
+#include "ledger/presence.h"
 
 namespace gputally {
 namespace {
-
-// A node may be in several partitions, and its time that no job holds is in all of them at once.
-std::string pool_of(const std::vector<CardRecord>& rows) {
-  std::vector<std::string> pools;
-  for (const CardRecord& row : rows) {
-    for (const std::string_view pool : split_list(row.pool)) pools.emplace_back(pool);
-  }
-  sort_unique(pools);
-  return join(pools, ",");
-}
 
 // Dates that only a snapshot gives, such as a node's creation years ago, do not stretch a report.
 std::optional<Span> extent_of(const NodeRecords& records, bool has_cards) {
@@ -38,7 +29,8 @@ std::optional<Span> extent_of(const NodeRecords& records, bool has_cards) {
   }
   for (const OutageRecord& row : records.outages) {
     // A reservation may be made for months ahead.
-    if (!has_cards || row.seen || row.state == kReservedState) continue;
+    if (!has_cards || row.seen || row.state == kReservedState || row.state == kPoweredDownState)
+      continue;
     reach(row.from);
     reach(row.to);
   }
@@ -113,6 +105,7 @@ NodeFrame::NodeFrame(const Node& node, NodeRecords records, const LedgerSettings
     : node_(node),
       records_(std::move(records)),
       has_labels_(has_any(&Trace::labels, records_.traces)) {
+  count_cards_by_telemetry(records_.cards, records_.traces);
   const HostFacts facts = facts_of(records_);
   unlisted_ = node.site.has_node_list && !node.standalone && node.name != kUnknownName &&
               (facts.has_telemetry || facts.has_bmc) && !facts.has_cards && !facts.has_runs &&
@@ -154,17 +147,19 @@ Backdrop NodeFrame::finish(Summary all_periods) && {
   records_.traces = join_traces(std::move(all_periods.gist.traces));
   Plan plan{.inventory = {.cluster = node_.cluster,
                           .node = node_.name,
-                          .pool = pool_of(records_.cards),
+                          .pools = pools_over_time(records_.cards),
                           .cards = std::move(premises_.inventory.cards),
                           .facts = facts_of(records_),
                           .caveats = std::move(all_periods.caveats)}};
   Inventory& inventory = plan.inventory;
+  inventory.pool = pool_at(inventory.pools, kDistantFuture);
   const HostFacts& facts = inventory.facts;
   inventory.scheduled =
       !node_.standalone && (facts.has_runs || facts.has_cards || node_.site.has_runs_without_node);
   for (const int index : all_periods.named_cards) inventory.cards.push_back({.index = index});
   if (!node_.name.empty()) install_for_demand(inventory, all_periods.demand);
 
+  end_absent_cards(inventory, records_, node_.delisted);
   drop_accounted_labels(records_, unite({facts.history.value_or(Span{})}));
   hold_by_label(plan, records_);
   Plan labelled{.holders = plan.holders, .holdings = plan.holdings};
@@ -188,15 +183,26 @@ Backdrop NodeFrame::finish(Summary all_periods) && {
 }
 
 void settle_pools(Plan& plan) {
-  const std::vector<std::string_view> pools = split_list(plan.inventory.pool);
-  for (Holder& holder : plan.holders) {
-    const bool foreign = !pools.empty() && std::ranges::count(pools, holder.pool) == 0;
-    if (foreign || holder.pool.empty()) holder.pool = plan.inventory.pool;
+  std::vector<Time> starts(plan.holders.size(), kDistantFuture);
+  for (const Holding& holding : plan.holdings)
+    starts[holding.holder] = std::min(starts[holding.holder], holding.span.from);
+  for (std::size_t at = 0; at < starts.size(); ++at) {
+    std::string& pool = plan.holders[at].pool;
+    const auto has_pool = [&](const PoolSince& one) {
+      return std::ranges::count(split_list(one.pool), pool) > 0;
+    };
+    if (!plan.inventory.pools.empty() && std::ranges::none_of(plan.inventory.pools, has_pool))
+      pool = pool_at(plan.inventory.pools, starts[at]);
   }
 }
 
 Inventory part_of(const Inventory& inventory, Span span) {
-  Inventory part{.cluster = inventory.cluster, .node = inventory.node, .pool = inventory.pool};
+  Inventory part{.cluster = inventory.cluster,
+                 .node = inventory.node,
+                 .pools = {{kDistantPast, pool_at(inventory.pools, span.from)}}};
+  for (const PoolSince& move : inventory.pools) {
+    if (move.quarter > span.from && move.quarter < span.to) part.pools.push_back(move);
+  }
   for (const Card& card : inventory.cards) part.cards.push_back(part_of(card, span));
   return part;
 }

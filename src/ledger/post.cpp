@@ -94,6 +94,7 @@ class Poster {
     std::optional<std::size_t> holder;
     Grade grade = Grade::kExact;
     std::string_view gpu_model;
+    std::string_view pool;
 
     auto operator<=>(const Account&) const = default;
   };
@@ -105,6 +106,7 @@ class Poster {
       for (const Span span : touching(spans, window)) add_edges(changes, span);
     };
     for (const Holding& holding : plan_.holdings) add_edges(changes, holding.span);
+    for (const PoolSince& move : plan_.inventory.pools) changes.push_back(move.quarter);
     for (std::size_t card = 0; card < cards_.size(); ++card) {
       for (const ModelSince& model : cards_[card].models) changes.push_back(model.quarter);
       add(cards_[card].installed);
@@ -282,7 +284,11 @@ class Poster {
 
   [[nodiscard]] Line line_of(const Account& account, Mixed mixed) const {
     const Inventory& node = plan_.inventory;
-    Line line{.place = {node.cluster, node.node, {}, std::string(account.gpu_model), node.pool},
+    Line line{.place = {node.cluster,
+                        node.node,
+                        {},
+                        std::string(account.gpu_model),
+                        std::string(account.pool)},
               .grade = account.grade,
               .mixed = mixed};
     if (account.card) line.place.card = cards_[*account.card].index;
@@ -298,6 +304,7 @@ class Poster {
     for (const auto& [key, sums] : sums_) {
       Account account = key;
       if (account.card) account.gpu_model = cards_[*account.card].model_at(quarter);
+      account.pool = pool_at(plan_.inventory.pools, quarter);
       const Figures figures = sums.close();
       if (figures == Figures{}) continue;
       const auto [line, is_new] =

@@ -200,16 +200,35 @@ void drop_zeros(Timeline& timeline, const Spans& evidently_active, Spans& confli
   add_all(conflicts, faults);
 }
 
-Spans at_full_power(const SampleSet& samples, const Timeline& power, std::string_view model) {
+// It is zero if none is reported.
+double reported_limit(const SampleSet& samples) {
   double reported = 0;
-  double rated = rated_watts(model).value_or(0);
   for (const Samples* one : samples) {
     for (const Point& point : one->of(Metric::kPowerLimit)) {
       if (point.value <= info(Metric::kPowerLimit).greatest)
         reported = std::max(reported, point.value);
     }
+  }
+  return reported;
+}
+
+// A card overshoots its limit for a moment, but never by this much.
+void drop_false_power(Activity& activity, double limit) {
+  constexpr double kGreatestOvershoot = 2;
+  if (limit == 0) return;
+  activity.conflicts =
+      where(activity.power, [&](double watts) { return watts > kGreatestOvershoot * limit; });
+  if (!activity.conflicts.empty()) activity.power = without(activity.power, activity.conflicts);
+}
+
+Spans at_full_power(const SampleSet& samples, const Timeline& power, double reported,
+                    std::string_view model) {
+  double rated = rated_watts(model).value_or(0);
+  for (const Samples* one : samples) {
+    if (is_half_a_module(one->series.gpu_model)) return {};
     rated = std::max(rated, rated_watts(one->series.gpu_model).value_or(0));
   }
+  if (is_half_a_module(model)) return {};
   const double limit = reported > 0 ? reported : rated;
   const double full = limit > 0 ? kFullPower * limit : kMoreThanAnyIdleWatts;
   return where(power, [full](double watts) { return watts >= full; });
@@ -289,7 +308,9 @@ Activity read_activity(const SampleSet& samples, const std::vector<Time>& cuts,
   const bool instance = !samples.empty() && samples.front()->series.instance;
   Activity activity;
   if (!instance) activity.power = read_values(samples, Metric::kPower, cuts);
-  const Spans full_power = at_full_power(samples, activity.power, model);
+  const double limit = reported_limit(samples);
+  drop_false_power(activity, limit);
+  const Spans full_power = at_full_power(samples, activity.power, limit, model);
 
   const auto take = [&](Metric metric) {
     Signal signal = is_lone(samples) && activity.interval > Duration{}

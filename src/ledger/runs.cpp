@@ -68,7 +68,11 @@ std::vector<Group> group_by_run(Time start, const std::vector<JobRecord>& record
         // A job may be moved to another project, but not to another user as well.
         const bool same_owner = compatible(run.holder.project, record.project) ||
                                 compatible(run.holder.user, record.user);
-        if (same_owner && compatible(run.cluster, record.cluster) &&
+        // Two sources may name one user in two ways, but one source does not.
+        const bool other_user = std::ranges::any_of(groups[at].sights, [&](const JobRecord* sight) {
+          return sight->source == record.source && !compatible(sight->user, record.user);
+        });
+        if (same_owner && !other_user && compatible(run.cluster, record.cluster) &&
             compatible(run.raw_id, record.raw_id))
           return at;
       }
@@ -239,6 +243,12 @@ void unify_node_names(std::vector<JobRecord>& records) {
 
 }  // namespace
 
+void normalize_names(JobRecord& record) {
+  for (std::string* const name :
+       {&record.job, &record.tenant, &record.project, &record.user, &record.workload, &record.pool})
+    if (!is_ascii(*name)) *name = normalized(*name);
+}
+
 Holder holder_of(const JobRecord& record) {
   return {record.job,   record.tenant,   record.project,
           record.user,  record.workload, record.job_class,
@@ -262,6 +272,7 @@ void Queueing::absorb(const JobRecord& record) {
 
 std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,
                             const Capacities& capacities) {
+  std::ranges::for_each(records, normalize_names);
   unify_node_names(records);
   std::ranges::sort(records, knows_more);
   std::vector<Run> runs;
@@ -272,6 +283,10 @@ std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,
       const std::string_view unit = record->unit;
       by_kind[{unit == kUnitDevice ? "" : unit, record->mig_profile}].add(*record);
     }
+    // Where a pod's part of each device is known, their count says nothing more.
+    if (by_kind.contains({kUnitMib, ""}) ||
+        (by_kind.contains({kUnitMps, ""}) && group.run.queueing.scheduler == "kubernetes"))
+      by_kind.erase({"", ""});
     std::map<std::string, std::vector<Claim>> by_node;
     for (auto& [kind, statements] : by_kind) statements.state_claims(by_node, capacities);
     for (auto& [node, claims] : by_node) {

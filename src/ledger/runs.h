@@ -73,6 +73,9 @@ struct Run {
   }
 };
 
+// One name may be written in two Unicode forms.
+void normalize_names(JobRecord& record);
+
 Holder holder_of(const JobRecord& record);
 
 // How many cards a node is known to have, by its short name.

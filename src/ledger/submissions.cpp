@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/catalogue.h"
+#include "core/partitions.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -21,6 +21,7 @@ Spans without_lulls(Spans spans) { return bridge(unite(std::move(spans)), kLonge
 // Until a node says what a shard is worth, it is taken to fit wherever anything is free.
 Share cards_in(Share count, std::string_view unit, std::string_view profile,
                std::optional<int> per_card) {
+  if (unit == kUnitMib && !per_card) return kWholeCard / 100;
   const bool unsized = !per_card && is_one_of(unit, {kUnitShard, kUnitMps});
   const Share each = mig_share(profile, "").value_or(kWholeCard) /
                      std::max(per_card.value_or(unsized ? 100 : 1), 1);
@@ -83,6 +84,7 @@ std::vector<Submission> pending_submissions(std::vector<JobRecord> records) {
   };
   std::erase_if(records,
                 [&](const JobRecord& record) { return !record.submit || !last_sight(record); });
+  std::ranges::for_each(records, normalize_names);
   // The latest sight comes last, and has the last word.
   std::ranges::sort(records, {}, [&](const JobRecord& r) {
     return std::tuple_cat(std::tuple{r.end.has_value(), last_sight(r), holder_of(r)},

@@ -142,9 +142,12 @@ class Tallier {
         const auto change =
             std::ranges::upper_bound(cards.models, span.from, {}, &ModelSince::quarter);
         if (change != cards.models.end()) span.to = std::min(span.to, change->quarter);
+        const auto move = std::ranges::upper_bound(node.pools, span.from, {}, &PoolSince::quarter);
+        if (move != node.pools.end()) span.to = std::min(span.to, move->quarter);
         for (int done = 0; done < cards.count; done += at_once) {
-          Buckets* cell = &cell_of({.place = {node.cluster, node.node, cards.first + done,
-                                              model_at(cards.models, span.from), node.pool}});
+          Buckets* cell = &cell_of(
+              {.place = {node.cluster, node.node, cards.first + done,
+                         model_at(cards.models, span.from), pool_at(node.pools, span.from)}});
           count_cards(counted, cell, cards, span, at_once * kWholeCard);
         }
       }

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "core/catalogue.h"
+#include "core/partitions.h"
+#include "core/text.h"
 
 namespace gputally {
 namespace {
@@ -59,9 +61,11 @@ std::vector<Label> find_labels(const SampleSet& samples, Span window) {
   for (const Samples* one : samples) {
     const Series& series = one->series;
     if (series.job.empty()) continue;
-    labelled
-        [{.job = series.job, .project = series.project, .user = series.user, .pool = series.pool}]
-            .push_back(one);
+    labelled[{.job = normalized(series.job),
+              .project = normalized(series.project),
+              .user = normalized(series.user),
+              .pool = normalized(series.pool)}]
+        .push_back(one);
   }
   std::vector<Label> labels;
   for (const auto& [holder, subset] : labelled) {
@@ -76,7 +80,8 @@ std::vector<Label> find_processes(const SampleSet& samples, Span window) {
   for (const Samples* one : samples) {
     const Series& series = one->series;
     if (!series.job.empty() || !series.pid) continue;
-    Spans spans = clip(covered_by(*one), window);
+    const bool of_instants = one->of(Metric::kSeconds).empty();
+    Spans spans = clip(of_instants ? read_label(samples, {one}) : covered_by(*one), window);
     if (!spans.empty())
       processes.push_back({{.job = series.label(), .user = series.user, .workload = series.command},
                            std::move(spans)});
@@ -165,8 +170,11 @@ std::vector<Trace> trace_window(const std::vector<Samples>& samples, Span window
                 .unhealthy = clip(where(read_values(set, Metric::kUnhealthy, {}),
                                         [](double flag) { return flag > 0; }),
                                   window)};
-    for (const Samples* one : set)
+    for (const Samples* one : set) {
       trace.gpu_model = std::max(trace.gpu_model, one->series.gpu_model);
+      trace.among_all |=
+          one->series.source == kAgentSource || contains(one->series.source, "exporter");
+    }
     if (trace.sighted || !trace.measured.empty()) traces.push_back(std::move(trace));
   }
   return traces;
@@ -180,6 +188,7 @@ std::vector<Trace> join_traces(std::vector<Trace> traces) {
     whole.gpu_model = trace.gpu_model;
     if (trace.sighted) extend(whole.sighted, *trace.sighted);
     whole.interval = std::max(whole.interval, trace.interval);
+    whole.among_all |= trace.among_all;
     add_all(whole.measured, trace.measured);
     add_all(whole.awake, trace.awake);
     add_all(whole.releases, trace.releases);

@@ -65,11 +65,12 @@ struct Trace {
   std::vector<Label> processes;  // That are in no job.
   std::vector<XidShown> xids;
   Spans unhealthy;
+  bool among_all = false;  // Its collector reports every card of the node.
 
   static auto fields(auto& self) {
     return std::tie(self.device, self.gpu_model, self.sighted, self.interval, self.measured,
                     self.awake, self.releases, self.labels, self.processes, self.xids,
-                    self.unhealthy);
+                    self.unhealthy, self.among_all);
   }
 };
 

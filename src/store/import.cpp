@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/processor.h"
+#include "core/text.h"
 #include "store/records.h"
 
 namespace gputally {
@@ -28,6 +29,18 @@ std::int64_t add_import(Database& database, const std::string& name) {
   database.run("INSERT INTO imports (id, name) VALUES (?, ?)", depot_of(database).new_import_id(),
                name);
   return database.last_id();
+}
+
+// One dump that is read in two zones would count twice. The zone is the first of the options.
+bool is_same_dump(Database& database, const Provenance& provenance, ImportOutcome& outcome) {
+  const auto earlier = database.column<std::string>("SELECT options FROM imports WHERE content = ?",
+                                                    provenance.content);
+  if (std::ranges::count(earlier, provenance.options) > 0) return true;
+  for (const std::string& options : earlier) {
+    if (after(options, " cluster=") == after(provenance.options, " cluster="))
+      outcome.earlier_zone = before(after(options, "tz="), " cluster=");
+  }
+  return !outcome.earlier_zone.empty();
 }
 
 }  // namespace
@@ -157,23 +170,22 @@ std::vector<ImportEntry> Import::superseded(const Provenance& provenance, Replac
   std::set<std::int64_t> sampled;
   for (const Buffer& buffer : buffers_) sampled.insert(buffer.owner.host);
   const NodeNames nodes = nodes_of_import(database_, id_, sampled);
-  // A dump that failed may have left only its header.
+  // A tool's dump that failed may have only its header. One of our tables may be emptied on
+  // purpose.
+  const bool may_correct = !nodes.empty() || provenance.format.ends_with("table");
   return corrected_by(database_,
                       {.name = name_,
                        .content = provenance.content,
                        .target = target_of_import(provenance.options),
                        .pulled = provenance.pulled},
-                      nodes, replace == Replace::kSameContentOrName && !nodes.empty());
+                      nodes, replace == Replace::kSameContentOrName && may_correct);
 }
 
 ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
   ImportOutcome outcome{.replaced = superseded(provenance, replace)};
   for (const ImportEntry& earlier : outcome.replaced) delete_import(database_, earlier.id);
   if (!provenance.pulled) {
-    outcome.stored =
-        !outcome.replaced.empty() ||
-        !database_.value<bool>("SELECT 1 FROM imports WHERE content = ? AND options = ?",
-                               provenance.content, provenance.options);
+    outcome.stored = !outcome.replaced.empty() || !is_same_dump(database_, provenance, outcome);
     outcome.same_bytes =
         read_imports(database_.query(select_imports("content = ?"), provenance.content));
   }

@@ -31,6 +31,7 @@ struct ImportOutcome {
   bool stored = true;  // False if the same input was already stored.
   std::vector<ImportEntry> replaced;
   std::vector<ImportEntry> same_bytes;  // Earlier imports of them that stay, with other flags.
+  std::string earlier_zone;             // In which it was imported before, if only that differs.
 };
 
 // Writes one input to the store in bounded memory. None of it counts until `commit`, and then all

@@ -71,7 +71,7 @@ void add_card(DayPrints& prints, std::int64_t node, const Card& card) {
 
 void add_nodes(DayPrints& prints, Database& db, const Cluster& cluster) {
   for (const auto& [id, node] : cluster.nodes) {
-    prints.add(fingerprint_of(id, node.pool, node.scheduled), kAllTime);
+    prints.add(fingerprint_of(id, node.pools, node.scheduled), kAllTime);
     for (const Card& card : node.cards) add_card(prints, id, card);
     for (Statement rows = db.query("SELECT day, fingerprint FROM node_days WHERE node = ?", id);
          rows.next();) {

@@ -238,6 +238,8 @@ ALTER TABLE cards ADD COLUMN checksum INTEGER;
 UPDATE cards SET checksum = checksum(
   node, gpu, gpus, uuid, gpu_model, pool, "from", "to", seen, minor, replicas, shards, mps,
   mig_profile, listed, observed, cluster, source, watched);
+ALTER TABLE cards ADD COLUMN memory_mib INTEGER;
+ALTER TABLE cards ADD COLUMN cloud INTEGER;
 ALTER TABLE outages ADD COLUMN checksum INTEGER;
 UPDATE outages SET checksum = checksum(
   node, "from", "to", state, gpu, reason, seen, cluster, source, owner, uuid);

@@ -12,6 +12,7 @@
 #include "core/memory.h"
 #include "store/archive.h"
 #include "store/day_reader.h"
+#include "store/delistings.h"
 #include "store/depot.h"
 #include "store/diagnoser.h"
 #include "store/hostings.h"
@@ -200,7 +201,8 @@ class Settler {
   void settle_nodes() {
     std::vector<Host> hosts = load_hosts();
     std::erase_if(hosts, [&](const Host& host) { return is_guest(host.name, hostings_); });
-    const std::vector<Node> nodes = find_nodes(std::move(hosts), settings_);
+    std::vector<Node> nodes = find_nodes(std::move(hosts), settings_);
+    note_delistings(db_, nodes);
     const auto ids = db_.column<std::int64_t>("SELECT id FROM nodes");
     std::set<std::int64_t> gone(ids.begin(), ids.end());
     std::size_t done = 0;

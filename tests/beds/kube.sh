@@ -101,7 +101,7 @@ up() {
     --client-ca-file="$dir/ca.crt" \
     --token-auth-file="$dir/tokens.csv" --authorization-mode=RBAC --service-account-issuer=kube-bed \
     --service-account-key-file="$dir/accounts.key" --service-account-signing-key-file="$dir/accounts.key" \
-    --disable-admission-plugins=TaintNodesByCondition --feature-gates=WatchList=false
+    --allow-privileged --disable-admission-plugins=TaintNodesByCondition --feature-gates=WatchList=false
   await kubectl get --raw /readyz
 
   local client=(--kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0)

@@ -419,6 +419,23 @@ def test_a_driver_that_does_not_start_is_tried_again(machine, start, status, wor
     assert agent.await_source("nvml")["detail"] == "1 card"
 
 
+def test_a_driver_that_goes_away_is_shown_and_found_again(machine, start):
+    machine.cards("card uuid=GPU-a util=50")
+    hub, agent = start.fleet()
+    agent.await_source("nvml")
+    machine.cards("card uuid=GPU-a util=!18")
+    assert "lost its driver" in agent.await_source("nvml", "failing")["detail"]
+    machine.cards("card uuid=GPU-a util=70")
+    hub.await_cards(lambda cards: cards and cards[0]["readings"].get("util") == 70)
+
+
+def test_a_library_that_does_not_load_is_not_called_absent(machine, start):
+    Path("broken.so").write_text("no library " * 20)
+    machine.settings.write_text(f'[agent]\nnvml_library = "{Path("broken.so").absolute()}"')
+    _, agent = start.fleet()
+    assert "does not load" in agent.await_source("nvml", "failing")["detail"]
+
+
 def test_an_agent_with_no_server_stops_without_an_error(machine, start):
     agent = start("agent")
     agent.stop()

@@ -58,6 +58,15 @@ def test_the_api_server_accepts_the_chart_with_the_least_rights(cluster, reclaim
         )
 
 
+def test_on_gke_the_agent_gets_the_nodes_driver(cluster):
+    text = render(cluster, "off", "agent.driverPath=/home/kubernetes/bin/nvidia")
+    cluster("apply", "--dry-run=server", "-f-", text=text)
+    (agent,) = [one for one in yaml.safe_load_all(text) if one["kind"] == "DaemonSet"]
+    pod = agent["spec"]["template"]["spec"]
+    assert pod["volumes"][0]["hostPath"]["path"] == "/home/kubernetes/bin/nvidia"
+    assert "cloud.google.com/gke-accelerator" in str(pod["affinity"]) and not pod["nodeSelector"]
+
+
 def token_for(key):
     return f"the-token-to-{key}-with"
 

@@ -111,7 +111,22 @@ def test_live_records_are_removed_by_source_node_and_range(start):
 
 
 def test_a_dump_that_has_only_its_header_replaces_nothing():
-    run("import", jobs_of(2))
-    write_table("jobs.csv", "job,start,end,node,gpus", [])
-    assert "nothing was replaced" in run("import", "jobs.csv", "--replace").stderr
+    header = "JobID|Start|End|NodeList|AllocTRES\n"
+    Path("sacct.txt").write_text(f"{header}1|{TEN}|{TEN + 7200}|n1|gres/gpu=1\n")
+    run("import", "sacct.txt")
+    Path("sacct.txt").write_text(header)
+    assert "nothing was replaced" in run("import", "sacct.txt", "--replace").stderr
     assert hours_by("node") == {"n1": 2}
+
+
+def test_one_dump_that_is_read_in_two_zones_counts_once():
+    write_table(
+        "local.csv",
+        "job,start,end,node,gpus",
+        [(1, "2026-03-02T10:00", "2026-03-02T11:00", "n1", 1)],
+    )
+    run("import", "local.csv")
+    assert (
+        "times in UTC, and counts once" in run("import", "local.csv", "--tz", "Asia/Tokyo").stderr
+    )
+    assert hours_by("node") == {"n1": 1}

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from clusters import spec
 from fleets import EVERY_CHANGE, fleet_with_every_loss, plan, scenarios
-from live import exported, mock, seconds_of, wait_until
+from live import exported, free_address, mock, seconds_of, wait_until
 from pytest import approx
 from support import groups, run
 
@@ -169,13 +169,13 @@ def test_slurm_inside_kubernetes_counts_once(cluster, start):
 
 
 def test_certificates_and_plugins_let_it_in_and_a_refusal_is_explained(bed, machine):
-    def doctor(user, status=0, trusted=True):
+    def doctor(user, status=0, trusted=True, **more):
         authority = base64.b64encode((bed / "ca.crt").read_bytes()).decode() if trusted else ""
         server = {"server": "https://127.0.0.1:18043", "certificate-authority-data": authority}
         Path("config").write_text(
             json.dumps(
                 dict(
-                    clusters=[dict(name="c", cluster=server)],
+                    clusters=[dict(name="c", cluster=server | more)],
                     users=[dict(name="u", user=user)],
                     contexts=[dict(name="x", context=dict(cluster="c", user="u"))],
                 )
@@ -192,6 +192,14 @@ def test_certificates_and_plugins_let_it_in_and_a_refusal_is_explained(bed, mach
     assert "ok kubernetes 2 nodes" in doctor(dict(exec=dict(command="echo", args=[credential])))
     assert "401" in doctor(dict(token="wrong"), status=1)
     assert "certificate" in doctor(dict(tokenFile=str(bed / "token")), status=1, trusted=False)
+    admin = dict(tokenFile=str(bed / "token"))
+    assert "certificate" in doctor(admin, status=1, **{"tls-server-name": "other.example"})
+    assert "ok kubernetes" in doctor(
+        admin, **{"tls-server-name": "127.0.0.1", "server": "https://localhost:18043"}
+    )
+    assert "failing kubernetes" in doctor(
+        admin, status=1, **{"proxy-url": f"http://{free_address()}"}
+    )
 
 
 def test_pages_are_joined_and_a_watch_that_is_too_old_leads_to_a_new_list(machine, start):

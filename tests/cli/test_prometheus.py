@@ -5,6 +5,7 @@ import subprocess
 import threading
 import time
 import urllib.error
+import urllib.error
 import urllib.parse
 import urllib.request
 from collections import Counter
@@ -13,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from live import DIRECT, server, wait_until
+from live import DIRECT, mock, server, wait_until
 from support import TEN, figures, groups, report, run, store_folder
 
 START = (int(time.time()) // 3600 - 12) * 3600
@@ -242,3 +243,49 @@ def test_a_queue_sums_its_engines_and_counts_a_repeated_scrape_once(order):
     run("export", "tables")
     rows = csv.DictReader(Path("tables/signals.csv").read_text().splitlines())
     assert Counter((row["name"], row["value"]) for row in rows) == {("queue_depth", "7"): 2000}
+
+
+def forward(request, prometheus):
+    try:
+        answer = DIRECT.open(prometheus + request.path, request.body)
+    except urllib.error.HTTPError as refusal:
+        answer = refusal
+    with answer:
+        return answer.status, answer.read().decode()
+
+
+def test_a_server_that_takes_no_pattern_for_a_name_is_asked_name_by_name(prometheus):
+    def like_googles(request):
+        if "__name__=~" in urllib.parse.unquote(request.body.decode()):
+            return 400, "=~ is an unsupported matchtype for the __name__ label"
+        return forward(request, prometheus)
+
+    with mock(like_googles) as url:
+        check_books(report(url, *RANGE, *BY))
+
+
+def test_requests_to_amazon_are_signed(prometheus, monkeypatch):
+    seen = []
+
+    def like_amazons(request):
+        seen.append((request.headers["Authorization"], request.headers["X-Amz-Security-Token"]))
+        return forward(request, prometheus)
+
+    Path("aws.toml").write_text('prometheus.aws_region = "eu-west-1"')
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID", raising=False)
+    with mock(like_amazons) as url:
+        flags = (url, *RANGE, "--config", "aws.toml")
+        assert "AWS_ACCESS_KEY_ID" in run("report", *flags, status=1).stderr
+        for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN"):
+            monkeypatch.setenv(f"AWS_{name}", f"made-up-{name}")
+        check_books(report(*flags, *BY))
+    for signature, session in seen:
+        assert signature.startswith("AWS4-HMAC-SHA256 Credential=made-up-ACCESS_KEY_ID/")
+        assert "/eu-west-1/aps/aws4_request" in signature and session == "made-up-SESSION_TOKEN"
+
+
+def test_a_server_follows_several(start):
+    with mock(lambda _: (401, "")) as first, mock(lambda _: (403, "")) as second:
+        hub = start.server("--prometheus", first, "--prometheus", second)
+        for url, status in ((first, "401"), (second, "403")):
+            assert status in hub.await_source(f"prometheus {url}", "failing")["detail"]

@@ -1,6 +1,7 @@
 """Files from real tools."""
 
 import csv
+import re
 import statistics
 
 import pytest
@@ -285,3 +286,12 @@ def test_h200_loads_get_their_own_findings(tmp_path):
         ("one_sm", "light_kernels", "waste"),
         ("memory_bound", "memory_bound", "info"),
     }
+
+
+@needs_shared
+def test_a_loop_of_nvidia_smis_table_gives_its_mean_utilization():
+    log = SHARED / "nvidia-smi-captures" / "a40_default_table_loop.log"
+    percents = [int(one) for one in re.findall(r"(\d+)% +Default", log.read_text())]
+    hours = report(log, "--node", "n1", "--strict")["gpu_hours"]
+    mean = sum(percents) / len(percents) / 100
+    assert hours["used"] / hours["installed"] == pytest.approx(mean, abs=0.005)

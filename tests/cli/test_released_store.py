@@ -1,5 +1,6 @@
 """All that a release stored opens whole, and says what that release said of it."""
 
+import csv
 import json
 import subprocess
 from pathlib import Path
@@ -44,7 +45,13 @@ def test_its_books_closed_months_and_logs_are_as_they_were():
 def test_each_of_its_records_comes_back():
     run("export", "tables", *SITE)
     for table in Path("said/tables").iterdir():
-        assert Path("tables", table.name).read_text() == table.read_text()
+        old, new = (
+            list(csv.DictReader(file.read_text().splitlines()))
+            for file in (table, Path("tables", table.name))
+        )
+        assert len(new) == len(old)
+        for then, now in zip(old, new):
+            assert now == dict.fromkeys(now, "") | then, table.name
 
 
 def test_its_spool_is_sent(start):

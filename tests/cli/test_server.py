@@ -104,7 +104,7 @@ def test_the_description_has_every_route_parameter_and_field(register, machine, 
         ("batches", '{"gputally_batch":2}', 422, "upgrade"),
         (
             "batches",
-            '{"gputally_batch":1,"jobs":[{"job":"1","start":"2090-01-01"}]}',
+            '{"gputally_batch":1,"jobs":[{"job":"1","gpus":1,"start":"2090-01-01"}]}',
             422,
             "future",
         ),

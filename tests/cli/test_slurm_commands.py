@@ -1,9 +1,14 @@
 """`import slurm:`, against a real Slurm and against stand-ins for its commands."""
 
+import json
+import os
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
+from live import wait_until
+from other_user import NOBODY
 from support import TEN, command, groups, report, run
 
 
@@ -82,3 +87,37 @@ def test_a_real_cluster(slurm):
     assert books["causes"]["unallocated"]["reserved"] > 0 and books["queue"]["jobs_started"] == 2
     Path("reservations.txt").write_text(slurm("scontrol", "show", "reservation"))
     assert "2 outages" in run("import", "reservations.txt", "--strict").stderr
+
+
+def test_a_real_cluster_that_keeps_things_private(monkeypatch, nobody, request):
+    monkeypatch.setenv("SLURMDBD_SETTINGS", "PrivateData=jobs,events\nMaxQueryTimeRange=1-00:00:00")
+    slurm = request.getfixturevalue("slurm")
+    slurm("sbatch", "--output=/dev/null", "--wrap=sleep 600", "--gres=gpu:a100:3")
+    wait_until(lambda: "RUNNING" in slurm("sacct", "-aXnP", "-oState"))
+    os.mkdir(".store")
+    os.chown(".store", 65534, 65534)
+    line = [*slurm.inside, *NOBODY, nobody.program, "import", "slurm:", "--last", "5d"]
+
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 1 and "PrivateData hides other users' jobs" in done.stderr
+    slurm("sacctmgr", "-i", "add", "user", "nobody", "account=root", "adminlevel=operator")
+    wait_until(lambda: subprocess.run(line).returncode == 0)
+    assert report()["gpu_hours"]["allocated"] > 0
+
+
+def test_a_real_cluster_that_limits_its_queries(monkeypatch, nobody, request):
+    monkeypatch.setenv("SLURMDBD_SETTINGS", "PrivateData=events\nMaxQueryTimeRange=1-00:00:00")
+    slurm = request.getfixturevalue("slurm")
+    slurm("sbatch", "--output=/dev/null", "--wrap=sleep 600", "--gres=gpu:a100:3")
+    wait_until(lambda: int(slurm("sacct", "-aXnP", "-oElapsedRaw") or 0) > 1)
+    os.mkdir(".store")
+    os.chown(".store", 65534, 65534)
+    inside = [*slurm.inside, *NOBODY]
+    assert subprocess.run([*inside, "sacct", "-a", "-Snow-5days"]).returncode != 0
+
+    subprocess.run([*inside, nobody.program, "import", "slurm:", "--last", "5d"], check=True)
+    assert report()["gpu_hours"]["allocated"] > 0
+    doctor = [*inside, nobody.program, "doctor", "--slurm", "--format", "json"]
+    sources = json.loads(subprocess.run(doctor, stdout=subprocess.PIPE).stdout)["sources"]
+    states = {one["name"]: one["state"] for one in sources}
+    assert (states["slurm accounting"], states["slurm events"]) == ("ok", "failing")

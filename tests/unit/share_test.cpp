@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "core/catalogue.h"
+#include "core/partitions.h"
 #include "simulate/random.h"
 
 namespace gputally {

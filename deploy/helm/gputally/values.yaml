@@ -23,7 +23,12 @@ agent:
   enabled: true
   # Such as "nvidia", where that is not the nodes' default runtime.
   runtimeClassName: ""
-  nodeSelector: {nvidia.com/gpu.present: "true"}
+  # It runs on the nodes that have any of these labels, and that meet the selector.
+  gpuNodeLabels: [nvidia.com/gpu.present, cloud.google.com/gke-accelerator]
+  nodeSelector: {}
+  # Where the nodes keep the driver, if no runtime brings it in. On GKE: /home/kubernetes/bin/nvidia.
+  # The agent is then privileged, since nothing else lets it open the cards.
+  driverPath: ""
   tolerations:
     - {key: nvidia.com/gpu, operator: Exists}
   resources:

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "core/catalogue.h"
+#include "core/partitions.h"
 #include "core/text.h"
 
 namespace gputally {

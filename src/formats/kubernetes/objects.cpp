@@ -13,22 +13,32 @@
 namespace gputally {
 namespace {
 
-// Run:ai holds a card with a pod of its own, on behalf of the pods that have fractions of it.
-constexpr std::string_view kReservationLabel = "app.runai.resource.reservation";
-
 constexpr std::string_view kSlinkyHostLabel = "nodeset.slinky.slurm.net/pod-hostname";
 
-constexpr std::array<std::string_view, 7> kGangKeys = {
-    "scheduling.k8s.io/group-name",  "volcano.sh/job-name", "kueue.x-k8s.io/pod-group-name",
-    "scheduling.x-k8s.io/pod-group", "ray.io/cluster",      "training.kubeflow.org/job-name",
-    "jobset.sigs.k8s.io/jobset-name"};
+constexpr auto kGangKeys = std::to_array<std::string_view>(
+    {"scheduling.k8s.io/group-name", "volcano.sh/job-name", "kueue.x-k8s.io/pod-group-name",
+     "scheduling.x-k8s.io/pod-group", "ray.io/cluster", "training.kubeflow.org/job-name",
+     "jobset.sigs.k8s.io/jobset-name", "leaderworkerset.sigs.k8s.io/group-key", "pod-group-name"});
+
+// The API writes 3000 as "3k".
+std::optional<double> quantity_of(const Value& value) {
+  const std::string text = value.text();
+  for (const auto& [suffix, factor] : {std::pair<std::string_view, double>{"k", 1e3},
+                                       {"M", 1e6},
+                                       {"Ki", 0x1p10},
+                                       {"Mi", 0x1p20}}) {
+    const auto number = text.ends_with(suffix) ? to_number(before(text, suffix)) : std::nullopt;
+    if (number) return *number * factor;
+  }
+  return value.number();
+}
 
 Quantities gpu_quantities(const Value& resources) {
   Quantities quantities;
   for (std::size_t i = 0; i < resources.keys.size(); ++i) {
     const std::string name = metric_style(resources.keys[i]);
-    if (!is_gpu_resource(name)) continue;
-    const auto count = resources.items[i].number();
+    if (!is_gpu_resource(name) && !is_gpu_part(name)) continue;
+    const auto count = quantity_of(resources.items[i]);
     if (!count)
       throw BadValue(resources.keys[i] + " is " + quote(resources.items[i].text()),
                      "expected a whole number");
@@ -37,10 +47,24 @@ Quantities gpu_quantities(const Value& resources) {
   return quantities;
 }
 
+double devices_in(const Value& resources) {
+  double devices = 0;
+  for (const auto& [name, count] : gpu_quantities(resources))
+    devices += is_gpu_resource(name) ? count : 0;
+  return devices;
+}
+
+Properties properties_of(const Value& object) {
+  Properties properties;
+  for (std::size_t i = 0; i < object.keys.size(); ++i)
+    properties[metric_style(object.keys[i])] = object.items[i].text();
+  return properties;
+}
+
 Quantities requests_of(const Value& container) {
   Quantities requests = gpu_quantities(container["resources"]["requests"]);
   requests.merge(gpu_quantities(container["resources"]["limits"]));
-  return requests;
+  return summable(std::move(requests));
 }
 
 // What the scheduler sets aside: init containers run one by one, beside the sidecars before them.
@@ -252,23 +276,26 @@ class ObjectReader {
       if (gone > kDistantPast) record.state = "Deleted";
     }
 
-    if (metadata["labels"].has(kReservationLabel)) return;
+    for (const Value& container : pod["spec"]["containers"].items)
+      note_strange(container["resources"]["limits"]);
+    const PodAsk ask{effective_requests(pod["spec"]), properties_of(metadata["labels"]),
+                     properties_of(metadata["annotations"])};
+    if (is_reservation(record, ask.labels)) return;
     if (auto names = DeviceClaims::claims_of(pod); !names.empty())
       claimants_.emplace_back(record, std::move(names));
-    record.gpus = metadata["annotations"]["gpu-fraction"].number();
-    if (record.gpus) {
-      reading_.add(std::move(record));
-    } else {
-      add_pod(reading_, record, effective_requests(pod["spec"]));
+    add_pod(reading_, record, ask);
+  }
+
+  void note_strange(const Value& resources) {
+    for (std::size_t i = 0; i < resources.keys.size(); ++i) {
+      if (is_strange_resource(metric_style(resources.keys[i])) && resources.items[i].text() != "0")
+        warn_of_strange_resource(reading_, resources.keys[i]);
     }
   }
 
   void add_node(const Value& node) {
     const Value& metadata = node["metadata"];
-    Properties labels;
-    for (std::size_t i = 0; i < metadata["labels"].keys.size(); ++i) {
-      labels[metric_style(metadata["labels"].keys[i])] = metadata["labels"].items[i].text();
-    }
+    const Value& status = node["status"];
     CardRecord row{.node = metadata["name"].text(),
                    .from = sight(metadata["creationTimestamp"]),
                    .source = "kubernetes"};
@@ -277,15 +304,17 @@ class ObjectReader {
       row.seen =
           std::max({row.seen, sight(one["lastHeartbeatTime"]), sight(one["lastTransitionTime"])});
     }
-    for (const std::string name : {"cloud_google_com_gke_nodepool", "eks_amazonaws_com_nodegroup",
-                                   "karpenter_sh_nodepool", "kubernetes_azure_com_agentpool"}) {
-      if (row.pool.empty()) row.pool = labels[name];
-    }
-    all_nodes_[row.node] = row;
+    note_strange(status["capacity"]);
     // A node whose cards only DRA offers has no capacity of them.
-    const bool counted = describe_node(row, gpu_quantities(node["status"]["capacity"]), labels);
+    const bool counted =
+        describe_node(row, gpu_quantities(status["capacity"]), properties_of(metadata["labels"]),
+                      properties_of(metadata["annotations"]));
+    all_nodes_[row.node] = row;
     if (!counted && !claims_.offers(row.node)) return;
 
+    if (status.has("allocatable"))
+      add_unallocatable(reading_, row, devices_in(status["capacity"]),
+                        devices_in(status["allocatable"]), {.from = row.seen, .seen = row.seen});
     const Value& ready = condition(node, "Ready");
     if (is_one_of(ready["status"].text(), {"False", "Unknown"})) {
       add_outage(row, kFaulty, sight(ready["lastTransitionTime"]), ready["reason"].text());
@@ -356,7 +385,8 @@ void read_objects(Reading& reading, const std::vector<WatchedObject>& objects) {
 
 bool asks_for_gpus(const Value& pod) {
   const Value& spec = pod["spec"];
-  if (!spec["resourceClaims"].items.empty() || pod["metadata"]["annotations"].has("gpu-fraction"))
+  if (!spec["resourceClaims"].items.empty() ||
+      asks_for_fraction(properties_of(pod["metadata"]["annotations"])))
     return true;
   try {
     return !effective_requests(spec).empty();

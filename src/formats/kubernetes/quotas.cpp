@@ -51,7 +51,7 @@ void add_wait(Reading& reading, const Value& event, const std::vector<const Valu
            .owner = kind + "/" + name,
            .snapshot = true,
            .source = "kubernetes"},
-          wanted);
+          {wanted});
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "formats/kubernetes/state_metrics.h"
 
+#include <deque>
+
 #include "core/spans.h"
 #include "core/text.h"
 
@@ -48,14 +50,86 @@ Spans while_equal(const StateSeries& series, double value) {
   return spans;
 }
 
+// The labels of these series that start so, without that.
+Properties properties_in(const Object& object, std::string_view metric, std::string_view prefix) {
+  Properties properties;
+  for (const StateSeries* series : only(object, metric)) {
+    for (const auto& [name, value] : series->labels) {
+      if (name.starts_with(prefix)) properties[name.substr(prefix.size())] = value;
+    }
+  }
+  return properties;
+}
+
+// Without a UID, the pods that had one name in turn share their series. A new one shows as a new
+// time of creation, or else as a gap in which the nodes went on being listed.
+std::vector<Time> rebirths_of(const Object& pod, const Spans& nodes_listed) {
+  std::vector<Time> times;
+  for (const std::string_view name : {"kube_pod_created", "kube_pod_start_time"}) {
+    for (const StateSeries* series : only(pod, name)) {
+      for (std::size_t at = 1; at < series->points.size(); ++at) {
+        if (series->points[at].value != series->points[at - 1].value)
+          times.push_back(series->points[at - 1].time + Duration{1});
+      }
+    }
+    if (!only(pod, name).empty()) return times;
+  }
+  for (const StateSeries* series : only(pod, kPodRequestsMetric)) {
+    for (const Span gap : series->gaps) {
+      if (2 * overlap(nodes_listed, gap) > gap.length())
+        times.push_back(gap.from + gap.length() / 2);
+    }
+  }
+  return times;
+}
+
+std::deque<StateSeries> part_of(const Object& pod, Span span) {
+  std::deque<StateSeries> part;
+  for (const StateSeries* series : pod) {
+    StateSeries& own = part.emplace_back(*series);
+    std::erase_if(own.points, [&](const Point& point) { return !span.contains(point.time); });
+    if (own.points.empty()) {
+      part.pop_back();
+    } else {
+      own.value = own.points.back().value;
+    }
+  }
+  return part;
+}
+
 class RecordMaker {
  public:
   RecordMaker(Reading& reading, const std::map<std::string, Time>& last_scrapes)
       : reading_(reading), last_scrapes_(last_scrapes) {}
 
+  void add_pods_of(const Object& pod, const Spans& nodes_listed) {
+    std::vector<Time> edges;
+    if (label(*pod.front(), "uid").empty()) edges = rebirths_of(pod, nodes_listed);
+    if (edges.empty()) return add_pod_of(pod);
+    add_edges(edges, kAllTime);
+    sort_unique(edges);
+    for (std::size_t at = 1; at < edges.size(); ++at) {
+      const std::deque<StateSeries> part = part_of(pod, {edges[at - 1], edges[at]});
+      Object one;
+      for (const StateSeries& series : part) one.push_back(&series);
+      add_pod_of(one);
+    }
+  }
+
+  void warn_of_unseen_fractions() const {
+    if (has_reservations_ && !has_fractions_)
+      reading_.warn(
+          "KAI or Run:ai shares cards here, and the pods' fractions are not in it; add "
+          "gpu-fraction, "
+          "gpu-memory and gpu-fraction-num-devices to kube-state-metrics's "
+          "--metric-annotations-allowlist, or import the pods");
+  }
+
   void add_pod_of(const Object& pod) {
-    const Quantities requests = requests_of(pod);
-    if (requests.empty()) return;
+    const PodAsk ask{requests_of(pod), properties_in(pod, "kube_pod_labels", "label_"),
+                     properties_in(pod, kPodAnnotationsMetric, "annotation_")};
+    has_fractions_ |= asks_for_fraction(ask.annotations);
+    if (ask.requests.empty() && !asks_for_fraction(ask.annotations)) return;
     const StateSeries& any = *pod.front();
     JobRecord record{.job = label(any, "pod"),
                      .submit = stated_time(pod, "kube_pod_created"),
@@ -64,6 +138,12 @@ class RecordMaker {
                      .raw_id = label(any, "uid"),
                      .cluster = label(any, "cluster"),
                      .source = "kubernetes"};
+    if (is_reservation(record, ask.labels)) {
+      has_reservations_ = true;
+      return;
+    }
+    for (const auto& [name, value] : ask.labels)
+      record.labels += (record.labels.empty() ? "" : ",") + name + "=" + value;
     Object bound;
     for (const StateSeries* series : pod) {
       const bool names_node = is_one_of(series->name, {kPodRequestsMetric, "kube_pod_info"}) &&
@@ -76,27 +156,22 @@ class RecordMaker {
       }
     }
     if (!bound.empty()) record.node = label(*bound.front(), "node");
-    if (date_pod(record, pod, bound)) add_pod(reading_, record, requests);
+    if (date_pod(record, pod, bound)) add_pod(reading_, record, ask);
   }
 
   void add_node_of(const Object& node) {
     Quantities capacity;
-    Properties labels;
     for (const StateSeries* series : only(node, kNodeCapacityMetric)) {
       double& most = capacity[label(*series, "resource")];
       most = std::max(most, series->value);
-    }
-    for (const StateSeries* series : only(node, "kube_node_labels")) {
-      for (const auto& [name, value] : series->labels)
-        labels[std::string(after(name, "label_"))] = value;
     }
     CardRecord row{.node = label(*node.front(), "node"),
                    .listed = true,
                    .cluster = label(*node.front(), "cluster"),
                    .source = "kubernetes"};
-    if (!describe_node(row, capacity, labels)) return;
-    // Without the node's labels, this says nothing of replicas, and must not outrank what does.
-    if (!labels.contains("nvidia_com_gpu_replicas")) row.replicas.reset();
+    if (!describe_node(row, capacity, properties_in(node, "kube_node_labels", "label_"),
+                       properties_in(node, "kube_node_annotations", "annotation_")))
+      return;
     if (const auto extent = extent_of(node)) {
       row.from =
           std::min(stated_time(node, "kube_node_created").value_or(extent->from), extent->from);
@@ -104,6 +179,7 @@ class RecordMaker {
       if (has_vanished(node)) row.to = extent->to;
     }
     reading_.add(row);
+    add_shortfalls(row, node, capacity);
 
     for (const StateSeries* series : node) {
       const bool cordon = series->name == "kube_node_spec_unschedulable";
@@ -121,15 +197,35 @@ class RecordMaker {
   }
 
  private:
+  // Where a node has several kinds of device, nothing says what part of a card one is.
+  void add_shortfalls(const CardRecord& row, const Object& node, Quantities capacity) {
+    std::erase_if(capacity,
+                  [](const auto& one) { return !is_gpu_resource(one.first) || one.second == 0; });
+    for (const StateSeries* series : only(node, kNodeAllocatableMetric)) {
+      if (capacity.size() != 1 || !capacity.contains(label(*series, "resource"))) continue;
+      const std::vector<Point>& points = series->points;
+      // As with telemetry, a sample speaks up to half-way to its neighbours.
+      const auto edge = [&](std::size_t at) {
+        const Time before = points[at == 0 ? 0 : at - 1].time;
+        return before + (points[std::min(at, points.size() - 1)].time - before) / 2;
+      };
+      for (std::size_t at = 0; at < points.size(); ++at)
+        add_unallocatable(reading_, row, capacity.begin()->second, points[at].value,
+                          {.from = edge(at), .to = edge(at + 1)});
+    }
+  }
+
   // Replicas of kube-state-metrics repeat each container, so containers are counted by name.
   static Quantities requests_of(const Object& pod) {
-    std::map<std::pair<std::string, std::string>, double> containers;
-    for (const StateSeries* series : only(pod, kPodRequestsMetric)) {
-      containers[{label(*series, "resource"), label(*series, "container")}] = series->value;
-    }
+    std::map<std::string, Quantities> containers;
+    for (const StateSeries* series : only(pod, kPodRequestsMetric))
+      containers[label(*series, "container")][label(*series, "resource")] = series->value;
     Quantities requests;
-    for (const auto& [key, count] : containers) requests[key.first] += count;
+    for (const auto& [container, own] : containers) {
+      for (const auto& [resource, count] : summable(own)) requests[resource] += count;
+    }
     for (const StateSeries* series : only(pod, "kube_pod_init_container_resource_requests")) {
+      if (!is_gpu_resource(label(*series, "resource"))) continue;
       double& request = requests[label(*series, "resource")];
       request = std::max(request, series->value);
     }
@@ -189,6 +285,8 @@ class RecordMaker {
 
   Reading& reading_;
   const std::map<std::string, Time>& last_scrapes_;
+  bool has_reservations_ = false;
+  bool has_fractions_ = false;
 };
 
 }  // namespace
@@ -200,9 +298,12 @@ void StateSeries::add(std::optional<Time> time, double reading) {
   const std::size_t count = points.size();
   if (count > 0 && *time > points.back().time) {
     const Duration gap = *time - points.back().time;
+    if (interval > Duration{} && gap > 3 * interval) gaps.push_back({points.back().time, *time});
     interval = interval == Duration{} ? gap : std::min(interval, gap);
-    const bool same =
-        count > 1 && points[count - 1].value == reading && points[count - 2].value == reading;
+    // The samples at a gap's edges stay.
+    const bool same = count > 1 && points[count - 1].value == reading &&
+                      points[count - 2].value == reading &&
+                      (gaps.empty() || gaps.back().to < points.back().time);
     if (same && points[count - 2].time < points[count - 1].time) points.pop_back();
   }
   points.push_back({*time, reading});
@@ -215,7 +316,11 @@ StateSeries* StateMetrics::open(std::string_view name, const Properties& labels)
           0;
   if (!wanted) return nullptr;
   StateSeries series{.name = std::string(name), .labels = labels};
-  if (labels.contains("resource") && !is_gpu_resource(label(series, "resource"))) return nullptr;
+  if (const std::string resource = label(series, "resource");
+      labels.contains("resource") && !is_gpu_resource(resource) && !is_gpu_part(resource)) {
+    if (is_strange_resource(resource)) strange_resources_.insert(resource);
+    return nullptr;
+  }
   if (labels.contains("condition") &&
       (label(series, "condition") != "Ready" || label(series, "status") != "true"))
     return nullptr;
@@ -226,6 +331,7 @@ void StateMetrics::add_records(Reading& reading) {
   std::map<std::vector<std::string>, Object> pods;
   std::map<std::vector<std::string>, Object> nodes;
   std::map<std::string, Time> last_scrapes;
+  Spans nodes_listed;
   for (auto& [labels, series] : series_) {
     std::ranges::stable_sort(series.points, {}, &Point::time);
     const std::string cluster = label(series, "cluster");
@@ -233,13 +339,18 @@ void StateMetrics::add_records(Reading& reading) {
       last_scrapes[cluster] = std::max(last_scrapes[cluster], series.points.back().time);
     if (series.name.starts_with("kube_node_")) {
       nodes[{cluster, label(series, "node")}].push_back(&series);
+      if (const auto extent = extent_of({&series}))
+        add_all(nodes_listed, subtract({*extent}, series.gaps));
     } else {
       pods[{cluster, label(series, "namespace"), label(series, "pod"), label(series, "uid")}]
           .push_back(&series);
     }
   }
   RecordMaker maker(reading, last_scrapes);
-  for (const auto& pod : pods) reading.row([&] { maker.add_pod_of(pod.second); });
+  nodes_listed = unite(std::move(nodes_listed));
+  for (const auto& pod : pods) reading.row([&] { maker.add_pods_of(pod.second, nodes_listed); });
+  maker.warn_of_unseen_fractions();
+  for (const std::string& name : strange_resources_) warn_of_strange_resource(reading, name);
   for (const auto& node : nodes) reading.row([&] { maker.add_node_of(node.second); });
 }
 

@@ -2,14 +2,21 @@
 
 // Turns kube-state-metrics's series, Kubernetes's only history of allocations, into records.
 
+#include <set>
+
+#include "core/spans.h"
 #include "formats/kubernetes/resources.h"
 
 namespace gputally {
 
 constexpr std::string_view kPodRequestsMetric = "kube_pod_container_resource_requests";
 constexpr std::string_view kNodeCapacityMetric = "kube_node_status_capacity";
+constexpr std::string_view kNodeAllocatableMetric = "kube_node_status_allocatable";
+constexpr std::string_view kPodAnnotationsMetric = "kube_pod_annotations";
 // The others that are read: those of a pod that has GPUs, and of such a node.
-constexpr std::array<std::string_view, 8> kPodDetailMetrics = {
+constexpr std::array<std::string_view, 10> kPodDetailMetrics = {
+    "kube_pod_labels",
+    kPodAnnotationsMetric,
     "kube_pod_init_container_resource_requests",
     "kube_pod_info",
     "kube_pod_owner",
@@ -18,15 +25,16 @@ constexpr std::array<std::string_view, 8> kPodDetailMetrics = {
     "kube_pod_status_scheduled_time",
     "kube_pod_start_time",
     "kube_pod_completion_time"};
-constexpr std::array<std::string_view, 4> kNodeDetailMetrics = {
-    "kube_node_labels", "kube_node_created", "kube_node_spec_unschedulable",
-    "kube_node_status_condition"};
+constexpr std::array<std::string_view, 6> kNodeDetailMetrics = {
+    "kube_node_annotations", kNodeAllocatableMetric,         "kube_node_labels",
+    "kube_node_created",     "kube_node_spec_unschedulable", "kube_node_status_condition"};
 
 // The outline of one series.
 struct StateSeries {
   std::string name;
   Properties labels;
   std::vector<Point> points;  // Only the first and last of each stretch with one value.
+  Spans gaps;                 // In which it was not listed, or not scraped.
   Duration interval{};
   double value = 0;
 
@@ -41,6 +49,7 @@ class StateMetrics {
 
  private:
   std::map<Properties, StateSeries> series_;
+  std::set<std::string> strange_resources_;
 };
 
 }  // namespace gputally

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "core/catalogue.h"
 #include "core/error.h"
 #include "core/hostlist.h"
+#include "core/partitions.h"
 #include "core/records.h"
 #include "core/text.h"
 

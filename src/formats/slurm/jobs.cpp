@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <limits>
 #include <optional>
 #include <string_view>
@@ -60,6 +62,31 @@ std::optional<int> nodes_in(std::string_view tres) {
   return std::nullopt;
 }
 
+// The waiting tasks of an array are one row, such as "9_[1-100:2%10]". No more than the limit after
+// its % can want cards at once. A long list is cut short with dots.
+std::vector<std::string> tasks_of(Reading& reading, std::string_view id) {
+  constexpr std::int64_t kMostTasks = 2000;
+  const std::string_view list = before(after(id, "_["), "]");
+  const std::int64_t limit = to_integer(after(list, "%")).value_or(0);
+  std::vector<std::string> tasks;
+  for (const std::string_view range : split(before(list, "%"), ",")) {
+    const std::string_view ends = before(range, ":");
+    const auto first = to_integer(before(ends, "-"));
+    const auto last = contains(ends, "-") ? to_integer(after(ends, "-")) : first;
+    const std::int64_t step = std::max<std::int64_t>(to_integer(after(range, ":")).value_or(1), 1);
+    if (!first || !last || *first < 0) continue;
+    for (std::int64_t taken = 0; *last >= *first && taken <= (*last - *first) / step; ++taken) {
+      if (limit > 0 && std::ssize(tasks) == limit) return tasks;
+      if (std::ssize(tasks) == kMostTasks) {
+        reading.warn("some arrays have over 2,000 waiting tasks, and only that many count");
+        return tasks;
+      }
+      tasks.push_back(fmt::format("{}_{}", before(id, "_"), *first + taken * step));
+    }
+  }
+  return tasks;
+}
+
 std::vector<Gres> asked_for(const SlurmJob& job) {
   std::vector<Gres> total = total_gres(job.gres_per_job);
   if (!total.empty()) return total;
@@ -117,6 +144,8 @@ std::string slurm_job_id(const std::string& raw_id, const std::string& array_id,
                          const std::string& task, const std::string& het_id,
                          const std::string& het_offset) {
   if (all_digits(array_id) && array_id != "0" && all_digits(task)) return array_id + "_" + task;
+  if (all_digits(array_id) && array_id != "0" && !task.empty() && is_digit(task.front()))
+    return array_id + "_[" + task + "]";
   if (all_digits(het_id) && het_id != "0" && all_digits(het_offset))
     return het_id + "+" + het_offset;
   return raw_id;
@@ -134,7 +163,7 @@ void add_slurm_job(Reading& reading, SlurmJob job) {
     record.node_count = nodes_in(job.requested.empty() ? job.allocated : job.requested);
   if (record.start && !record.end && job.held_for)
     record.seen = plausible(*record.start + *job.held_for, "Elapsed");
-  for (const auto& time : {record.submit, record.start, record.end, record.seen}) reading.saw(time);
+  reading.saw(record);
 
   std::vector<JobRecord> rows;
   if (!record.start) job.details.clear();
@@ -151,7 +180,15 @@ void add_slurm_job(Reading& reading, SlurmJob job) {
   if (!rows.empty()) total.clear();
   for (const Gres& gres : total)
     rows.push_back(holding(record, gres, record.start ? job.nodes : ""));
-  for (JobRecord& row : rows) reading.add(std::move(row));
+  const std::vector<std::string> tasks =
+      record.start || rows.empty() ? std::vector<std::string>{} : tasks_of(reading, record.job);
+  for (JobRecord& row : rows) {
+    for (const std::string& task : tasks) {
+      std::tie(row.job, row.raw_id) = std::pair{task, ""};
+      reading.add(row);
+    }
+    if (tasks.empty()) reading.add(std::move(row));
+  }
 }
 
 void warn_if_no_gpu_jobs(Reading& reading) {

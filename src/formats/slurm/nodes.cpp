@@ -1,5 +1,5 @@
-#include "core/catalogue.h"
 #include "core/hostlist.h"
+#include "core/partitions.h"
 #include "core/spans.h"
 #include "core/text.h"
 #include "formats/slurm/gres.h"
@@ -8,27 +8,37 @@
 namespace gputally {
 namespace {
 
-// A cloud node that is powered down has been given back.
-bool is_released(std::string_view state) {
-  const std::string words = lowercase(state);
-  return contains(words, "cloud") && (contains(words, "powered_down") || words.ends_with('~'));
+bool is_in_cloud(std::string_view state) { return contains(lowercase(state), "cloud"); }
+
+// How many of each profile it offers. Whole cards have none.
+std::map<std::string, double> devices_in(const std::vector<Gres>& all) {
+  std::map<std::string, double> counts;
+  for (const Gres& gres : all) {
+    if (gres.unit.empty() && gres.count > 0) counts[gres.mig_profile] += gres.count;
+  }
+  return counts;
 }
 
 // The model of each card. MIG instances show only the least number of cards that could hold them.
 std::vector<std::string> cards_in(const std::vector<Gres>& all) {
   std::vector<std::string> models;
-  Share carved = 0;
+  std::string carved_type;
   for (const Gres& gres : all) {
     if (!gres.unit.empty()) continue;
     if (gres.count > kMostCardsOnNode)
       throw BadValue("the node has over the limit of " + count_of(kMostCardsOnNode, "card"),
                      "check its Gres");
-    const auto count = static_cast<std::size_t>(gres.count);
-    if (gres.mig_profile.empty()) models.insert(models.end(), count, gres.type);
-    carved += mig_share(gres.mig_profile, gres.type).value_or(0) * static_cast<Share>(count);
+    if (gres.mig_profile.empty()) {
+      models.insert(models.end(), static_cast<std::size_t>(gres.count), gres.type);
+    } else {
+      carved_type = gres.type;
+    }
   }
-  models.resize(models.size() + static_cast<std::size_t>(whole_cards_for(carved)),
-                models.empty() ? "" : models.back());
+  std::map<std::string, double> instances = devices_in(all);
+  instances.erase("");
+  models.resize(
+      models.size() + static_cast<std::size_t>(cards_for_instances(instances, carved_type)),
+      models.empty() ? "" : models.back());
   return models;
 }
 
@@ -62,13 +72,20 @@ void add_outage(Reading& reading, const SlurmNode& node, std::string_view cause)
 void add_node(Reading& reading, const SlurmNode& node, bool listed) {
   const std::vector<Gres> gres = parse_gres(node.gres);
   const std::vector<std::string> models = cards_in(gres);
-  if (models.empty() || is_released(node.state)) return;
+  if (models.empty() || (is_in_cloud(node.state) && is_powered_down(node.state))) return;
+  const std::map<std::string, double> devices = devices_in(gres);
+  if (devices.size() > 1)
+    reading.warn(
+        "some nodes have GPUs of several sizes, where a job whose record names no type "
+        "counts whole cards; add the types to AccountingStorageTRES in slurm.conf");
   CardRecord row{.node = node.name,
                  .pool = node.partitions,
                  .seen = reading.last_sight(),
                  .shards = per_card(gres, kUnitShard, models.size()),
                  .mps = per_card(gres, kUnitMps, models.size()),
+                 .mig_profile = devices.size() == 1 ? devices.begin()->first : "",
                  .listed = listed,
+                 .cloud = is_in_cloud(node.state),
                  .cluster = node.cluster,
                  .source = "slurm"};
   const bool alike = std::ranges::count(models, models.front()) == std::ssize(models);
@@ -97,6 +114,11 @@ std::optional<std::string_view> outage_cause(std::string_view state) {
   }
   if (!cause && (words.ends_with('*') || contains(words, "not_responding"))) return kFaulty;
   return cause;
+}
+
+bool is_powered_down(std::string_view state) {
+  const std::string words = lowercase(state);
+  return contains(words, "powered_down") || contains(words, "~");
 }
 
 void add_slurm_nodes(Reading& reading, const std::vector<SlurmNode>& nodes) {

@@ -43,7 +43,8 @@ void read(Reading& reading) {
     // An event with no node is a change to the cluster. A node that saves power still takes jobs.
     const bool saving_power = outage.state == kUnexplained &&
                               (contains(state, "~") || contains(uppercase(state), "POWER"));
-    if (outage.node.empty() || !outage.from || saving_power) return;
+    if (outage.node.empty() || !outage.from || (saving_power && !is_powered_down(state))) return;
+    if (saving_power) outage.state = kPoweredDownState;
     if (outage.node.ends_with('+') || outage.cluster.ends_with('+')) {
       throw Error("sacctmgr cut a name short", "run sacctmgr with -P, which cuts nothing");
     }

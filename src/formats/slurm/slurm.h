@@ -67,4 +67,6 @@ struct SlurmReservation {
 
 void add_slurm_reservation(Reading& reading, SlurmReservation reservation);
 
+bool is_powered_down(std::string_view state);
+
 }  // namespace gputally

@@ -45,29 +45,33 @@ SlurmJob accounted_job(const Value& job) {
     return static_cast<std::int64_t>(std::clamp(time[key].number().value_or(0), 0.0, 1e10)) *
            kSecond;
   };
-  return {.record = {.job = slurm_job_id(job["job_id"].text(), job["array"]["job_id"].text(),
-                                         unwrapped(job["array"]["task_id"]).text(),
-                                         job["het"]["job_id"].text(),
-                                         unwrapped(job["het"]["job_offset"]).text()),
-                     .submit = time_of(time["submission"]),
-                     .eligible = time_of(time["eligible"]),
-                     .start = time_of(time["start"]),
-                     .end = time_of(time["end"]),
-                     .time_limit_s = slurm_time_limit(unwrapped(time["limit"]).text()),
-                     .state = joined(job["state"]["current"], "+"),
-                     .reason = slurm_text(job["state"]["reason"].text()),
-                     .user = job["user"].text()},
-          .allocated = tres_of(job["tres"]["allocated"]),
-          .requested = tres_of(job["tres"]["requested"]),
-          .held_for = seconds("elapsed") + seconds("suspended")};
+  return {
+      .record = {.job = slurm_job_id(
+                     job["job_id"].text(), job["array"]["job_id"].text(),
+                     job["array"]["task"].text().empty() ? unwrapped(job["array"]["task_id"]).text()
+                                                         : job["array"]["task"].text(),
+                     job["het"]["job_id"].text(), unwrapped(job["het"]["job_offset"]).text()),
+                 .submit = time_of(time["submission"]),
+                 .eligible = time_of(time["eligible"]),
+                 .start = time_of(time["start"]),
+                 .end = time_of(time["end"]),
+                 .time_limit_s = slurm_time_limit(unwrapped(time["limit"]).text()),
+                 .state = joined(job["state"]["current"], "+"),
+                 .reason = slurm_text(job["state"]["reason"].text()),
+                 .user = job["user"].text()},
+      .allocated = tres_of(job["tres"]["allocated"]),
+      .requested = tres_of(job["tres"]["requested"]),
+      .held_for = seconds("elapsed") + seconds("suspended")};
 }
 
 SlurmJob controlled_job(Reading& reading, const Value& job) {
   const auto number = [&](std::string_view key) { return unwrapped(job[key]).text(); };
   const std::string state = joined(job["job_state"], "+");
   SlurmJob result{.record = {.job = slurm_job_id(number("job_id"), number("array_job_id"),
-                                                 number("array_task_id"), number("het_job_id"),
-                                                 number("het_job_offset")),
+                                                 number(job["array_task_string"].text().empty()
+                                                            ? "array_task_id"
+                                                            : "array_task_string"),
+                                                 number("het_job_id"), number("het_job_offset")),
                              .submit = time_of(job["submit_time"]),
                              .eligible = time_of(job["eligible_time"]),
                              .start = time_of(job["start_time"]),

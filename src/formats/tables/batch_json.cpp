@@ -14,6 +14,7 @@
 #include "formats/format.h"
 #include "formats/read.h"
 #include "formats/tables/fields.h"
+#include "formats/tables/rows.h"
 #include "formats/text/document.h"
 
 namespace gputally {
@@ -139,15 +140,21 @@ void add_samples(Reading& reading, const Value& samples, bool from_agent) {
   }
 }
 
-void add_signal(Reading& reading, SignalRecord signal) {
-  if (!signal.time || signal.name.empty())
-    throw BadValue("a signal has no time or no name", "give each both");
-  reading.add(std::move(signal));
+template <class Record>
+void add_rows(Reading& reading, const Value& item) {
+  const std::vector<int> cards = cards_in_list(item["gpu"].scalar_text);
+  if (cards.empty()) return add_row(reading, record_of<Record>(reading, item));
+  Value row = item;
+  const auto gpu = static_cast<std::size_t>(std::ranges::find(row.keys, "gpu") - row.keys.begin());
+  for (const int index : cards) {
+    row.items[gpu] = {.scalar_number = index};
+    add_row(reading, record_of<Record>(reading, row));
+  }
 }
 
 void read_batches(Reading& reading, Batch& sender) {
   const auto job = [&](std::string_view list, const Value& item) {
-    if (list == JobRecord::kTable) reading.add(record_of<JobRecord>(reading, item));
+    if (list == JobRecord::kTable) add_rows<JobRecord>(reading, item);
   };
   const auto rest = [&](const Value& batch) {
     if (batch[kMark].number() != kVersion) {
@@ -164,18 +171,9 @@ void read_batches(Reading& reading, Batch& sender) {
     const auto each = [&](std::string_view list, auto&& add) {
       for (const Value& item : batch[list].items) reading.row([&] { add(item); });
     };
-    each(CardRecord::kTable,
-         [&](const Value& item) { reading.add(record_of<CardRecord>(reading, item)); });
-    each(OutageRecord::kTable, [&](const Value& item) {
-      const auto outage = record_of<OutageRecord>(reading, item);
-      if (!outage.from ||
-          (std::ranges::count(kOutageCauses, outage.state) == 0 && outage.state != kReservedState))
-        throw BadValue("an outage has no start, or the state " + quote(outage.state),
-                       "give from, and faulty, drained, not_onboarded or reserved");
-      reading.add(outage);
-    });
-    each(SignalRecord::kTable,
-         [&](const Value& item) { add_signal(reading, record_of<SignalRecord>(reading, item)); });
+    each(CardRecord::kTable, [&](const Value& item) { add_rows<CardRecord>(reading, item); });
+    each(OutageRecord::kTable, [&](const Value& item) { add_rows<OutageRecord>(reading, item); });
+    each(SignalRecord::kTable, [&](const Value& item) { add_rows<SignalRecord>(reading, item); });
     each("samples", [&](const Value& item) { add_samples(reading, item, batch.has("agent")); });
     if (!batch.has("agent")) return;
     sender.agent = batch["agent"].text();

@@ -1,5 +1,6 @@
 // Our samples table.
 
+#include "core/text.h"
 #include "formats/format.h"
 #include "formats/tables/fields.h"
 
@@ -42,10 +43,36 @@ class SamplesReader {
           "name yours with --map time=NAME, or date the rows with --start TIME and --interval 1s");
     }
     identity_ = find_columns<Series>(reading_, header);
+    take_usual_names(header);
     known_.clear();
     metrics_.clear();
     for (const MetricInfo& metric : kMetrics) {
       if (const auto at = header.find({metric.column})) metrics_.emplace_back(metric.metric, *at);
+    }
+  }
+
+  // Cards must not merge because their column has another name.
+  void take_usual_names(const Header& header) {
+    auto position = identity_.begin();
+    const Series series;
+    Series::columns(series, [&](std::string_view column, const auto&) {
+      std::optional<std::size_t>& at = *position++;
+      if (!at && column == "node" && reading_.options.node.empty())
+        at = header.find({"hostname", "host", "node_name", "nodename"});
+      if (!at && column == "gpu")
+        at = header.find({"gpu_id", "gpuid", "gpu_index", "gpu_idx", "device_id", "device_index"});
+      if (!at && column == "uuid") at = header.find({"gpu_uuid"});
+    });
+    if (header.find({"gpu", "uuid"})) return;
+    for (std::size_t at = 0; at < header.keys().size(); ++at) {
+      const std::string& key = header.keys()[at];
+      const bool may_name_cards = is_one_of(key, {"index", "card", "device", "dev", "slot"}) ||
+                                  key.ends_with("id") || key.ends_with("_index") ||
+                                  contains(key, "minor");
+      if (may_name_cards && std::ranges::count(identity_, std::optional{at}) == 0)
+        reading_.warn(
+            "its column " + quote(header.names()[at]) +
+            " is not read; if it tells cards apart, name it with --map gpu=NAME or uuid=NAME");
     }
   }
 
@@ -58,8 +85,7 @@ class SamplesReader {
   }
 
   void read_row() {
-    const auto time =
-        time_ ? std::optional{reading_.times.parse_in_order(rows_.cell(time_))} : std::nullopt;
+    const auto time = time_ ? std::optional{rows_.time_in(*time_)} : std::nullopt;
     values_.clear();
     for (const auto& [metric, at] : metrics_) {
       if (rows_.cell(at) == kNotSampled) continue;

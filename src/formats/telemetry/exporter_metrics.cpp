@@ -54,7 +54,8 @@ constexpr auto kExporterMetrics = std::to_array<ExporterMetric>({
 
     {kAmd, "gpu_gfx_activity", kUtil},
     {kAmd, "gpu_umc_activity", kMemoryUtil},
-    {kAmd, "gpu_prof_sm_active", kSmActive, 0.01},
+    // Its gpu_prof_sm_active is time in vector instructions, which matrix work lacks.
+    {kAmd, kPartitionBusyMetric, kGraphicsActive, 0.01},
     {kAmd, "gpu_prof_tensor_active_percent", kTensorActive, 0.01},
     {kAmd, "gpu_used_vram", kMemoryUsed},
     {kAmd, "gpu_total_vram", kMemoryTotal},
@@ -76,6 +77,31 @@ constexpr auto kExporterMetrics = std::to_array<ExporterMetric>({
     {kNvidiaSmi, "nvidia_smi_clocks_current_sm_clock_hz", kSmClock, 1e-6},
     {kNvidiaSmi, "nvidia_smi_clocks_event_reasons_active", kClockEvents},
     {kNvidiaSmi, "nvidia_smi_clocks_throttle_reasons_active", kClockEvents},
+    {kNvidiaSmi, "nvidia_smi_graphics_activity_ratio", kGraphicsActive},
+    {kNvidiaSmi, "nvidia_smi_mig_graphics_activity_ratio", kGraphicsActive},
+    {kNvidiaSmi, "nvidia_smi_sm_activity_ratio", kSmActive},
+    {kNvidiaSmi, "nvidia_smi_mig_sm_activity_ratio", kSmActive},
+    {kNvidiaSmi, "nvidia_smi_sm_occupancy_ratio", kSmOccupancy},
+    {kNvidiaSmi, "nvidia_smi_mig_sm_occupancy_ratio", kSmOccupancy},
+    {kNvidiaSmi, "nvidia_smi_tensor_activity_ratio", kTensorActive},
+    {kNvidiaSmi, "nvidia_smi_mig_tensor_activity_ratio", kTensorActive},
+    {kNvidiaSmi, "nvidia_smi_dram_bandwidth_utilization_ratio", kDramActive},
+    {kNvidiaSmi, "nvidia_smi_mig_dram_bandwidth_utilization_ratio", kDramActive},
+    {kNvidiaSmi, "nvidia_smi_mig_memory_used_bytes", kMemoryUsed, kPerMebi},
+    {kNvidiaSmi, "nvidia_smi_mig_memory_total_bytes", kMemoryTotal, kPerMebi},
+    {kNvidiaSmi, "nvidia_smi_gpu_recovery_action", kUnhealthy},
+    {kNvidiaSmi, "nvidia_smi_remapped_rows_failure", kUnhealthy},
+
+    {kJobstats, "nvidia_gpu_duty_cycle", kUtil},
+    {kJobstats, "nvidia_gpu_memory_used_bytes", kMemoryUsed, kPerMebi},
+    {kJobstats, "nvidia_gpu_memory_total_bytes", kMemoryTotal, kPerMebi},
+    {kJobstats, "nvidia_gpu_power_usage_milliwatts", kPower, 0.001},
+    {kJobstats, "nvidia_gpu_temperature_celsius", kTemperature},
+    {kJobstats, "nvidia_gpu_graphics_util_percent", kGraphicsActive, 0.01},
+    {kJobstats, "nvidia_gpu_sm_util_percent", kSmActive, 0.01},
+    {kJobstats, "nvidia_gpu_sm_occupancy_percent", kSmOccupancy, 0.01},
+    {kJobstats, "nvidia_gpu_any_tensor_util_percent", kTensorActive, 0.01},
+    {kJobstats, "nvidia_gpu_dram_bw_util_percent", kDramActive, 0.01},
 });
 
 }  // namespace

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "core/metric.h"
 
 namespace gputally {
 
-enum class Exporter : std::uint8_t { kDcgm, kAmd, kNvidiaSmi };
+enum class Exporter : std::uint8_t { kDcgm, kAmd, kNvidiaSmi, kJobstats };
 
 // One name under which an exporter gives one of our metrics.
 struct ExporterMetric {
@@ -21,6 +22,15 @@ struct ExporterMetric {
 // nvidia_gpu_exporter gives each card's model and index apart from its readings.
 constexpr std::string_view kGpuInfoMetric = "nvidia_smi_gpu_info";
 constexpr std::string_view kGpuIndexMetric = "nvidia_smi_index";
+constexpr std::string_view kMigInfoMetric = "nvidia_smi_mig_info";
+// These two say which job has a card: Jobstats's in its value, and CEEMS's in its labels.
+constexpr std::string_view kJobIdMetric = "nvidia_gpu_jobId";
+constexpr std::string_view kJobFlagMetric = "ceems_compute_unit_gpu_index_flag";
+// Those of a card that are no readings.
+inline constexpr std::array kCardFactMetrics = {kGpuInfoMetric, kGpuIndexMetric, kMigInfoMetric,
+                                                kJobIdMetric, kJobFlagMetric};
+// Of an AMD partition, where all else but memory is of the whole card.
+constexpr std::string_view kPartitionBusyMetric = "gpu_gfx_busy_instantaneous";
 
 std::span<const ExporterMetric> exporter_metrics();
 // Null for a metric that we do not keep. AMD's names may have a prefix.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/hostlist.h"
+#include "core/partitions.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -28,65 +29,15 @@ std::optional<std::string> take_label_value(std::string_view& text) {
   return std::nullopt;
 }
 
-std::string first_of(const Properties& labels, std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    const auto found = labels.find(name);
-    if (found != labels.end() && !found->second.empty()) return found->second;
-  }
-  return {};
-}
-
-std::optional<int> index_in(const Properties& labels, std::initializer_list<const char*> names) {
-  const std::string text = first_of(labels, names);
-  if (text.empty()) return std::nullopt;
-  const auto index = to_integer(text);
-  if (!index || *index < 0 || *index >= kMostCardsOnNode) {
-    throw BadValue(
-        std::string(*names.begin()) + " is " + quote(text) + ", expected an index from 0",
-        "check the exporter's labels");
-  }
-  return static_cast<int>(*index);
-}
-
-bool is_exporter_pod(std::string_view name) {
-  return contains(name, "dcgm-exporter") || contains(name, "metrics-exporter") ||
-         contains(name, "gpu-exporter");
-}
-
-void add_holder(Series& series, const Properties& labels) {
-  series.job = first_of(labels, {"hpc_job", "job_id"});
-  series.user = first_of(labels, {"job_user"});
-  series.pool = first_of(labels, {"job_partition"});
-  if (!series.job.empty() && series.job != "0") return;
-  // Where Prometheus's own labels win, `pod` is the exporter's and `exported_pod` the workload's.
-  const bool renamed = labels.contains("exported_pod") || labels.contains("exported_namespace");
-  series.job = renamed ? first_of(labels, {"exported_pod"}) : first_of(labels, {"pod", "pod_name"});
-  series.project = renamed ? first_of(labels, {"exported_namespace"})
-                           : first_of(labels, {"namespace", "pod_namespace"});
-  if (series.job.empty() || (!renamed && is_exporter_pod(series.job))) {
-    series.job.clear();
-    series.project.clear();
-  }
-}
-
-Series series_of(Exporter exporter, const Properties& labels) {
-  constexpr std::array<std::string_view, 3> kNames = {"dcgm-exporter", "amd-exporter",
-                                                      "nvidia_gpu_exporter"};
-  Series series{.node = node_of(labels),
-                .gpu = index_in(labels, {"gpu", "gpu_id", "index"}),
-                .uuid = first_of(labels, {"UUID", "uuid", "gpu_uuid"}),
-                .gpu_model = first_of(labels, {"modelName", "card_series", "card_model"}),
-                .instance = index_in(labels, {"GPU_I_ID"}),
-                .mig_profile = first_of(labels, {"GPU_I_PROFILE"}),
-                .cluster = first_of(labels, {"cluster"}),
-                .source = std::string(kNames[static_cast<std::size_t>(exporter)])};
-  // Replicas that scrape one exporter are collectors of their own, and are never added together.
-  const std::string replica = first_of(labels, {"prometheus_replica", "replica", "__replica__"});
-  for (const std::string& part : {first_of(labels, {"instance"}), replica}) {
-    if (!part.empty()) (series.source += ' ') += part;
-  }
-  if (exporter != Exporter::kNvidiaSmi) add_holder(series, labels);
-  return series;
+// The readings that the exporters which we know have, and we do not keep, get no warning.
+bool is_strange_metric(std::string_view name) {
+  const std::string words = lowercase(name);
+  const auto has = [&](std::string_view word) { return contains(words, word); };
+  const auto starts = [&](std::string_view prefix) { return words.starts_with(prefix); };
+  return has("gpu") && std::ranges::any_of(std::array{"util", "duty", "busy"}, has) && !has(":") &&
+         std::ranges::none_of(std::array{"dcgm_", "nvidia_smi_", "nvidia_gpu_", "amd_gpu_",
+                                         "gpu_gfx", "gpu_prof", "gpu_vcn", "gpu_jpeg", "gputally_"},
+                              starts);
 }
 
 }  // namespace
@@ -112,19 +63,11 @@ Properties parse_series_name(std::string_view text) {
   return labels;
 }
 
-// An exporter in a pod gives the pod's name as its host's, so the scraper's word comes first.
-std::string node_of(const Properties& labels) {
-  std::string node = first_of(
-      labels, {"kubernetes_node", "node_name", "nodename", "node", "Hostname", "hostname", "host"});
-  if (!node.empty()) return node;
-  const std::string instance = first_of(labels, {"instance"});
-  return instance.substr(0, full_host_name(instance).size());
-}
-
 double Route::converted(double value) const {
   const double reading =
       metric->exporter == Exporter::kDcgm ? unless_sentinel(value, metric->metric) : value;
-  return scaled(reading, metric->factor) + metric->offset;
+  const double value_in_unit = scaled(reading, metric->factor) + metric->offset;
+  return metric->metric == Metric::kUnhealthy && value_in_unit > 1 ? 1 : value_in_unit;
 }
 
 Route LabelledSeries::route(const Properties& labels) {
@@ -138,26 +81,14 @@ Route LabelledSeries::route(const Properties& labels) {
     unnamed_ = {.exporter = Exporter::kDcgm, .metric = *reading_.options.metric};
     route.metric = &unnamed_;
   }
-  // Of a partitioned AMD card, only the first partition has readings.
-  if (!is_one_of(first_of(labels, {"gpu_partition_id"}), {"", "0", "NA"})) return {};
-
   if (route.metric != nullptr) {
-    route.series = reading_.open(series_of(route.metric->exporter, labels));
-    if (route.metric->factor == 1 && route.metric->offset == 0)
-      route.as_is_below = static_cast<std::int64_t>(least_sentinel(route.metric->metric));
-  }
-  if (is_one_of(name, {kGpuInfoMetric, kGpuIndexMetric})) {
-    Series card = series_of(Exporter::kNvidiaSmi, labels);
-    const std::optional<int> index = std::exchange(card.gpu, std::nullopt);
-    const CardRecord first{.node = card.node,
-                           .uuid = card.uuid,
-                           .observed = true,
-                           .cluster = card.cluster,
-                           .source = card.source};
-    route.card = &cards_.try_emplace(card, first).first->second;
-    route.gives_index = name == kGpuIndexMetric;
-    if (index) route.card->gpu = index;
-    if (!route.gives_index) route.card->gpu_model = first_of(labels, {"name"});
+    route_reading(route, labels);
+  } else if (std::ranges::count(kCardFactMetrics, name) > 0) {
+    route_fact(route, name, labels);
+  } else if (is_strange_metric(name)) {
+    reading_.warn(
+        "the metric " + quote(name) +
+        " looks like a GPU's and is not understood; give its readings in our samples table");
   }
   any_ |= route.wanted();
   if (is_signal_metric(name) || name == kHostNameMetric)
@@ -165,9 +96,75 @@ Route LabelledSeries::route(const Properties& labels) {
   return route;
 }
 
+void LabelledSeries::route_reading(Route& route, const Properties& labels) {
+  const ExporterMetric& metric = *route.metric;
+  const std::optional<Series> series = series_of(metric, labels);
+  if (!series) {
+    route.metric = nullptr;
+    return;
+  }
+  route.series = reading_.open(*series);
+  if (metric.exporter == Exporter::kNvidiaSmi && series->instance)
+    route.held_back = &instances_[*series];
+  route.is_of_pod = labels.contains("vgpu") && !series->job.empty() &&
+                    (metric.metric == Metric::kUtil || metric.metric == Metric::kMemoryUsed);
+  if (metric.factor == 1 && metric.offset == 0 && metric.metric != Metric::kUnhealthy)
+    route.as_is_below = static_cast<std::int64_t>(least_sentinel(metric.metric));
+}
+
+void LabelledSeries::route_fact(Route& route, std::string_view name, const Properties& labels) {
+  if (name == kJobIdMetric) {
+    route.job_in_value = &*job_cards_.insert(series_of(Exporter::kJobstats, labels)).first;
+    return;
+  }
+  if (name == kJobFlagMetric) {
+    route.flags_job = true;
+    route.series = reading_.open(series_of_job_flag(labels));
+    return;
+  }
+  Series card = series_of(Exporter::kNvidiaSmi, labels);
+  if (name == kMigInfoMetric) {
+    profiles_[card] = mig_profile_in(first_of(labels, {"profile"}));
+    return;
+  }
+  const std::optional<int> index = std::exchange(card.gpu, std::nullopt);
+  const CardRecord first{.node = card.node,
+                         .uuid = card.uuid,
+                         .observed = true,
+                         .cluster = card.cluster,
+                         .source = card.source};
+  route.card = &cards_.try_emplace(card, first).first->second;
+  route.gives_index = name == kGpuIndexMetric;
+  if (index) route.card->gpu = index;
+  if (!route.gives_index) route.card->gpu_model = first_of(labels, {"name"});
+}
+
+void LabelledSeries::add_reading(const Route& route, std::optional<Time> time, double value) {
+  const Metric metric = route.metric->metric;
+  if (const auto when = time ? time : reading_.round_time(); when && route.held_back != nullptr)
+    return (*route.held_back)[index_of(metric)].push_back({*when, value});
+  reading_.add(route.series, metric, time, value);
+  // Older releases give each pod the card's value, and the card no row of its own.
+  if (route.is_of_pod)
+    metric == Metric::kUtil
+        ? reading_.add(route.series, Metric::kJobBusy, time, scaled(value, 0.01))
+        : reading_.add(route.series, Metric::kJobMemory, time, value);
+}
+
+// A sample with no reading is enough to carry a label.
+void LabelledSeries::mark_holder(SeriesId series, std::optional<Time> time) {
+  reading_.add(series, Metric::kJobMemory, time, kBlank);
+}
+
 void LabelledSeries::add(const Route& route, std::optional<Time> time, double value) {
-  if (route.metric != nullptr)
-    return reading_.add(route.series, route.metric->metric, time, route.reading_of(value));
+  constexpr double kGreatestJobId = 0x1p32;
+  if (route.metric != nullptr) return add_reading(route, time, route.reading_of(value));
+  if (route.flags_job && value > 0) mark_holder(route.series, time);
+  if (route.job_in_value != nullptr && value >= 1 && value < kGreatestJobId) {
+    Series series = *route.job_in_value;
+    series.job = std::to_string(std::llround(value));
+    mark_holder(reading_.open(std::move(series)), time);
+  }
   if (!time) time = reading_.round_time();
   if (route.state != nullptr) route.state->add(time, value);
   if (route.signal != nullptr) {
@@ -184,6 +181,15 @@ void LabelledSeries::add(const Route& route, std::optional<Time> time, double va
 
 void LabelledSeries::add_records() {
   for (const auto& [key, card] : cards_) reading_.add(card);
+  for (const auto& [instance, columns] : instances_) {
+    Series series = instance;
+    series.mig_profile = profiles_[instance];
+    const SeriesId id = reading_.open(std::move(series));
+    for (const MetricInfo& metric : kMetrics) {
+      for (const Point& point : columns[index_of(metric.metric)])
+        reading_.add(id, metric.metric, point.time, point.value);
+    }
+  }
   state_.add_records(reading_);
   signals_.add_records(reading_);
 }

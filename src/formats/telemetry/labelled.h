@@ -2,17 +2,17 @@
 
 // Labelled series, as Prometheus has them, whichever format they came in.
 
+#include <set>
+
 #include "formats/kubernetes/state_metrics.h"
 #include "formats/telemetry/exporter_metrics.h"
+#include "formats/telemetry/series_labels.h"
 #include "formats/telemetry/signal_metrics.h"
 
 namespace gputally {
 
 // Reads `name{a="b",c="d"}`, with the name under "__name__". Throws BadValue.
 Properties parse_series_name(std::string_view text);
-
-// The host that a series is of, as well as its labels tell.
-std::string node_of(const Properties& labels);
 
 // Where the samples of one series go.
 struct Route {
@@ -23,9 +23,19 @@ struct Route {
   StateSeries* state = nullptr;
   SignalPart* signal = nullptr;
   CardRecord* card = nullptr;
+  bool is_of_pod = false;                // It is also one pod's own part of the card.
+  const Series* job_in_value = nullptr;  // The card that the job has.
+  bool flags_job = false;                // `series` names a job, which has the card while it is 1.
+  Columns* held_back = nullptr;          // Until the instance's profile is known.
+
+  // Whether a sample only goes to `series`.
+  [[nodiscard]] bool is_plain() const {
+    return metric != nullptr && !is_of_pod && held_back == nullptr;
+  }
 
   [[nodiscard]] bool wanted() const {
-    return metric != nullptr || state != nullptr || signal != nullptr || card != nullptr;
+    return metric != nullptr || state != nullptr || signal != nullptr || card != nullptr ||
+           job_in_value != nullptr || flags_job;
   }
 
   // A value of `metric`, in our unit, or blank for one of DCGM's markers.
@@ -52,7 +62,15 @@ class LabelledSeries {
   bool finish();
 
  private:
+  void route_reading(Route& route, const Properties& labels);
+  void route_fact(Route& route, std::string_view name, const Properties& labels);
+  void add_reading(const Route& route, std::optional<Time> time, double value);
+  void mark_holder(SeriesId series, std::optional<Time> time);
+
   Reading& reading_;
+  std::set<Series> job_cards_;
+  std::map<Series, Columns> instances_;
+  std::map<Series, std::string> profiles_;
   StateMetrics state_;
   SignalMetrics signals_;
   bool undated_signals_ = false;

@@ -142,7 +142,13 @@ class QueryReader {
     const bool same_round = time ? last_time_ && std::chrono::abs(*time - *last_time_) < pause_
                                  : header_starts_round_ && !rows_.after_header();
     last_time_ = time;
-    position_ = same_round ? position_ + 1 : 0;
+    // An error stands in the place of a lost card's row. Between two rounds, it ends the first if
+    // that is short.
+    const auto lost = static_cast<int>(std::ranges::count_if(
+        rows_.skipped(), [](const std::string& line) { return contains(line, "device handle"); }));
+    position_ =
+        same_round ? position_ + 1 + lost : std::max(lost - (greatest_position_ - position_), 0);
+    greatest_position_ = std::max(greatest_position_, position_);
     if (position_ == 1)
       reading_.warn("it has no index column, so its cards are told apart by the order of its rows");
     return position_;
@@ -170,8 +176,7 @@ class QueryReader {
   }
 
   void read_row() {
-    const auto time =
-        time_ ? std::optional{reading_.times.parse_in_order(rows_.cell(time_))} : std::nullopt;
+    const auto time = time_ ? std::optional{rows_.time_in(*time_)} : std::nullopt;
     const SeriesId id = reading_.open(series(time));
     std::map<Metric, double> values;
     for (const Column& column : columns_) {
@@ -193,6 +198,7 @@ class QueryReader {
   bool header_starts_round_ = false;
   std::optional<Time> last_time_;
   int position_ = 0;
+  int greatest_position_ = 0;
 };
 
 bool recognizes(const Head& head, const ReadOptions& options) {

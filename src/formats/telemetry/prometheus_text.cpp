@@ -60,7 +60,7 @@ class TextReader {
     }
     if (!series_.finish()) {
       throw NotData("it has Prometheus metrics, but none of GPUs",
-                    "scrape dcgm-exporter, AMD's exporter, nvidia_gpu_exporter, "
+                    "scrape dcgm-exporter, AMD's exporter, nvidia_gpu_exporter, Jobstats, CEEMS, "
                     "kube-state-metrics, node_exporter or vLLM");
     }
   }
@@ -134,7 +134,7 @@ class TextReader {
       turn_to(stamp);
       series_.add(route, time_, *value);
       dated_ = true;
-      if (route.metric != nullptr && !known_.has_target(place))
+      if (route.is_plain() && !known_.has_target(place))
         known_.set_target(
             place, {route.as_is_below, reading_.id_in_sink(route.series), route.metric->metric});
     }
@@ -155,7 +155,8 @@ bool recognizes(const Head& head, const ReadOptions& /*options*/) {
     const std::string_view name = before(line.substr(0, length), "{");
     line.remove_prefix(length);
     const bool ours = find_exporter_metric(name) != nullptr || name.starts_with("kube_") ||
-                      is_signal_metric(name) || name.starts_with("DCGM_");
+                      is_signal_metric(name) || name.starts_with("DCGM_") ||
+                      std::ranges::count(kCardFactMetrics, name) > 0;
     return length == 0 ? line.starts_with("# TYPE ")
                        : ours && to_number(take_word(line)).has_value();
   });

@@ -11,7 +11,11 @@
 namespace gputally {
 
 Pushed kind_of_metric(std::string_view name) {
-  if (find_exporter_metric(name) != nullptr || is_one_of(name, {kGpuInfoMetric, kGpuIndexMetric}))
+  // An instance's readings need its profile, which is in a series of its own.
+  if (name.starts_with("nvidia_smi_mig_") &&
+      (name == kMigInfoMetric || find_exporter_metric(name) != nullptr))
+    return Pushed::kInContext;
+  if (find_exporter_metric(name) != nullptr || std::ranges::count(kCardFactMetrics, name) > 0)
     return Pushed::kOfCard;
   const bool in_context =
       is_signal_metric(name) ||

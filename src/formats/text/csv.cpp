@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/hostlist.h"
 #include "core/text.h"
 
 namespace gputally {
@@ -35,6 +36,41 @@ bool is_empty_row(const std::vector<std::string>& cells) {
 std::vector<std::string> without_empty_tail(std::vector<std::string> cells) {
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
+}
+
+// A saved terminal begins with its command, which may list the very columns.
+bool is_command(std::string_view line) {
+  return line.starts_with("$ ") ||
+         std::ranges::any_of(split_words(line), [](std::string_view word) {
+           return word.size() > 2 && word.starts_with("--") && is_letter(word[2]);
+         });
+}
+
+// Where spaces separate the cells, a date and the clock after it are one.
+void join_dates(std::vector<std::string>& cells, std::size_t wanted) {
+  for (std::size_t at = 1; at < cells.size() && cells.size() > wanted; ++at) {
+    const std::string& date = cells[at - 1];
+    if (date.find_first_of("-/.") == std::string::npos || !is_digit(date.front()) ||
+        contains(date, ":") || !all_digits(before(cells[at], ":")) || !contains(cells[at], ":"))
+      continue;
+    cells[at - 1] += " " + cells[at];
+    cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(at));
+  }
+}
+
+// Any sentence has spaces, so the next line must be a row that fits.
+bool is_spaced_header(const Head& head, std::size_t at) {
+  const std::string_view line = trim(head.lines[at]);
+  const auto next =
+      std::find_if(head.lines.begin() + static_cast<std::ptrdiff_t>(at) + 1, head.lines.end(),
+                   [](std::string_view one) { return std::ranges::any_of(one, is_digit); });
+  if (line.find_first_of(kDelimiters) != std::string_view::npos || next == head.lines.end())
+    return false;
+  std::vector<std::string> row;
+  const std::size_t wanted = split_words(line).size();
+  if (!split_csv(trim(*next), ' ', row)) return false;
+  join_dates(row, wanted);
+  return wanted > 1 && row.size() == wanted;
 }
 
 }  // namespace
@@ -90,8 +126,9 @@ std::optional<CsvLayout> find_csv_header(const Head& head, const ReadOptions& op
                                          HeaderTest fits) {
   std::vector<std::string> cells;
   for (std::size_t at = 0; at < std::min(head.lines.size(), kLongestPreamble); ++at) {
+    if (is_command(head.lines[at])) continue;
     std::optional<CsvLayout> best;
-    for (const char delimiter : kDelimiters) {
+    for (const char delimiter : is_spaced_header(head, at) ? std::string_view(", ") : kDelimiters) {
       if (!split_csv(head.lines[at], delimiter, cells)) continue;
       Header header(without_empty_tail(cells), options.map);
       const bool wider = !best || header.names().size() > best->header.names().size();
@@ -131,6 +168,13 @@ CsvRows::CsvRows(Reading& reading, CsvLayout layout, HeaderTest fits)
   }
 }
 
+Time CsvRows::time_in(std::size_t at) {
+  if (after_header_) date_ = header().find({"date"});
+  const bool only_clock = date_ && date_ != at && contains(cells_[at].substr(0, 3), ":");
+  return only_clock ? reading_.times.parse_in_order(cells_[*date_] + " " + cells_[at])
+                    : reading_.times.parse_in_order(cells_[at]);
+}
+
 bool CsvRows::read_cells() {
   auto line = reading_.input.next_line();
   if (!line) return false;
@@ -167,6 +211,7 @@ bool CsvRows::take_header() {
 
 bool CsvRows::next() {
   after_header_ = !std::exchange(started_, true);
+  skipped_.clear();
   while (read_cells()) {
     if (is_empty_row(cells_)) continue;
     if (take_header()) {
@@ -175,12 +220,14 @@ bool CsvRows::next() {
     }
     const std::size_t wanted = header().names().size();
     while (cells_.size() > wanted && cells_.back().empty()) cells_.pop_back();
+    if (layout_.delimiter == ' ') join_dates(cells_, wanted);
     if (reading_.input.ended_abruptly() && cells_.size() == wanted && cells_.back().empty()) {
       reading_.warn(
           "its last row ends in an empty cell and no line end, so it may have been cut short");
     }
     if (cells_.size() == wanted) return true;
-    if (cells_.front().starts_with('#')) continue;
+    if (cells_.front().starts_with('#') || is_command(cells_.front())) continue;
+    if (skipped_.size() < kMostCardsOnNode) skipped_.push_back(cells_.front());
     reading_.skip(BadValue(
         fmt::format("the row has {}, and the header {}", count_of(std::ssize(cells_), "cell"),
                     wanted),

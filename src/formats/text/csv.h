@@ -62,6 +62,10 @@ class CsvRows {
   [[nodiscard]] const Header& header() const { return layout_.header; }
   // Whether this row is the first under a header, which may differ from the one before.
   [[nodiscard]] bool after_header() const { return after_header_; }
+  // The row's time. Where that cell has only a clock, the column `date` has the rest.
+  Time time_in(std::size_t at);
+  // The first cell of each line of the wrong length that came just before this row.
+  [[nodiscard]] const std::vector<std::string>& skipped() const { return skipped_; }
 
  private:
   bool read_cells();
@@ -71,6 +75,8 @@ class CsvRows {
   CsvLayout layout_;
   HeaderTest fits_;
   std::vector<std::string> cells_;
+  std::vector<std::string> skipped_;
+  std::optional<std::size_t> date_;
   bool after_header_ = false;
   bool started_ = false;
   bool met_long_cell_ = false;

@@ -91,7 +91,10 @@ class Splitter {
     } else if (c == '}' || c == ']') {
       text += c;
       close();
-    } else if (!is_space(c) && !(c == ',' && depth_ == list_depth_ && document_.ends_with('['))) {
+    } else if (is_space(c)) {
+      // Two words or numbers in a row are an error, and must not become one.
+      if (!text.empty() && !contains(" {}[]:,\"", std::string_view(&text.back(), 1))) text += ' ';
+    } else if (!(c == ',' && depth_ == list_depth_ && document_.ends_with('['))) {
       text += c;
       in_string_ = c == '"';
     }

@@ -26,10 +26,26 @@ spec:
       {{- end }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson $agent.nodeSelector }}
+      {{- with $agent.gpuNodeLabels }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              {{- range . }}
+              - matchExpressions:
+                  - {key: {{ . | quote }}, operator: Exists}
+                  - {key: {{ . | quote }}, operator: NotIn, values: ["false"]}
+              {{- end }}
+      {{- end }}
       tolerations: {{ toJson $agent.tolerations }}
       containers:
         - name: agent
+          {{- if $agent.driverPath }}
+          image: {{ .Values.image | quote }}
+          securityContext: {privileged: true, readOnlyRootFilesystem: true}
+          {{- else }}
           {{- include "gputally.container" . | nindent 10 }}
+          {{- end }}
           args:
             - agent
             - --server=http://{{ .Release.Name }}.{{ .Release.Namespace }}.svc:9477
@@ -44,11 +60,20 @@ spec:
             # It sees every card, and holds none.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- if $agent.driverPath }}
+            - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
+            {{- end }}
           resources: {{ toJson $agent.resources }}
           volumeMounts:
             - {name: spool, mountPath: /var/spool/gputally}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            {{- if $agent.driverPath }}
+            - {name: driver, mountPath: /usr/local/nvidia, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $agent.driverPath }}
+        - {name: driver, hostPath: {path: {{ . | quote }}, type: Directory}}
+        {{- end }}
         - {name: spool, emptyDir: {}}
         - {name: pod-resources, hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}}
 {{- end }}
