@@ -100,8 +100,8 @@ def test_a_real_cluster_that_keeps_things_private(monkeypatch, nobody, request):
 
     done = subprocess.run(line, capture_output=True, text=True)
     assert done.returncode == 1 and "PrivateData hides other users' jobs" in done.stderr
-    slurm("sacctmgr", "-i", "add", "user", "nobody", "account=root", "adminlevel=operator")
-    wait_until(lambda: subprocess.run(line).returncode == 0)
+    slurm("sacctmgr", "-i", "modify", "user", "nobody", "set", "AdminLevel=Operator")
+    assert subprocess.run(line).returncode == 0
     assert report()["gpu_hours"]["allocated"] > 0
 
 
