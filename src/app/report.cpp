@@ -11,6 +11,7 @@
 #include "store/histories.h"
 #include "store/settle.h"
 #include "store/stored_ledger.h"
+#include "store/stray_days.h"
 
 namespace gputally {
 namespace {
@@ -81,6 +82,15 @@ Report make_report(Store& store, const Config& config, const Query& query, Time 
   for (const Finding& finding : load_clock_offsets(store.database(), range)) {
     report.warnings.push_back("jobs may be joined to the wrong telemetry. " + finding.evidence +
                               " " + finding.next_step);
+  }
+  std::vector<std::string> strays;
+  for (const StrayDay& one : stray_days(store.database()))
+    strays.push_back(one.node + " on " + std::string(before(format_time(one.day), "T")));
+  if (!strays.empty()) {
+    report.warnings.push_back(fmt::format(
+        "set aside {} of samples from machines that had not set their clocks: {}; start their "
+        "collectors after the clock is set",
+        count_of(std::ssize(strays), "day"), some_of(strays)));
   }
   std::set<std::string> clusters;
   for (const Outline& node : ledger.outlines()) clusters.insert(node.cluster);

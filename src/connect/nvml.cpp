@@ -127,7 +127,7 @@ class NvidiaCards::Card {
       card.values.fill_from(slow_);
     }
     if (!gone_ && card.carved) read_instances(now, card, readings);
-    card.values[Metric::kUnhealthy] = gone_ ? 1 : 0;
+    card.values[Metric::kUnhealthy] = gone_ || awaits_recovery_ ? 1 : 0;
     if (hears_events_) card.values[Metric::kXid] = xid_.show(now, has_new_process(card));
     if (gone_) device_ = nullptr;
     last_read_ = now;
@@ -199,10 +199,21 @@ class NvidiaCards::Card {
         number<nvml::Count64>(nvml::kEccErrors, nvml::kCorrected, nvml::kSinceDriverLoad);
     slow_[Metric::kEccUncorrected] =
         number<nvml::Count64>(nvml::kEccErrors, nvml::kUncorrected, nvml::kSinceDriverLoad);
+    awaits_recovery_ = awaits_recovery();
     if (counters_ && !carved) return;
     slow_[Metric::kPcieTx] = number(nvml::kPcie, nvml::kPcieTxKb) * 1024;
     slow_[Metric::kPcieRx] = number(nvml::kPcie, nvml::kPcieRxKb) * 1024;
     read_nvlink(now);
+  }
+
+  // Drivers from 570 on say so. A card that is only to be drained still works.
+  bool awaits_recovery() {
+    nvml::FieldValue field{nvml::kRecoveryAction};
+    if (nvml_(nvml::kFields, device_, 1, &field) != nvml::kSuccess ||
+        field.status != nvml::kSuccess)
+      return false;
+    const auto action = static_cast<unsigned>(field.value);
+    return action == nvml::kRecoverByReset || action == nvml::kRecoverByReboot;
   }
 
   void read_nvlink(Time now) {
@@ -286,6 +297,7 @@ class NvidiaCards::Card {
   CardReading identity_;
   bool hears_events_ = false;
   bool gone_ = false;
+  bool awaits_recovery_ = false;
   unsigned turn_ = 0;
   std::optional<Time> last_read_;
   Values slow_;

@@ -45,6 +45,10 @@ constexpr std::array kModels = {
     CardModel{"b200", 1000, 180, 2250, 0, 8000},
     CardModel{"rtx 4090", 450, 24, 165, 2520, 1008, 82.6},
     CardModel{"mi300x", 750, 192, 1307, 2100, 5300},
+    // Memory is from ROCm's table of GPUs, and the rest from huggingface.co/hardware.
+    CardModel{"mi325x", 1000, 256, 1307},
+    CardModel{"mi350x", 1000, 288, 2307},
+    CardModel{"mi355x", 0, 288},
     // From citsjtu2020/LLM-Prof, which has no power, and only the SXM forms.
     CardModel{"a800 sxm4", 0, 80, 312, 0, 2039},
     CardModel{"h800 pcie", 0, 80},

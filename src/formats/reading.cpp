@@ -199,6 +199,13 @@ inline void Reading::note_util(double value) {
   fractional_util_ |= greatest_util_ <= 1 && value < 1 && value > 0;
 }
 
+inline bool Reading::set_aside_if_ahead(Time time, std::int64_t readings) {
+  if (!options.now || time <= *options.now + kGreatestLead) return false;
+  if (readings_ahead_ == 0) first_ahead_ = time;
+  readings_ahead_ += readings;
+  return true;
+}
+
 void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double value) {
   OpenSeries& open = series_[static_cast<std::size_t>(id)];
   const Series& series = *open.series;
@@ -216,6 +223,7 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
                    .source = series.source});
     return;
   }
+  if (set_aside_if_ahead(*time, 1)) return;
   if (open.nameless && !by_round) extend(open.sampled, {*time, *time});
   const SeriesId kept = id_in_sink(id);
   if (by_round && options.interval && std::exchange(open.last_round, round_) != round_) {
@@ -227,6 +235,7 @@ void Reading::add(SeriesId id, Metric metric, std::optional<Time> time, double v
 }
 
 void Reading::add_scrape(Time time, std::span<const Scraped> samples) {
+  if (set_aside_if_ahead(time, std::ssize(samples))) return;
   for (const Scraped& sample : samples) {
     if (greatest_util_ > 1) break;
     if (sample.metric == Metric::kUtil) note_util(sample.number().value());
@@ -253,6 +262,14 @@ ReadSummary Reading::finish() && {
     throw Error(first_damage_->what() + others, first_damage_->remedy());
   }
   check_undated();
+  if (readings_ahead_ > 0) {
+    const std::string what =
+        fmt::format("{} dated {} or so, which has not come yet",
+                    count_of(readings_ahead_, "reading"), format_time(first_ahead_));
+    const std::string remedy = "check the clock of the machine that recorded it";
+    if (options.strict || summary_.samples == 0) throw Error(name_ + ": it has " + what, remedy);
+    warn("set aside " + what + "; " + remedy);
+  }
   for (const OpenSeries& open : series_) {
     if (!open.sampled) continue;
     const Series& series = *open.series;

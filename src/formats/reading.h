@@ -26,7 +26,7 @@ struct ReadOptions {
   DateOrder date_order = DateOrder::kUnknown;
   DecimalMark decimal_mark = DecimalMark::kUnknown;
   bool strict = false;
-  std::optional<Time> now;  // A job that is dated well after it is set aside.
+  std::optional<Time> now;  // A job or a sample that is dated well after it is set aside.
 };
 
 // The input holds nothing that we read. In a folder, it is passed over.
@@ -116,6 +116,7 @@ class Reading {
 
   void fill_defaults(std::string& cluster, std::string& node, bool needs_node);
   void note_util(double value);
+  bool set_aside_if_ahead(Time time, std::int64_t readings);
   void check_undated();
 
   std::string name_;
@@ -125,6 +126,8 @@ class Reading {
   std::int64_t damaged_rows_ = 0;
   std::vector<std::string> damaged_lines_;
   std::optional<Error> first_damage_;
+  std::int64_t readings_ahead_ = 0;
+  Time first_ahead_;
   std::optional<Time> latest_;
   std::vector<JobRecord> open_runs_;
   std::map<Series, SeriesId> series_ids_;

@@ -38,14 +38,14 @@ using Sums = std::map<Line, Figures>;
 // The other blobs of the ledger. Each has a checksum.
 constexpr auto kDerivedBlobs = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"derivation", "settings"}, {"diagnosis", "thresholds"}, {"runs", "data"},
-     {"traces", "data"},         {"host_facts", "data"},      {"nodes", "identity"},
-     {"nodes", "inventory"},     {"node_days", "plan"},       {"submissions", "data"},
-     {"stays", "data"},          {"stays", "attributions"},   {"profiles", "strays"},
-     {"clock_fits", "data"},     {"histories", "data"},       {"vacancies", "rollup"},
-     {"vacancies", "notes"},     {"vacancies", "data"},       {"findings", "data"},
-     {"conducts", "data"},       {"hostings", "data"},        {"gists", "data"},
-     {"history_days", "data"},   {"periods", "summary"},      {"periods", "clock_fit"},
-     {"periods", "claims"},      {"periods", "matches"}});
+     {"traces", "data"},         {"stray_traces", "data"},    {"host_facts", "data"},
+     {"nodes", "identity"},      {"nodes", "inventory"},      {"node_days", "plan"},
+     {"submissions", "data"},    {"stays", "data"},           {"stays", "attributions"},
+     {"profiles", "strays"},     {"clock_fits", "data"},      {"histories", "data"},
+     {"vacancies", "rollup"},    {"vacancies", "notes"},      {"vacancies", "data"},
+     {"findings", "data"},       {"conducts", "data"},        {"hostings", "data"},
+     {"gists", "data"},          {"history_days", "data"},    {"periods", "summary"},
+     {"periods", "clock_fit"},   {"periods", "claims"},       {"periods", "matches"}});
 
 void add_page(Sums& sums, const Page& page, Line (*line_of)(Line)) {
   for (const Entry& entry : page.entries)

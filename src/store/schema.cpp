@@ -247,6 +247,8 @@ ALTER TABLE series ADD COLUMN checksum INTEGER;
 UPDATE series SET checksum = checksum(
   node, gpu, uuid, gpu_model, instance, mig_profile, job, project, user, pool, cluster, source, pid,
   command);
+-- Derived: the traces that store/stray_days.h keeps out of the books.
+CREATE TABLE stray_traces (host INTEGER, day INTEGER, data BLOB NOT NULL, PRIMARY KEY (host, day));
 )sql";
 
 constexpr std::array kMigrations = {

@@ -20,6 +20,7 @@
 #include "store/node_records.h"
 #include "store/records.h"
 #include "store/rollup.h"
+#include "store/stray_days.h"
 
 namespace gputally {
 namespace {
@@ -55,6 +56,7 @@ class Settler {
     mark_runs_on_resized_nodes(before, capacities);
     hostings_ = update_hostings(db_);
     merge_stale_runs(capacities);
+    set_stray_days_aside();
     update_facts();
     return_freed_memory();
     settle_nodes();
@@ -80,7 +82,7 @@ class Settler {
         "DELETE FROM derivation; DELETE FROM runs; DELETE FROM traces; DELETE FROM host_facts;"
         "DELETE FROM nodes; DELETE FROM node_days; DELETE FROM job_rollup; DELETE FROM rollup;"
         "DELETE FROM rollup_hours; DELETE FROM long_rollup; DELETE FROM project_rollup;"
-        "DELETE FROM hostings; DELETE FROM gists; DELETE FROM periods;"
+        "DELETE FROM hostings; DELETE FROM gists; DELETE FROM periods; DELETE FROM stray_traces;"
         "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT coalesce(start, submit, 0) FROM jobs;"
         "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
     depot_of(db_).for_each_hour(
@@ -179,12 +181,19 @@ class Settler {
       const auto day = rows.get<Time>(1);
       const std::vector<Trace> traces = trace_day(db_, host, {day, day + kDay}, settings_);
       db_.run("DELETE FROM traces WHERE host = ? AND day = ?", host, day);
+      db_.run("DELETE FROM stray_traces WHERE host = ? AND day = ?", host, day);
       if (!traces.empty())
         db_.run("INSERT INTO traces VALUES (?, ?, ?)", host, day, Blob{pack(traces)});
     }
     for (Statement rows = db_.query("SELECT host, min(day) FROM stale_days GROUP BY host");
          rows.next();)
       note_change(rows.get<std::int64_t>(0), rows.get<Time>(1));
+  }
+
+  void set_stray_days_aside() {
+    for (const auto& [host, since] : std::map(changed_since_)) {
+      if (const auto day = sort_out_stray_days(db_, host)) note_change(host, *day);
+    }
   }
 
   std::vector<Host> load_hosts() {

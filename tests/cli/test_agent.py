@@ -429,6 +429,17 @@ def test_a_driver_that_goes_away_is_shown_and_found_again(machine, start):
     hub.await_cards(lambda cards: cards and cards[0]["readings"].get("util") == 70)
 
 
+def test_a_card_is_out_of_service_while_the_driver_asks_for_its_reset(machine, start):
+    def unhealthy(cards):
+        return [card["readings"].get("unhealthy") for card in cards]
+
+    machine.cards("card uuid=GPU-a util=0 recovery=1", "card uuid=GPU-b util=50 recovery=4")
+    hub, _ = start.fleet()
+    hub.await_cards(lambda cards: unhealthy(cards) == [1, 0])
+    machine.cards("card uuid=GPU-a util=0 recovery=0", "card uuid=GPU-b util=50 recovery=4")
+    hub.await_cards(lambda cards: unhealthy(cards) == [0, 0])
+
+
 def test_a_library_that_does_not_load_is_not_called_absent(machine, start):
     Path("broken.so").write_text("no library " * 20)
     machine.settings.write_text(f'[agent]\nnvml_library = "{Path("broken.so").absolute()}"')

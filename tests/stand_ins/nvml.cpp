@@ -233,6 +233,10 @@ int nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(
       std::chrono::system_clock::now().time_since_epoch());
   for (FieldValue* field = fields; field != fields + count; ++field) {
+    if (field->id == kRecoveryAction) {
+      field->status = get(line_of(device), "recovery", &field->value);
+      continue;
+    }
     field->type = kValueIsCount64;
     field->status = get(line_of(device), field->id == kNvlinkTxKib ? "nvlink_tx" : "nvlink_rx",
                         &field->value, static_cast<double>(seconds.count()));

@@ -35,6 +35,10 @@ spec:
               - matchExpressions:
                   - {key: {{ . | quote }}, operator: Exists}
                   - {key: {{ . | quote }}, operator: NotIn, values: ["false"]}
+                  # The GPU Operator sets these while no program may have the cards open.
+                  - key: nvidia.com/gpu.deploy.client
+                    operator: NotIn
+                    values: [paused-for-driver-upgrade, paused-for-mig-change]
               {{- end }}
       {{- end }}
       tolerations: {{ toJson $agent.tolerations }}
