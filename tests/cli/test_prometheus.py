@@ -5,7 +5,6 @@ import subprocess
 import threading
 import time
 import urllib.error
-import urllib.error
 import urllib.parse
 import urllib.request
 from collections import Counter

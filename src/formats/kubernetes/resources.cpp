@@ -103,7 +103,7 @@ bool add_granted_parts(Reading& reading, JobRecord row, const std::string& annot
   return !parts.empty();
 }
 
-void add_fraction(Reading& reading, JobRecord row, const Properties& annotations) {
+void add_fraction(Reading& reading, const JobRecord& row, const Properties& annotations) {
   const double devices = to_count(to_number(value_in(annotations, kDevicesAnnotation))).value_or(1);
   const auto fraction = to_number(value_in(annotations, kFractionAnnotation));
   if (!fraction) {

@@ -52,8 +52,9 @@ class GpustatReader {
     ScreenRow row(reading_);
     const std::vector<std::string_view> gauges = split(cells[1], ",");
     // The last percentage is the utilization. One before it is the fan's.
-    const auto util = std::find_if(gauges.rbegin(), gauges.rend(),
-                                   [](std::string_view gauge) { return contains(gauge, "%"); });
+    const auto util =
+        std::ranges::find_if(gauges.rbegin(), gauges.rend(),
+                             [](std::string_view gauge) { return contains(gauge, "%"); });
     if (util == gauges.rend())
       throw BadValue("the card has no utilization", "it may have been cut short");
     row.set(Metric::kTemperature, gauges.front());
