@@ -80,8 +80,8 @@ def test_work_that_any_collector_sees_spares_a_job(site, other, below):
 
 
 def test_traffic_that_only_a_second_collector_sees_spares_a_job(site):
-    for job, rate in (("1", 9e8), ("2", 2e6)):
-        site.job(job, dict(IDLE, source="a", pcie_rx_bytes_s=0))
+    for name, rate in (("1", 9e8), ("2", 2e6)):
+        site.job(name, dict(IDLE, source="a", pcie_rx_bytes_s=0))
         site.samples.append(dict(site.samples[-1], source="b", pcie_rx_bytes_s=rate))
     site.store()
     assert site.decisions() == {"2": "warn"}
