@@ -17,8 +17,8 @@ namespace gputally {
 // `kept` is the head that was stored for this day, if any. Afterwards it is the head to store.
 struct HeadCache {
   std::optional<DayHeads::Head> kept;
-  bool wants_head =
-      false;  // False for a first import, which would store heads that are never used.
+  // False for a first import, which would store heads that are never used.
+  bool wants_head = false;
   bool has_changed = false;
 };
 

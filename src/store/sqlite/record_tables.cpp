@@ -31,8 +31,9 @@ HostId RecordTables::host_id(const std::string& cluster, const std::string& name
 }
 
 std::vector<JobRecord> RecordTables::jobs_at(Time time) {
-  static const std::string kSelect = select_all_records<JobRecord>("start = ?1") + " UNION ALL " +
-                                     select_all_records<JobRecord>("start ISNULL AND submit = ?1");
+  static const std::string kSelect =
+      select_records<JobRecord>("start = ?1", "SELECT") + " UNION ALL " +
+      select_records<JobRecord>("start ISNULL AND submit = ?1", "SELECT");
   return records_in<JobRecord>(db_.query(kSelect, time));
 }
 

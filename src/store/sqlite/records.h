@@ -60,19 +60,14 @@ Record read_record(const Statement& row) {
   return record;
 }
 
-// Selects the records of complete imports that meet a condition, with any repeats.
+// Selects the records of complete imports that meet a condition. `verb` is "SELECT" to keep
+// repeats.
 template <class Record>
-std::string select_all_records(std::string_view condition) {
+std::string select_records(std::string_view condition,
+                           const std::string& verb = "SELECT DISTINCT") {
   const CheckedTable& table = table_of<Record>();
-  return "SELECT " + table.columns + ", " + table.verified() + " FROM " + table.name +
-         " WHERE (SELECT complete FROM imports WHERE id = import) IS NOT 0 AND " +
-         std::string(condition);
-}
-
-template <class Record>
-std::string select_records(std::string_view condition) {
-  return select_all_records<Record>(condition).insert(std::string_view("SELECT").size(),
-                                                      " DISTINCT");
+  return verb + " " + table.columns + ", " + table.verified() + " FROM " + table.name + " WHERE " +
+         std::string(kOfCompleteImport) + " AND " + std::string(condition);
 }
 
 // These two return a row's id, and add the row if it is missing.
