@@ -37,10 +37,10 @@ class Deriver {
 
     // A node's count of GPUs affects how a run over several nodes is split between them.
     hosts_ = tables_.hosts.all();
-    const Capacities before = capacities_of(hosts_);
+    const Capacities before = capacities_of(hosts_, settings_);
     update_facts();
-    const Capacities capacities = capacities_of(hosts_);
-    if (capacities != before) mark_runs_on_resized_nodes(before, capacities);
+    const Capacities capacities = capacities_of(hosts_, settings_);
+    mark_runs_on_resized_nodes(before, capacities);
     hostings_ = update_hostings(tables_);
     merge_stale_runs(capacities);
     set_stray_days_aside();
@@ -136,10 +136,10 @@ class Deriver {
     }
   }
 
-  void mark_runs_on_resized_nodes(Capacities before, Capacities after) {
+  void mark_runs_on_resized_nodes(const Capacities& before, const Capacities& after) {
     for (const Host& host : hosts_) {
-      const std::string name = short_host_name(host.name);
-      if (before[name] != after[name]) tables_.stale.mark_runs_of(host.id);
+      if (before.of(host.cluster, host.name) != after.of(host.cluster, host.name))
+        tables_.stale.mark_runs_of(host.id);
     }
   }
 

@@ -49,8 +49,7 @@ std::vector<std::int64_t> JobReader::nodes_called(const std::string& short_name)
 std::string JobReader::cluster_called(const std::string& name) const {
   if (clusters_.size() == 1 && (name.empty() || clusters_.begin()->empty()))
     return *clusters_.begin();
-  const auto alias = std::ranges::find(settings_.cluster_aliases, name, &Alias::from);
-  return alias == settings_.cluster_aliases.end() ? name : alias->to;
+  return aliased(settings_.cluster_aliases, name);
 }
 
 bool JobReader::may_be(const std::string& named, const std::string& cluster) const {

@@ -49,8 +49,7 @@ void apply_aliases(std::vector<Host>& hosts, const LedgerSettings& settings) {
     auto alias = nodes.find(full_host_name(host.name));
     if (alias == nodes.end()) alias = nodes.find(short_host_name(host.name));
     if (alias != nodes.end()) host.name = alias->second;
-    const auto cluster = std::ranges::find(settings.cluster_aliases, host.cluster, &Alias::from);
-    if (cluster != settings.cluster_aliases.end()) host.cluster = cluster->to;
+    host.cluster = aliased(settings.cluster_aliases, host.cluster);
     if (!host.cluster.empty()) clusters.insert(host.cluster);
   }
   if (clusters.size() == 1) join_only_cluster(hosts, *clusters.begin());
@@ -175,12 +174,10 @@ HostFacts facts_of(const NodeRecords& records) {
   return facts;
 }
 
-Capacities capacities_of(const std::vector<Host>& hosts) {
-  Capacities capacities;
+Capacities capacities_of(const std::vector<Host>& hosts, const LedgerSettings& settings) {
+  Capacities capacities(settings.cluster_aliases);
   for (const Host& host : hosts) {
-    if (host.facts.cards == 0) continue;
-    int& cards = capacities[short_host_name(host.name)];
-    cards = std::max(cards, host.facts.cards);
+    if (host.facts.cards > 0) capacities.add(host.cluster, host.name, host.facts.cards);
   }
   return capacities;
 }

@@ -79,7 +79,7 @@ struct Node {
   }
 };
 
-Capacities capacities_of(const std::vector<Host>& hosts);
+Capacities capacities_of(const std::vector<Host>& hosts, const LedgerSettings& settings);
 
 // Groups the hosts into nodes: by configured alias, by short name, and by their GPUs' UUIDs.
 std::vector<Node> find_nodes(std::vector<Host> hosts, const LedgerSettings& settings);

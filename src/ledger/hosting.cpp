@@ -46,8 +46,8 @@ void move_to_hosts(std::vector<Run>& runs, const Hostings& hostings, const Capac
 
     // Slurm numbers only the pod's GPUs, so its indexes are valid only if the pod has the whole
     // node.
-    const auto cards = capacities.find(short_host_name(pod.node));
-    if (cards != capacities.end() && pod.cards == cards->second * kWholeCard) continue;
+    const std::optional<int> cards = capacities.of(pod.cluster, pod.node);
+    if (cards && pod.cards == *cards * kWholeCard) continue;
     for (Claim& claim : run.claims) {
       if (claim.slurm_index) claim.gpu.reset();
       claim.slurm_index = false;

@@ -1,6 +1,7 @@
 #include "ledger/runs.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <set>
@@ -13,6 +14,8 @@
 
 namespace gputally {
 namespace {
+
+using CardsOf = std::function<std::optional<int>(const std::string& node)>;
 
 using Sights = std::vector<const JobRecord*>;
 
@@ -153,8 +156,8 @@ class Statements {
     }
   }
 
-  void state_claims(std::map<std::string, std::vector<Claim>>& claims, const Capacities& capacity) {
-    for (const auto& [hosts, total] : totals_) spread(hosts, total, capacity);
+  void state_claims(std::map<std::string, std::vector<Claim>>& claims, const CardsOf& cards_of) {
+    for (const auto& [hosts, total] : totals_) spread(hosts, total, cards_of);
     for (auto& [name, node] : nodes_) {
       std::vector<Claim>& list = claims[name];
       list.insert(list.end(), node.pins.begin(), node.pins.end());
@@ -193,7 +196,7 @@ class Statements {
     }
   }
 
-  void spread(std::vector<std::string> hosts, Share total, const Capacities& capacities) {
+  void spread(std::vector<std::string> hosts, Share total, const CardsOf& cards_of) {
     if (hosts.empty()) {
       for (const auto& [name, node] : nodes_) hosts.push_back(name);
       if (hosts.empty()) hosts.emplace_back();
@@ -208,10 +211,8 @@ class Statements {
     const bool of_cards = counted_.unit.empty() && counted_.mig_profile.empty();
     std::vector<Share> room;
     for (const std::string& host : takers) {
-      const auto cards = capacities.find(short_host_name(host));
-      const bool known = of_cards && cards != capacities.end();
-      room.push_back(known ? std::max(cards->second * kWholeCard - on(host).held(), Share{0})
-                           : total);
+      const std::optional<int> cards = of_cards ? cards_of(host) : std::nullopt;
+      room.push_back(cards ? std::max(*cards * kWholeCard - on(host).held(), Share{0}) : total);
     }
     const std::vector<Share> parts = split_evenly(total, room);
     for (std::size_t i = 0; i < takers.size(); ++i) {
@@ -229,12 +230,14 @@ class Statements {
 
 // Records of one run may spell a node "GPU1" and "gpu1.example.org". The short spelling wins.
 void unify_node_names(std::vector<JobRecord>& records) {
-  std::map<std::string, std::string> spellings;
+  const bool by_cluster = std::ranges::count(records, "", &JobRecord::cluster) == 0;
+  std::map<std::string, std::map<std::string, std::string>> clusters;
   for (const JobRecord& record : records) {
-    std::string& spelling = spellings[full_host_name(record.node)];
+    std::string& spelling = clusters[by_cluster ? record.cluster : ""][full_host_name(record.node)];
     spelling = std::max(spelling, record.node);
   }
   for (JobRecord& record : records) {
+    auto& spellings = clusters[by_cluster ? record.cluster : ""];
     const auto brief = spellings.find(short_host_name(record.node));
     const bool list = record.node.find_first_of(",[") != std::string::npos;
     if (!list)
@@ -244,6 +247,20 @@ void unify_node_names(std::vector<JobRecord>& records) {
 }
 
 }  // namespace
+
+void Capacities::add(const std::string& cluster, const std::string& node, int cards) {
+  by_short_name_.emplace(short_host_name(node), std::pair{aliased(aliases_, cluster), cards});
+}
+
+std::optional<int> Capacities::of(const std::string& cluster, const std::string& node) const {
+  std::optional<int> most;
+  for (auto [one, end] = by_short_name_.equal_range(short_host_name(node)); one != end; ++one) {
+    const auto& [its_cluster, cards] = one->second;
+    if (compatible(its_cluster, aliased(aliases_, cluster)))
+      most = std::max(most.value_or(0), cards);
+  }
+  return most;
+}
 
 void normalize_names(JobRecord& record) {
   for (std::string* const name :
@@ -291,7 +308,10 @@ std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,
          traits_of(group.run.queueing.scheduler).mps_replaces_count))
       by_kind.erase({"", ""});
     std::map<std::string, std::vector<Claim>> by_node;
-    for (auto& [kind, statements] : by_kind) statements.state_claims(by_node, capacities);
+    const CardsOf cards_of = [&](const std::string& node) {
+      return capacities.of(group.run.cluster, node);
+    };
+    for (auto& [kind, statements] : by_kind) statements.state_claims(by_node, cards_of);
     for (auto& [node, claims] : by_node) {
       if (claims.empty()) continue;
       std::ranges::sort(claims);

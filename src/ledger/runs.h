@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ledger/settings.h"
 #include "model/holder.h"
 #include "model/records.h"
 #include "model/share.h"
@@ -79,8 +80,19 @@ void normalize_names(JobRecord& record);
 
 Holder holder_of(const JobRecord& record);
 
-// How many GPUs each node is known to have, by the node's short name.
-using Capacities = std::map<std::string, int>;
+// How many GPUs each node is known to have. Two clusters may have different nodes of one name.
+class Capacities {
+ public:
+  explicit Capacities(std::vector<Alias> cluster_aliases) : aliases_(std::move(cluster_aliases)) {}
+
+  void add(const std::string& cluster, const std::string& node, int cards);
+  // A node that names no cluster may be in any.
+  [[nodiscard]] std::optional<int> of(const std::string& cluster, const std::string& node) const;
+
+ private:
+  std::vector<Alias> aliases_;
+  std::multimap<std::string, std::pair<std::string, int>> by_short_name_;
+};
 
 // Merges the job records that share one start time. Their order and repeats make no difference.
 std::vector<Run> merge_runs(Time start, std::vector<JobRecord> records,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -16,6 +17,11 @@ struct Alias {
 
   static auto fields(auto& self) { return std::tie(self.from, self.to); }
 };
+
+inline const std::string& aliased(const std::vector<Alias>& aliases, const std::string& name) {
+  const auto alias = std::ranges::find(aliases, name, &Alias::from);
+  return alias == aliases.end() ? name : alias->to;
+}
 
 // Everything besides the records that the ledger depends on. After a change, the ledger is derived
 // again.
