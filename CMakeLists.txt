@@ -116,7 +116,7 @@ if(GPUTALLY_FUZZER)
     target_compile_options(${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   set_source_files_properties(src/config/register_file.cpp src/config/setting.cpp src/store/codec/block.cpp
-                              src/store/clickhouse/row_changes.cpp src/store/clickhouse/sample_rows.cpp
+                              src/store/clickhouse/format_1_parcels.cpp src/store/clickhouse/rows.cpp
                               src/store/codec/decimals.cpp src/features/command_reply.cpp
                               src/net/oidc.cpp
                               src/store/codec/integer_lists.cpp src/store/place.cpp

@@ -11,6 +11,7 @@
 
 #include "agent/collector.h"
 #include "base/command.h"
+#include "base/no_destructor.h"
 #include "base/text.h"
 #include "features/live/live_view.h"
 #include "formats/text/document.h"
@@ -37,8 +38,9 @@ std::string try_store(const fs::path& place) {
     throw Absent("there is none at " + place.string(),
                  "`gputally import` and `gputally serve` make it");
   const Store store(place, Store::IfAbsent::kFail);
-  return place.string() +
-         (access(store.folder().c_str(), W_OK) == 0 ? "" : ", which this user may only read");
+  return place.string() + (store.is_shared() || access(store.folder().c_str(), W_OK) == 0
+                               ? ""
+                               : ", which this user may only read");
 }
 
 // An empty batch also tests the token.

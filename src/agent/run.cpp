@@ -16,6 +16,7 @@
 #include "agent/collector.h"
 #include "base/child.h"
 #include "base/console.h"
+#include "base/no_destructor.h"
 #include "base/text.h"
 #include "features/job/job.h"
 #include "features/operation.h"

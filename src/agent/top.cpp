@@ -22,6 +22,7 @@
 #include "agent/collector.h"
 #include "base/console.h"
 #include "base/held_signals.h"
+#include "base/no_destructor.h"
 #include "base/text.h"
 #include "features/live/views.h"
 #include "features/operation.h"

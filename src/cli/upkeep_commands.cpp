@@ -47,6 +47,13 @@ int run_rebuild(const Arguments& arguments) {
   return EXIT_SUCCESS;
 }
 
+int run_upgrade(const Arguments& arguments) {
+  const Config config = config_from(arguments);
+  print_note(upgrade(config) ? "moved the store to the format of this release"
+                             : "the store has the format of this release");
+  return EXIT_SUCCESS;
+}
+
 }  // namespace
 
 Commands upkeep_commands() {
@@ -69,6 +76,10 @@ Commands upkeep_commands() {
       {"store rebuild", "Derive the ledger again from the records",
        "Examples:\n  gputally store rebuild\n  gputally store rebuild --into mended",
        with_settings({kInto}), run_rebuild},
+      {"store upgrade", "Move a store on ClickHouse to this release's format",
+       "Stop the earlier release's servers first. A store in a folder needs no such "
+       "step.\n\nExample:\n  gputally store upgrade --store clickhouse://ch1/gputally",
+       with_settings({}), run_upgrade},
   };
 }
 

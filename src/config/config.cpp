@@ -98,6 +98,14 @@ class ConfigReader {
         {"nodes.held_memory_mib",
          [&](Node n) { ledger.held_memory_mib = std::llround(number_of(n)); }},
         {"clusters.aliases", [&](Node n) { ledger.cluster_aliases = aliases_of(n); }},
+        {"clusters.servers",
+         [&](Node n) {
+           if (!n.is_table())
+             throw Error("expected a table", R"(write it as { "cluster" = "server" })");
+           for (const auto& [cluster, server] : aliases_of(n))
+             live.acting.by_cluster[cluster] = server;
+         }},
+        {"server.name", [&](Node n) { live.acting.own_name = text_of(n); }},
         {"slurm.gpu_index", [&](Node n) { ledger.slurm_index = slurm_index_of(n); }},
         {"prometheus.token_file", [&, beside_file](Node n) { config.token_file = beside_file(n); }},
         {"prometheus.ca_file",

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "base/text.h"
+#include "store/place.h"
 
 namespace gputally {
 
@@ -28,6 +30,14 @@ Duration checked_length(const std::string& text, Duration longest) {
                                  format_length(longest)),
                      R"(write it as in "30s")");
   return *length;
+}
+
+void check_names_servers(const Config& config, const LiveConfig& live, const std::string& task) {
+  if (is_on_cluster(config.store) && live.acting.by_cluster.empty())
+    throw Error(
+        "several servers may share this store, and the settings do not say which of them " + task,
+        "under [clusters.servers], name one for each cluster, as in \"*\" = " +
+            Json(live.acting.own_name).dump());
 }
 
 void follow_all(Workers& workers, Outlet& outlet, const Config& config, const LiveConfig& live) {

@@ -15,6 +15,7 @@
 #include "net/oidc.h"
 #include "net/server_link.h"
 #include "reclaim/policies.h"
+#include "sources/host/processes.h"
 #include "sources/kubernetes/follow.h"
 #include "sources/prometheus/follow.h"
 #include "sources/redfish/follow.h"
@@ -72,6 +73,7 @@ struct LiveConfig {
   std::filesystem::path spool;
   std::int64_t spool_mib = 1024;
 
+  ActingServers acting{.own_name = host_name()};
   ReclaimSettings reclaim;
   NotifyOptions notify;
   AlertSettings alerts;
@@ -84,6 +86,9 @@ struct LiveConfig {
 // These throw UsageError. An empty URL stays empty.
 std::string checked_url(std::string url, bool with_query = false);
 Duration checked_length(const std::string& text, Duration longest);
+
+// Throws unless the settings say which of the servers that may share the store does this.
+void check_names_servers(const Config& config, const LiveConfig& live, const std::string& task);
 
 // Starts every network source that is turned on.
 void follow_all(Workers& workers, Outlet& outlet, const Config& config, const LiveConfig& live);

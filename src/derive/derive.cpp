@@ -222,26 +222,34 @@ class Deriver {
   std::map<HostId, Spans> unsummarized_;
 };
 
+void derive_in(Store& workspace, const LedgerRequest& request, const ReportProgress& progress) {
+  if (!request.afresh && LedgerState(workspace, request.settings, request.limits).is_current)
+    return;
+  Tables tables(workspace);
+  const std::optional<LedgerState> state =
+      request.afresh ? std::nullopt
+                     : std::optional{LedgerState(workspace, request.settings, request.limits)};
+  if (!state || !state->has_these_settings) tables.start_over(kLedgerVersion, request.settings);
+  Deriver(tables, request.settings, request.limits, progress)
+      .run(!state || !state->has_these_thresholds);
+  tables.commit();
+}
+
+bool derive(Store& store, const LedgerRequest& request, const ReportProgress& progress) {
+  check_ledger_version(store);
+  return store.derive(request, [&](Store& workspace) { derive_in(workspace, request, progress); });
+}
+
 }  // namespace
 
-void derive_ledger(Store& store, const LedgerSettings& settings, const Thresholds& limits,
+bool derive_ledger(Store& store, const LedgerSettings& settings, const Thresholds& limits,
                    const ReportProgress& progress) {
-  if (LedgerState(store, settings, limits).is_current) return;
-  Tables tables(store);
-  check_ledger_version(store);
-  const LedgerState state(store, settings, limits);
-  if (!state.has_these_settings) tables.start_over(kLedgerVersion, settings);
-  Deriver(tables, settings, limits, progress).run(!state.has_these_thresholds);
-  tables.commit();
+  return derive(store, {settings, limits, kLedgerVersion}, progress);
 }
 
 void derive_afresh(Store& store, const LedgerSettings& settings, const Thresholds& limits,
                    const ReportProgress& progress) {
-  Tables tables(store);
-  check_ledger_version(store);
-  tables.start_over(kLedgerVersion, settings);
-  Deriver(tables, settings, limits, progress).run(true);
-  tables.commit();
+  derive(store, {settings, limits, kLedgerVersion, true}, progress);
 }
 
 }  // namespace gputally

@@ -10,8 +10,9 @@ namespace gputally {
 using ReportProgress = std::function<void(double)>;
 
 // Derives again whatever the changed records affect, in one transaction. README.md in this folder
-// lists the stages. The caller must hold the write lock.
-void derive_ledger(Store& store, const LedgerSettings& settings, const Thresholds& limits,
+// lists the stages. The caller must hold the write lock. Returns false if all of that is the work
+// of other servers.
+bool derive_ledger(Store& store, const LedgerSettings& settings, const Thresholds& limits,
                    const ReportProgress& progress);
 
 // Derives everything from the records alone. On failure, the ledger stays as it was.

@@ -34,14 +34,16 @@ std::int64_t downsample_host(Tables& tables, const LedgerSettings& settings, Nod
 }  // namespace
 
 std::int64_t apply_retention(Store& store, const LedgerSettings& settings, Time cutoff) {
-  const std::map<NodeId, Node> nodes = store.snapshot()->nodes();
   std::int64_t days = 0;
-  for (const auto& [id, node] : nodes) {
-    Tables tables(store);
-    for (const HostId host : node.hosts)
-      days += downsample_host(tables, settings, id, host, cutoff);
-    tables.commit();
-  }
+  store.downsample(settings, [&](Store& workspace) {
+    const std::map<NodeId, Node> nodes = workspace.snapshot()->nodes();
+    for (const auto& [id, node] : nodes) {
+      Tables tables(workspace);
+      for (const HostId host : node.hosts)
+        days += downsample_host(tables, settings, id, host, cutoff);
+      tables.commit();
+    }
+  });
   return days;
 }
 

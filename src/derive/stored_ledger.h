@@ -18,6 +18,9 @@ class StoredLedger final : public Ledger {
   const std::vector<Outline>& outlines() override { return snapshot_.outlines(); }
   const std::vector<Inventory>& inventories() override { return snapshot_.inventories(); }
   void read(Span span, Detail detail, const VisitPage& visit) override;
+  void read_quarters(Span span, Detail lines, const VisitPage& visit) override {
+    snapshot_.read_quarters(span, lines, job_, visit);
+  }
   void read_unallocated(Span span, Detail detail, const VisitPage& visit) override;
   JobDays job_days(Span span) override { return JobDays(snapshot_.job_hashes(span)); }
 

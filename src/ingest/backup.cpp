@@ -23,6 +23,13 @@ void copy_to(Store& store, const Config& config, const std::filesystem::path& pl
   copy_store(store, place, IfDamaged::kThrow, steps_for(store, config));
 }
 
+bool upgrade(const Config& config) {
+  const bool has_moved = upgrade_store_at(config.store);
+  Store store(config.store, has_moved ? Store::IfAbsent::kCreate : Store::IfAbsent::kFail);
+  if (const auto outdated = bring_up_to_date(store, config)) print_warning(*outdated);
+  return has_moved;
+}
+
 void rebuild(Store& store, const Config& config) {
   if (is_kept_by_server(store.folder()) && state_of(store, config).has_other_settings())
     throw Error("a server keeps this store, under other settings than these",

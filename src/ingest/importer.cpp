@@ -243,7 +243,7 @@ class Importer {
                           const ImportTarget& target) {
     if (earlier.empty()) return;
     const bool corrects = std::ranges::any_of(
-        earlier, [&](const ImportEntry& one) { return completes(target, one.target); });
+        earlier, [&](const ImportEntry& one) { return completes(target, one.target()); });
     warn(fmt::format(
         "{}: the same bytes were imported before with other flags, and both count; {}", shown,
         corrects ? "to correct the first, add --replace"
@@ -390,13 +390,9 @@ ImportResult import_inputs(Store& store, const Config& config, const ImportReque
   if (request.defer) return result;
   // If a server has the store, it derives the ledger and applies retention, under its own settings.
   const bool served = is_kept_by_server(store.folder());
-  if (served) {
-    lock.reset();
-    if (const auto outdated = bring_up_to_date(store, config))
-      print_warning(result.warnings.emplace_back(*outdated));
-  } else {
-    derive_store(store, config);
-  }
+  if (served) lock.reset();
+  if (const auto outdated = served ? bring_up_to_date(store, config) : derive_store(store, config))
+    print_warning(result.warnings.emplace_back(*outdated));
   if (const std::string& job = request.options.job;
       !job.empty() && result.failures == 0 && !is_known_job(*store.snapshot(), job)) {
     result.warnings.push_back(

@@ -59,11 +59,8 @@ void flush_batches(Inbox& inbox, Inbox::Kind kind, Store& store) {
     writer.reset();
     inbox.remove(kind, reached);
   };
-  for_each_entry(inbox, kind, decode_batches, [&](const Inbox::Entry& entry, Batch batch) {
+  for_each_entry(inbox, kind, decode_batches, [&](const Inbox::Entry& entry, const Batch& batch) {
     if (!writer) writer.emplace(store);
-    if (kind == Inbox::Kind::kSent) {
-      for (const Samples& samples : std::exchange(batch.samples, {})) writer->note_sent(samples);
-    }
     batch.add_to(*writer);
     reached = entry.id;
     if (writer->buffered() > kPointsInMemory) commit();
@@ -166,34 +163,6 @@ void InboxOutlet::deliver(std::vector<PushedSeries> series, const std::string& c
 bool has_unflushed(Inbox& inbox) {
   return inbox.last_id(Inbox::Kind::kBatch) > 0 || inbox.last_id(Inbox::Kind::kSent) > 0 ||
          has_unflushed_series(inbox);
-}
-
-void send_samples(Inbox& inbox, Store& store) {
-  if (!store.is_shared()) return;
-  SampleSender sender(store);
-  Batch gathered;
-  std::optional<BatchSink> sink;
-  std::size_t points = 0;
-  std::int64_t reached = 0;
-  const auto send = [&] {
-    sender.send(gathered.samples);
-    inbox.append(Inbox::Kind::kSent, encode_batch(std::exchange(gathered, {})), clock_now());
-    inbox.remove(Inbox::Kind::kBatch, reached);
-    sink.reset();
-    points = 0;
-  };
-  for_each_entry(inbox, Inbox::Kind::kBatch, decode_batches,
-                 [&](const Inbox::Entry& entry, const Batch& batch) {
-                   if (!sink) sink.emplace(gathered);
-                   batch.add_to(*sink);
-                   reached = entry.id;
-                   for (const Samples& samples : batch.samples) {
-                     for (const std::vector<Point>& column : samples.columns)
-                       points += column.size();
-                   }
-                   if (points > kPointsInMemory) send();
-                 });
-  if (sink) send();
 }
 
 void flush_inbox(Inbox& inbox, Store& store, Time now) {

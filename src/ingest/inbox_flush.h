@@ -28,10 +28,6 @@ class InboxOutlet : public Outlet {
 
 bool has_unflushed(Inbox& inbox);
 
-// For a shared store: sends the inbox's samples to the cluster. That is most of the work of a
-// flush, and needs no write lock, so all servers can do it in parallel.
-void send_samples(Inbox& inbox, Store& store);
-
 // Moves the inbox's current entries into the store. If the process is killed, some records may be
 // moved twice, but they count once. The caller must hold the write lock.
 void flush_inbox(Inbox& inbox, Store& store, Time now);

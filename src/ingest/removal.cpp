@@ -62,7 +62,7 @@ std::string flags_of(const ImportTarget& target) {
 }
 
 std::string describe(const ImportEntry& import) {
-  const std::string flags = flags_of(import.target);
+  const std::string flags = flags_of(import.target());
   return fmt::format("import {} ({}{}, at {})", import.id, import.name,
                      flags.empty() ? "" : " with " + flags, format_time(import.imported_at));
 }

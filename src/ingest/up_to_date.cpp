@@ -39,11 +39,15 @@ bool has_live_records(const Store& store) {
   return has_unflushed(inbox);
 }
 
+// With no ledger at all, there is nothing to show meanwhile.
+Duration patience_for(Store& store, const Config& config) {
+  return state_of(store, config).exists ? kRoundPatience : kHour;
+}
+
 Warning follow_server(Store& store, const Config& config) {
-  const bool current =
-      (!has_live_records(store) && state_of(store, config).is_current) ||
-      await_servers_round(store.folder(), state_of(store, config).exists ? kRoundPatience : kHour);
-  store.refresh();
+  const bool current = (!has_live_records(store) && state_of(store, config).is_current) ||
+                       (await_servers_round(store.folder(), patience_for(store, config)) &&
+                        await_other_servers(store, patience_for(store, config)));
   const LedgerState state = state_of(store, config);
   if (!state.exists)
     throw StoreError("the server that keeps this store has not derived its ledger",
@@ -59,13 +63,13 @@ Warning update_here(Store& store, const Config& config) {
   Warning missing = flush_live_records(store);
   if (state_of(store, config).is_current) return missing;
   store.check_writable();
-  Lock lock = store.is_shared() ? await_lock(store) : store.try_lock();
+  Lock lock = store.try_lock();
   if (!lock && state_of(store, config).is_readable)
     return "the ledger lacks the newest records or settings, since an import or a server is at "
            "work";
   if (!lock) lock = store.lock();
-  derive_store(store, config);
-  return missing;
+  const Warning behind = derive_store(store, config);
+  return missing ? missing : behind;
 }
 
 // For a full disk, or a user who may only read. A private copy costs time and space, so it is made
@@ -84,15 +88,35 @@ LedgerState state_of(Store& store, const Config& config) {
   return {store, config.ledger, config.rules};
 }
 
-void derive_store(Store& store, const Config& config, const std::function<void(double)>& progress) {
-  if (store.is_shared() && state_of(store, config).has_other_settings()) {
+bool await_other_servers(Store& store, Duration patience, const std::function<void()>& meanwhile) {
+  const LedgerWatch watch = store.watch_other_servers();
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (Duration pause{20};; pause = std::min(2 * pause, kSecond / 2)) {
+    const std::optional<Duration> round = watch();
+    if (!round) return true;
+    if (*round > patience / 2 || std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(pause);
+    if (meanwhile) meanwhile();
+  }
+}
+
+Warning derive_store(Store& store, const Config& config) {
+  if (store.is_shared() && state_of(store, config).has_other_settings())
     print_warning(
         "the ledger was derived under other settings of nodes, clusters, slurm.gpu_index or rules, "
-        "and is now derived again for everyone; give all machines the same");
-  }
+        "and what this machine derives again changes for everyone; give all machines the same");
   ProgressBar bar("balancing the books");
-  const ReportProgress show = [&](double fraction) { bar.show(fraction); };
-  derive_ledger(store, config.ledger, config.rules, progress ? progress : show);
+  const auto derive = [&] {
+    derive_ledger(store, config.ledger, config.rules, [&](double fraction) { bar.show(fraction); });
+  };
+  derive();
+  if (!store.is_shared()) return std::nullopt;
+  // If a server falls silent meanwhile, this process derives its clusters.
+  if (await_other_servers(store, patience_for(store, config), derive)) return std::nullopt;
+  if (const LedgerState state = state_of(store, config); !state.is_readable || state.lacks_labels)
+    throw Unavailable("the servers are still deriving the ledger for this release or register",
+                      "run this again soon");
+  return kServerIsBehind;
 }
 
 Warning flush_live_records(Store& store) {
@@ -112,15 +136,20 @@ Warning flush_live_records(Store& store) {
 }
 
 Warning bring_up_to_date(Store& store, const Config& config) {
-  store.refresh();
   check_ledger_version(store);
   if (store.is_writable() && is_kept_by_server(store.folder())) return follow_server(store, config);
-  const bool shared = store.is_shared();
-  if (shared && state_of(store, config).has_other_settings()) return kOtherSettings;
+  if (store.is_shared()) {
+    const LedgerState state = state_of(store, config);
+    if (state.has_other_settings() && !state.lacks_labels) return kOtherSettings;
+    if (state.has_other_settings())
+      throw Error(
+          "this register reads labels that the books lack, and the books are kept under other "
+          "settings",
+          "give all machines the same settings and register");
+  }
   try {
     return update_here(store, config);
   } catch (const StoreUnwritable& error) {
-    if (shared) throw;
     return update_private_copy(store, config, error);
   }
 }

@@ -14,10 +14,14 @@ namespace gputally {
 
 LedgerState state_of(Store& store, const Config& config);
 
-// Derives the ledger in this process. The caller must hold the write lock. With no `progress`,
-// shows a progress bar.
-void derive_store(Store& store, const Config& config,
-                  const std::function<void(double)>& progress = {});
+// Derives the ledger in this process, with a progress bar, and waits a little for the clusters that
+// other servers derive. Returns a warning if those are behind. The caller must hold the write lock.
+std::optional<std::string> derive_store(Store& store, const Config& config);
+
+// Returns whether other servers have brought all that is stored now into the ledger. Gives up at
+// once if their rounds take too long for that.
+bool await_other_servers(Store& store, Duration patience,
+                         const std::function<void()>& meanwhile = {});
 
 // Flushes the records that a server has acknowledged into the store. Returns a warning on failure.
 std::optional<std::string> flush_live_records(Store& store);

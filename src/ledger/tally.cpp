@@ -182,18 +182,23 @@ class Tallier {
     }
   }
 
-  // A day that lies wholly in one bucket needs only its daily sums, not its quarter-hour entries.
-  void add_quarters(Span quarters) {
+  // The coarsest lines that tell apart all that the keys and the register do.
+  [[nodiscard]] Detail line_detail() const {
     Detail detail = Detail::kProjects;
     if (terms_.owners) detail = terms_.owners->reads_job_names() ? Detail::kJobs : Detail::kRollup;
     for (const Key* key : keys_) detail = std::max(detail, key->detail);
+    return detail;
+  }
+
+  // A day that lies wholly in one bucket needs only its daily sums, not its quarter-hour entries.
+  void add_quarters(Span quarters) {
     Time reached = quarters.from;
     for_each_bucket(quarters, [&](std::size_t at, Duration) {
       const Span bucket = quarters.within({edges_[at], edges_[at + 1]});
       const Span days{ceil_to(bucket.from, kDay), floor_to(bucket.to, kDay)};
       if (days.empty()) return;
       add_entries({std::exchange(reached, days.to), days.from}, Detail::kQuarters);
-      add_entries(days, detail);
+      add_entries(days, line_detail());
     });
     add_entries({reached, quarters.to}, Detail::kQuarters);
   }
@@ -246,7 +251,7 @@ class Tallier {
             [&](std::size_t bucket, Duration length) { add(bucket, length / kQuarter); });
       }
     };
-    ledger_.read(span, detail, [&](const Page& page) {
+    const auto add_held = [&](const Page& page) {
       const std::size_t cells_before = tally_.size();
       add_page(page);
       // A job of several days may have older cells too, so it waits for the day's end.
@@ -254,7 +259,9 @@ class Tallier {
         hand_over(
             std::prev(tally_.end(), static_cast<std::ptrdiff_t>(tally_.size() - cells_before)),
             [&](const std::string& job) { return !job_days_->last_day_of(job); });
-    });
+    };
+    detail == Detail::kQuarters ? ledger_.read_quarters(span, line_detail(), add_held)
+                                : ledger_.read(span, detail, add_held);
     if (unallocated_ == Unallocated::kWithCauses) ledger_.read_unallocated(span, detail, add_page);
   }
 

@@ -27,6 +27,11 @@ class Ledger {
   virtual const std::vector<Inventory>& inventories() = 0;
 
   virtual void read(Span span, Detail detail, const std::function<void(const Page&)>& visit) = 0;
+  // Like `read` at kQuarters, for a reader that needs lines only as fine as those of `lines`.
+  virtual void read_quarters(Span span, Detail /*lines*/,
+                             const std::function<void(const Page&)>& visit) {
+    read(span, Detail::kQuarters, visit);
+  }
 
   // Reads the entries that give the causes of unallocated time, and have no other figures.
   virtual void read_unallocated(Span span, Detail detail,

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/acting_servers.h"
 #include "owners/patterns.h"
 #include "reclaim/release.h"
 
@@ -39,7 +40,8 @@ struct ReclaimPolicy {
 struct ReclaimSettings {
   bool in_serve = false;
   bool enforce = false;
-  Patterns clusters;  // The clusters that this machine's schedulers run.
+  Patterns clusters;     // The clusters that this machine's schedulers run.
+  ActingServers acting;  // Set for a round that acts only on this server's clusters.
   Duration interval = kMinute;
   Duration fresh = 3 * kMinute;
   std::int64_t most_per_hour = 10;
@@ -53,7 +55,9 @@ struct ReclaimSettings {
   [[nodiscard]] const ReclaimPolicy& policy_for(std::string_view cluster,
                                                 const Holder& holder) const;
   [[nodiscard]] bool asks_for_need() const;
-  [[nodiscard]] bool covers(std::string_view cluster) const { return matches(clusters, cluster); }
+  [[nodiscard]] bool covers(std::string_view cluster) const {
+    return matches(clusters, cluster) && acting.acts_on(cluster);
+  }
 };
 
 }  // namespace gputally

@@ -12,6 +12,7 @@
 #include "agent/spool_sender.h"
 #include "base/console.h"
 #include "base/held_signals.h"
+#include "base/no_destructor.h"
 #include "base/text.h"
 #include "features/live/views.h"
 #include "formats/tables/batch_json.h"

@@ -58,6 +58,7 @@ class Alerter {
 
  private:
   std::vector<Alert> find_troubles(const Config& config) {
+    if (!context_.live.acting.acts_on_any()) return {};
     ServerHost host(context_);
     static_cast<void>(host.catch_up());
     std::set<Time> starts;
@@ -67,7 +68,8 @@ class Alerter {
     }
     const FindingsQuery request{{.zone = config.zone, .terms = config.terms()},
                                 {kAlertRules.begin(), kAlertRules.end()}};
-    if (clock_now() >= budgets_due_) {
+    const ActingServers& acting = context_.live.acting;
+    if (acting.acts_for_fleet() && clock_now() >= budgets_due_) {
       budgets_ = budget_alerts(*host.store().snapshot(Store::Bills::kWith), config, pages_url_,
                                clock_now());
       budgets_due_ = clock_now() + std::min(kBudgetInterval, 60 * context_.live.interval);
@@ -75,6 +77,8 @@ class Alerter {
     std::vector<Alert> alerts =
         alerts_of(ongoing_findings(*host.store().snapshot(), config, request, clock_now(), starts),
                   request.query.terms, pages_url_, clock_now());
+    std::erase_if(alerts,
+                  [&](const Alert& alert) { return !acting.alerts_on(alert.text("cluster")); });
     add_all(alerts, budgets_);
     return alerts;
   }

@@ -21,8 +21,9 @@ Store& ServerHost::store() {
   check_ledger_version(store);
   if (const LedgerState state = state_of(store, context_.config());
       !state.is_readable || state.has_other_settings())
-    throw Unavailable("the books are being derived again, after an upgrade or under new settings",
-                      "ask again soon");
+    throw Unavailable(
+        "the books are being derived again, after an upgrade or under new settings",
+        "ask again soon; servers that share a store need the same release and settings");
   return store_.emplace(std::move(store));
 }
 

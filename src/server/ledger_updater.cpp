@@ -19,10 +19,8 @@ namespace {
 // A report waits for a round only if rounds take less than this.
 constexpr Duration kQuickRound = 3 * kSecond;
 constexpr Duration kLongestWait = 10 * kSecond;
-constexpr Duration kAskEvery{200};
 constexpr Duration kLookForCommandsEvery{100};
-// After these waits, the updater counts as stalled. Servers on a cluster wait for each other's
-// rounds, so they allow kLongestStep for the lock too.
+// After these waits, the updater counts as stalled.
 constexpr Duration kLongestLockWait = 15 * kSecond;
 constexpr Duration kLongestStep = 30 * kMinute;
 constexpr const char* kLockedOut = "another process holds the store's write lock";
@@ -31,11 +29,13 @@ constexpr const char* kStuck = "a round has stopped making progress";
 }  // namespace
 
 LedgerUpdater::LedgerUpdater(std::function<Config()> settings, Inbox& inbox,
-                             const ServerLock& server_lock, Duration interval)
+                             const ServerLock& server_lock, Duration interval,
+                             std::string server_name)
     : settings_(std::move(settings)),
       inbox_(inbox),
       server_lock_(server_lock),
-      interval_(interval) {
+      interval_(interval),
+      server_name_(std::move(server_name)) {
   std::thread([this] { work(); }).detach();
 }
 
@@ -52,52 +52,67 @@ SourceState LedgerUpdater::state_now() const {
           "waits in the inbox"};
 }
 
-// Another server may hold the lock for a long time, so keep sending samples while waiting.
-Lock LedgerUpdater::await_lock(Store& store) {
-  expect_progress(store.is_shared() ? kLongestStep : kLongestLockWait, kLockedOut);
-  if (!store.is_shared()) return store.lock();
-  for (;;) {
-    send_samples(inbox_, store);
-    for (const auto until = Clock::now() + interval_; Clock::now() < until;
-         std::this_thread::sleep_for(kAskEvery)) {
-      if (Lock lock = store.try_lock()) return lock;
-    }
-  }
+void LedgerUpdater::note_news() {
+  const std::scoped_lock lock(mutex_);
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+Store& LedgerUpdater::open_store(const Config& config) {
+  // A store that was opened on a full disk is read-only, so open it again.
+  if (store_ && !store_->is_writable()) store_.reset();
+  if (store_) store_->reconnect();
+  Store& store = store_ ? *store_ : store_.emplace(config.store, Store::IfAbsent::kFail);
+  store.join_servers(server_name_, [this] { note_news(); });
+  return store;
 }
 
 // Returns whether there was anything to do.
-bool LedgerUpdater::run_round(Time now) {
+bool LedgerUpdater::run_round(Time now, bool flushes) {
   expect_progress(kLongestStep, kStuck);
   const Config config = settings_();
-  // A store that was opened on a full disk is read-only, so open it again.
-  if (store_ && !store_->is_writable()) store_.reset();
-  Store& store = store_ ? *store_ : store_.emplace(config.store, Store::IfAbsent::kFail);
-  store.refresh();
+  Store& store = open_store(config);
   const bool downsamples = config.retain_samples && now - downsampled_at_ >= kHour;
-  if (!downsamples && !has_unflushed(inbox_) && state_of(store, config).is_current) return false;
-  const Lock lock = await_lock(store);
-  const auto progress = [this](double /*done*/) { expect_progress(kLongestStep, kStuck); };
-  progress(0);
-  flush_inbox(inbox_, store, now);
-
-  derive_store(store, config, progress);
-  if (downsamples) {
-    downsampled_at_ = now;
-    apply_retention(store, config.ledger, now - *config.retain_samples);
-    derive_store(store, config, progress);
+  flushes = flushes && has_unflushed(inbox_);
+  bool is_current = state_of(store, config).is_current;
+  bool has_worked = downsamples || flushes;
+  if (has_worked || !is_current) {
+    expect_progress(kLongestLockWait, kLockedOut);
+    const Lock lock = store.lock();
+    const auto progress = [this](double /*done*/) { expect_progress(kLongestStep, kStuck); };
+    const auto derive = [&] { return derive_ledger(store, config.ledger, config.rules, progress); };
+    progress(0);
+    if (flushes) flush_inbox(inbox_, store, now);
+    has_worked |= derive();
+    if (downsamples) {
+      downsampled_at_ = now;
+      apply_retention(store, config.ledger, now - *config.retain_samples);
+      derive();
+    }
+    is_current = state_of(store, config).is_current;
   }
-  return true;
+  const std::scoped_lock lock(mutex_);
+  others_are_behind_ = !is_current;
+  return has_worked;
 }
 
 void LedgerUpdater::work() {
+  Clock::time_point flushed_at = Clock::now();
   for (std::unique_lock lock(mutex_);;) {
     // Rest for at least as long as the last round took, so that a large fleet delays the books
     // instead of slowing the server.
-    const auto is_wanted = [&] { return std::max(wanted_, server_lock_.round_wanted()) > begun_; };
-    for (const auto due = Clock::now() + std::max(interval_, cost_); Clock::now() < due;) {
-      if (changed_.wait_for(lock, kLookForCommandsEvery, is_wanted)) break;
-    }
-    server_lock_.note_begun(++begun_);
+    const Clock::time_point rested_at = Clock::now() + cost_;
+    const auto is_due = [&] {
+      return std::max(wanted_, server_lock_.round_wanted()) > begun_ ||
+             Clock::now() >= std::max(flushed_at + interval_, rested_at);
+    };
+    while (!is_due() && !(has_news_ && Clock::now() >= rested_at))
+      changed_.wait_for(lock, kLookForCommandsEvery);
+    // A round for news alone only derives. If it flushed, that would be news to the other servers,
+    // and they would never rest.
+    const bool flushes = is_due();
+    has_news_ = false;
+    if (flushes) server_lock_.note_begun(++begun_);
     SourceState state{state_.name, std::string(SourceState::kFailing), state_.last_success};
     lock.unlock();
 
@@ -105,21 +120,24 @@ void LedgerUpdater::work() {
     const Clock::time_point start = Clock::now();
     bool worked = false;
     try {
-      worked = run_round(now);
+      worked = run_round(now, flushes);
       state.state = SourceState::kOk;
-      state.last_success = floor_to(now, kSecond);
+      if (flushes) state.last_success = floor_to(now, kSecond);
     } catch (const std::exception& error) {
       state.detail = error.what();
       state.remedy = "mend that; what was acknowledged waits in the inbox";
     }
 
     lock.lock();
+    if (flushes) flushed_at = Clock::now();
     if (worked) cost_ = std::chrono::duration_cast<Duration>(Clock::now() - start);
     if (!state.is_down()) state.detail = fmt::format("a round takes {:.1f} s", to_seconds(cost_));
     if (state.is_down() && !state_.is_down())
       print_error(Error("the books cannot be kept: " + state.detail, state.remedy));
-    state_ = std::move(state);
+    // Only a whole round shows that a failure is over.
+    if (flushes || state.is_down()) state_ = std::move(state);
     stalled_at_.reset();
+    if (!flushes) continue;
     finished_ = begun_;
     server_lock_.note_finished(finished_, !state_.is_down());
     changed_.notify_all();
@@ -139,7 +157,16 @@ std::optional<std::string> LedgerUpdater::await_round(std::unique_lock<std::mute
                                                       Duration longest) {
   const std::int64_t round = wanted_ = begun_ + 1;
   changed_.notify_all();
-  const bool done = changed_.wait_for(lock, longest, [&] { return finished_ >= round; });
+  const Clock::time_point deadline = Clock::now() + longest;
+  bool done = changed_.wait_until(lock, deadline, [&] { return finished_ >= round; });
+  if (done && !state_.is_down() && others_are_behind_) {
+    lock.unlock();
+    Store store(settings_().store, Store::IfAbsent::kFail);
+    done =
+        await_other_servers(store, std::chrono::duration_cast<Duration>(deadline - Clock::now()));
+    lock.lock();
+    if (!done) return "the books lack the newest records: another server is still entering them";
+  }
   return done && !state_.is_down() ? std::nullopt : std::optional{shortfall()};
 }
 

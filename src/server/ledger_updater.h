@@ -22,7 +22,7 @@ class LedgerUpdater {
  public:
   // `settings` is called before each round.
   LedgerUpdater(std::function<Config()> settings, Inbox& inbox, const ServerLock& server_lock,
-                Duration interval);
+                Duration interval, std::string server_name);
 
   // Brings all acknowledged records into the books, if that is quick. Otherwise returns a warning
   // that says what the books lack.
@@ -38,8 +38,9 @@ class LedgerUpdater {
   using Clock = std::chrono::steady_clock;
 
   [[noreturn]] void work();
-  Lock await_lock(Store& store);
-  bool run_round(Time now);
+  Store& open_store(const Config& config);
+  bool run_round(Time now, bool flushes);
+  void note_news();
   void expect_progress(Duration patience, const char* or_else);
   [[nodiscard]] SourceState state_now() const;
   std::optional<std::string> await_round(std::unique_lock<std::mutex>& lock, Duration longest);
@@ -50,6 +51,7 @@ class LedgerUpdater {
   Inbox& inbox_;
   const ServerLock& server_lock_;
   Duration interval_;
+  std::string server_name_;
   Time downsampled_at_;
 
   std::mutex mutex_;
@@ -57,7 +59,9 @@ class LedgerUpdater {
   std::int64_t wanted_ = 1;  // These three count rounds.
   std::int64_t begun_ = 0;
   std::int64_t finished_ = 0;
-  Duration cost_{};                              // How long the last round with work took.
+  bool has_news_ = false;           // Another server has stored something, or has come or gone.
+  bool others_are_behind_ = false;  // The last round left clusters that other servers derive.
+  Duration cost_{};                 // How long the last round with work took.
   std::optional<Clock::time_point> stalled_at_;  // The deadline for the round's next progress.
   const char* stall_ = "";
   SourceState state_{"books", std::string(SourceState::kStarting)};

@@ -5,7 +5,6 @@
 #include "server/host.h"
 #include "server/routes.h"
 #include "store/audit_log.h"
-#include "store/bench_log.h"
 
 namespace gputally {
 namespace {
@@ -64,11 +63,12 @@ std::string cache_key(const Operation& operation, const Call& call) {
   if (operation.keep == Keep::kAtMostAMinute)
     key.push_back(format_time(floor_to(call.now, kMinute)));
   if (call.config.owners) key.push_back(fingerprint(call.config.owners->source()));
-  if (operation.reads_bills)
-    key.push_back(ClosedMonths(call.config.store, OpenMode::kRead).all().size());
+  if (!operation.reads_bills && !operation.reads_findings) return to_line(key);
+  const std::unique_ptr<Logs> logs = logs_at(call.config.store);
+  if (operation.reads_bills) key.push_back(logs->months(OpenMode::kRead)->all().size());
   if (operation.reads_findings) {
-    key.push_back(bench_version(call.config.store));
-    key.push_back(AuditLog(call.config.store, OpenMode::kRead).triage_version());
+    key.push_back(logs->bench(OpenMode::kRead)->version());
+    key.push_back(AuditLog(*logs, OpenMode::kRead).triage_version());
   }
   return to_line(key);
 }

@@ -16,6 +16,8 @@ namespace {
 constexpr Duration kDigestsWait = 8 * kHour;
 
 std::string poll_reclaim(ServerContext& context) {
+  if (!context.live.acting.acts_on_any())
+    return "left to the servers that [clusters.servers] names";
   ServerHost host(context);
   // After startup, the store cannot be read until this is done. If the books are still behind, the
   // round reports that.
@@ -68,6 +70,7 @@ void start_rounds(ServerContext& context) {
   if (context.live.reclaim.in_serve)
     context.workers.start({"reclaim", context.live.reclaim.interval,
                            [&context] { return poll_reclaim(context); }, kHour});
+  if (!context.live.acting.acts_for_fleet()) return;
   if (context.live.sends_digests)
     context.workers.start(weekly("digest", context, send_weeks_digests));
   if (!context.live.summary_to.empty())

@@ -13,6 +13,7 @@
 #include "agent/collector.h"
 #include "base/console.h"
 #include "base/held_signals.h"
+#include "base/no_destructor.h"
 #include "base/text.h"
 #include "features/alerts/routing.h"
 #include "features/live/views.h"
@@ -62,6 +63,10 @@ std::vector<Endpoint> endpoints_of(ServerContext& context) {
 void serve(const Config& config, const LiveConfig& live) {
   if (live.reclaim.in_serve && live.reclaim.enforce) check_can_warn(live.notify);
   if (live.alerts.enabled) check_can_alert(live);
+  if (live.reclaim.in_serve && live.reclaim.enforce)
+    check_names_servers(config, live, "enforces reclaim");
+  if (live.alerts.enabled || live.sends_digests || !live.summary_to.empty())
+    check_names_servers(config, live, "sends alerts, digests and the summary");
   const HeldSignals stop({SIGINT, SIGTERM, SIGHUP});
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   auto& watch = never_destroyed<RegisterWatch>(config);

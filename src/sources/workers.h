@@ -57,10 +57,4 @@ class Workers {
   std::list<Worker> workers_;
 };
 
-// Creates an object that is never destroyed.
-template <class T, class... Arguments>
-T& never_destroyed(Arguments&&... arguments) {
-  return *new T(std::forward<Arguments>(arguments)...);
-}
-
 }  // namespace gputally

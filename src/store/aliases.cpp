@@ -22,7 +22,7 @@ bool joins_words(std::string_view text, std::size_t at) {
 }  // namespace
 
 bool Aliases::Alias::stands_for(std::string_view name) const {
-  return name.size() == length && fingerprint(salt + std::string(name)) == hash;
+  return std::ssize(name) == length && fingerprint(salt + std::string(name)) == hash;
 }
 
 Aliases::Aliases(Database& database) {
@@ -30,8 +30,7 @@ Aliases::Aliases(Database& database) {
            database.query("SELECT alias, salt, length, hash FROM aliases ORDER BY rowid");
        rows.next();)
     aliases_.push_back({rows.get<std::string>(0), rows.get<std::string>(1),
-                        static_cast<std::size_t>(rows.get<std::int64_t>(2)),
-                        rows.get<std::int64_t>(3)});
+                        rows.get<std::int64_t>(2), rows.get<std::int64_t>(3)});
 }
 
 Aliases::Aliases(Database& database, const std::string& name) : Aliases(database) {
@@ -49,13 +48,13 @@ Aliases::Aliases(Database& database, const std::string& name) : Aliases(database
     alias = fmt::format("{}-{}", kAliasPrefix, ++number);
   std::random_device random;
   const std::string salt = fmt::format("{:08x}{:08x}", random(), random());
-  aliases_.push_back({alias, salt, name.size(), fingerprint(salt + name)});
+  aliases_.push_back({alias, salt, std::ssize(name), fingerprint(salt + name)});
 }
 
 void Aliases::save(Database& database) const {
   for (const Alias& one : aliases_)
     database.run("INSERT OR IGNORE INTO aliases VALUES (?, ?, ?, ?)", one.alias, one.salt,
-                 static_cast<std::int64_t>(one.length), one.hash);
+                 one.length, one.hash);
 }
 
 std::string Aliases::of_user(const std::string& user) const {
@@ -67,12 +66,13 @@ std::string Aliases::of_user(const std::string& user) const {
 std::string Aliases::in_text(const std::string& text) const {
   std::string changed = text;
   for (const Alias& one : aliases_) {
-    for (std::size_t at = 0; at + one.length <= changed.size(); ++at) {
-      if (joins_words(changed, at) || joins_words(changed, at + one.length)) continue;
+    const auto length = static_cast<std::size_t>(one.length);
+    for (std::size_t at = 0; at + length <= changed.size(); ++at) {
+      if (joins_words(changed, at) || joins_words(changed, at + length)) continue;
       // A number in a text is more likely a job's id or a figure than a user's id.
-      const std::string_view word = std::string_view(changed).substr(at, one.length);
+      const std::string_view word = std::string_view(changed).substr(at, length);
       if (all_digits(word) || !one.stands_for(word)) continue;
-      changed.replace(at, one.length, one.alias);
+      changed.replace(at, length, one.alias);
       at += one.alias.size() - 1;
     }
   }

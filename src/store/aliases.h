@@ -16,11 +16,30 @@ class Database;
 
 class Aliases {
  public:
+  struct Alias {
+    std::string alias;
+    std::string salt;
+    std::int64_t length = 0;
+    std::int64_t hash = 0;
+
+    [[nodiscard]] bool stands_for(std::string_view name) const;
+
+    static constexpr std::string_view kTable = "aliases";
+    static void columns(auto& self, auto&& visit) {
+      visit("alias", self.alias);
+      visit("salt", self.salt);
+      visit("length", self.length);
+      visit("hash", self.hash);
+    }
+  };
+
+  explicit Aliases(std::vector<Alias> aliases) : aliases_(std::move(aliases)) {}
   // Those of a store.
   explicit Aliases(Database& database);
   // Only this person's: the stored alias, or else one that no one has yet.
   Aliases(Database& database, const std::string& name);
 
+  [[nodiscard]] const std::vector<Alias>& all() const { return aliases_; }
   void save(Database& database) const;
 
   // Replaces a field that is a person's name and nothing else.
@@ -41,15 +60,6 @@ class Aliases {
   [[nodiscard]] Holder in(Holder holder) const;
 
  private:
-  struct Alias {
-    std::string alias;
-    std::string salt;
-    std::size_t length = 0;
-    std::int64_t hash = 0;
-
-    [[nodiscard]] bool stands_for(std::string_view name) const;
-  };
-
   std::vector<Alias> aliases_;
 };
 

@@ -1,4 +1,4 @@
-// The audit log, in a file of its own. Entries are only ever added.
+// The audit log. Entries are only ever added.
 #pragma once
 
 #include <cstdint>
@@ -8,22 +8,18 @@
 #include <string>
 #include <vector>
 
-#include "reclaim/audit_entry.h"
-#include "store/sqlite/checksums.h"
-#include "store/sqlite/database.h"
+#include "store/logs.h"
 
 namespace gputally {
-
-Database open_audit(const std::filesystem::path& place, OpenMode mode);
-CheckedTable entries_table();
 
 class AuditLog {
  public:
   // For reading, `place` may be empty, or may have no audit log yet.
-  AuditLog(const std::filesystem::path& place, OpenMode mode);
+  AuditLog(const std::filesystem::path& place, OpenMode mode) : AuditLog(*logs_at(place), mode) {}
+  AuditLog(const Logs& logs, OpenMode mode) : rows_(logs.audit(mode)) {}
 
-  // The entry is on disk when this returns.
-  void add(const AuditEntry& entry);
+  // The entry is stored when this returns.
+  void add(AuditEntry entry);
 
   // The next four return entries in the order in which they were added.
   std::vector<AuditEntry> entries_of(const std::string& subject);
@@ -40,13 +36,15 @@ class AuditLog {
   std::vector<AuditEntry> triage();
   std::int64_t triage_version();
 
-  std::vector<std::int64_t> damaged_entries();
-
   std::int64_t releases_since(Time time);
   std::optional<AuditEntry> tripped();
 
  private:
-  Database database_;
+  std::vector<AuditEntry> entries(const AuditFilter& filter);
+  std::vector<AuditEntry> last_of_each_subject(const AuditFilter& filter);
+  std::vector<AuditEntry> exemptions(Time given_before, Time time);
+
+  std::unique_ptr<AuditRows> rows_;
 };
 
 }  // namespace gputally

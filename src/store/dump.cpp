@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "store/sqlite/backend.h"
 #include "store/sqlite/records.h"
 #include "store/sqlite/samples.h"
 #include "store/sqlite/signals.h"
@@ -33,7 +34,9 @@ void dump_samples(Database& database, const std::function<void(const Samples&, M
          rows.next();) {
       collected[rows.get<std::string>(0)] |= static_cast<std::uint64_t>(rows.get<std::int64_t>(1));
     }
-    for (const Time day : blobs_of(database).sampled_days(database, host)) {
+    for (const Time day : database.column<Time>(
+             "SELECT DISTINCT hour - hour % 86400000 FROM blocks WHERE host = ? ORDER BY 1",
+             host)) {
       for (const auto& [series, encoded] :
            load_samples(database, std::array{host}, {day, day + kDay}))
         visit({series, decode_blocks(encoded.blocks)}, collected[series.source]);
@@ -41,10 +44,7 @@ void dump_samples(Database& database, const std::function<void(const Samples&, M
   }
 }
 
-}  // namespace
-
-void dump_store(Store& store, const DumpVisitor& visit) {
-  Database& database = connection_of(store);
+void dump_database(Database& database, const DumpVisitor& visit) {
   const Transaction snapshot(database, OpenMode::kRead);
   dump_records(database, visit.job);
   dump_records(database, visit.card);
@@ -52,6 +52,18 @@ void dump_store(Store& store, const DumpVisitor& visit) {
   dump_signals(database, visit.signal);
   visit.metrics(stored_metrics(database));
   dump_samples(database, visit.samples);
+}
+
+}  // namespace
+
+void dump_store(Store& store, const DumpVisitor& visit) {
+  if (!store.is_shared()) return dump_database(connection_of(store), visit);
+  // A temporary store merges the repeats, and sorts.
+  Store copy;
+  const std::unique_ptr<RecordLoader> loader = backend_of(copy).loader();
+  backend_of(store).read_records(*loader);
+  loader->commit();
+  dump_database(connection_of(copy), visit);
 }
 
 }  // namespace gputally

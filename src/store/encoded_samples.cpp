@@ -99,6 +99,26 @@ auto track_of(const Series& series) {
 
 }  // namespace
 
+std::map<Time, Columns> split_into_hours(Columns columns) {
+  put_in_order(columns);
+  std::map<Time, Columns> hours;
+  for (std::size_t metric = 0; metric < columns.size(); ++metric) {
+    std::vector<Point>& points = columns[metric];
+    auto next = points.begin();
+    while (next != points.end()) {
+      const Time hour = floor_to(next->time, kHour);
+      const auto end = std::ranges::lower_bound(next, points.end(), hour + kHour, {}, &Point::time);
+      if (next == points.begin() && end == points.end()) {
+        hours[hour][metric].swap(points);
+        break;
+      }
+      hours[hour][metric].assign(next, end);
+      next = end;
+    }
+  }
+  return hours;
+}
+
 std::optional<Time> last_hour_of(const EncodedSamples& samples) {
   std::optional<Time> last;
   for (const auto& [series, encoded] : samples)

@@ -24,6 +24,9 @@ struct EncodedSeries {
 
 using EncodedSamples = std::map<Series, EncodedSeries>;
 
+// Also sorts the points, and keeps one for each time.
+std::map<Time, Columns> split_into_hours(Columns columns);
+
 // Absent if there are no blocks.
 std::optional<Time> last_hour_of(const EncodedSamples& samples);
 

@@ -8,8 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "store/audit_log.h"
-#include "store/closed_months.h"
+#include "store/sqlite/backend.h"
 #include "store/sqlite/files.h"
 #include "store/sqlite/records.h"
 
@@ -142,11 +141,11 @@ NamedRows replace_name(Store& store, const Aliases& alias,
                                                       : alias.in_column(column, text);
   };
   // Take the bills' lock first, so that no month is closed between the two changes.
-  Database bills = open_bills(store.place(), open);
+  Database bills = open_beside(store.folder(), "bills", open, bill_migrations());
   Renamer in_bills(bills, mode);
   in_bills.rename(months_table(), replace);
   in_bills.rename(charges_table(), replace);
-  Database audit = open_audit(store.place(), open);
+  Database audit = open_beside(store.folder(), "audit", open, audit_migrations());
   Renamer in_audit(audit, mode);
   in_audit.rename(entries_table(), replace);
   return {rename_records(connection_of(store), alias, mode), in_bills.finish(), in_audit.finish()};

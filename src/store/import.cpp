@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "base/processor.h"
 #include "base/text.h"
+#include "store/sqlite/imports.h"
 #include "store/sqlite/records.h"
+#include "store/sqlite/signals.h"
 
 namespace gputally {
 namespace {
@@ -18,6 +20,7 @@ constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 constexpr std::size_t kLeastRun = 256;
 constexpr std::size_t kLongRun = 8192;
 constexpr std::size_t kSeriesAhead = 16;
+constexpr Duration kFurthestZones = 26 * kHour;
 constexpr std::int64_t kRowsForBlock = 50;
 constexpr std::int64_t kRowsInBatch = 100'000;
 
@@ -26,17 +29,16 @@ std::unique_ptr<Transaction> begin(Database& database) {
 }
 
 std::int64_t add_import(Database& database, const std::string& name) {
-  database.run("INSERT INTO imports (id, name) VALUES (?, ?)", blobs_of(database).new_import_id(),
-               name);
+  database.run("INSERT INTO imports (name) VALUES (?)", name);
   return database.last_id();
 }
 
 // A dump that is imported in two time zones would count twice. The zone is the first option.
-bool is_same_dump(Database& database, const Provenance& provenance, ImportOutcome& outcome) {
-  const auto earlier = database.column<std::string>("SELECT options FROM imports WHERE content = ?",
-                                                    provenance.content);
-  if (std::ranges::count(earlier, provenance.options) > 0) return true;
-  for (const std::string& options : earlier) {
+bool is_same_dump(const Provenance& provenance, ImportOutcome& outcome) {
+  if (std::ranges::count(outcome.same_bytes, provenance.options, &ImportEntry::options) > 0)
+    return true;
+  for (const ImportEntry& earlier : outcome.same_bytes) {
+    const std::string& options = earlier.options;
     if (after(options, " cluster=") == after(provenance.options, " cluster="))
       outcome.earlier_zone = before(after(options, "tz="), " cluster=");
   }
@@ -46,7 +48,6 @@ bool is_same_dump(Database& database, const Provenance& provenance, ImportOutcom
 // Slurm prints local times with no zone. So a run is a duplicate if a stored run has the same
 // length, and a start that differs by a time zone's offset. Returns how many were dropped.
 std::int64_t drop_shifted_jobs(Database& database, std::int64_t import) {
-  constexpr Duration kFurthestZones = 26 * kHour;
   std::vector<std::string> jobs = database.column<std::string>(
       R"(WITH later AS MATERIALIZED (
            SELECT rowid AS id, * FROM jobs WHERE import = ?1 AND source = 'slurm' AND "end" > start),
@@ -66,15 +67,28 @@ std::int64_t drop_shifted_jobs(Database& database, std::int64_t import) {
   return std::ssize(jobs);
 }
 
+// The starts of the jobs that an import's jobs may repeat. Empty if it has none of Slurm.
+Span shifted_starts(Database& database, std::int64_t import) {
+  Statement row = database.query(
+      "SELECT min(start), max(start) FROM jobs WHERE import = ? AND source = 'slurm'", import);
+  if (!row.next() || row.type_of(0) == ValueType::kNull) return {};
+  return Span{row.get<Time>(0), row.get<Time>(1) + Duration{1}}.widened(kFurthestZones);
+}
+
 }  // namespace
 
 Import::Import(Store& store, std::string name)
-    : database_(connection_of(store)),
-      aliases_(database_),
+    : backend_(backend_of(store)),
+      stage_(backend_.stage_import()),
+      database_(stage_->database()),
+      aliases_(backend_.aliases()),
       name_(std::move(name)),
       batch_(begin(database_)),
       id_(add_import(database_, aliases_.in_text(name_))),
-      signals_(database_, id_) {}
+      // The signals are marked stale when the import is complete.
+      signals_([this](SignalSeries signal) {
+        write_signal(database_, id_, std::move(signal), false);
+      }) {}
 
 Import::~Import() {
   batch_.reset();
@@ -158,8 +172,7 @@ void Import::turn_to(Buffer& buffer, Time time) {
 }
 
 void Import::write(Buffer& buffer) {
-  Columns columns = buffer.points.take();
-  for (const Time hour : write_blocks(database_, buffer.owner, columns, kDistantFuture)) {
+  for (const Time hour : write_blocks(database_, buffer.owner, buffer.points.take())) {
     extend(written_[{buffer.owner.host, floor_to(hour, kDay)}], {hour, hour});
     rows_in_batch_ += kRowsForBlock;
   }
@@ -188,34 +201,41 @@ void Import::end_batch() {
   rows_in_batch_ = 0;
 }
 
-std::vector<ImportEntry> Import::superseded(const Provenance& provenance, Replace replace) {
+std::vector<ImportEntry> Import::superseded(const ImportEntry& fresh,
+                                            const std::vector<ImportEntry>& earlier,
+                                            Replace replace) {
   if (replace == Replace::kNothing) return {};
   signals_.flush();
   std::set<std::int64_t> sampled;
   for (const Buffer& buffer : buffers_) sampled.insert(buffer.owner.host);
-  const NodeNames nodes = nodes_of_import(database_, id_, sampled);
+  const ImportSubject subject = subject_of_import(database_, id_, sampled);
   // A tool's dump that failed may have only its header, so an empty dump corrects nothing. But one
   // of our own tables may be emptied on purpose.
-  const bool may_correct = !nodes.empty() || provenance.format.ends_with("table");
-  return corrected_by(database_,
-                      {.name = name_,
-                       .content = provenance.content,
-                       .target = target_of_import(provenance.options),
-                       .pulled = provenance.pulled},
-                      nodes, replace == Replace::kSameContentOrName && may_correct);
+  const bool may_correct = !subject.nodes.empty() || fresh.format.ends_with("table");
+  return corrected_by(earlier, fresh, subject, std::bind_front(&Backend::subject_of, &backend_),
+                      replace == Replace::kSameContentOrName && may_correct);
 }
 
 ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
-  if (!provenance.pulled) name_ = aliases_.in_text(name_);
-  ImportOutcome outcome{.replaced = superseded(provenance, replace)};
-  for (const ImportEntry& earlier : outcome.replaced) delete_import(database_, earlier.id);
-  if (!provenance.pulled) {
-    outcome.stored = !outcome.replaced.empty() || !is_same_dump(database_, provenance, outcome);
-    outcome.same_bytes =
-        read_imports(database_.query(select_imports("content = ?"), provenance.content));
+  const ImportEntry entry{id_,
+                          provenance.pulled ? name_ : aliases_.in_text(name_),
+                          provenance.format,
+                          provenance.content,
+                          provenance.options,
+                          provenance.imported_at,
+                          provenance.pulled};
+  const bool needs_earlier = !provenance.pulled || replace != Replace::kNothing;
+  const auto earlier =
+      needs_earlier ? backend_.imports_like(entry.name, entry.content) : std::vector<ImportEntry>{};
+  ImportOutcome outcome{.replaced = superseded(entry, earlier, replace)};
+  if (!provenance.pulled && outcome.replaced.empty()) {
+    std::ranges::copy_if(earlier, std::back_inserter(outcome.same_bytes),
+                         [&](const ImportEntry& one) { return one.content == entry.content; });
+    outcome.stored = !is_same_dump(provenance, outcome);
   }
   if (!outcome.stored) return outcome;
 
+  stage_->prepare(outcome.replaced, shifted_starts(database_, id_));
   outcome.shifted_jobs = drop_shifted_jobs(database_, id_);
   signals_.flush();
   for (Buffer& buffer : buffers_) write(buffer);
@@ -224,23 +244,15 @@ ImportOutcome Import::commit(const Provenance& provenance, Replace replace) {
     if (hours) mark_hour_stale(database_, key.first, hours->from);
     if (hours) mark_hour_stale(database_, key.first, hours->to);
   }
-  const auto& pulled = provenance.pulled;
-  database_.run(
-      "UPDATE imports SET name = ?, format = ?, content = ?, options = ?, imported_at = ?, "
-      "pulled_from = ?, "
-      "pulled_to = ?, complete = 1 WHERE id = ?",
-      name_, provenance.format, provenance.content, provenance.options, provenance.imported_at,
-      pulled ? std::optional{pulled->from} : std::nullopt,
-      pulled ? std::optional{pulled->to} : std::nullopt, id_);
-  batch_->commit();
+  save_import(database_, entry);
+  stage_->finish(entry, *batch_);
   return outcome;
 }
 
 Spans pulled_spans(Store& store, const std::string& name, const std::string& cluster) {
   Spans spans;
-  for (const ImportEntry& one :
-       read_imports(connection_of(store).query(select_imports("name = ?"), name))) {
-    if (one.pulled && one.target.cluster == cluster) spans.push_back(*one.pulled);
+  for (const ImportEntry& one : backend_of(store).imports_like(name, "")) {
+    if (one.pulled && one.target().cluster == cluster) spans.push_back(*one.pulled);
   }
   return unite(std::move(spans));
 }

@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "base/spans.h"
-#include "store/aliases.h"
+#include "store/backend.h"
 #include "store/codec/point_log.h"
 #include "store/import_log.h"
+#include "store/signal_buffer.h"
 #include "store/sqlite/samples.h"
-#include "store/sqlite/signals.h"
 #include "store/store.h"
 
 namespace gputally {
@@ -72,14 +72,17 @@ class Import final : public RecordSink {
   void write(Buffer& buffer);
   void relieve_memory();
   void end_batch();
-  std::vector<ImportEntry> superseded(const Provenance& provenance, Replace replace);
+  std::vector<ImportEntry> superseded(const ImportEntry& fresh,
+                                      const std::vector<ImportEntry>& earlier, Replace replace);
 
+  Backend& backend_;
+  std::unique_ptr<ImportStage> stage_;
   Database& database_;
   Aliases aliases_;
   std::string name_;
   std::unique_ptr<Transaction> batch_;
   std::int64_t id_ = 0;
-  SignalWriter signals_;
+  SignalBuffer signals_;
   std::map<std::string_view, Statement> inserts_;
   std::int64_t rows_in_batch_ = 0;
   std::map<std::int64_t, SeriesId> opened_;

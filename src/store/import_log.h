@@ -2,13 +2,13 @@
 
 // The imports that a store has, and which of them a new one corrects.
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/time.h"
-#include "store/sqlite/database.h"
 #include "store/store.h"
 
 namespace gputally {
@@ -31,28 +31,31 @@ struct ImportEntry {
   std::string name;
   std::string format;
   std::string content;
-  ImportTarget target;
+  std::string options;
   Time imported_at;
   std::optional<Span> pulled;
+
+  [[nodiscard]] ImportTarget target() const { return target_of_import(options); }
 };
 
 // Oldest first.
 std::vector<ImportEntry> list_imports(Store& store);
 
-// SQL that selects the complete imports that meet a condition, oldest first.
-std::string select_imports(std::string_view condition);
-std::vector<ImportEntry> read_imports(Statement rows);
+// What an import is about.
+struct ImportSubject {
+  std::set<std::pair<std::string, std::string>> nodes;  // Each with its cluster first.
+  bool is_recording = false;                            // It has jobs, signals or samples.
 
-// Pairs of cluster and node.
-using NodeNames = std::set<std::pair<std::string, std::string>>;
-// The nodes named by the import's rows and signals, and the nodes of the `sampled` hosts.
-NodeNames nodes_of_import(Database& database, std::int64_t import,
-                          const std::set<std::int64_t>& sampled);
+  // `list` may be a host list.
+  void add(const std::string& cluster, const std::string& list);
+};
 
-// The earlier imports that `fresh` replaces. They are never of another cluster, node or job. With
-// `by_name`, an import of the same name is replaced even if its bytes differ.
-std::vector<ImportEntry> corrected_by(Database& database, const ImportEntry& fresh,
-                                      const NodeNames& nodes, bool by_name);
+// The imports among `earlier` that `fresh` replaces. They are never of another cluster, node or
+// job. With `by_name`, an import of the same name is replaced even if its bytes differ.
+std::vector<ImportEntry> corrected_by(const std::vector<ImportEntry>& earlier,
+                                      const ImportEntry& fresh, const ImportSubject& subject,
+                                      const std::function<ImportSubject(std::int64_t)>& subject_of,
+                                      bool by_name);
 
 // Whether `later` agrees with every flag that `earlier` set. It may set more flags.
 bool completes(const ImportTarget& later, const ImportTarget& earlier);

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "store/codec/binary.h"
+#include "store/sqlite/journal.h"
 #include "store/sqlite/migration.h"
-#include "store/store.h"
 
 namespace gputally {
 namespace {

@@ -20,7 +20,7 @@ class Inbox {
     kBatch,
     kSeries,  // Samples that can be read only with their neighbours, such as counters.
     kDamaged,
-    kSent,  // The rest of a batch whose samples were sent to the cluster.
+    kSent,  // A batch, as release d681b69 left it after sending its samples to ClickHouse.
   };
 
   struct Entry {

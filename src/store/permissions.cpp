@@ -67,7 +67,7 @@ void protect_lock_files(const fs::path& folder) {
 void close_to_others(const fs::path& folder) {
   for (const fs::path& file : entries_of(folder)) {
     if (is_one_of(before(file.filename().native(), ".db"),
-                  {"gputally", "books", "inbox", "bills", "audit", "bench"}) &&
+                  {"gputally", "inbox", "bills", "audit", "bench"}) &&
         contains(file.filename().native(), ".db"))
       limit_mode(file, has_chosen_group(file) ? kOwner | kGroup : kOwner);
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -44,6 +45,21 @@ void read_options(const std::string& text, ClusterAddress& address) {
 
 }  // namespace
 
+ShardList shards_in(std::string_view text) {
+  ShardList shards;
+  for (const std::string_view shard : split(text, ",")) {
+    const std::vector<std::string_view> hosts = split(shard, "|");
+    if (!shard.empty()) shards.emplace_back(hosts.begin(), hosts.end());
+  }
+  return shards;
+}
+
+std::string format_shards(const ShardList& shards) {
+  std::vector<std::string> texts;
+  for (const std::vector<std::string>& replicas : shards) texts.push_back(join(replicas, "|"));
+  return join(texts, ",");
+}
+
 bool is_on_cluster(const fs::path& place) {
   // A mistyped address must be refused, and not be taken for a folder's name.
   const std::string scheme = lowercase(before(place.native(), ":"));
@@ -65,21 +81,24 @@ ClusterAddress cluster_address(const fs::path& place) {
   }
   if (contains(address.user, ":"))
     refuse(text, "others could see a password here, so give it in GPUTALLY_CLICKHOUSE_PASSWORD");
-  for (const std::string_view host : split(before(rest, "/"), ",")) {
-    if (!is_made_of(host, "-_.:[]")) refuse(text, quote(host) + " is no host");
-    const bool has_port = contains(host, ":") && !host.ends_with(']');
-    address.hosts.push_back(std::string(host) + (has_port ? "" : secure ? ":8443" : ":8123"));
-    if (std::ranges::count(address.hosts, address.hosts.back()) > 1)
-      refuse(text, "it names " + address.hosts.back() + " twice");
+  address.shards = shards_in(before(rest, "/"));
+  std::set<std::string> hosts;
+  for (std::vector<std::string>& replicas : address.shards) {
+    for (std::string& host : replicas) {
+      if (!is_made_of(host, "-_.:[]")) refuse(text, quote(host) + " is no host");
+      if (!contains(host, ":") || host.ends_with(']')) host += secure ? ":8443" : ":8123";
+      if (!hosts.insert(host).second) refuse(text, "it names " + host + " twice");
+    }
   }
-  if (address.hosts.empty()) refuse(text, "it names no host");
+  if (hosts.empty()) refuse(text, "it names no host");
   address.database = after(rest, "/");
   if (!is_made_of(address.database, "_") || is_digit(address.database.front()))
     refuse(text, "its database needs a name of letters, digits and _, with no digit first");
   address.folder = xdg_folder("XDG_STATE_HOME", ".local/state");
   read_options(place.native(), address);
-  // Each address gets its own folder, because a mirror's rows are overwritten without warning.
-  address.folder /= fmt::format("clickhouse/{}@{}", address.database, address.hosts.front());
+  // Each address gets its own folder, so that no inbox is flushed into another store.
+  address.folder /=
+      fmt::format("clickhouse/{}@{}", address.database, address.shards.front().front());
   return address;
 }
 

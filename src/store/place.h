@@ -10,15 +10,22 @@ namespace gputally {
 
 bool is_on_cluster(const std::filesystem::path& place);
 
+// Each shard's replicas, as "host:port".
+using ShardList = std::vector<std::vector<std::string>>;
+
+// A list is written as in an address: "a1:8123|a2:8123,b:8123".
+ShardList shards_in(std::string_view text);
+std::string format_shards(const ShardList& shards);
+
 struct ClusterAddress {
-  std::string name;                // For messages.
-  std::string scheme;              // "http" or "https".
-  std::vector<std::string> hosts;  // Each is "host:port".
+  std::string name;    // For messages.
+  std::string scheme;  // "http" or "https".
+  ShardList shards;
   std::string database;
   std::string user;
   std::filesystem::path password_file;
   std::filesystem::path ca_file;
-  std::filesystem::path folder;  // The local folder, with this machine's mirrors and inbox.
+  std::filesystem::path folder;  // The local folder, with this machine's inbox and workspaces.
 };
 
 // Throws UsageError if `place` is not a valid cluster address.

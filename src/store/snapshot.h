@@ -22,8 +22,8 @@
 #include "model/signals.h"
 #include "owners/served_runs.h"
 #include "reclaim/audit_entry.h"
-#include "store/closed_months.h"
 #include "store/encoded_samples.h"
+#include "store/logs.h"
 
 namespace gputally {
 
@@ -66,6 +66,12 @@ class Snapshot {
   // nodes that it never ran on may be left out.
   virtual void read_entries(Span span, Detail detail, const std::string& job,
                             const VisitPage& visit) = 0;
+  // Like that at kQuarters, for a reader that needs only the span, and lines only as fine as those
+  // of `lines`.
+  virtual void read_quarters(Span span, Detail /*lines*/, const std::string& job,
+                             const VisitPage& visit) {
+    read_entries(span, Detail::kQuarters, job, visit);
+  }
   // The plans of the same days. Exact entries can be posted again from these.
   using VisitPlan = std::function<void(NodeId, const Node&, const NodePlan&)>;
   virtual void read_plans(Span span, const std::string& job, const VisitPlan& visit) = 0;

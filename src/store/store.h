@@ -7,13 +7,16 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/time.h"
 #include "store/lock.h"
 #include "store/place.h"
 
 namespace gputally {
 
+class Backend;
 class Database;
 class Snapshot;
+class Store;
 struct LedgerSettings;
 struct Thresholds;
 
@@ -26,12 +29,27 @@ struct DerivationState {
   std::vector<std::string> kept_labels;  // Sorted.
 };
 
+struct LedgerRequest {
+  const LedgerSettings& settings;
+  const Thresholds& limits;
+  int version = 0;
+  bool afresh = false;  // Trust nothing that was derived before.
+};
+
+// A workspace is a store in which the ledger is derived. A store in a folder is its own. A shared
+// store has one on some machine for each group of clusters.
+using InWorkspace = std::function<void(Store& workspace)>;
+
+// Returns nothing once the ledger has all that was stored when the watch began. Until then, returns
+// how long the slowest of the awaited derivations took last time.
+using LedgerWatch = std::function<std::optional<Duration>()>;
+
 // The records, and all that is derived from them. The address alone chooses the back end.
 class Store {
  public:
   enum class IfAbsent : std::uint8_t {
     kCreate,
-    kCreateCopy,  // On a cluster, other modes fail until it has records or `finish_copy` is called.
+    kCreateCopy,  // On ClickHouse, other modes fail until the copy is finished.
     kFail,
   };
 
@@ -51,44 +69,56 @@ class Store {
   std::optional<int> ledger_version();
   DerivationState derivation_state(const LedgerSettings& settings, const Thresholds& limits);
 
-  // Applies what other machines have committed.
-  void refresh();
-  // Refreshes, and returns a number that changes whenever another connection has written.
+  // For a store that is kept open. Throws if a part of it is down, or else goes on with what is up.
+  void reconnect();
+  // A number that changes whenever another connection has written.
   std::int64_t change_count();
-  // Whether other machines write to this store too, and so may hold its lock for a long time.
-  [[nodiscard]] bool is_shared() const;
 
-  [[nodiscard]] bool is_writable() const;
+  // Calls `work` on each workspace that this process should update, and publishes the results.
+  // Returns whether there was any. The caller must hold the write lock.
+  bool derive(const LedgerRequest& request, const InWorkspace& work);
+  // The same for work that replaces old samples by their means, right after a derivation.
+  void downsample(const LedgerSettings& settings, const InWorkspace& work);
+
+  // Whether other machines write to this store too.
+  [[nodiscard]] bool is_shared() const;
+  // Takes a share of the deriving for as long as this object lives. Another thread calls `on_news`
+  // when there may be something to derive.
+  void join_servers(const std::string& name, const std::function<void()>& on_news);
+  LedgerWatch watch_other_servers();
+
+  [[nodiscard]] bool is_writable();
   // Throws StoreUnwritable.
-  void check_writable() const;
+  void check_writable();
   // For a read-only store. `change` works on a temporary copy, which all later reads use.
   void change_private_copy(const StoreUnwritable& why, const std::function<void()>& change);
 
   [[nodiscard]] bool has_records();
-  void finish_copy();
   // Both are empty for a temporary store.
   [[nodiscard]] const std::filesystem::path& place() const { return place_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
-  // The write lock, for changing the records and the ledger. Both calls clean up after a killed
-  // import. `try_lock` returns null if another process holds the lock, or if this user may only
-  // read.
-  [[nodiscard]] Lock lock() { return take_lock(IfTaken::kWait); }
-  [[nodiscard]] Lock try_lock() { return take_lock(IfTaken::kGiveUp); }
+  // The write lock, for changing the records and the ledger. It excludes only processes on this
+  // machine. Both calls clean up after a killed import. `try_lock` returns null if another process
+  // holds the lock, or if this user may only read.
+  [[nodiscard]] Lock lock();
+  [[nodiscard]] Lock try_lock();
 
  private:
   // Only code in store/ may call this.
-  friend Database& connection_of(Store& store) { return *store.database_; }
-
-  Lock take_lock(IfTaken if_taken);
+  friend Backend& backend_of(Store& store) { return *store.backend_; }
 
   std::filesystem::path place_;
   std::filesystem::path folder_;
-  std::unique_ptr<Database> database_;
+  std::unique_ptr<Backend> backend_;
 };
 
 // Creates the store if it does not exist, and throws unless a server can start on it.
 void prepare_for_server(const std::filesystem::path& place);
+
+// Moves a store of an earlier format to the current one, where that takes more than opening it.
+// Returns whether it did. The ledger must then be derived.
+bool upgrade_store_at(const std::filesystem::path& place);
 
 // Whether a store or anything else is at that place.
 bool is_in_use(const std::filesystem::path& place);
@@ -97,14 +127,9 @@ bool is_in_use(const std::filesystem::path& place);
 std::filesystem::path unfinished_copy_of(const std::filesystem::path& folder);
 // If `folder` is another process's unfinished copy, returns the name that it was to be given.
 std::optional<std::filesystem::path> target_of_unfinished_copy(const std::filesystem::path& folder);
+[[noreturn]] void refuse_unfinished_copy(const std::string& name);
 
-// Locks one of a store's other tasks, "reclaim" or "digest", across all machines.
+// Locks one of a store's other tasks, "reclaim" or "digest", on this machine.
 Lock lock_task(const std::filesystem::path& place, const std::string& task);
-
-// Whether a file system of this statfs type is shared between machines.
-bool is_network_file_system(std::int64_t type);
-
-// Turns on the write-ahead log, where the folder's file system makes that safe.
-void choose_journal(Database& database, const std::filesystem::path& folder);
 
 }  // namespace gputally

@@ -15,6 +15,7 @@
 #include "store/encoded_samples.h"
 #include "store/snapshot.h"
 #include "store/store.h"
+#include "store/upstream.h"
 
 namespace gputally {
 
@@ -23,10 +24,18 @@ namespace gputally {
 
 class TableGroup {
  public:
-  explicit TableGroup(Database& database) : db_(database) {}
+  TableGroup(Database& database, Upstream* upstream) : db_(database), upstream_(upstream) {}
 
  protected:
+  using Part = LedgerPart::Kind;
+
+  // Every write to something that a snapshot reads must call this.
+  void note(const LedgerPart& part) const {
+    if (upstream_ != nullptr) upstream_->note_change(part);
+  }
+
   Database& db_;
+  Upstream* upstream_;  // Null unless the store is a workspace.
 };
 
 // What new or removed records have made stale. Writers of records add the marks.
@@ -312,6 +321,7 @@ class Transaction;
 class Tables {
   // Declared first, because the members below are initialized from them.
   Database& db_;
+  Upstream* upstream_;
   std::unique_ptr<Transaction> transaction_;
   std::unique_ptr<Snapshot> reads_;
 
@@ -326,14 +336,14 @@ class Tables {
   void commit();
 
   Snapshot& reads{*reads_};  // Sees this transaction's writes.
-  StaleMarks stale{db_};
-  RecordTables records{db_};
-  HostTables hosts{db_};
-  NodeTables nodes{db_};
-  EntryTables entries{db_};
-  DayHeads heads{db_};
-  JobTables jobs{db_};
-  DiagnosisTables diagnosis{db_};
+  StaleMarks stale{db_, upstream_};
+  RecordTables records{db_, upstream_};
+  HostTables hosts{db_, upstream_};
+  NodeTables nodes{db_, upstream_};
+  EntryTables entries{db_, upstream_};
+  DayHeads heads{db_, upstream_};
+  JobTables jobs{db_, upstream_};
+  DiagnosisTables diagnosis{db_, upstream_};
 };
 
 }  // namespace gputally

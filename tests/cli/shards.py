@@ -1,47 +1,61 @@
-"""A real ClickHouse cluster of two shards, for each process of the test run."""
+"""Real ClickHouse clusters of two shards, for each process of the test run."""
 
 import itertools
 import os
 import shutil
 import socket
 import subprocess
+import urllib.error
 
 import pytest
 from live import DIRECT, lacking
 from support import ROOT
 
 SCRIPT = ROOT / "tests" / "beds" / "clickhouse.sh"
+NEEDS = {
+    "shards": shutil.which("clickhouse-server") or "/clickhouse-server",
+    "replicas": "/usr/share/java/zookeeper.jar",
+    "current": ROOT / "build" / "chdb" / "node_modules" / "chdb",
+}
 
 
 class Shards:
-    def __init__(self, folder, port):
-        self.folder, self.port = folder, port
-        self.hosts = {shard: f"127.0.0.1:{port + shard}" for shard in (1, 2)}
+    """tests/beds/clickhouse.sh describes the kinds."""
+
+    def __init__(self, folder, port, kind):
+        self.folder, self.port, self.kind = folder, port, kind
+        numbers = (1, 2, 3, 4) if kind == "replicas" else (1, 2)
+        self.hosts = {number: f"127.0.0.1:{port + number}" for number in numbers}
         self.numbers = itertools.count()
         self.made = []
         self.environment = dict(os.environ)  # Some tests change the PATH.
 
-    def up(self, *shard):
-        self.script("up", self.folder, self.port, *shard)
+    def up(self, *servers):
+        self.script("up", self.folder, self.port, self.kind, *servers)
 
-    def down(self, *shard):
-        self.script("down", self.folder, *shard)
+    def down(self, *servers):
+        self.script("down", self.folder, *servers)
 
     def script(self, *arguments):
         subprocess.run([SCRIPT, *map(str, arguments)], check=True, env=self.environment)
 
-    def sql(self, shard, text):
-        with DIRECT.open(f"http://{self.hosts[shard]}", text.encode()) as answer:
-            return answer.read().decode().strip()
+    def sql(self, server, text):
+        body = text if isinstance(text, bytes) else text.encode()
+        try:
+            with DIRECT.open(f"http://{self.hosts[server]}", body) as answer:
+                return answer.read().decode().strip()
+        except urllib.error.HTTPError as refusal:
+            raise RuntimeError(refusal.read().decode()) from None
 
     def new_store(self):
         self.made.append(f"test{next(self.numbers)}")
-        return f"clickhouse://{self.hosts[1]}/{self.made[-1]}"
+        named = {"shards": [1], "replicas": [1, 3], "current": [1, 2]}[self.kind]
+        return f"clickhouse://{','.join(map(self.hosts.get, named))}/{self.made[-1]}"
 
     def clear(self):
         self.up()
-        for database, shard in itertools.product(self.made, self.hosts):
-            self.sql(shard, f"DROP DATABASE IF EXISTS {database}")
+        for database, server in itertools.product(self.made, self.hosts):
+            self.sql(server, f"DROP DATABASE IF EXISTS {database}")
         self.made.clear()
 
 
@@ -56,26 +70,35 @@ def is_free(port):
 
 
 def first_port():
-    """Each worker has its own series, and passes over shards that an interrupted run left."""
+    """Each worker has its own series, and passes over the beds that are up."""
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
     workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     ports = itertools.count(18100 + 20 * worker, 20 * workers)
-    return next(port for port in ports if all(is_free(port + n) for n in (1, 2, 11, 12)))
+    return next(port for port in ports if all(is_free(port + n) for n in range(20)))
 
 
 @pytest.fixture(scope="session")
 def running_shards(tmp_path_factory):
-    if not shutil.which("clickhouse-server"):
-        lacking("clickhouse-server is not installed")
-    made = Shards(tmp_path_factory.mktemp("clickhouse"), first_port())
-    try:
-        made.up()
-        yield made
-    finally:
-        made.down()
+    """Gives the cluster of a kind, which starts on first use."""
+    beds = {}
+
+    def bed_of(kind):
+        if not os.path.exists(NEEDS[kind]):
+            lacking(f"{NEEDS[kind]} is not installed")
+        if kind not in beds:
+            beds[kind] = Shards(tmp_path_factory.mktemp(kind), first_port(), kind)
+            beds[kind].up()
+        return beds[kind]
+
+    yield bed_of
+    for bed in beds.values():
+        bed.down()
 
 
 @pytest.fixture
-def shards(running_shards):
-    yield running_shards
-    running_shards.clear()
+def shards(running_shards, request):
+    """A test that needs one kind names it as this fixture's parameter."""
+    usual = "current" if os.environ.get("GPUTALLY_TEST_ON_CLUSTER") == "current" else "shards"
+    bed = running_shards(getattr(request, "param", usual))
+    yield bed
+    bed.clear()

@@ -49,7 +49,7 @@ def run(*arguments, status=0, **options):
 
 
 def store_folder():
-    """That of the test's store, or of its mirror."""
+    """That of the test's store, or its local folder if it is on ClickHouse."""
     return next(Path(".state").glob("gputally/clickhouse/*"), Path(".store"))
 
 

@@ -24,8 +24,9 @@
 #include "formats/telemetry/remote_write.h"
 #include "formats/training/posted_signals.h"
 #include "net/oidc.h"
-#include "store/clickhouse/row_changes.h"
-#include "store/clickhouse/sample_rows.h"
+#include "store/clickhouse/format_1.h"
+#include "store/clickhouse/ledger_rows.h"
+#include "store/clickhouse/record_rows.h"
 #include "store/codec/binary.h"
 #include "store/codec/block.h"
 #include "store/place.h"
@@ -76,13 +77,26 @@ void read_block(const std::string& bytes) {
 void read_parcel(const std::string& bytes) {
   Database database("");
   database.script("CREATE TABLE t (a PRIMARY KEY, b)");
-  apply_parcel(database, compress(bytes));
+  apply_parcel(database, compress(bytes), [](const std::string&) { return true; });
+}
+
+// The first byte chooses the table.
+void read_answer(const std::string& bytes) {
+  if (bytes.empty()) return;
+  BinaryRows answer(bytes.substr(1));
+  switch (bytes.front() & 3) {
+    case 0: answer.rest<RecordRow<JobRecord>>(); break;
+    case 1: answer.rest<ChangeRow>(); break;
+    case 2: answer.rest<EntryRow>(); break;
+    default: answer.rest<DerivationRow>();
+  }
 }
 
 std::map<std::string, Target> all_targets() {
   using Text = const std::string&;
   const std::map<std::string, std::function<void(Text)>> parsers = {
       {"block", read_block},
+      {"clickhouse-answer", read_answer},
       {"cgroup", [](Text text) { parse_cgroup(text); }},
       {"cluster-address", [](Text text) { cluster_address("clickhouse://" + text); }},
       {"nccl-ras", [](Text text) { stopped_ranks_in(text); }},

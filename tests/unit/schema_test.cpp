@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
-#include "store/store.h"
+#include "store/sqlite/journal.h"
 
 namespace gputally {
 namespace {

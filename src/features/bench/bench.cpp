@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "features/bench/result_json.h"
 #include "features/query.h"
-#include "store/bench_log.h"
+#include "store/logs.h"
 
 namespace gputally {
 namespace {
@@ -38,13 +38,17 @@ void keep_bench_results(const std::filesystem::path& place, const std::string& j
           "a result is of " + format_time(results.back().time) + ", which is in the future",
           "set the clocks of both machines");
   }
+  std::vector<BenchRow> rows;
+  rows.reserve(results.size());
   for (const BenchResult& result : results)
-    add_bench_result(place, result.time, result.cluster + "/" + result.device(),
-                     to_line(Fields::json_of([&](Fields& out) { add_whole_result(out, result); })));
+    rows.push_back({result.time, result.cluster + "/" + result.device(),
+                    to_line(Fields::json_of([&](Fields& out) { add_whole_result(out, result); }))});
+  if (!rows.empty()) logs_at(place)->bench(OpenMode::kWrite)->add(rows);
 }
 
 BenchRanking make_bench_ranking(const std::filesystem::path& place, const Query& query) {
-  BenchRanking ranking{cohorts_in(load_bench_results(place, range_of(query))), query.zone};
+  BenchRanking ranking{
+      cohorts_in(logs_at(place)->bench(OpenMode::kRead)->results_in(range_of(query))), query.zone};
   for (Cohort& cohort : ranking.cohorts)
     std::erase_if(cohort.devices, [&](const Ranked& one) {
       return !passes(query.where, {.place = {one.result.cluster, one.result.node, one.result.gpu,

@@ -47,9 +47,9 @@ Bill close_month(OperationHost& host, const Call& call, bool force) {
   }
   Store& store = host.store();
   {
-    ClosedMonths closed(store.place(), OpenMode::kWrite);
+    const std::unique_ptr<ClosedMonths> closed = logs_at(store.place())->months(OpenMode::kWrite);
     const std::unique_ptr<Snapshot> snapshot = store.snapshot();
-    Biller biller(*snapshot, closed, call.config);
+    Biller biller(*snapshot, *closed, call.config);
     const std::chrono::year_month month = month_named(call.arguments.text(kMonth));
     // Check again, because another process may have closed the month meanwhile.
     biller.check_closing(month, call.now, std::nullopt);

@@ -9,7 +9,7 @@
 #include "derive/stored_ledger.h"
 #include "features/bill/bill.h"
 #include "features/bill/frozen_rates.h"
-#include "store/closed_months.h"
+#include "store/logs.h"
 #include "store/snapshot.h"
 
 namespace gputally {

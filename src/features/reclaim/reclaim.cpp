@@ -335,10 +335,17 @@ void check_can_warn(const NotifyOptions& options) {
 ReclaimReport run_reclaim_round(OperationHost& host, const Config& config, const LiveConfig& live,
                                 bool enforce, const std::string& by) {
   if (enforce) check_can_warn(live.notify);
+  if (enforce) check_names_servers(config, live, "enforces reclaim");
+  if (enforce && !live.acting.acts_on_any())
+    throw Error("the settings name other servers than " + quote(live.acting.own_name) +
+                    " to enforce reclaim",
+                "run this on the server that [clusters.servers] names for the cluster");
+  LiveConfig own = live;
+  if (enforce || host.is_server()) own.reclaim.acting = live.acting;
   // Without the register, every team would get the default policy.
   if (enforce && host.register_fault())
     throw Error("nothing is released while the register is damaged", "see the source \"register\"");
-  ReclaimReport report = Round(host, config, live, enforce, by).run();
+  ReclaimReport report = Round(host, config, own, enforce, by).run();
   for (const ReclaimCase& one : report.cases) {
     if (one.outcome && one.outcome != AuditEvent::kUndelivered)
       log_event(fmt::format("reclaim: job {}: {}: {}", one.holder.job, name_of(*one.outcome),

@@ -31,7 +31,7 @@ std::string render_table(const StoreCheck& examination, const View& view) {
   Screen screen(view.colour);
   if (examination.damage.empty())
     screen.add(fmt::format("The store is whole: {}, {} of records, and {} whose sums agree.",
-                           count_of(examination.files, "file"),
+                           count_of(examination.files, examination.file_noun),
                            count_of(examination.blocks, "block"),
                            count_of(examination.days, "day")));
   for (const Damage& damage :

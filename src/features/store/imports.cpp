@@ -18,11 +18,11 @@ void add_import(Fields& out, const ImportEntry& one, const Zone& zone) {
   out.add("name", one.name);
   out.add("format", one.format, "format");
   out.show("from", 'l', one.name + (one.pulled ? ", " + format_span(*one.pulled, zone) : ""));
-  out.show("with", 'l', flags_of(one.target));
+  out.show("with", 'l', flags_of(one.target()));
   out.add({{"imported_at", one.imported_at},
-           {"cluster", or_null(one.target.cluster)},
-           {"node", or_null(one.target.node)},
-           {"job", or_null(one.target.job)}});
+           {"cluster", or_null(one.target().cluster)},
+           {"node", or_null(one.target().node)},
+           {"job", or_null(one.target().job)}});
   add_span(out, one.pulled.value_or(Span{}), one.pulled.has_value());
 }
 

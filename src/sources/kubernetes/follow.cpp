@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/no_destructor.h"
 #include "base/text.h"
 #include "formats/kubernetes/objects.h"
 #include "formats/kubernetes/quotas.h"

@@ -2,118 +2,102 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
-
-#include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace gputally {
 namespace {
 
 constexpr std::string_view kInBinary = " FORMAT RowBinary";
+constexpr Duration kLongestProbe = 10 * kSecond;
 
-bool says_missing(std::string_view complaint) {
-  constexpr std::int64_t kUnknownTable = 60;
-  constexpr std::int64_t kUnknownDatabase = 81;
-  const std::string_view rest = after(complaint, "Code: ");
-  const auto code = to_integer(rest.substr(0, rest.find_first_of(",.")));
-  return code == kUnknownTable || code == kUnknownDatabase;
+// From ClickHouse's ErrorCodes.cpp.
+constexpr std::array kMissingCodes = {60, 81};    // UNKNOWN_TABLE, UNKNOWN_DATABASE
+constexpr std::array kRefusedCodes = {164, 497};  // READONLY, ACCESS_DENIED
+
+bool has_code(const HttpResponse& response, std::span<const int> codes) {
+  const std::string_view rest = after(response.body, "Code: ");
+  return std::ranges::count(codes, to_integer(rest.substr(0, rest.find_first_of(",.")))) > 0;
+}
+
+HttpOptions options_for(const ClusterAddress& address) {
+  HttpOptions options{
+      .ca_file = address.ca_file,
+      .user = address.user,
+      .password = Secret{address.password_file, "GPUTALLY_CLICKHOUSE_PASSWORD"}.read(),
+      .timeout = 10 * kMinute};
+  if (options.user.empty() && !options.password.empty()) options.user = "default";
+  return options;
 }
 
 }  // namespace
 
-void BinaryRows::add_length(std::size_t length) {
-  for (; length >= 0x80; length >>= 7) bytes_ += static_cast<char>(length | 0x80);
-  bytes_ += static_cast<char>(length);
-}
+ClickHouse::ClickHouse(const ClusterAddress& address, std::string host)
+    : host_(std::move(host)),
+      // Without wait_end_of_query, a query could fail halfway after the server has sent status 200.
+      url_(fmt::format("{}://{}/?wait_end_of_query=1", address.scheme, host_)),
+      client_(options_for(address)) {}
 
-void BinaryRows::put(std::int64_t number) {
-  const auto bytes = std::bit_cast<std::array<char, sizeof number>>(number);
-  bytes_.append(bytes.data(), bytes.size());
-}
-
-void BinaryRows::put(std::string_view text) {
-  add_length(text.size());
-  bytes_ += text;
-}
-
-std::string_view BinaryRows::take(std::size_t count) {
-  if (count > bytes_.size() - taken_)
-    throw StoreError("an answer from ClickHouse ends in the middle of a row",
-                     "check that the address is that of its HTTP port");
-  taken_ += count;
-  return std::string_view(bytes_).substr(taken_ - count, count);
-}
-
-std::int64_t BinaryRows::number() {
-  std::int64_t number = 0;
-  const std::string_view bytes = take(sizeof number);
-  std::memcpy(&number, bytes.data(), bytes.size());
-  return number;
-}
-
-std::size_t BinaryRows::length() {
-  std::size_t length = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<unsigned char>(take(1).front());
-    length |= static_cast<std::size_t>(byte & 0x7f) << shift;
-    if (byte < 0x80) break;
-  }
-  return length;
-}
-
-ClickHouse::ClickHouse(std::string url, HttpOptions options)
-    : url_(std::move(url)), client_(std::move(options)) {}
-
-std::optional<std::string> ClickHouse::send(std::string body, IfMissing if_missing) {
+HttpResponse ClickHouse::send(std::string body, std::string_view settings,
+                              std::optional<Duration> timeout) {
   std::string answer;
-  // Without wait_end_of_query, a query could fail halfway after the server has sent status 200.
-  const HttpResponse response = client_.send({.url = url_ + "/?wait_end_of_query=1",
-                                              .method = "POST",
-                                              .body = std::move(body),
-                                              .headers = {{"Content-Type", "text/plain"}},
-                                              .stream = [&](std::string_view part) {
-                                                answer += part;
-                                                return true;
-                                              }});
-  if (response.ok()) return answer;
-  if (if_missing == IfMissing::kGiveNothing && says_missing(response.body)) return std::nullopt;
+  HttpResponse response = client_.send({.url = url_ + std::string(settings),
+                                        .method = "POST",
+                                        .body = std::move(body),
+                                        .headers = {{"Content-Type", "text/plain"}},
+                                        .stream =
+                                            [&](std::string_view part) {
+                                              answer += part;
+                                              return true;
+                                            },
+                                        .timeout = timeout});
+  if (response.ok()) response.body = std::move(answer);
+  return response;
+}
+
+void ClickHouse::fail(const HttpResponse& response) const {
   const Error failure = response.failure(
       "check the user in the store's address, its password in GPUTALLY_CLICKHOUSE_PASSWORD, and "
       "its rights");
+  const std::string cause = fmt::format("the ClickHouse server {}: {}", host_, failure.what());
+  if (response.status == 0) throw ServerDown(cause, failure.remedy());
+  if (has_code(response, kRefusedCodes))
+    throw StoreUnwritable(cause, "give the user in the store's address the right to do that");
   const bool is_our_request = response.status >= 404 && response.body.starts_with("Code:");
-  throw StoreError(fmt::format("the ClickHouse shard {}: {}", name(), failure.what()),
-                   is_our_request ? "see that server's log" : failure.remedy());
+  throw StoreError(cause, is_our_request ? "see that server's log" : failure.remedy());
 }
 
-void ClickHouse::run(const std::string& sql) { send(sql, IfMissing::kThrow); }
-
-bool ClickHouse::run_if_there(const std::string& sql) {
-  return send(sql, IfMissing::kGiveNothing).has_value();
-}
-
-BinaryRows ClickHouse::select(const std::string& sql) {
-  return BinaryRows(*send(sql + std::string(kInBinary), IfMissing::kThrow));
-}
-
-std::optional<BinaryRows> ClickHouse::select_if_there(const std::string& sql) {
-  auto answer = send(sql + std::string(kInBinary), IfMissing::kGiveNothing);
-  return answer ? std::optional{BinaryRows(std::move(*answer))} : std::nullopt;
-}
-
-void ClickHouse::insert(const std::string& table, const BinaryRows& rows) {
-  if (!rows.bytes().empty())
-    send(fmt::format("INSERT INTO {}{}\n", table, kInBinary) + rows.bytes(), IfMissing::kThrow);
-}
-
-std::string sql_text(std::string_view text) {
-  std::string literal = "'";
-  for (const char c : text) {
-    literal += is_letter(c) || is_digit(c) || contains("_-.", {&c, 1})
-                   ? std::string(1, c)
-                   : fmt::format("\\x{:02X}", static_cast<unsigned char>(c));
+int ClickHouse::major_version() {
+  if (!major_version_) {
+    const auto version = select("SELECT version()").take<std::string>();
+    major_version_ = static_cast<int>(to_integer(before(version, ".")).value_or(0));
   }
-  return literal + "'";
+  return *major_version_;
+}
+
+BinaryRows ClickHouse::select(const std::string& query) {
+  HttpResponse response = send(query + std::string(kInBinary), "", std::nullopt);
+  if (!response.ok()) fail(response);
+  return BinaryRows(std::move(response.body));
+}
+
+std::optional<BinaryRows> ClickHouse::probe(const std::string& query) {
+  HttpResponse response = send(query + std::string(kInBinary), "", kLongestProbe);
+  if (response.ok()) return BinaryRows(std::move(response.body));
+  if (!has_code(response, kMissingCodes)) fail(response);
+  return std::nullopt;
+}
+
+void ClickHouse::run(std::string statement) {
+  // Newer servers may gather inserts, which would mix up their order. They also want leave for a
+  // deletion that has a subquery, though ours read only rows that every replica has.
+  constexpr int kFirstWithSettings = 22;
+  const HttpResponse response = send(std::move(statement),
+                                     major_version() >= kFirstWithSettings
+                                         ? "&async_insert=0&allow_nondeterministic_mutations=1"
+                                         : "",
+                                     std::nullopt);
+  if (!response.ok()) fail(response);
 }
 
 }  // namespace gputally

@@ -42,8 +42,7 @@ void checksum(sqlite3_context* context, int count, sqlite3_value** values) {
 }
 
 void verified(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
-  if (sqlite3_value_type(values[0]) == SQLITE_NULL ||
-      sqlite3_value_int64(values[0]) == sqlite3_value_int64(values[1]))
+  if (sqlite3_value_int64(values[0]) == sqlite3_value_int64(values[1]))
     return sqlite3_result_int(context, 1);
   sqlite3_result_error(context, "a record does not match its checksum", -1);
   sqlite3_result_error_code(context, SQLITE_CORRUPT);
@@ -76,7 +75,7 @@ std::string CheckedTable::verified() const {
 }
 
 std::string CheckedTable::is_damaged() const {
-  return fmt::format("checksum != checksum({})", columns);
+  return fmt::format("checksum IS NOT checksum({})", columns);
 }
 
 }  // namespace gputally

@@ -24,8 +24,7 @@ struct CheckedTable {
   // A result column that fails on a damaged row. Do not use it in a WHERE clause: SQLite replaces
   // columns there with the constants of other conditions, so intact rows would fail too.
   [[nodiscard]] std::string verified() const;
-  // A SQL condition. A mirror's rows from before format 9 have no checksum, and count as intact
-  // both here and in `verified`.
+  // A SQL condition.
   [[nodiscard]] std::string is_damaged() const;
 };
 

@@ -228,39 +228,22 @@ void Database::roll_back() noexcept {
   sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
-bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
-
-bool Database::begin_if_free() {
-  constexpr int kMomentMs = 50;
-  sqlite3_busy_timeout(connection_.get(), kMomentMs);
-  const int status = sqlite3_exec(connection_.get(), "BEGIN IMMEDIATE", nullptr, nullptr, nullptr);
-  sqlite3_busy_timeout(connection_.get(), kBusyTimeoutMs);
-  if (status != SQLITE_OK && status != SQLITE_BUSY) fail(connection_.get());
-  return status == SQLITE_OK;
-}
-
 void Database::use_triggers(bool on) noexcept {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_ENABLE_TRIGGER, on ? 1 : 0, nullptr);
 }
 
 Transaction::Transaction(Database& database, OpenMode mode) : database_(database) {
   if (mode == OpenMode::kWrite) database.check_writable();
-  if (mode == OpenMode::kWrite && database.replication() != nullptr)
-    turn_ = database.replication()->take_turn(database, IfTaken::kWait);
   database.script(mode == OpenMode::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
 Transaction::~Transaction() {
-  if (committed_) return;
-  database_.roll_back();
-  if (turn_) database_.replication()->discard();
+  if (!committed_) database_.roll_back();
 }
 
 void Transaction::commit() {
-  if (turn_) database_.replication()->publish(database_);
   database_.script("COMMIT");
   committed_ = true;
-  turn_.reset();
 }
 
 }  // namespace gputally

@@ -80,23 +80,6 @@ class Statement {
   int bound_ = 0;
 };
 
-class Database;
-
-// Keeps a database in sync with its copies on other machines.
-class Replication {
- public:
-  virtual ~Replication() = default;
-
-  // Applies what other machines have committed.
-  virtual void refresh(Database& database) = 0;
-  // Takes the write lock across machines, and brings this copy up to date. A process that holds the
-  // lock may take it again.
-  virtual Lock take_turn(Database& database, IfTaken if_taken) = 0;
-  // Sends the open transaction's changes to the other machines.
-  virtual void publish(Database& database) = 0;
-  virtual void discard() noexcept {}
-};
-
 class Database {
  public:
   // An empty path gives a private, temporary database. A file that cannot be written is opened
@@ -130,19 +113,7 @@ class Database {
   }
   [[nodiscard]] std::int64_t last_id() const;
   void roll_back() noexcept;
-  [[nodiscard]] bool in_transaction() const;
-  // Begins a write transaction, unless another connection is still writing after a short wait.
-  bool begin_if_free();
   void use_triggers(bool on) noexcept;
-
-  // After this call, every write must be in a Transaction.
-  void replicate(std::shared_ptr<Replication> replication) {
-    replication_ = std::move(replication);
-  }
-  [[nodiscard]] Replication* replication() const { return replication_.get(); }
-  void refresh() {
-    if (replication_) replication_->refresh(*this);
-  }
 
  private:
   struct Spares;
@@ -154,7 +125,6 @@ class Database {
 
   std::shared_ptr<sqlite3> connection_;
   std::shared_ptr<Spares> spares_;
-  std::shared_ptr<Replication> replication_;
   std::optional<StoreUnwritable> unwritable_;
   bool is_private_copy_ = false;
 };
@@ -171,7 +141,6 @@ class Transaction {
 
  private:
   Database& database_;
-  Lock turn_;
   bool committed_ = false;
 };
 

@@ -1,4 +1,3 @@
-#include "store/sqlite/blob_store.h"
 #include "store/sqlite/rows.h"
 #include "store/tables.h"
 
@@ -11,15 +10,17 @@ void DiagnosisTables::save_thresholds(const Thresholds& limits) {
 
 void DiagnosisTables::save_profile(NodeId node, Time day, const Packed<Profile>& profile,
                                    const Profile& strays) {
+  note({Part::kProfile, node, day});
   db_.run("INSERT OR REPLACE INTO profiles VALUES (?, ?, 0, ?, ?)", node, day,
           Blob{strays.empty() ? std::string() : pack(strays)}, Blob{profile.blob});
 }
 
 Packed<Profile> DiagnosisTables::profile_of(NodeId node, Time day) {
-  return {load_from(db_, kProfiles, node, day).value_or(pack(Profile{}))};
+  return {load_profile(db_, node, day).value_or(pack(Profile{}))};
 }
 
 bool DiagnosisTables::erase_profile(NodeId node, Time day) {
+  note({Part::kProfile, node, day});
   return !db_.column<Time>("DELETE FROM profiles WHERE node = ? AND day = ? RETURNING day", node,
                            day)
               .empty();
@@ -42,6 +43,7 @@ void DiagnosisTables::save_applied_attributions(NodeId node, Time day, std::int6
 }
 
 void DiagnosisTables::save_findings(const Subject& subject, const std::vector<Finding>& findings) {
+  note({.kind = Part::kDiagnosis, .node = subject.node, .job = subject.job});
   db_.run("DELETE FROM findings WHERE job = ? AND node = ?", subject.job, subject.node);
   std::optional<Span> span;
   for (const Finding& finding : findings) extend(span, finding.span);
@@ -61,6 +63,7 @@ std::vector<NodeId> DiagnosisTables::nodes_with_findings(Span span) {
 }
 
 void DiagnosisTables::erase_runs(const Subject& subject) {
+  note({.kind = Part::kDiagnosis, .node = subject.node, .job = subject.job});
   db_.run("DELETE FROM usages WHERE job = ? AND node = ?", subject.job, subject.node);
   db_.run("DELETE FROM served_runs WHERE job = ? AND node = ?", subject.job, subject.node);
   db_.run("DELETE FROM conducts WHERE job = ? AND node = ?", subject.job, subject.node);

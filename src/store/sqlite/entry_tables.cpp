@@ -1,5 +1,4 @@
 #include "store/codec/entry_columns.h"
-#include "store/sqlite/blob_store.h"
 #include "store/sqlite/rows.h"
 #include "store/tables.h"
 
@@ -26,17 +25,20 @@ std::optional<NodePlan> EntryTables::plan_of(NodeId node, Time day) {
 }
 
 std::optional<Packed<Page>> EntryTables::entries_of(NodeId node, Time day) {
-  auto blob = load_from(db_, kEntries, node, day);
+  auto blob =
+      db_.value<std::string>("SELECT entries FROM node_days WHERE day = ? AND node = ?", day, node);
   return blob ? std::optional{Packed<Page>{std::move(*blob)}} : std::nullopt;
 }
 
 void EntryTables::save_day(NodeId node, Time day, std::int64_t inputs, const NodePlan& plan,
                            const DayEntries& entries) {
+  note({Part::kEntries, node, day});
   db_.run("INSERT OR REPLACE INTO node_days VALUES (?, ?, ?, ?, ?, ?)", node, day, inputs,
           Blob{entries.totals.blob}, Blob{pack(plan)}, Blob{entries.entries.blob});
 }
 
 void EntryTables::replace_entries(NodeId node, Time day, const DayEntries& entries) {
+  note({Part::kEntries, node, day});
   // An UPDATE that made the row grow would leave its database page nearly empty.
   db_.run(
       "INSERT OR REPLACE INTO node_days SELECT node, day, fingerprint, ?, plan, ? FROM node_days "
@@ -45,6 +47,7 @@ void EntryTables::replace_entries(NodeId node, Time day, const DayEntries& entri
 }
 
 void EntryTables::erase_day(NodeId node, Time day) {
+  note({Part::kEntries, node, day});
   db_.run("DELETE FROM node_days WHERE node = ? AND day = ?", node, day);
 }
 
@@ -54,12 +57,14 @@ void EntryTables::read_totals(Time day, const VisitPage& visit) {
 }
 
 void EntryTables::save_rollups(Time day, const Rollups& rollups) {
+  note({.kind = Part::kSums, .time = day});
   db_.run("INSERT OR REPLACE INTO job_rollup VALUES (?, ?)", day,
           Blob{pack_job_sums(rollups.by_job, day)});
   db_.run("INSERT OR REPLACE INTO job_hashes VALUES (?, ?)", day, Blob{pack(rollups.jobs)});
   db_.run("INSERT OR REPLACE INTO rollup VALUES (?, ?)", day,
           Blob{pack_sums(rollups.by_user, day)});
-  blobs_of(db_).save_project_sums(db_, day, pack_sums(rollups.by_project, day));
+  db_.run("INSERT OR REPLACE INTO project_rollup VALUES (?, 1, ?)", day,
+          Blob{pack_sums(rollups.by_project, day)});
 
   db_.run("DELETE FROM rollup_hours WHERE day = ?", day);
   Statement insert =
@@ -97,18 +102,23 @@ void EntryTables::read_queue_notes(const std::string& cluster,
 
 void EntryTables::save_unallocated(const std::string& cluster, Time day,
                                    const UnallocatedDay& judged) {
+  note({.kind = Part::kUnallocated, .time = day});
   db_.run("INSERT OR REPLACE INTO vacancies VALUES (?, ?, ?, ?, ?, ?, ?)", day, cluster,
           judged.all_inputs, Blob{pack_sums(judged.sums, day)}, Blob{pack(judged.notes)},
           Blob{pack(judged.causes)}, judged.cluster_inputs);
 }
 
 void EntryTables::erase_unallocated(const std::string& cluster, Span days) {
-  db_.run("DELETE FROM vacancies WHERE day >= ? AND day < ? AND cluster = ?", days.from, days.to,
-          cluster);
+  for (const Time day : db_.column<Time>(
+           "DELETE FROM vacancies WHERE day >= ? AND day < ? AND cluster = ? RETURNING day",
+           days.from, days.to, cluster))
+    note({.kind = Part::kUnallocated, .time = day});
 }
 
 void EntryTables::erase_unallocated_of_gone_clusters() {
-  db_.script("DELETE FROM vacancies WHERE cluster NOT IN (SELECT cluster FROM nodes)");
+  for (const Time day : db_.column<Time>(
+           "DELETE FROM vacancies WHERE cluster NOT IN (SELECT cluster FROM nodes) RETURNING day"))
+    note({.kind = Part::kUnallocated, .time = day});
 }
 
 std::optional<DayHeads::Head> DayHeads::find(Kind kind, std::int64_t owner, Time day) {

@@ -12,8 +12,9 @@
 #include "base/text.h"
 #include "store/codec/block.h"
 #include "store/inbox.h"
-#include "store/sqlite/blob_store.h"
+#include "store/sqlite/backend.h"
 #include "store/sqlite/records.h"
+#include "store/sqlite/samples.h"
 
 namespace gputally {
 

@@ -9,6 +9,7 @@ std::vector<Submission> JobTables::submissions_at(Time start) {
 }
 
 void JobTables::replace_submissions(Time start, const std::vector<Submission>& submissions) {
+  note({.kind = Part::kRuns, .time = start});
   db_.run("DELETE FROM submissions WHERE start = ?", start);
   for (const Submission& job : submissions) {
     db_.run("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", start, job.holder.job,
@@ -62,6 +63,7 @@ std::vector<JobPlacement> JobTables::placements_of(NodeId node, const std::strin
 
 void JobTables::save_placements(NodeId node, const std::string& job, Span span,
                                 const std::vector<JobPlacement>& placements) {
+  note({.kind = Part::kPlacements, .node = node, .job = job});
   if (placements.empty()) return db_.run("DELETE FROM stays WHERE node = ? AND job = ?", node, job);
   db_.run(
       R"(INSERT INTO stays VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT DO UPDATE SET "from" = ?3, "to" = ?4, data = ?5)",
@@ -102,6 +104,7 @@ std::function<std::vector<JobPlacement>(Span)> JobTables::placement_finder(NodeI
 
 void JobTables::save_attributions(NodeId node, const std::string& job,
                                   const std::vector<Attribution>& attributions) {
+  note({.kind = Part::kPlacements, .node = node, .job = job});
   db_.run("UPDATE stays SET attributions = ? WHERE node = ? AND job = ?", Blob{pack(attributions)},
           node, job);
 }

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "base/private_files.h"
-#include "store/clickhouse/mirror.h"
 #include "store/server_lock.h"
 
 namespace gputally {
@@ -64,21 +62,17 @@ void migrate(Database& database, std::span<const Migration> steps, const std::st
   }
 }
 
-Database open_beside(const std::filesystem::path& place, const std::string& name, OpenMode mode,
+Database open_beside(const std::filesystem::path& folder, const std::string& name, OpenMode mode,
                      std::span<const Migration> steps) {
-  const std::filesystem::path file = folder_of(place) / (name + ".db");
-  const bool mirrors = is_on_cluster(place);
+  const std::filesystem::path file = folder / (name + ".db");
   std::error_code unknown;
-  if (mirrors) make_private_folder(file.parent_path(), unknown);
-  const bool absent = place.empty() || (mode == OpenMode::kRead && !mirrors &&
-                                        !std::filesystem::exists(file, unknown) && !unknown);
+  const bool absent = folder.empty() || (mode == OpenMode::kRead &&
+                                         !std::filesystem::exists(file, unknown) && !unknown);
   Database database(absent ? "" : std::filesystem::absolute(file).string());
   // A commit deletes the journal, and only EXTRA waits for the deletion to reach the disk.
   database.script("PRAGMA synchronous = EXTRA");
   migrate(database, steps, file.string());
-  if (mirrors || mode == OpenMode::kWrite) database.check_writable();
-  if (mirrors)
-    database.replicate(std::make_shared<DatabaseMirror>(cluster_address(place), name, database));
+  if (mode == OpenMode::kWrite) database.check_writable();
   return database;
 }
 

@@ -21,8 +21,8 @@ struct Migration {
 void migrate(Database& database, std::span<const Migration> steps, const std::string& name);
 
 // Opens one of a store's small databases, such as "bills". Reading never creates the file: if it
-// is absent, or the place is empty, the result is an empty temporary database.
-Database open_beside(const std::filesystem::path& place, const std::string& name, OpenMode mode,
+// is absent, or the folder is empty, the result is an empty temporary database.
+Database open_beside(const std::filesystem::path& folder, const std::string& name, OpenMode mode,
                      std::span<const Migration> steps);
 
 }  // namespace gputally

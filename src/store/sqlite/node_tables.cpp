@@ -4,20 +4,24 @@
 namespace gputally {
 
 NodeId NodeTables::save(const Node& node) {
-  return db_
-      .column<NodeId>(
-          "INSERT INTO nodes VALUES (NULL, ?1, ?2, ?3, x'') ON CONFLICT DO UPDATE SET identity = "
-          "?3 RETURNING id",
-          node.cluster, node.name, Blob{pack(node)})
-      .at(0);
+  const NodeId id = db_.column<NodeId>(
+                           "INSERT INTO nodes VALUES (NULL, ?1, ?2, ?3, x'') ON CONFLICT DO UPDATE "
+                           "SET identity = "
+                           "?3 RETURNING id",
+                           node.cluster, node.name, Blob{pack(node)})
+                        .at(0);
+  note({Part::kNode, id});
+  return id;
 }
 
 void NodeTables::erase(NodeId node) {
+  note({Part::kNode, node});
   save_clock_fit(node, std::nullopt);
   db_.run("DELETE FROM nodes WHERE id = ?", node);
 }
 
 void NodeTables::save_inventory(NodeId node, Inventory inventory) {
+  note({Part::kNode, node});
   db_.run("UPDATE nodes SET inventory = ? WHERE id = ?", Blob{pack_inventory(std::move(inventory))},
           node);
 }

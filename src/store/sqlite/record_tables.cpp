@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "store/sqlite/blob_store.h"
 #include "store/sqlite/records.h"
 #include "store/sqlite/samples.h"
 #include "store/tables.h"
@@ -76,15 +75,19 @@ std::vector<RecordTables::Listing> RecordTables::last_listings() {
 }
 
 std::vector<Time> RecordTables::days_to_downsample(HostId host, Time before) {
-  return blobs_of(db_).days_to_downsample(db_, host, before);
+  if (upstream_ != nullptr) return upstream_->days_to_downsample(host, before);
+  return db_.column<Time>(
+      "SELECT DISTINCT hour - hour % 86400000 FROM blocks WHERE host = ? AND hour < ? AND import "
+      "!= ? ORDER BY 1",
+      host, before, kRetentionImport);
 }
 
 void RecordTables::replace_samples(HostId host, Time day, std::vector<Samples> means) {
-  blobs_of(db_).replace_day(db_, host, day, [&] {
-    for (Samples& samples : means)
-      write_blocks(db_, {host, series_id(db_, host, samples.series), kRetentionImport},
-                   samples.columns, kDistantFuture);
-  });
+  if (upstream_ != nullptr) return upstream_->replace_samples(host, day, std::move(means));
+  db_.run("DELETE FROM blocks WHERE host = ? AND hour >= ? AND hour < ?", host, day, day + kDay);
+  for (Samples& samples : means)
+    write_blocks(db_, {host, series_id(db_, host, samples.series), kRetentionImport},
+                 std::move(samples.columns));
   mark_hour_stale(db_, host, day);
   mark_hour_stale(db_, host, day + kDay - kHour);
 }

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "ledger/timeline.h"
-#include "store/sqlite/blob_store.h"
+#include "store/sqlite/samples.h"
 #include "store/sqlite/signals.h"
 
 namespace gputally {
@@ -72,11 +72,12 @@ void mark_rows_stale(Database& database, std::int64_t import) {
 void delete_import(Database& database, std::int64_t import) {
   if (database.value<bool>("SELECT complete FROM imports WHERE id = ?", import).value_or(false)) {
     mark_rows_stale(database, import);
-    blobs_of(database).for_each_hour(database, import, [&](std::int64_t host, Time hour) {
-      mark_hour_stale(database, host, hour);
-    });
+    for_each_hour(database, import,
+                  [&](std::int64_t host, Time hour) { mark_hour_stale(database, host, hour); });
   }
-  blobs_of(database).delete_blocks(database, import);
+  // The inner query reads only the index, and none of the blobs.
+  database.run("DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE import = ?)",
+               import);
   for (const std::string_view table : {"jobs", "cards", "outages", "signal_blocks"}) {
     database.run(fmt::format("DELETE FROM {} WHERE import = ?", table), import);
   }

@@ -5,14 +5,11 @@
 #include <array>
 
 #include "model/records.h"
+#include "store/record_loader.h"
 #include "store/sqlite/checksums.h"
 #include "store/sqlite/database.h"
 
 namespace gputally {
-
-// The import that owns the means which retention keeps in place of old samples.
-constexpr std::int64_t kRetentionImport = 0;
-constexpr std::int64_t kLiveImport = -1;
 
 // Everything else is derived from these tables and the samples.
 inline constexpr std::array kUnderivedTables = {

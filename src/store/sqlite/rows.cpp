@@ -59,6 +59,30 @@ std::vector<JobPlacement> select_placements(Database& database, NodeId node, Spa
   return placements;
 }
 
+std::optional<std::string> load_profile(Database& database, NodeId node, Time day) {
+  return database.value<std::string>("SELECT data FROM profiles WHERE node = ? AND day = ?", node,
+                                     day);
+}
+
+Holder holder_in(const Statement& row, int column) {
+  Holder holder;
+  std::string_view bytes = row.get<Blob>(column).bytes;
+  unpack_from(bytes, holder);
+  return holder;
+}
+
+Usage usage_in(const Statement& row) {
+  return {row.get<std::string>(0),
+          row.get<std::string>(1),
+          row.get<std::string>(2),
+          row.get<std::string>(3),
+          {row.get<Time>(4), row.get<Time>(5)},
+          row.get<double>(6),
+          row.get<std::optional<double>>(7).value_or(kBlank),
+          static_cast<Bound>(row.get<int>(8)),
+          row.get<double>(9)};
+}
+
 Statement select_stays(Database& database, const std::string& columns, const Subject& subject) {
   const std::string select = "SELECT " + columns + " FROM stays WHERE job = ?";
   return subject.node == 0 ? database.query(select, subject.job)

@@ -45,6 +45,16 @@ Outline unpack_outline(std::string_view blob);
 Inventory unpack_inventory(std::string_view blob);
 std::vector<Card> unpack_cards(std::string_view blob);
 
+std::optional<std::string> load_profile(Database& database, NodeId node, Time day);
+
+// A holder is packed without compression, since it is too small to gain from it.
+Holder holder_in(const Statement& row, int column);
+
+constexpr const char* kUsageColumns =
+    R"(job, cluster, workload, class, "from", "to", busy, sm_while_busy, bound, bound_hours, holder)";
+Usage usage_in(const Statement& row);
+constexpr int kHolderOfUsage = 10;
+
 // Selects some columns of the rows of `stays` that a subject has.
 Statement select_stays(Database& database, const std::string& columns, const Subject& subject);
 

@@ -6,9 +6,7 @@
 namespace gputally {
 namespace {
 
-// Times are milliseconds since 1970. Never change a released migration: add a new one. ClickHouse's
-// change log keeps rows of earlier formats, so the tables must still accept such rows after each
-// migration.
+// Times are milliseconds since 1970. Never change a released migration: add a new one.
 constexpr std::string_view kVersion8 = R"sql(
 -- Records: what was imported or collected. Everything else is derived from these.
 CREATE TABLE imports (

@@ -1,9 +1,9 @@
 #include "store/sqlite/snapshot.h"
 
+#include "base/ordered_work.h"
 #include "ledger/timeline.h"
 #include "store/audit_log.h"
-#include "store/bench_log.h"
-#include "store/sqlite/blob_store.h"
+#include "store/codec/entry_columns.h"
 #include "store/sqlite/rows.h"
 #include "store/sqlite/samples.h"
 #include "store/sqlite/signals.h"
@@ -21,13 +21,41 @@ std::vector<T> select_nodes(Database& database, T (*unpack_node)(std::string_vie
   return nodes;
 }
 
+void read_job_sums(std::string_view blob, const VisitPage& visit) {
+  OrderedWork work;
+  for (const std::string_view packed : pages_of_job_sums(blob))
+    work.add(
+        [packed] {
+          auto page = unpack<Page>(packed);
+          page.has_whole_jobs = true;
+          return page;
+        },
+        visit);
+  work.finish();
+}
+
+void read_sums(Database& database, Span span, Detail detail, const VisitPage& visit) {
+  const std::string table = detail == Detail::kJobs     ? "job_rollup WHERE"
+                            : detail == Detail::kRollup ? "rollup WHERE"
+                                                        : "project_rollup WHERE days = 1 AND";
+  for (Statement rows = database.query("SELECT data FROM " + table + " day >= ? AND day < ?",
+                                       span.from, span.to);
+       rows.next();) {
+    if (detail == Detail::kJobs) {
+      read_job_sums(rows.get<Blob>(0).bytes, visit);
+    } else {
+      visit(unpack<Page>(rows.get<Blob>(0).bytes));
+    }
+  }
+}
+
 }  // namespace
 
-SqliteSnapshot::SqliteSnapshot(Store& store, Store::Bills bills)
-    : db_(connection_of(store)), place_(store.place()) {
+SqliteSnapshot::SqliteSnapshot(Database& database, const Logs& logs, Store::Bills bills)
+    : db_(database), logs_(&logs) {
   // Open the bills first. A month that was closed on newer records than this snapshot's would seem
   // to need corrections.
-  if (bills == Store::Bills::kWith) closed_months_.emplace(place_, OpenMode::kRead);
+  if (bills == Store::Bills::kWith) closed_months_ = logs.months(OpenMode::kRead);
   transaction_.emplace(db_, OpenMode::kRead);
   // Read now, because a transaction sees the database as of its first read.
   db_.run("SELECT version FROM derivation");
@@ -76,13 +104,11 @@ void SqliteSnapshot::read_entries(Span span, Detail detail, const std::string& j
                                   const VisitPage& visit) {
   // One job's few nodes are quicker to read than the sums of all jobs.
   if (detail <= (job.empty() ? Detail::kJobs : Detail::kRollup))
-    return blobs_of(db_).read_sums(db_, span, detail, visit);
-  if (detail == Detail::kQuarters) {
-    return blobs_of(db_).read_blobs(
-        kEntries, select_node_days("day, node, entries FROM node_days", span, job),
-        [&](std::string_view blob) { visit(unpack<Page>(blob)); });
-  }
-  for (Statement rows = select_node_days("totals FROM node_days", span, job); rows.next();)
+    return read_sums(db_, span, detail, visit);
+  for (Statement rows = select_node_days(
+           detail == Detail::kQuarters ? "entries FROM node_days" : "totals FROM node_days", span,
+           job);
+       rows.next();)
     visit(unpack<Page>(rows.get<Blob>(0).bytes));
 }
 
@@ -132,11 +158,13 @@ std::vector<StrayDay> SqliteSnapshot::stray_days() {
 }
 
 EncodedSamples SqliteSnapshot::samples_near(std::span<const HostId> hosts, Span span) {
-  return load_samples(db_, hosts, span.widened(kLongestReach));
+  const Span reach = span.widened(kLongestReach);
+  return upstream_ != nullptr ? upstream_->samples_of(hosts, reach)
+                              : load_samples(db_, hosts, reach);
 }
 
 Profile SqliteSnapshot::profile_of(NodeId node, Time day) {
-  const auto blob = load_from(db_, kProfiles, node, day);
+  const auto blob = load_profile(db_, node, day);
   return blob ? unpack<Profile>(*blob) : Profile{};
 }
 
@@ -160,16 +188,16 @@ std::vector<std::string> SqliteSnapshot::node_signal_names(const std::string& sh
 }
 
 ClosedMonths& SqliteSnapshot::closed_months() {
-  check_invariant(closed_months_.has_value(), "an operation that reads bills says so");
+  check_invariant(closed_months_ != nullptr, "an operation that reads bills says so");
   return *closed_months_;
 }
 
 std::vector<AuditEntry> SqliteSnapshot::triage() {
-  return AuditLog(place_, OpenMode::kRead).triage();
+  return AuditLog(*logs_, OpenMode::kRead).triage();
 }
 
 std::vector<std::string> SqliteSnapshot::bench_results(Span span) {
-  return load_bench_results(place_, span);
+  return logs_->bench(OpenMode::kRead)->results_in(span);
 }
 
 }  // namespace gputally

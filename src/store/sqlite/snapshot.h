@@ -1,19 +1,20 @@
 #pragma once
 
-#include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "store/snapshot.h"
 #include "store/sqlite/database.h"
 #include "store/store.h"
+#include "store/upstream.h"
 
 namespace gputally {
 
 class SqliteSnapshot final : public Snapshot {
  public:
-  SqliteSnapshot(Store& store, Store::Bills bills);
+  SqliteSnapshot(Database& database, const Logs& logs, Store::Bills bills);
   // Reads within the caller's open transaction, and so sees that transaction's writes.
-  explicit SqliteSnapshot(Database& database) : db_(database) {}
+  SqliteSnapshot(Database& database, Upstream* upstream) : db_(database), upstream_(upstream) {}
 
   std::map<NodeId, Node> nodes() override;
   std::map<HostId, std::string> host_names() override;
@@ -65,8 +66,9 @@ class SqliteSnapshot final : public Snapshot {
   Statement select_node_days(const std::string& columns, Span span, const std::string& job);
 
   Database& db_;
-  std::filesystem::path place_;
-  std::optional<ClosedMonths> closed_months_;
+  Upstream* upstream_ = nullptr;
+  const Logs* logs_ = nullptr;
+  std::unique_ptr<ClosedMonths> closed_months_;
   std::optional<Transaction> transaction_;
   std::optional<std::vector<Outline>> outlines_;
   std::optional<std::vector<Inventory>> inventories_;

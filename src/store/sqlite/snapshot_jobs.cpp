@@ -12,14 +12,6 @@ std::vector<Submission> select_submissions(Database& database, const std::string
       database.query("SELECT data FROM submissions WHERE " + condition, values...)));
 }
 
-// A holder is packed without compression, since it is too small to gain from it.
-Holder holder_in(const Statement& row, int column) {
-  Holder holder;
-  std::string_view bytes = row.get<Blob>(column).bytes;
-  unpack_from(bytes, holder);
-  return holder;
-}
-
 }  // namespace
 
 std::vector<JobPlacement> SqliteSnapshot::placements_on(NodeId node, Span span) {
@@ -162,25 +154,14 @@ std::vector<RunActivity> SqliteSnapshot::activities_of(const std::string& job, T
 }
 
 void SqliteSnapshot::read_usages(const Holder* like, const VisitUsage& visit) {
-  const std::string select =
-      R"(SELECT job, cluster, workload, class, "from", "to", busy, sm_while_busy, bound, bound_hours, holder FROM usages)";
+  const std::string select = std::string("SELECT ") + kUsageColumns + " FROM usages";
   for (Statement rows =
            like == nullptr
                ? db_.query(select)
                : db_.query(select + " WHERE workload = nullif(?, '') OR class = nullif(?, '')",
                            like->workload, like->job_class);
-       rows.next();) {
-    visit({rows.get<std::string>(0),
-           rows.get<std::string>(1),
-           rows.get<std::string>(2),
-           rows.get<std::string>(3),
-           {rows.get<Time>(4), rows.get<Time>(5)},
-           rows.get<double>(6),
-           rows.get<std::optional<double>>(7).value_or(kBlank),
-           static_cast<Bound>(rows.get<int>(8)),
-           rows.get<double>(9)},
-          holder_in(rows, 10));
-  }
+       rows.next();)
+    visit(usage_in(rows), holder_in(rows, kHolderOfUsage));
 }
 
 std::vector<ServedRun> SqliteSnapshot::served_runs() {

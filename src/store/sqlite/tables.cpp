@@ -1,16 +1,18 @@
 #include "store/tables.h"
 
-#include "store/sqlite/blob_store.h"
+#include "store/sqlite/backend.h"
 #include "store/sqlite/records.h"
 #include "store/sqlite/rows.h"
+#include "store/sqlite/samples.h"
 #include "store/sqlite/snapshot.h"
 
 namespace gputally {
 
 Tables::Tables(Store& store)
     : db_(connection_of(store)),
+      upstream_(sqlite_of(store).upstream()),
       transaction_(std::make_unique<Transaction>(db_, OpenMode::kWrite)),
-      reads_(std::make_unique<SqliteSnapshot>(db_)) {}
+      reads_(std::make_unique<SqliteSnapshot>(db_, upstream_)) {}
 
 Tables::~Tables() = default;
 
@@ -25,8 +27,8 @@ void Tables::start_over(int version, const LedgerSettings& settings) {
   db_.script(
       "INSERT OR IGNORE INTO stale_starts SELECT DISTINCT coalesce(start, submit, 0) FROM jobs;"
       "INSERT OR IGNORE INTO stale_hosts SELECT id FROM hosts");
-  blobs_of(db_).for_each_hour(db_, std::nullopt,
-                              [&](HostId host, Time hour) { mark_hour_stale(db_, host, hour); });
+  for_each_hour(db_, std::nullopt,
+                [&](HostId host, Time hour) { mark_hour_stale(db_, host, hour); });
   db_.run("INSERT INTO derivation VALUES (?, ?)", version, Blob{pack(settings)});
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "store/clickhouse/shards.h"
+#include "store/logs.h"
+
+namespace gputally {
+
+// The first shard has these tables.
+class ClickHouseLogs final : public Logs {
+ public:
+  explicit ClickHouseLogs(std::shared_ptr<Shards> shards) : shards_(std::move(shards)) {}
+
+  [[nodiscard]] std::unique_ptr<ClosedMonths> months(OpenMode mode) const override;
+  [[nodiscard]] std::unique_ptr<AuditRows> audit(OpenMode mode) const override;
+  [[nodiscard]] std::unique_ptr<BenchRows> bench(OpenMode mode) const override;
+
+ private:
+  std::shared_ptr<Shards> shards_;
+};
+
+}  // namespace gputally

@@ -1,0 +1,219 @@
+#include "store/clickhouse/schema.h"
+
+#include <fmt/core.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "store/clickhouse/log_rows.h"
+#include "store/clickhouse/record_rows.h"
+#include "store/clickhouse/views.h"
+
+namespace gputally {
+namespace {
+
+// Earlier servers have no column codecs, or only experimental ones.
+constexpr int kFirstWithCodecs = 21;
+constexpr std::chrono::nanoseconds kStampsInPartition = 32 * kDay;
+
+template <class Row>
+TableDefinition table_for(std::string order, std::string partition = "",
+                          std::optional<std::string> keeps_greatest = std::nullopt) {
+  return {Row::kTable, columns_of<Row>(), std::move(order), std::move(partition),
+          std::move(keeps_greatest)};
+}
+
+TableDefinition with_arrival(TableDefinition table) {
+  table.has_arrival = true;
+  return table;
+}
+
+std::string divided(std::string_view column, auto length) {
+  return fmt::format("intDiv({}, {})", column, length.count());
+}
+
+template <class Record>
+TableDefinition record_table() {
+  return table_for<RecordRow<Record>>("cluster, import, node, key, earliest",
+                                      divided("written", kStampsInPartition), "rank");
+}
+
+// Most replaced rows are recent ones. In partitions by version, deleting them rewrites little.
+template <class Row>
+TableDefinition ledger_table(const std::string& order, std::string_view name = Row::kTable) {
+  TableDefinition table =
+      table_for<Versioned<Row>>("lineage, " + order, divided("version", kStampsInPartition));
+  table.name = name;
+  return table;
+}
+
+std::string definition_of(const TableColumn& column, bool has_codecs) {
+  if (!has_codecs) return fmt::format("`{}` {}", column.name, column.type);
+  const bool is_repetitive =
+      column.type == "String" &&
+      is_one_of(column.name, {"cluster",   "node",   "short_node", "gpu_model",  "pool",
+                              "node_pool", "tenant", "project",    "class",      "likely_class",
+                              "state",     "source", "kind",       "tenure",     "match",
+                              "mixed",     "rule",   "severity",   "confidence", "of_table"});
+  const bool grows = column.type == "Int64" && is_one_of(column.name, {"time", "written", "piece"});
+  return fmt::format("`{}` {} CODEC({}ZSTD(3))", column.name,
+                     is_repetitive ? "LowCardinality(String)" : column.type,
+                     grows ? "Delta, " : "");
+}
+
+// The path in ZooKeeper needs no macro, so it works whatever macros the site has.
+std::string engine_of(const TableDefinition& table, const ClusterAddress& address, Shard& shard,
+                      const ClickHouse& server) {
+  const bool is_replicated = shard.replicas().size() > 1;
+  std::vector<std::string> arguments;
+  if (is_replicated)
+    arguments = {
+        sql(fmt::format("/gputally/{}/{:x}/{}", address.database,
+                        static_cast<std::uint64_t>(fingerprint(shard.name())), table.name)),
+        sql(server.name())};
+  if (!table.keeps_greatest.value_or("").empty()) arguments.push_back(*table.keeps_greatest);
+  return fmt::format("{}{}MergeTree({})", is_replicated ? "Replicated" : "",
+                     table.keeps_greatest ? "Replacing" : "", join(arguments, ", "));
+}
+
+void create_tables(Shards& shards, Shard& shard, ClickHouse& server) {
+  const ClusterAddress& address = shards.address();
+  // The user may have a database that was made for them, and no right to make one.
+  if (!server.select("SELECT name FROM system.databases WHERE name = " + sql(address.database))
+           .has_more())
+    server.run("CREATE DATABASE IF NOT EXISTS " + address.database);
+  for (const TableDefinition& table : table_definitions()) {
+    std::vector<std::string> columns;
+    for (const TableColumn& column : table.columns)
+      columns.push_back(definition_of(column, server.major_version() >= kFirstWithCodecs));
+    if (table.has_arrival) columns.emplace_back("stored_at DateTime DEFAULT now()");
+    server.run(fmt::format(
+        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {} {} ORDER BY ({})", shards.table(table.name),
+        join(columns, ", "), engine_of(table, address, shard, server),
+        table.partition.empty() ? "" : "PARTITION BY " + table.partition, table.order));
+  }
+  for (const auto& [name, query] : view_definitions(shards))
+    server.run(fmt::format("CREATE VIEW IF NOT EXISTS {} AS {}", shards.table(name), query));
+}
+
+// The clusters that a server is configured to be in, with the position of its own shard in each.
+std::vector<std::pair<ShardList, std::size_t>> clusters_around(ClickHouse& server) {
+  struct Member {
+    std::string host;
+    std::int64_t shard = 0;
+    std::int64_t port = 0;
+    bool is_local = false;
+  };
+  std::map<std::string, std::vector<Member>> by_cluster;
+  for (BinaryRows rows = server.select(
+           "SELECT cluster, host_name, toInt64(shard_num), toInt64(port), toUInt8(is_local) FROM "
+           "system.clusters WHERE cluster NOT LIKE 'test%' ORDER BY shard_num, replica_num");
+       rows.has_more();) {
+    std::vector<Member>& members = by_cluster[rows.take<std::string>()];
+    members.push_back({rows.take<std::string>(), rows.take<std::int64_t>(),
+                       rows.take<std::int64_t>(), rows.take<bool>()});
+  }
+  std::vector<std::pair<ShardList, std::size_t>> clusters;
+  for (const auto& [name, members] : by_cluster) {
+    const auto own = std::ranges::find(members, true, &Member::is_local);
+    if (members.size() == 1 || own == members.end()) continue;
+    // system.clusters lists only native ports. Assume that every server's HTTP port has the same
+    // offset from its native port as this one's.
+    const std::int64_t distance =
+        to_integer(server.name().substr(server.name().rfind(':') + 1)).value_or(0) - own->port;
+    ShardList shards(static_cast<std::size_t>(members.back().shard));
+    for (const Member& member : members)
+      shards.at(static_cast<std::size_t>(member.shard - 1))
+          .push_back(fmt::format("{}:{}", member.host, member.port + distance));
+    clusters.emplace_back(std::move(shards), own->shard - 1);
+  }
+  sort_unique(clusters);
+  return clusters;
+}
+
+}  // namespace
+
+const std::vector<TableDefinition>& table_definitions() {
+  static const std::vector<TableDefinition> kTables = {
+      record_table<JobRecord>(),
+      record_table<CardRecord>(),
+      record_table<OutageRecord>(),
+      table_for<SeriesRow>("id", "", ""),
+      table_for<SampleRow>("cluster, node, hour, series, time",
+                           divided("time", SampleRow::kPartition)),
+      table_for<SignalRow>("job, short_node, series, import, time, value",
+                           divided("time", SignalRow::kPartition), ""),
+      table_for<NameRow>("kind, name, cluster", "", ""),
+      with_arrival(table_for<ImportRow>("id")),
+      table_for<ChangeRow>("kind, cluster, id"),
+      table_for<Aliases::Alias>("alias", "", ""),
+      table_for<LabelRow>("key"),
+
+      ledger_table<EntryRow>("day, node"),
+      ledger_table<EntryRow>("day", EntryRow::kByJob),
+      ledger_table<EntryRow>("day", EntryRow::kByUser),
+      ledger_table<EntryRow>("day", EntryRow::kUnallocated),
+      ledger_table<DailyHoursRow>("midnight"),
+      ledger_table<RunRow>("last_seen"),
+      ledger_table<FindingRow>("`to`"),
+      ledger_table<UsageRow>("workload"),
+      ledger_table<PlacementRow>("job_to"),
+      ledger_table<NodeRow>("cluster, node"),
+      ledger_table<ServedRunRow>("job"),
+      ledger_table<DetailRow>("kind, `to`, cluster, node"),
+      table_for<RetiredRow>("of_table, lineage, version"),
+      with_arrival(table_for<DerivationRow>("lineage, version")),
+
+      table_for<CloseRow>("position"),
+      table_for<ChargeRow>("close, level, position"),
+      table_for<AuditRow>("number, written"),
+      table_for<BenchRow>("time, device", "", ""),
+      with_arrival(table_for<ServerRow>("id", "", "stored_at")),
+      table_for<StoreLabel>("written")};
+  return kTables;
+}
+
+ShardList discover_shards(const ClusterAddress& address, const ShardList& listed) {
+  ShardList own_shards;
+  std::optional<ShardList> whole;
+  for (const std::vector<std::string>& replicas : listed) {
+    if (replicas.size() > 1) {
+      own_shards.push_back(replicas);
+      continue;
+    }
+    ClickHouse server(address, replicas.front());
+    const auto clusters = clusters_around(server);
+    ShardList choices;
+    for (const auto& [shards, own] : clusters) {
+      if (shards[own].size() > 1) choices.push_back(shards[own]);
+    }
+    sort_unique(choices);
+    if (choices.size() > 1 || (clusters.size() > 1 && listed.size() == 1))
+      throw StoreError(
+          server.name() + " is in several clusters",
+          "list the shards and their replicas, as in 'clickhouse://A1|A2,B1|B2/DATABASE'");
+    own_shards.push_back(choices.empty() ? replicas : choices.front());
+    if (clusters.size() == 1) whole = clusters.front().first;
+  }
+  sort_unique(own_shards);
+  return own_shards.size() == 1 && whole ? *whole : own_shards;
+}
+
+void create_store(const ClusterAddress& address, const ShardList& hosts, StoreLabel::State state) {
+  const StoreLabel label{.id = new_stamp(), .shards = format_shards(hosts)};
+  Shards shards(address, label);
+  for (Shard& shard : shards.all()) {
+    for (ClickHouse& server : shard.replicas()) create_tables(shards, shard, server);
+  }
+  for (Shard& shard : shards.all()) shard.use_first_replica();
+  shards.set_state(state);
+}
+
+void empty_store(Shards& shards) {
+  for (Shard& shard : shards.all()) {
+    for (const TableDefinition& table : table_definitions()) {
+      if (table.name != StoreLabel::kTable) shard.run("TRUNCATE TABLE " + shards.table(table.name));
+    }
+  }
+}
+
+}  // namespace gputally
