@@ -33,7 +33,7 @@ Duration checked_length(const std::string& text, Duration longest) {
 }
 
 void check_names_servers(const Config& config, const LiveConfig& live, const std::string& task) {
-  if (is_on_cluster(config.store) && live.acting.by_cluster.empty())
+  if (is_shared_place(config.store) && live.acting.by_cluster.empty())
     throw Error(
         "several servers may share this store, and the settings do not say which of them " + task,
         "under [clusters.servers], name one for each cluster, as in \"*\" = " +

@@ -9,6 +9,8 @@
 namespace gputally {
 
 bool is_on_cluster(const std::filesystem::path& place);
+// Whether several servers may write there.
+inline bool is_shared_place(const std::filesystem::path& place) { return is_on_cluster(place); }
 
 // Each shard's replicas, as "host:port".
 using ShardList = std::vector<std::vector<std::string>>;

@@ -64,7 +64,7 @@ void Store::join_servers(const std::string& name, const std::function<void()>& o
 
 LedgerWatch Store::watch_other_servers() { return backend_->watch_other_servers(); }
 
-bool Store::is_shared() const { return is_on_cluster(place_); }
+bool Store::is_shared() const { return is_shared_place(place_); }
 
 bool Store::is_writable() { return is_shared() || connection_of(*this).is_writable(); }
 

@@ -10,7 +10,7 @@ from browser import browser, driver  # noqa: E402, F401
 from clusters import bed, cluster  # noqa: E402, F401
 from live import Machine, Programs, lacking  # noqa: E402
 from other_user import nobody  # noqa: E402, F401
-from shards import running_shards, shards  # noqa: E402, F401
+from shards import running_shards, shards, store  # noqa: E402, F401
 from slurm_site import site  # noqa: E402, F401
 from support import ROOT  # noqa: E402
 

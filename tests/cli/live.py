@@ -144,8 +144,10 @@ class Machine:
 
     def configure(self, more="", driver="new", exporter=""):
         library = ROOT / "build" / "stand_ins" / driver / "libnvidia-ml.so.1"
+        shared = os.environ["GPUTALLY_STORE"].startswith("clickhouse") and "servers" not in more
+        acting = f'clusters.servers."*" = "{socket.gethostname()}"\n' * shared
         self.settings.write_text(
-            f'{self.top}[agent]\nnode = "n1"\nhost_root = "root"\nwindow = "2s"\n'
+            f'{self.top}{acting}[agent]\nnode = "n1"\nhost_root = "root"\nwindow = "2s"\n'
             f'nvml_library = "{library}"\ndcgm_exporter = "{exporter}"\n{more}'
         )
 

@@ -6,10 +6,11 @@ import shutil
 import socket
 import subprocess
 import urllib.error
+from pathlib import Path
 
 import pytest
-from live import DIRECT, lacking
-from support import ROOT
+from live import DIRECT, lacking, wait_until
+from support import ROOT, TEN, run, write_table
 
 SCRIPT = ROOT / "tests" / "beds" / "clickhouse.sh"
 NEEDS = {
@@ -59,6 +60,56 @@ class Shards:
         self.made.clear()
 
 
+class SharedStore:
+    """One store, and any number of machines that each have a folder of their own."""
+
+    def __init__(self, shards):
+        self.shards = shards
+        self.address = shards.new_store()
+        self.database = self.address.rpartition("/")[2]
+
+    def on(self, machine):
+        return ("--store", f"{self.address}?folder={machine}")
+
+    def as_reader(self):
+        """For a user who may not write, and so derives nothing."""
+        return ("--store", self.address.replace("//", "//reader@"))
+
+    def sql(self, server, text):
+        """A table's name follows a $."""
+        return self.shards.sql(server, text.replace("$", self.database + "."))
+
+    def rows(self, server, text):
+        return [line.split("\t") for line in self.sql(server, text).splitlines()]
+
+    def counts(self, rows):
+        return [int(self.sql(shard, f"SELECT count() FROM ${rows}")) for shard in (1, 2)]
+
+    def await_deletions(self):
+        wanted = f"SELECT count() FROM system.mutations WHERE database = '{self.database}'"
+        for shard in (1, 2):
+            wait_until(lambda: self.sql(shard, wanted + " AND NOT is_done") == "0")
+
+
+def on_beds(*kinds):
+    """Runs a test on each of these kinds of cluster. One worker has all tests of a rare kind."""
+    each = [
+        pytest.param(kind, marks=pytest.mark.xdist_group(kind) if kind == "replicas" else ())
+        for kind in kinds
+    ]
+    return pytest.mark.parametrize("shards", each, indirect=True)
+
+
+def one_job(name="one.csv", job=1, node="n1", cluster=""):
+    row = (job, TEN, TEN + 7200, node, 2, cluster)
+    return write_table(name, "job,start,end,node,gpus,cluster", [row])
+
+
+def exported_from(*place):
+    run("export", "out", "--force", *place)
+    return {file.name: file.read_text() for file in Path("out").iterdir()}
+
+
 def is_free(port):
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -102,3 +153,10 @@ def shards(running_shards, request):
     bed = running_shards(getattr(request, "param", usual))
     yield bed
     bed.clear()
+
+
+@pytest.fixture
+def store(shards, monkeypatch):
+    made = SharedStore(shards)
+    monkeypatch.setenv("GPUTALLY_STORE", made.address)
+    return made

@@ -195,6 +195,7 @@ def test_a_request_for_too_much_is_refused(hub):
     assert status == 400 and "limit of 100 parameters" in text
 
 
+@pytest.mark.embedded_only
 def test_no_secret_reaches_a_child_but_a_job_keeps_its_own(machine, monkeypatch):
     for role in ROLES:
         monkeypatch.setenv(f"GPUTALLY_{role.upper()}_TOKEN", TOKENS[role])

@@ -261,7 +261,9 @@ def test_secrets_are_sent_and_neither_shown_nor_stored(prometheus):
         said = run("import", f"http://me:hush@{address}", *RANGE).stderr
         assert asked[-1][1]["Authorization"].startswith("Basic ")
     assert "hush" not in said
-    assert not any(b"hush" in file.read_bytes() for file in store_folder().iterdir())
+    files = filter(Path.is_file, store_folder().rglob("*"))
+    assert not any(b"hush" in file.read_bytes() for file in files)
+    assert "hush" not in run("store", "imports").stdout
 
 
 def test_hours_before_the_servers_retention_are_named(prometheus):

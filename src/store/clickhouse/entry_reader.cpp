@@ -12,8 +12,8 @@ constexpr std::int64_t kEntriesInAnswer = 50'000;
 // Which of EntryRow's line columns a line keeps at that detail. It follows job_line and its like.
 std::vector<bool> kept_columns(Detail detail) {
   Line line;
-  EntryRow::line_columns(line, []<class Field>(std::string_view, Field&& field) {
-    if constexpr (IsText<std::remove_cvref_t<Field>>) field = "kept";
+  EntryRow::line_columns(line, []<class FieldType>(std::string_view, FieldType&& field) {
+    if constexpr (IsText<std::remove_cvref_t<FieldType>>) field = "kept";
   });
   line.place.card = 0;
   if (detail <= Detail::kJobs)
@@ -21,11 +21,11 @@ std::vector<bool> kept_columns(Detail detail) {
             : detail == Detail::kRollup ? rollup_line
                                         : project_line)(line);
   std::vector<bool> kept;
-  EntryRow::line_columns(line, [&]<class Field>(std::string_view, const Field& field) {
-    if constexpr (IsNamed<Field>) {
+  EntryRow::line_columns(line, [&]<class FieldType>(std::string_view, const FieldType& field) {
+    if constexpr (IsNamed<FieldType>) {
       kept.push_back(true);
     } else {
-      kept.push_back(field != Field{});
+      kept.push_back(field != FieldType{});
     }
   });
   return kept;

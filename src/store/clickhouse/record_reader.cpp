@@ -6,6 +6,8 @@
 #include <unordered_map>
 
 #include "base/hostlist.h"
+#include "base/text.h"
+#include "ledger/timeline.h"
 #include "store/codec/block.h"
 #include "store/signal_buffer.h"
 
@@ -250,7 +252,7 @@ void RecordReader::read_samples(const std::string& condition, const VisitSamples
 }
 
 void RecordReader::add_samples(EncodedSamples& samples, const std::string& cluster,
-                               const std::string& node, Span span) {
+                               const std::string& node, Span span, const std::string& only) {
   constexpr Duration kAtOnce = 4 * kDay;
   const auto add = [&](std::int64_t /*import*/, const Series& series, Columns columns) {
     EncodedSeries& encoded = samples[series];
@@ -260,9 +262,48 @@ void RecordReader::add_samples(EncodedSamples& samples, const std::string& clust
       encoded.blocks.push_back({hour, encode_block(block)});
     std::ranges::stable_sort(encoded.blocks, {}, &EncodedBlock::hour);
   };
-  const std::string condition = is_of_node(cluster, node) + " AND " + is_in_hours(span);
+  const std::string condition =
+      is_of_node(cluster, node) + " AND " + is_in_hours(span) + " AND " + only;
   if (span.length() > kAtOnce) return read_samples(condition, add);
   read_readings(shards_.of(cluster, node), condition, add);
+}
+
+// Few of the samples within reach of a span can affect it, and wide rows are costly to fetch. So
+// this first finds, from three narrow columns, where each series' nearest samples are.
+void RecordReader::add_samples_near(EncodedSamples& samples, const std::string& cluster,
+                                    const std::string& node, Span span) {
+  constexpr std::size_t kNearest = 2 * kGapsOfInterval + 2;
+  constexpr std::size_t kMostSeries = 1000;
+  const Span reach = span.widened(kLongestReach);
+  // Rows that retention has replaced would be counted among the nearest.
+  if (const auto means = means_.lower_bound({cluster, floor_to(reach.from, kDay)});
+      means != means_.end() && means->first < std::pair{cluster, reach.to})
+    return add_samples(samples, cluster, node, reach);
+  std::map<std::int64_t, Span> needed;
+  for (BinaryRows rows =
+           shards_.of(cluster, node)
+               .select(fmt::format(
+                   "SELECT series, arrayConcat(arraySlice(arrayReverseSort(groupUniqArrayIf(time, "
+                   "time < {0})), 1, {2}), "
+                   "arraySlice(arraySort(groupUniqArrayIf(time, time >= {1})), 1, {2})) FROM {3} "
+                   "WHERE {4} AND {5} "
+                   "GROUP BY series, import, metrics",
+                   sql(span.from), sql(span.to), kNearest, shards_.table(SampleRow::kTable),
+                   is_of_node(cluster, node), is_in_hours(reach)));
+       rows.has_more();) {
+    Span& own = needed.try_emplace(rows.take<std::int64_t>(), span).first->second;
+    for (const Time time : rows.take<std::vector<Time>>())
+      own = {std::min(own.from, time), std::max(own.to, time + Duration{1})};
+  }
+  std::optional<Span> whole;
+  std::vector<std::string> each;
+  for (const auto& [series, own] : needed) {
+    extend(whole, own);
+    each.push_back(fmt::format("series = {} AND {}", series, is_within("time", own)));
+  }
+  if (whole)
+    add_samples(samples, cluster, node, *whole,
+                each.size() > kMostSeries ? "1" : "(" + join(each, " OR ") + ")");
 }
 
 void check_imports(Shards& shards) {

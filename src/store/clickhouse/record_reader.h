@@ -42,9 +42,12 @@ class RecordReader {
 
   // In order. It includes rows that do not count.
   std::vector<SampledDay> sampled_days(const std::string& condition);
-  // Adds a host's samples of the hours that touch a span. They must follow those that it has.
+  // Adds a host's samples of the hours that touch a span.
   void add_samples(EncodedSamples& samples, const std::string& cluster, const std::string& node,
-                   Span span);
+                   Span span, const std::string& only = "1");
+  // Adds at least those of a host's samples that may affect a span.
+  void add_samples_near(EncodedSamples& samples, const std::string& cluster,
+                        const std::string& node, Span span);
   // In order of node and name, with each series' usable points.
   std::vector<SignalSeries> signals(const std::string& condition);
 

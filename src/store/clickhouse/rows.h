@@ -85,8 +85,8 @@ template <class Row>
 std::vector<TableColumn> columns_of() {
   std::vector<TableColumn> all;
   const Row row{};
-  Row::columns(row, [&]<class Field>(std::string_view name, const Field&) {
-    all.push_back({std::string(name), sql_type<Field>()});
+  Row::columns(row, [&]<class FieldType>(std::string_view name, const FieldType&) {
+    all.push_back({std::string(name), sql_type<FieldType>()});
   });
   return all;
 }
@@ -112,22 +112,22 @@ class BinaryRows {
 
   template <class T>
   void read(T&& field) {  // NOLINT(cppcoreguidelines-missing-std-forward): a Named is a temporary.
-    using Field = std::remove_cvref_t<T>;
-    if constexpr (IsText<Field>) {
+    using FieldType = std::remove_cvref_t<T>;
+    if constexpr (IsText<FieldType>) {
       field = take_bytes(length());
-    } else if constexpr (IsNamed<Field>) {
+    } else if constexpr (IsNamed<FieldType>) {
       const auto* const name = std::ranges::find(field.names, take<std::string_view>());
       if (name == field.names.end()) throw_bad_answer();
       field.value =
           static_cast<std::remove_cvref_t<decltype(field.value)>>(name - field.names.begin());
-    } else if constexpr (IsPacked<Field>) {
+    } else if constexpr (IsPacked<FieldType>) {
       read(field.blob);
-    } else if constexpr (IsOptional<Field>) {
-      field = take<bool>() ? Field{} : Field{take<typename Field::value_type>()};
-    } else if constexpr (std::ranges::range<Field>) {
+    } else if constexpr (IsOptional<FieldType>) {
+      field = take<bool>() ? FieldType{} : FieldType{take<typename FieldType::value_type>()};
+    } else if constexpr (std::ranges::range<FieldType>) {
       field.resize(length());
       for (auto& item : field) read(item);
-    } else if constexpr (std::is_same_v<Field, bool>) {
+    } else if constexpr (std::is_same_v<FieldType, bool>) {
       field = take_bytes(1).front() != 0;
     } else {
       std::memcpy(static_cast<void*>(&field), take_bytes(sizeof field).data(), sizeof field);

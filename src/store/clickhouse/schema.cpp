@@ -114,8 +114,11 @@ std::vector<std::pair<ShardList, std::size_t>> clusters_around(ClickHouse& serve
   }
   std::vector<std::pair<ShardList, std::size_t>> clusters;
   for (const auto& [name, members] : by_cluster) {
-    const auto own = std::ranges::find(members, true, &Member::is_local);
-    if (members.size() == 1 || own == members.end()) continue;
+    // Some releases call every replica of the server's shard local.
+    const auto own = std::ranges::max_element(members, {}, [&](const Member& member) {
+      return std::pair{member.is_local, server.name().starts_with(member.host + ":")};
+    });
+    if (members.size() == 1 || !own->is_local) continue;
     // system.clusters lists only native ports. Assume that every server's HTTP port has the same
     // offset from its native port as this one's.
     const std::int64_t distance =
@@ -180,6 +183,7 @@ ShardList discover_shards(const ClusterAddress& address, const ShardList& listed
       own_shards.push_back(replicas);
       continue;
     }
+    if (std::ranges::count(own_shards | std::views::join, replicas.front()) > 0) continue;
     ClickHouse server(address, replicas.front());
     const auto clusters = clusters_around(server);
     ShardList choices;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "ledger/timeline.h"
 #include "store/audit_log.h"
 #include "store/clickhouse/entry_reader.h"
 #include "store/sqlite/rows.h"
@@ -182,7 +181,7 @@ EncodedSamples ClickHouseSnapshot::samples_near(std::span<const HostId> hosts, S
   EncodedSamples samples;
   for (const HostId host : hosts) {
     const auto& [cluster, name] = hosts_.at(static_cast<std::size_t>(host - 1));
-    records().add_samples(samples, cluster, name, span.widened(kLongestReach));
+    records().add_samples_near(samples, cluster, name, span);
   }
   return samples;
 }
