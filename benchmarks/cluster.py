@@ -21,7 +21,7 @@ START = 1772445600
 CLUSTERS = 4
 QUESTIONS = (
     "report --by project",
-    "report --by project --from 2026-03-02 --to 2026-03-02 --tz UTC",
+    "report --by project --from 2026-03-02 --to 2026-03-03 --tz UTC",
     "findings --top 5",
     "job 7",
 )

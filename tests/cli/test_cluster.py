@@ -83,7 +83,7 @@ def test_the_views_give_the_books_in_plain_sql(store):
     assert total("sum(lost_hours)", "findings WHERE rule = 'hoarding'") == approx(
         sum(one["gpu_hours"] for one in hoarded)
     )
-    assert hoarded and store.rows(1, "SELECT id FROM $import_log ORDER BY id") == [
+    assert hoarded and store.rows(1, "SELECT id FROM $import_log ORDER BY id DESC") == [
         [str(one["id"])] for one in shown("store", "imports")["imports"]
     ]
 

@@ -120,6 +120,9 @@ def test_with_a_replica_down_all_goes_on_over_tls(store, start, monkeypatch):
     assert f"the shard {secure[1]}|{secure[3]} is down" in run("report", status=1).stderr
     bed.up()
     send_and_count(2)
+    for server in (1, 2):
+        behind = "SELECT count() FROM system.replicas WHERE is_readonly OR absolute_delay > 0"
+        wait_until(lambda: store.sql(server, behind) == "0")
     bed.down(3, 4)
     assert report()["gpu_hours"]["used"] == 12 and shown("bill", "--month", "2026-03")["closed"]
     assert shown("store", "check")["whole"]

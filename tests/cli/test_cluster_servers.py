@@ -213,7 +213,7 @@ def test_only_the_named_server_enforces_reclaim(store, site, machine):
 
     def enforce(servers, **options):
         machine.settings.write_text(f'server.name = "a"\nclusters.servers = {{ {servers} }}\n{settings}')
-        return run("reclaim", "--enforce", **options).stderr
+        return run("reclaim", "--slurm", "--enforce", **options).stderr
 
     assert "do not say which" in enforce("", status=1)
     assert "name other servers" in enforce('c1 = "b"', status=1)

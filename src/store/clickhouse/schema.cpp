@@ -27,6 +27,11 @@ TableDefinition with_arrival(TableDefinition table) {
   return table;
 }
 
+TableDefinition with_granularity(int rows, TableDefinition table) {
+  table.granularity = rows;
+  return table;
+}
+
 std::string divided(std::string_view column, auto length) {
   return fmt::format("intDiv({}, {})", column, length.count());
 }
@@ -54,10 +59,12 @@ std::string definition_of(const TableColumn& column, bool has_codecs) {
                               "node_pool", "tenant", "project",    "class",      "likely_class",
                               "state",     "source", "kind",       "tenure",     "match",
                               "mixed",     "rule",   "severity",   "confidence", "of_table"});
+  // Readings take most of the disk, so they are worth more effort.
+  const bool is_reading = column.type == "Nullable(Float64)";
   const bool grows = column.type == "Int64" && is_one_of(column.name, {"time", "written", "piece"});
-  return fmt::format("`{}` {} CODEC({}ZSTD(3))", column.name,
-                     is_repetitive ? "LowCardinality(String)" : column.type,
-                     grows ? "Delta, " : "");
+  return fmt::format("`{}` {} CODEC({}ZSTD({}))", column.name,
+                     is_repetitive ? "LowCardinality(String)" : column.type, grows ? "Delta, " : "",
+                     is_reading ? 5 : 1);
 }
 
 // The path in ZooKeeper needs no macro, so it works whatever macros the site has.
@@ -87,9 +94,11 @@ void create_tables(Shards& shards, Shard& shard, ClickHouse& server) {
       columns.push_back(definition_of(column, server.major_version() >= kFirstWithCodecs));
     if (table.has_arrival) columns.emplace_back("stored_at DateTime DEFAULT now()");
     server.run(fmt::format(
-        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {} {} ORDER BY ({})", shards.table(table.name),
-        join(columns, ", "), engine_of(table, address, shard, server),
-        table.partition.empty() ? "" : "PARTITION BY " + table.partition, table.order));
+        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {} {} ORDER BY ({}) SETTINGS "
+        "index_granularity = {}",
+        shards.table(table.name), join(columns, ", "), engine_of(table, address, shard, server),
+        table.partition.empty() ? "" : "PARTITION BY " + table.partition, table.order,
+        table.granularity));
   }
   for (const auto& [name, query] : view_definitions(shards))
     server.run(fmt::format("CREATE VIEW IF NOT EXISTS {} AS {}", shards.table(name), query));
@@ -137,41 +146,32 @@ std::vector<std::pair<ShardList, std::size_t>> clusters_around(ClickHouse& serve
 
 const std::vector<TableDefinition>& table_definitions() {
   static const std::vector<TableDefinition> kTables = {
-      record_table<JobRecord>(),
-      record_table<CardRecord>(),
-      record_table<OutageRecord>(),
+      record_table<JobRecord>(), record_table<CardRecord>(), record_table<OutageRecord>(),
       table_for<SeriesRow>("id", "", ""),
-      table_for<SampleRow>("cluster, node, hour, series, time",
-                           divided("time", SampleRow::kPartition)),
+      // A larger block has more values that repeat.
+      with_granularity(32768, table_for<SampleRow>("cluster, node, hour, series, time",
+                                                   divided("time", SampleRow::kPartition))),
       table_for<SignalRow>("job, short_node, series, import, time, value",
                            divided("time", SignalRow::kPartition), ""),
-      table_for<NameRow>("kind, name, cluster", "", ""),
-      with_arrival(table_for<ImportRow>("id")),
-      table_for<ChangeRow>("kind, cluster, id"),
-      table_for<Aliases::Alias>("alias", "", ""),
+      table_for<NameRow>("kind, name, cluster", "", ""), with_arrival(table_for<ImportRow>("id")),
+      table_for<ChangeRow>("kind, cluster, id"), table_for<Aliases::Alias>("alias", "", ""),
       table_for<LabelRow>("key"),
 
-      ledger_table<EntryRow>("day, node"),
-      ledger_table<EntryRow>("day", EntryRow::kByJob),
+      ledger_table<EntryRow>("day, node"), ledger_table<EntryRow>("day", EntryRow::kByJob),
       ledger_table<EntryRow>("day", EntryRow::kByUser),
       ledger_table<EntryRow>("day", EntryRow::kUnallocated),
-      ledger_table<DailyHoursRow>("midnight"),
-      ledger_table<RunRow>("last_seen"),
-      ledger_table<FindingRow>("`to`"),
-      ledger_table<UsageRow>("workload"),
+      ledger_table<DailyHoursRow>("midnight"), ledger_table<RunRow>("last_seen"),
+      ledger_table<FindingRow>("`to`"), ledger_table<UsageRow>("workload"),
       ledger_table<PlacementRow>("job_to"),
-      ledger_table<NodeRow>("cluster, node"),
-      ledger_table<ServedRunRow>("job"),
-      ledger_table<DetailRow>("kind, `to`, cluster, node"),
-      table_for<RetiredRow>("of_table, lineage, version"),
+      // These two have large rows, which are read a few at a time.
+      with_granularity(256, ledger_table<NodeRow>("cluster, node")),
+      with_granularity(256, ledger_table<DetailRow>("kind, `to`, cluster, node")),
+      ledger_table<ServedRunRow>("job"), table_for<RetiredRow>("of_table, lineage, version"),
       with_arrival(table_for<DerivationRow>("lineage, version")),
 
-      table_for<CloseRow>("position"),
-      table_for<ChargeRow>("close, level, position"),
-      table_for<AuditRow>("number, written"),
-      table_for<BenchRow>("time, device", "", ""),
-      with_arrival(table_for<ServerRow>("id", "", "stored_at")),
-      table_for<StoreLabel>("written")};
+      table_for<CloseRow>("position"), table_for<ChargeRow>("close, level, position"),
+      table_for<AuditRow>("number, written"), table_for<BenchRow>("time, device", "", ""),
+      with_arrival(table_for<ServerRow>("id", "", "stored_at")), table_for<StoreLabel>("written")};
   return kTables;
 }
 

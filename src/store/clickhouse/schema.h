@@ -15,6 +15,7 @@ struct TableDefinition {
   // wins, or "" for the last row.
   std::optional<std::string> keeps_greatest;
   bool has_arrival = false;  // A column `stored_at` has the ClickHouse server's own time.
+  int granularity = 8192;    // The fewest rows that ClickHouse reads, and compresses, together.
 };
 
 // Part of the store's format. A change needs a new kClusterFormat, and a step in `upgrade_store`.
