@@ -75,7 +75,9 @@ def print_costs(folder: Path, servers: list[Program]) -> None:
     print("  seconds of deriving, by server:", *ask(1, took + " GROUP BY server").split())
     pids = (int((folder / "bed" / f"pid{shard}").read_text().split()[0]) for shard in (1, 2))
     shards = sum(map(cost_so_far, pids), Cost())
-    print(f"  both shards: {shards.cpu_seconds:.0f} s of CPU, at most {shards.peak_mib:.0f} MiB each")
+    print(
+        f"  both shards: {shards.cpu_seconds:.0f} s of CPU, at most {shards.peak_mib:.0f} MiB each"
+    )
 
 
 def loopback_bytes() -> int:
@@ -87,7 +89,13 @@ def print_reads(folder: Path) -> None:
     for question in QUESTIONS:
         line = [str(BUILD / "gputally"), *question.split(), "--store", f"{STORE}?folder=reader"]
         began, before = time.monotonic(), loopback_bytes()
-        subprocess.run(line, cwd=folder, check=True, capture_output=True, env={"GPUTALLY_CONFIG": "settings.toml"})
+        subprocess.run(
+            line,
+            cwd=folder,
+            check=True,
+            capture_output=True,
+            env={"GPUTALLY_CONFIG": "settings.toml"},
+        )
         mib = (loopback_bytes() - before) / 2**20
         print(f"  a new reader's {question}: {time.monotonic() - began:.1f} s, {mib:.1f} MiB")
     print(f"  the reader's files: {len(list(folder.glob('reader/**/*')))}")
@@ -99,18 +107,25 @@ def measure(folder: Path, nodes: int, count: int) -> None:
     (folder / "settings.toml").write_text("")
     with ExitStack() as stack:
         servers = [
-            stack.enter_context(started(folder, "serve", "--no-local", store=f"{STORE}?folder=server{number}"))
+            stack.enter_context(
+                started(folder, "serve", "--no-local", store=f"{STORE}?folder=server{number}")
+            )
             for number in range(count)
         ]
         began = time.monotonic()
         with ThreadPoolExecutor(count) as pool:
             # Each server gets some nodes of every cluster.
-            shares = ([node for node in range(nodes) if node // CLUSTERS % count == number] for number in range(count))
+            shares = (
+                [node for node in range(nodes) if node // CLUSTERS % count == number]
+                for number in range(count)
+            )
             list(pool.map(send, servers, shares, [models] * count))
         for server in servers:
             while "another server" in server.call("report?queue=false").decode():
                 time.sleep(5)
-        print(f"an hour of {CARDS * nodes:,} cards: in the books after {time.monotonic() - began:.0f} s")
+        print(
+            f"an hour of {CARDS * nodes:,} cards: in the books after {time.monotonic() - began:.0f} s"
+        )
         print_costs(folder, servers)
         for server in servers:
             hours = json.loads(server.call("report?queue=false"))["gpu_hours"]
@@ -128,12 +143,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cards", type=int, default=100_000)
     parser.add_argument("--servers", type=int, default=2)
-    parser.add_argument("--debian", action="store_true", help="use its ClickHouse, not a current one")
+    parser.add_argument(
+        "--debian", action="store_true", help="use its ClickHouse, not a current one"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         bed = Path(name) / "bed"
         try:
-            subprocess.run([BED, "up", bed, str(PORT), "shards" if options.debian else "current"], check=True)
+            subprocess.run(
+                [BED, "up", bed, str(PORT), "shards" if options.debian else "current"], check=True
+            )
             measure(Path(name), options.cards // CARDS, options.servers)
         finally:
             subprocess.run([BED, "down", bed], check=True)

@@ -94,9 +94,7 @@ void prepare_for_server(const std::filesystem::path& place) {
 }
 
 bool upgrade_store_at(const std::filesystem::path& place) {
-  if (!is_on_cluster(place)) return false;
-  const Lock lock = lock_task(place, "copy");
-  return upgrade_store(cluster_address(place));
+  return is_on_cluster(place) && upgrade_store(cluster_address(place));
 }
 
 bool is_in_use(const std::filesystem::path& place) {

@@ -167,8 +167,12 @@ def test_imports_that_start_at_once_on_many_machines_make_one_store(store):
 def test_removals_give_what_they_give_in_a_folder(store, start):
     def cells_of(place):
         """An export from a folder keeps the empty columns of samples that were removed."""
-        files = [csv.DictReader(text.splitlines()) for _, text in sorted(exported_from(*place).items())]
-        return [[{name: cell for name, cell in row.items() if cell} for row in rows] for rows in files]
+        files = [
+            csv.DictReader(text.splitlines()) for _, text in sorted(exported_from(*place).items())
+        ]
+        return [
+            [{name: cell for name, cell in row.items() if cell} for row in rows] for rows in files
+        ]
 
     run("simulate", "old", "--only", "slurm", "--nodes", 2, "--days", 3, "--interval", "5m")
     said = []
@@ -211,7 +215,9 @@ def test_what_was_replaced_is_deleted_when_no_reader_can_need_it(store):
 
     def pass_three_hours(job):
         for shard in (1, 2):
-            store.sql(shard, "ALTER TABLE $derivations UPDATE stored_at = stored_at - 10800 WHERE 1")
+            store.sql(
+                shard, "ALTER TABLE $derivations UPDATE stored_at = stored_at - 10800 WHERE 1"
+            )
         store.await_deletions()
         instant = write_table("instant.csv", "job,start,end,gpus", [(job, TEN, TEN, 1)])
         run("import", instant, *store.on("b"))

@@ -165,7 +165,10 @@ def test_random_kills_lose_and_double_nothing_that_was_acknowledged(store, start
                 if job in attempted and (hours["allocated"] != 1 or hours["used"] not in (0, 0.5)):
                     wrong.append((job, hours))
 
-    threads = [threading.Thread(target=keep_sending, args=(random.Random(1),)), threading.Thread(target=keep_reading)]
+    threads = [
+        threading.Thread(target=keep_sending, args=(random.Random(1),)),
+        threading.Thread(target=keep_reading),
+    ]
     for thread in threads:
         thread.start()
     try:

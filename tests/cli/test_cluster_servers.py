@@ -22,7 +22,9 @@ CLUSTERS = ("c1", "c2", "c3", "c4")
 def derivers(store):
     """The server and the lineage of each cluster's latest derivation."""
     latest = "argMax(server, generation), argMax(lineage, generation)"
-    rows = store.rows(1, f"SELECT cluster, {latest} FROM $derivations WHERE generation > 0 GROUP BY cluster")
+    rows = store.rows(
+        1, f"SELECT cluster, {latest} FROM $derivations WHERE generation > 0 GROUP BY cluster"
+    )
     return {cluster: tuple(rest) for cluster, *rest in rows}
 
 
@@ -121,7 +123,9 @@ def test_a_report_never_sees_half_of_what_two_machines_derive_at_once(store):
             seen |= allocated()
         assert [process.returncode for process in both] == [0, 0]
     assert seen == {96} and shown("store", "check")["whole"]
-    assert len(groups(report("--by", "job"))) == 4 and store.rows(1, "SELECT uniqExact(server) FROM $derivations WHERE generation > 0") == [["2"]]
+    assert len(groups(report("--by", "job"))) == 4 and store.rows(
+        1, "SELECT uniqExact(server) FROM $derivations WHERE generation > 0"
+    ) == [["2"]]
 
 
 def test_a_slow_deriver_does_not_bring_back_older_books(store):
@@ -145,7 +149,12 @@ def test_a_slow_deriver_does_not_bring_back_older_books(store):
 def test_a_version_that_was_not_finished_never_counts(store):
     run("import", one_job())
     store.sql(2, "RENAME TABLE $derivations TO $away")
-    run("import", write_table("one.csv", "job,start,end,node,gpus", [(1, TEN, TEN + 3600, "n1", 8)]), "--replace", status=1)
+    run(
+        "import",
+        write_table("one.csv", "job,start,end,node,gpus", [(1, TEN, TEN + 3600, "n1", 8)]),
+        "--replace",
+        status=1,
+    )
     store.sql(2, "RENAME TABLE $away TO $derivations")
     assert sum(store.counts("ledger_runs")) == 2 and sum(store.counts("runs WHERE gpus = 2")) == 1
     run("import", one_job(), "--replace")
@@ -212,7 +221,9 @@ def test_only_the_named_server_enforces_reclaim(store, site, machine):
     settings = machine.settings.read_text().split("\n", 1)[1]
 
     def enforce(servers, **options):
-        machine.settings.write_text(f'server.name = "a"\nclusters.servers = {{ {servers} }}\n{settings}')
+        machine.settings.write_text(
+            f'server.name = "a"\nclusters.servers = {{ {servers} }}\n{settings}'
+        )
         return run("reclaim", "--slurm", "--enforce", **options).stderr
 
     assert "do not say which" in enforce("", status=1)

@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,21 @@ def test_its_store_on_clickhouse_moves_over_whole(store, released_on_clickhouse)
     assert "has the format" in run("store", "upgrade", *site).stderr
     tables = store.sql(1, f"SHOW TABLES FROM {store.database}")
     assert "baton" not in tables and "pages" not in tables
+
+
+@pytest.mark.parametrize("gap", [0, 0.3, 0.6])
+def test_upgrades_on_several_machines_at_once_lose_nothing(released_on_clickhouse, store, gap):
+    site = released_on_clickhouse
+    others = []
+    for machine in "abc":
+        line = command("store", "upgrade", "--config", "config.toml", *store.on(machine))
+        others.append(subprocess.Popen(line))
+        time.sleep(gap)
+    for process in others:
+        process.wait()
+    run("store", "upgrade", *site)
+    check_books_months_and_logs(site)
+    check_records(site)
 
 
 def test_an_upgrade_that_is_killed_again_and_again_loses_nothing(released_on_clickhouse):

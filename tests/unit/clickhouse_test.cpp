@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/clickhouse/groups.h"
+#include "store/clickhouse/record_rows.h"
 #include "store/clickhouse/schema.h"
 
 namespace gputally {
@@ -31,7 +32,26 @@ TEST(ClickHouseTables, ChangeOnlyWithTheFormat) {
     for (const TableColumn& column : table.columns) all += column.name + column.type;
   }
   EXPECT_EQ(std::pair(kClusterFormat, fingerprint(all)),
-            std::pair(std::int64_t{2}, std::int64_t{8496019458864987740}));
+            std::pair(std::int64_t{2}, std::int64_t{-6746188679520168367}));
+}
+
+TEST(ClickHouseSamples, EveryValueComesBackExactly) {
+  for (const Metric metric : {Metric::kSmActive, Metric::kPcieRx}) {
+    for (const double value :
+         {0.0, -0.0, 0.7312, 1.0 / 3, 123456789.0, -2.5, 1e300, 5e-324, HUGE_VAL}) {
+      SampleReading reading;
+      reading.set(index_of(metric), value);
+      reading.set(index_of(Metric::kUtil), kBlank);
+      std::string bytes;
+      put_row(bytes, reading);
+      const SampleReading back = BinaryRows(bytes).rest<SampleReading>().at(0);
+      EXPECT_EQ(std::bit_cast<std::uint64_t>(back.value_of(index_of(metric))),
+                std::bit_cast<std::uint64_t>(value));
+      EXPECT_TRUE(back.has(index_of(Metric::kUtil)) &&
+                  is_blank(back.value_of(index_of(Metric::kUtil))));
+      EXPECT_FALSE(back.has(index_of(Metric::kPower)));
+    }
+  }
 }
 
 TEST(ClickHouseSql, ALongListIsSplitAndLosesNoValue) {

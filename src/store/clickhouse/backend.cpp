@@ -30,35 +30,32 @@ void create_new_store(const ClusterAddress& address, StoreLabel::State state) {
   print_note(fmt::format("made a new store at {}, on {}", address.name, format_shards(hosts)));
 }
 
-// The target must be empty, or what an earlier copy left when it was stopped.
-std::shared_ptr<Shards> open_for_copy(const ClusterAddress& address, const StoreLabel& label) {
-  if (label.state == StoreLabel::State::kCopying) {
-    auto shards = std::make_shared<Shards>(address, label);
-    empty_store(*shards);
-    return shards;
-  }
-  auto shards = std::make_shared<Shards>(address);
+// A copy's target must be empty, or what an earlier copy left when it was stopped.
+std::shared_ptr<Shards> open_for_copy(const ClusterAddress& address,
+                                      std::optional<Filling>& filling) {
+  const StoreLabel label = find_label(address).value_or(StoreLabel{});
+  const bool is_unfinished = label.state == StoreLabel::State::kCopying;
+  auto shards =
+      is_unfinished ? std::make_shared<Shards>(address, label) : std::make_shared<Shards>(address);
   for (const std::string_view table :
        {ChangeRow::kTable, CloseRow::kTable, AuditRow::kTable, BenchRow::kTable}) {
-    if (shards->first().count(shards->table(table)) > 0)
+    if (!is_unfinished && shards->first().count(shards->table(table)) > 0)
       throw Error(address.name + ": it has records already", "name a new database");
   }
-  shards->set_state(StoreLabel::State::kCopying);
+  filling.emplace(*shards, label.state, StoreLabel::State::kCopying);
   return shards;
 }
 
 std::shared_ptr<Shards> open_shards(const ClusterAddress& address, Store::IfAbsent if_absent,
-                                    Lock& copy_lock) {
+                                    std::optional<Filling>& filling) {
   if (if_absent == Store::IfAbsent::kFail) return std::make_shared<Shards>(address);
   const bool copies = if_absent == Store::IfAbsent::kCreateCopy;
   // Ask first, so that a wrong address leaves no folder behind.
   const bool is_new = !find_label(address);
   make_identity(address.folder);
-  if (copies) copy_lock = lock_file(address.folder / "copy.lock", IfTaken::kWait);
   if (is_new)
     create_new_store(address, copies ? StoreLabel::State::kCopying : StoreLabel::State::kReady);
-  return copies ? open_for_copy(address, find_label(address).value())
-                : std::make_shared<Shards>(address);
+  return copies ? open_for_copy(address, filling) : std::make_shared<Shards>(address);
 }
 
 // Counts hours of series, as a store in a folder counts its blocks.
@@ -86,7 +83,7 @@ class BlockCounter final : public RecordLoader {
 }  // namespace
 
 ClickHouseBackend::ClickHouseBackend(const ClusterAddress& address, Store::IfAbsent if_absent)
-    : shards_(open_shards(address, if_absent, copy_lock_)), logs_(shards_) {}
+    : shards_(open_shards(address, if_absent, filling_)), logs_(shards_) {}
 
 void ClickHouseBackend::reconnect() {
   const std::int64_t before = shards_->store_id();
@@ -95,8 +92,7 @@ void ClickHouseBackend::reconnect() {
 }
 
 void ClickHouseBackend::finish_copy() {
-  check_imports(*shards_);
-  shards_->set_state(StoreLabel::State::kReady);
+  if (filling_) filling_->finish();
 }
 
 std::unique_ptr<Snapshot> ClickHouseBackend::snapshot(Store::Bills bills) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/backend.h"
+#include "store/clickhouse/filling.h"
 #include "store/clickhouse/logs.h"
 #include "store/clickhouse/presence.h"
 #include "store/clickhouse/record_writer.h"
@@ -40,7 +41,7 @@ class ClickHouseBackend final : public Backend {
   void finish_copy() override;
 
  private:
-  Lock copy_lock_;
+  std::optional<Filling> filling_;  // Set for the target of a copy.
   std::shared_ptr<Shards> shards_;
   ClickHouseLogs logs_;
   SentRows sent_;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "store/clickhouse/filling.h"
 #include "store/clickhouse/logs.h"
-#include "store/clickhouse/record_reader.h"
 #include "store/clickhouse/record_writer.h"
 #include "store/clickhouse/schema.h"
 #include "store/codec/block.h"
@@ -40,22 +40,14 @@ class OldStore final : public SqliteLogs {
   // last.
   void set_aside() {
     for (ClickHouse& server : servers_) {
-      const std::vector<std::string> tables = tables_on(server, address_);
-      if (std::ranges::count(tables, std::string(kSetAside) + "store") > 0) continue;
-      for (const std::string& table : tables) {
+      const auto label =
+          server.probe("SELECT 1 FROM " + address_.database + ".store WHERE format = 1");
+      if (!label || !label->has_more()) continue;
+      for (const std::string& table : tables_on(server, address_)) {
         if (table.starts_with("baton_") ||
             is_one_of(table, {"changes", "pages", "samples", "store"}))
           server.run(
               fmt::format("RENAME TABLE {}.{} TO {}", address_.database, table, old_table(table)));
-      }
-    }
-  }
-
-  void drop() {
-    for (ClickHouse& server : servers_) {
-      for (const std::string& table : tables_on(server, address_)) {
-        if (table.starts_with(kSetAside))
-          server.run(fmt::format("DROP TABLE {}.{}", address_.database, table));
       }
     }
   }
@@ -194,15 +186,61 @@ class OldStore final : public SqliteLogs {
   mutable std::deque<ClickHouse> servers_;
 };
 
-// The old label's shards. Absent if there is no old store.
+// The old labels go first. Without them, no later run takes the rest for a store to upgrade.
+void drop_old_tables(Shards& shards) {
+  for (const std::string& prefix : {std::string(kSetAside) + "store", std::string(kSetAside)}) {
+    for (Shard& shard : shards.all()) {
+      for (ClickHouse& server : shard.replicas()) {
+        for (const std::string& table : tables_on(server, shards.address())) {
+          if (table.starts_with(prefix)) server.run("DROP TABLE IF EXISTS " + shards.table(table));
+        }
+      }
+    }
+  }
+}
+
+void move_over(const ClusterAddress& address, const ShardList& hosts) {
+  constexpr auto kUpgrading = StoreLabel::State::kUpgrading;
+  if (ClickHouse(address, hosts.front().front())
+          .probe("SELECT 1 FROM " + address.database + ".unfinished_copy"))
+    refuse_unfinished_copy(address.name);
+  const ShardList with_replicas = discover_shards(address, hosts);
+  OldStore old(address, hosts);
+  old.set_aside();
+  std::optional<StoreLabel> label = find_label(address);
+  if (!label) {
+    create_store(address, with_replicas, kUpgrading);
+    label = find_label(address);
+  }
+  const auto shards = std::make_shared<Shards>(address, label.value_or(StoreLabel{}));
+  Filling filling(*shards, kUpgrading, kUpgrading);
+  const ClickHouseLogs logs(shards);
+  copy_logs(old, logs);
+  SentRows sent;
+  RecordWriter writer(*shards, sent);
+  old.read_records(writer);
+  writer.commit();
+  // An earlier attempt that is still running would have added its own.
+  if (logs.audit(OpenMode::kRead)->count({}) != old.audit(OpenMode::kRead)->count({}))
+    throw StoreError(address.name + ": the audit log was not copied exactly",
+                     "run this again, on one machine");
+  filling.finish();
+}
+
+// The old label's shards. Absent only if no server of the store has one.
 std::optional<ShardList> old_shards(const ClusterAddress& address) {
-  ClickHouse named(address, address.shards.front().front());
-  for (const std::string_view prefix : {kSetAside, std::string_view()}) {
-    // Of two labels, the first counts.
-    auto label = named.probe(
-        fmt::format("SELECT shards FROM {}.{}store WHERE format = 1 SETTINGS max_threads = 1",
-                    address.database, prefix));
-    if (label && label->has_more()) return shards_in(label->take<std::string>());
+  ShardList known = address.shards;
+  if (const auto label = find_label(address)) add_all(known, shards_in(label->shards));
+  for (const std::string& host : known | std::views::join) {
+    ClickHouse server(address, host);
+    // In this order, a table that is renamed meanwhile is still found. Of two labels, the first
+    // counts.
+    for (const std::string_view prefix : {std::string_view(), kSetAside}) {
+      auto label = server.probe(
+          fmt::format("SELECT shards FROM {}.{}store WHERE format = 1 SETTINGS max_threads = 1",
+                      address.database, prefix));
+      if (label && label->has_more()) return shards_in(label->take<std::string>());
+    }
   }
   return std::nullopt;
 }
@@ -218,28 +256,19 @@ void refuse_unfinished_upgrade(ClickHouse& server, const ClusterAddress& address
 
 bool upgrade_store(const ClusterAddress& address) {
   const std::optional<ShardList> hosts = old_shards(address);
-  if (!hosts) return false;
-  OldStore old(address, *hosts);
   const std::optional<StoreLabel> label = find_label(address);
-  if (!label || label->format < kClusterFormat || label->state != StoreLabel::State::kReady) {
-    if (ClickHouse(address, hosts->front().front())
-            .probe("SELECT 1 FROM " + address.database + ".unfinished_copy"))
-      refuse_unfinished_copy(address.name);
-    const ShardList with_replicas = discover_shards(address, *hosts);
-    old.set_aside();
-    create_store(address, with_replicas, StoreLabel::State::kUpgrading);
-    const auto shards = std::make_shared<Shards>(address, find_label(address).value());
-    empty_store(*shards);
-    copy_logs(old, ClickHouseLogs(shards));
-    SentRows sent;
-    RecordWriter writer(*shards, sent);
-    old.read_records(writer);
-    writer.commit();
-    check_imports(*shards);
-    shards->set_state(StoreLabel::State::kReady);
+  const bool is_ready =
+      label && label->format == kClusterFormat && label->state == StoreLabel::State::kReady;
+  if (hosts && !is_ready) {
+    move_over(address, *hosts);
+  } else if (label && label->state == StoreLabel::State::kUpgrading) {
+    // The old tables are dropped only after an attempt has finished, so a second one left this
+    // state.
+    Shards(address, *label).set_state(StoreLabel::State::kReady);
   }
-  old.drop();
-  return true;
+  Shards shards(address);
+  drop_old_tables(shards);
+  return hosts.has_value();
 }
 
 }  // namespace gputally

@@ -41,13 +41,12 @@ std::vector<DerivationRow> oldest_in_use(Shards& shards, std::int64_t lineage) {
                                       fmt::format("WHERE {} AND version = {}", is_own, last));
 }
 
-void erase_lineage(Shards& shards, std::int64_t lineage) {
-  const std::string is_its = fmt::format("lineage = {}", lineage);
-  for (const std::string_view table : kLedgerTables) shards.of(lineage).erase(table, is_its);
-  shards.of(lineage).erase(RetiredRow::kTable, is_its);
+void erase_lineages(Shards& shards, const std::string& is_theirs) {
   for (Shard& shard : shards.all() | std::views::reverse) {
-    shard.erase(DailyHoursRow::kTable, is_its);
-    shard.erase(DerivationRow::kTable, is_its);
+    for (const std::string_view table : kLedgerTables) shard.erase(table, is_theirs);
+    for (const std::string_view table :
+         {RetiredRow::kTable, DailyHoursRow::kTable, DerivationRow::kTable})
+      shard.erase(table, is_theirs);
   }
 }
 
@@ -86,7 +85,8 @@ std::int64_t collect_garbage(Shards& shards, std::int64_t lineage, std::int64_t 
     if (!shard.is_whole() || !shard.await_erasures({})) return collected;
   }
   erase_unused_imports(shards);
-  for (const std::int64_t other : abandoned) erase_lineage(shards, other);
+  for (const std::string& among : among_in_parts("lineage", abandoned))
+    erase_lineages(shards, among);
   if (oldest.empty()) return collected;
   erase_replaced_pieces(shards, oldest.front(), collected);
   return oldest.front().version;

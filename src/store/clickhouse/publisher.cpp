@@ -58,7 +58,9 @@ void Publisher::check_may_publish() {
 
 // Another lineage may have replaced this one, whose rows are then deleted after kReadersTime.
 bool Publisher::can_continue(bool is_current) {
-  return state_.version != 0 &&
+  // Every reader's query lists the void versions, so there must be few.
+  constexpr std::size_t kMostVoid = 100;
+  return state_.version != 0 && state_.void_versions.size() < kMostVoid &&
          shards_.first().count(fmt::format("{} WHERE lineage = {} AND version = {} AND generation "
                                            "> 0 AND ({} OR stored_at > now() - {})",
                                            shards_.table(DerivationRow::kTable), state_.lineage,

@@ -195,8 +195,8 @@ void RecordReader::read_readings(Shard& shard, const std::string& condition,
         Columns& columns =
             by_import[is_of_means(reading->import) ? kRetentionImport : reading->import];
         for (std::size_t metric = 0; metric < columns.size(); ++metric) {
-          if ((reading->metrics >> metric & 1) != 0)
-            columns[metric].push_back({reading->time, reading->values[metric].value_or(kBlank)});
+          if (reading->has(metric))
+            columns[metric].push_back({reading->time, reading->value_of(metric)});
         }
       }
       for (auto& [import, columns] : by_import) {
@@ -208,8 +208,9 @@ void RecordReader::read_readings(Shard& shard, const std::string& condition,
   // A live series whose row is missing belongs to a write that is still under way.
   for (const auto& [id, own] : by_series) {
     if (own.front()->import != kLiveImport)
-      throw DamagedStore(
-          fmt::format("the shard {} has lost rows of the table series", shard.name()));
+      throw StoreError(
+          fmt::format("the shard {} has lost rows of the table series", shard.name()),
+          "restore that server's data, or copy a backup of the store to a new database");
   }
 }
 

@@ -41,21 +41,37 @@ struct SeriesRow {
   }
 };
 
-// What one series read at one time.
+// What one series read at one time. The values are decimals, which compress far better than
+// doubles.
 struct SampleReading {
+  static constexpr int decimals_of(const MetricInfo& metric) {
+    return metric.quantity == Quantity::kBytesPerSecond || metric.quantity == Quantity::kCode ? 0
+                                                                                              : 6;
+  }
+
   std::int64_t series = 0;
   Time time;
-  std::array<std::optional<double>, kMetrics.size()> values;
+  std::array<std::optional<std::int64_t>, kMetrics.size()> digits;
   std::uint64_t metrics = 0;  // A MetricSet. It tells a blank reading from none.
+  // The metrics whose digits do not give the value exactly, and those values.
+  std::vector<std::uint8_t> rounded;
+  std::vector<double> exact;
   std::int64_t import = 0;
   std::int64_t written = 0;
+
+  void clear_values();
+  void set(std::size_t metric, double value);
+  [[nodiscard]] bool has(std::size_t metric) const { return (metrics >> metric & 1) != 0; }
+  [[nodiscard]] double value_of(std::size_t metric) const;
 
   static constexpr std::string_view kTable = "samples";
   static void columns(auto& self, auto&& visit) {
     visit("series", self.series);
     visit("time", self.time);
-    for (const MetricInfo& one : kMetrics) visit(one.column, self.values[index_of(one.metric)]);
+    for (const MetricInfo& one : kMetrics) visit(one.column, self.digits[index_of(one.metric)]);
     visit("metrics", self.metrics);
+    visit("rounded", self.rounded);
+    visit("exact", self.exact);
     visit("import", self.import);
     visit("written", self.written);
   }

@@ -26,15 +26,10 @@ bool take_reading(const Columns& columns, std::array<std::size_t, kMetrics.size(
     if (next[metric] < columns[metric].size())
       reading.time = std::min(reading.time, columns[metric][next[metric]].time);
   }
-  reading.metrics = 0;
+  reading.clear_values();
   for (std::size_t metric = 0; metric < columns.size(); ++metric) {
-    reading.values[metric].reset();
-    if (next[metric] == columns[metric].size() ||
-        columns[metric][next[metric]].time != reading.time)
-      continue;
-    reading.metrics |= std::uint64_t{1} << metric;
-    if (const double value = columns[metric][next[metric]++].value; !is_blank(value))
-      reading.values[metric] = value;
+    if (next[metric] < columns[metric].size() && columns[metric][next[metric]].time == reading.time)
+      reading.set(metric, columns[metric][next[metric]++].value);
   }
   return reading.metrics != 0;
 }

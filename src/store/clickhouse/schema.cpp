@@ -11,8 +11,8 @@
 namespace gputally {
 namespace {
 
-// Earlier servers have no column codecs, or only experimental ones.
-constexpr int kFirstWithCodecs = 21;
+// Earlier servers lack some of the codecs.
+constexpr int kFirstWithCodecs = 24;
 constexpr std::chrono::nanoseconds kStampsInPartition = 32 * kDay;
 
 template <class Row>
@@ -42,6 +42,17 @@ TableDefinition record_table() {
                                       divided("written", kStampsInPartition), "rank");
 }
 
+TableDefinition sample_table() {
+  TableDefinition table = table_for<SampleRow>("cluster, node, hour, series, time",
+                                               divided("time", SampleRow::kPartition));
+  for (TableColumn& column : table.columns) {
+    const std::optional<Metric> metric = metric_named(column.name);
+    if (const int decimals = metric ? SampleReading::decimals_of(info(*metric)) : 0; decimals > 0)
+      column.type = fmt::format("Nullable(Decimal(18, {}))", decimals);
+  }
+  return table;
+}
+
 // Most replaced rows are recent ones. In partitions by version, deleting them rewrites little.
 template <class Row>
 TableDefinition ledger_table(const std::string& order, std::string_view name = Row::kTable) {
@@ -59,12 +70,14 @@ std::string definition_of(const TableColumn& column, bool has_codecs) {
                               "node_pool", "tenant", "project",    "class",      "likely_class",
                               "state",     "source", "kind",       "tenure",     "match",
                               "mixed",     "rule",   "severity",   "confidence", "of_table"});
-  // Readings take most of the disk, so they are worth more effort.
-  const bool is_reading = column.type == "Nullable(Float64)";
   const bool grows = column.type == "Int64" && is_one_of(column.name, {"time", "written", "piece"});
-  return fmt::format("`{}` {} CODEC({}ZSTD({}))", column.name,
-                     is_repetitive ? "LowCardinality(String)" : column.type, grows ? "Delta, " : "",
-                     is_reading ? 5 : 1);
+  const std::string_view first_codec =
+      column.type.starts_with("Nullable(Decimal")                     ? "GCD, "
+      : metric_named(column.name) && column.type == "Nullable(Int64)" ? "T64, "
+      : grows                                                         ? "Delta, "
+                                                                      : "";
+  return fmt::format("`{}` {} CODEC({}ZSTD(1))", column.name,
+                     is_repetitive ? "LowCardinality(String)" : column.type, first_codec);
 }
 
 // The path in ZooKeeper needs no macro, so it works whatever macros the site has.
@@ -147,10 +160,7 @@ std::vector<std::pair<ShardList, std::size_t>> clusters_around(ClickHouse& serve
 const std::vector<TableDefinition>& table_definitions() {
   static const std::vector<TableDefinition> kTables = {
       record_table<JobRecord>(), record_table<CardRecord>(), record_table<OutageRecord>(),
-      table_for<SeriesRow>("id", "", ""),
-      // A larger block has more values that repeat.
-      with_granularity(32768, table_for<SampleRow>("cluster, node, hour, series, time",
-                                                   divided("time", SampleRow::kPartition))),
+      table_for<SeriesRow>("id", "", ""), sample_table(),
       table_for<SignalRow>("job, short_node, series, import, time, value",
                            divided("time", SignalRow::kPartition), ""),
       table_for<NameRow>("kind, name, cluster", "", ""), with_arrival(table_for<ImportRow>("id")),
@@ -210,14 +220,6 @@ void create_store(const ClusterAddress& address, const ShardList& hosts, StoreLa
   }
   for (Shard& shard : shards.all()) shard.use_first_replica();
   shards.set_state(state);
-}
-
-void empty_store(Shards& shards) {
-  for (Shard& shard : shards.all()) {
-    for (const TableDefinition& table : table_definitions()) {
-      if (table.name != StoreLabel::kTable) shard.run("TRUNCATE TABLE " + shards.table(table.name));
-    }
-  }
 }
 
 }  // namespace gputally

@@ -15,7 +15,7 @@ struct TableDefinition {
   // wins, or "" for the last row.
   std::optional<std::string> keeps_greatest;
   bool has_arrival = false;  // A column `stored_at` has the ClickHouse server's own time.
-  int granularity = 8192;    // The fewest rows that ClickHouse reads, and compresses, together.
+  int granularity = 8192;    // The fewest rows that ClickHouse reads at a time.
 };
 
 // Part of the store's format. A change needs a new kClusterFormat, and a step in `upgrade_store`.
@@ -27,8 +27,5 @@ ShardList discover_shards(const ClusterAddress& address, const ShardList& listed
 
 // Does no harm if another process does the same at once. Every replica must be up.
 void create_store(const ClusterAddress& address, const ShardList& hosts, StoreLabel::State state);
-
-// Deletes every row, except for the store's label.
-void empty_store(Shards& shards);
 
 }  // namespace gputally
