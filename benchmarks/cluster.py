@@ -123,9 +123,7 @@ def measure(folder: Path, nodes: int, count: int) -> None:
         for server in servers:
             while "another server" in server.call("report?queue=false").decode():
                 time.sleep(5)
-        print(
-            f"an hour of {CARDS * nodes:,} cards: in the books after {time.monotonic() - began:.0f} s"
-        )
+        print(f"an hour of {CARDS * nodes:,} cards: entered after {time.monotonic() - began:.0f} s")
         print_costs(folder, servers)
         for server in servers:
             hours = json.loads(server.call("report?queue=false"))["gpu_hours"]

@@ -98,6 +98,7 @@ bool LedgerUpdater::run_round(Time now, bool flushes) {
 
 void LedgerUpdater::work() {
   Clock::time_point flushed_at = Clock::now();
+  Clock::time_point takes_news_at;
   for (std::unique_lock lock(mutex_);;) {
     // Rest for at least as long as the last round took, so that a large fleet delays the books
     // instead of slowing the server.
@@ -106,7 +107,7 @@ void LedgerUpdater::work() {
       return std::max(wanted_, server_lock_.round_wanted()) > begun_ ||
              Clock::now() >= std::max(flushed_at + interval_, rested_at);
     };
-    while (!is_due() && !(has_news_ && Clock::now() >= rested_at))
+    while (!is_due() && !(has_news_ && Clock::now() >= takes_news_at))
       changed_.wait_for(lock, kLookForCommandsEvery);
     // A round for news alone only derives. If it flushed, that would be news to the other servers,
     // and they would never rest.
@@ -129,7 +130,13 @@ void LedgerUpdater::work() {
     }
 
     lock.lock();
-    if (flushes) flushed_at = Clock::now();
+    // Another server may be waiting for the news to be entered, so only such a round delays the
+    // next.
+    if (flushes) {
+      flushed_at = Clock::now();
+    } else {
+      takes_news_at = Clock::now() + (Clock::now() - start);
+    }
     if (worked) cost_ = std::chrono::duration_cast<Duration>(Clock::now() - start);
     if (!state.is_down()) state.detail = fmt::format("a round takes {:.1f} s", to_seconds(cost_));
     if (state.is_down() && !state_.is_down())

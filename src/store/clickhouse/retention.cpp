@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/spans.h"
+
 namespace gputally {
 
 RetentionPass::RetentionPass(Shards& shards, std::vector<std::string> clusters)

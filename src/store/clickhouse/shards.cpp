@@ -97,7 +97,7 @@ std::optional<StoreLabel> find_label(const ClusterAddress& address) {
   return std::nullopt;
 }
 
-Shards::Shards(const ClusterAddress& address) : address_(address) { reconnect(); }
+Shards::Shards(ClusterAddress address) : address_(std::move(address)) { reconnect(); }
 
 Shards::Shards(ClusterAddress address, StoreLabel label) : address_(std::move(address)) {
   adopt(std::move(label));

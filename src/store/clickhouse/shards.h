@@ -42,7 +42,7 @@ std::optional<StoreLabel> find_label(const ClusterAddress& address);
 class Shards {
  public:
   // Throws unless the store is ready for use. If a shard is down, the error names it.
-  explicit Shards(const ClusterAddress& address);
+  explicit Shards(ClusterAddress address);
   // Checks nothing.
   Shards(ClusterAddress address, StoreLabel label);
 

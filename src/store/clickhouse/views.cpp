@@ -31,7 +31,7 @@ std::string daily_gpu_hours(const Shards& shards) {
 }
 
 std::string in_plain_units(const TableColumn& column) {
-  const std::string name = "`" + column.name + "`";
+  std::string name = "`" + column.name + "`";
   if (column.name == "share") return fmt::format("share / {} AS gpus", kWholeCard);
   if (!column.type.starts_with("Decimal") || column.name.ends_with("_samples") ||
       column.name == "microjoules")
