@@ -51,6 +51,19 @@ std::vector<Alias> aliases_of(const toml::node& node) {
   return aliases;
 }
 
+decltype(ActingServers::by_cluster) servers_of(const toml::node& node) {
+  if (!node.is_table()) throw Error("expected a table", R"(write it as { "cluster" = "server" })");
+  decltype(ActingServers::by_cluster) servers;
+  for (const auto& [cluster, server] : aliases_of(node)) {
+    if (server.empty()) throw Error(quote(cluster) + " has no server", "give a server's name");
+    if (cluster != ActingServers::kOtherClusters && contains(cluster, "*"))
+      throw Error(quote(cluster) + " is a pattern",
+                  R"(name each cluster, and use "*" alone for the others)");
+    servers[cluster] = server;
+  }
+  return servers;
+}
+
 SlurmIndex slurm_index_of(const toml::node& node) {
   const std::string text = text_of(node);
   if (!is_one_of(text, {"nvml", "minor"}))
@@ -98,13 +111,7 @@ class ConfigReader {
         {"nodes.held_memory_mib",
          [&](Node n) { ledger.held_memory_mib = std::llround(number_of(n)); }},
         {"clusters.aliases", [&](Node n) { ledger.cluster_aliases = aliases_of(n); }},
-        {"clusters.servers",
-         [&](Node n) {
-           if (!n.is_table())
-             throw Error("expected a table", R"(write it as { "cluster" = "server" })");
-           for (const auto& [cluster, server] : aliases_of(n))
-             live.acting.by_cluster[cluster] = server;
-         }},
+        {"clusters.servers", [&](Node n) { live.acting.by_cluster = servers_of(n); }},
         {"server.name", [&](Node n) { live.acting.own_name = text_of(n); }},
         {"slurm.gpu_index", [&](Node n) { ledger.slurm_index = slurm_index_of(n); }},
         {"prometheus.token_file", [&, beside_file](Node n) { config.token_file = beside_file(n); }},

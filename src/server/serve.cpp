@@ -50,6 +50,17 @@ std::string reachable_url(const std::string& url) {
   return fmt::format("{}://{}{}", before(url, "://"), name.data(), url.substr(url.rfind(':')));
 }
 
+// A mistyped name would otherwise leave a cluster with no server, unnoticed.
+void tell_who_acts(const ActingServers& acting) {
+  std::vector<std::string> own;
+  for (const auto& [cluster, server] : acting.by_cluster) {
+    if (acting.acts_on(cluster)) own.push_back(quote(cluster));
+  }
+  if (!acting.by_cluster.empty())
+    print_note(fmt::format("this server is {}, which [clusters.servers] names for {}",
+                           quote(acting.own_name), own.empty() ? "no cluster" : join(own, ", ")));
+}
+
 std::vector<Endpoint> endpoints_of(ServerContext& context) {
   std::vector<Endpoint> endpoints = page_endpoints(context.access);
   for (const ServerRoute& one : server_routes())
@@ -100,6 +111,7 @@ void serve(const Config& config, const LiveConfig& live) {
   print_note(fmt::format("serving {} at {}",
                          live.simulated ? "the demo's pages, until Ctrl-C," : config.store.string(),
                          server.url()));
+  tell_who_acts(live.acting);
   if (collector != nullptr && collector->has_cards())
     print_note("collecting this machine's GPUs, as " + collector->node());
 

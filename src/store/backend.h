@@ -76,6 +76,8 @@ class Backend {
   }
   virtual void reconnect() {}
   virtual void finish_copy() {}
+  // Throws if records are missing in a way that reading them would not notice.
+  virtual void check_records() {}
 };
 
 }  // namespace gputally

@@ -7,8 +7,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/private_files.h"
-#include "store/backend.h"
+#include "store/sqlite/backend.h"
 #include "store/sqlite/files.h"
+#include "store/sqlite/records.h"
 
 namespace gputally {
 namespace {
@@ -96,10 +97,16 @@ std::vector<std::string> copy_store(Store& store, const fs::path& place, IfDamag
                                     const CopySteps& steps) {
   std::vector<std::string> left_out;
   const bool salvages = !store.is_shared() && if_damaged == IfDamaged::kLeaveOut;
-  if (salvages && is_on_cluster(place))
+  if (if_damaged == IfDamaged::kLeaveOut && is_on_cluster(place))
     throw UsageError("a damaged store can be saved only to a folder",
                      "name a folder, and then move that with `gputally store copy`");
   if (store.is_shared() || is_on_cluster(place)) steps.flush_inbox();
+  try {
+    backend_of(store).check_records();
+  } catch (const StoreError& loss) {
+    if (if_damaged == IfDamaged::kThrow) throw;
+    left_out.emplace_back(loss.what());
+  }
   if (is_on_cluster(place)) {
     copy_across(store, place, steps);
     return left_out;
@@ -109,6 +116,9 @@ std::vector<std::string> copy_store(Store& store, const fs::path& place, IfDamag
   make_whole(place, store.folder(), [&](const fs::path& partial) {
     if (store.is_shared()) {
       copy_across(store, partial, steps);
+      // Otherwise an input whose records were partly lost would be skipped as already imported.
+      if (Store copy(partial, Store::IfAbsent::kFail); !left_out.empty())
+        forget_how_imports_were_read(connection_of(copy));
     } else if (salvages) {
       left_out = salvage_store(store, partial);
       Store fresh(partial, Store::IfAbsent::kFail);

@@ -58,6 +58,7 @@ void dump_database(Database& database, const DumpVisitor& visit) {
 
 void dump_store(Store& store, const DumpVisitor& visit) {
   if (!store.is_shared()) return dump_database(connection_of(store), visit);
+  backend_of(store).check_records();
   // A temporary store merges the repeats, and sorts.
   Store copy;
   const std::unique_ptr<RecordLoader> loader = backend_of(copy).loader();

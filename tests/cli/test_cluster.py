@@ -270,6 +270,13 @@ def test_a_workspace_of_a_store_that_was_dropped_is_not_mixed_in(store):
     assert sorted(groups(report("--by", "job"))) == ["2", "3"]
 
 
+def test_one_server_under_two_names_is_refused(store):
+    host = store.shards.hosts[1]
+    address = f"clickhouse://{host},{host.replace('127.0.0.1', 'localhost')}/{store.database}"
+    assert "another name" in run("import", one_job(), "--store", address, status=1).stderr
+    run("import", "one.csv")
+
+
 def test_a_newer_store_is_refused(store):
     run("import", one_job())
     store.sql(1, "INSERT INTO $store (format, id) VALUES (99, 1)")

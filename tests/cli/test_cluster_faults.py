@@ -64,10 +64,24 @@ def test_a_shard_that_has_lost_rows_gives_no_part_of_a_total(store):
     assert report() == books
     store.sql(1, "TRUNCATE TABLE $samples")
     assert "the table samples has" in run("store", "check", status=1).stdout
+    for line in (("store", "rebuild"), ("store", "backup", "saved"), ("export", "out")):
+        assert "the table samples has" in run(*line, status=1).stderr
+    assert report() == books
+    assert "the table samples has" in run("store", "rebuild", "--into", "saved").stderr
+    run("import", "fleet/tables", "--store", "saved")
+    assert report("--store", "saved") == books
     for shard in (2, 1):
         store.sql(shard, "DROP TABLE $store")
         said = run("import", one_job(), status=1).stderr
         assert f"{store.shards.hosts[shard]} has lost" in said
+
+
+def test_lost_live_samples_are_noticed(store, start):
+    hub = start.server()
+    hub.post(samples=[hour_of(f"n{number}", 50) for number in range(8)])
+    assert hub.call("/api/v1/settle", b"")[0] == 204 and shown("store", "check")["whole"]
+    store.sql(2, "TRUNCATE TABLE $samples")
+    assert "rows that were collected live" in run("store", "rebuild", status=1).stderr
 
 
 def test_kills_at_any_moment_leave_each_file_whole_or_absent(store):

@@ -211,6 +211,7 @@ def test_only_the_named_server_alerts_on_a_cluster(store, start):
         wait_until(lambda: len(hook.received) >= 3)
         for hub in hubs.values():
             let_it_poll(hub)
+    assert "names for no cluster" in hubs["c"].log.read_text()
     senders = sorted((one["cluster"], one["link"].split("/findings")[0]) for one in hook.received)
     assert senders == [("c1", hubs["a"].url), ("c2", hubs["b"].url), ("unlisted", hubs["a"].url)]
 
@@ -227,6 +228,7 @@ def test_only_the_named_server_enforces_reclaim(store, site, machine):
         return run("reclaim", "--slurm", "--enforce", **options).stderr
 
     assert "do not say which" in enforce("", status=1)
+    assert "is a pattern" in enforce('"c*" = "a"', status=1)
     assert "name other servers" in enforce('c1 = "b"', status=1)
     enforce('"" = "b", "*" = "a"')
     assert site.heard == [] and site.events("1") == []

@@ -115,7 +115,7 @@ def test_upgrades_on_several_machines_at_once_lose_nothing(released_on_clickhous
     check_records(site)
 
 
-def test_an_upgrade_that_is_killed_again_and_again_loses_nothing(released_on_clickhouse):
+def test_an_upgrade_that_is_killed_again_and_again_loses_nothing(released_on_clickhouse, store):
     site = released_on_clickhouse
     seconds = 0.02
     while True:
@@ -124,6 +124,8 @@ def test_an_upgrade_that_is_killed_again_and_again_loses_nothing(released_on_cli
             break
         except subprocess.TimeoutExpired:
             seconds *= 1.4
+            # Where the old release finds no label, it makes a new store.
+            assert min(store.counts("store")) > 0
             done = run("import", "said/tables/outages.csv", "--defer", *site, status=None)
             assert "upgrade" in done.stderr or "1 outage" in done.stderr or "already" in done.stderr
     check_books_months_and_logs(site)

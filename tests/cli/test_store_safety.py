@@ -81,7 +81,7 @@ def test_a_changed_charge_or_log_entry_is_found():
     change("DROP TRIGGER charges_stay; UPDATE charges SET project = 'secreT'", "bills.db")
     change("DROP TRIGGER entries_stay; UPDATE entries SET until = until + 1", "audit.db")
     damage = shown("store", "check", status=1)["damage"]
-    assert [one["file"] for one in damage] == ["bills.db", "audit.db"]
+    assert [one["file"] for one in damage] == ["audit.db", "bills.db"]
     assert "checksum" in run("bill", "--month", "2026-03", status=1).stderr
 
 
@@ -306,6 +306,6 @@ def test_two_machines_with_one_name_and_one_path_are_two_writers(shards, start, 
         row = dict(time=TEN + 60 * "ab".index(machine), seconds=60, util=100)
         hub.post(samples=[dict(node="n1", gpu=0, job="1", rows=[row])])
         assert hub.call("/api/v1/settle", method="POST")[0] == 204
-    query = f"SELECT DISTINCT writer FROM {store.split('/')[-1]}.samples"
+    query = f"SELECT DISTINCT id FROM {store.split('/')[-1]}.servers"
     assert len(f"{shards.sql(1, query)} {shards.sql(2, query)}".split()) == 2
     assert hub.report()["gpu_hours"]["used"] == pytest.approx(2 / 60)

@@ -180,6 +180,8 @@ std::unique_ptr<RecordLoader> ClickHouseBackend::loader() {
   return std::make_unique<RecordWriter>(*shards_, sent_);
 }
 
+void ClickHouseBackend::check_records() { check_no_rows_lost(*shards_); }
+
 void ClickHouseBackend::read_records(RecordLoader& loader) {
   RecordReader reader(*shards_);
   loader.keep(aliases(), LedgerStatus(*shards_).labels);
@@ -212,7 +214,7 @@ void ClickHouseBackend::examine(Examination& found, bool with_ledger) {
   found.file_noun = "shard";
   found.files = std::ssize(shards_->all());
   found.attempt(Damage::Part::kRecords, std::string(ChangeRow::kTable), "the records", [&] {
-    check_imports(*shards_);
+    check_records();
     BlockCounter counter(found.blocks);
     read_records(counter);
   });

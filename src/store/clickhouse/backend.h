@@ -37,6 +37,7 @@ class ClickHouseBackend final : public Backend {
   void downsample(Store& self, const LedgerSettings& settings, const InWorkspace& work) override;
   void join_servers(const std::string& name, const std::function<void()>& on_news) override;
   LedgerWatch watch_other_servers() override;
+  void check_records() override;
   void reconnect() override;
   void finish_copy() override;
 

@@ -16,10 +16,11 @@ namespace {
 
 Filling::Filling(Shards& shards, StoreLabel::State from, StoreLabel::State during)
     : shards_(shards), during_(during), labels_(count_labels()) {
-  if (find_label(shards.address()).value_or(StoreLabel{}).state != from)
-    refuse_second_attempt(shards);
+  const auto state = [&] { return find_label(shards.address()).value_or(StoreLabel{}).state; };
+  if (state() != from) refuse_second_attempt(shards);
   label_as(during);
   check_alone();
+  if (state() == StoreLabel::State::kReady) refuse_second_attempt(shards);
   for (Shard& shard : shards.all()) {
     for (const TableDefinition& table : table_definitions()) {
       if (table.name != StoreLabel::kTable) shard.run("TRUNCATE TABLE " + shards.table(table.name));
@@ -42,10 +43,10 @@ void Filling::label_as(StoreLabel::State state) {
 
 void Filling::finish() {
   check_alone();
-  check_imports(shards_);
+  check_no_rows_lost(shards_);
   label_as(StoreLabel::State::kReady);
   if (count_labels() == labels_) return;
-  label_as(during_);
+  label_as(during_ == StoreLabel::State::kUpgrading ? StoreLabel::State::kOvertaken : during_);
   refuse_second_attempt(shards_);
 }
 

@@ -18,9 +18,6 @@
 namespace gputally {
 namespace {
 
-// The old tables get this prefix first. That keeps the old release from writing any more.
-constexpr std::string_view kSetAside = "format1_";
-
 std::vector<std::string> tables_on(ClickHouse& server, const ClusterAddress& address) {
   return server
       .select("SELECT name FROM system.tables WHERE database = " + sql(address.database) +
@@ -36,16 +33,15 @@ class OldStore final : public SqliteLogs {
       servers_.emplace_back(address, replicas.front());
   }
 
-  // The first shard's batons go first, so that no commit can be made after this. The label goes
-  // last.
+  // The first shard's batons go first, so that no commit can be made after this. The labels stay
+  // until the new tables exist.
   void set_aside() {
     for (ClickHouse& server : servers_) {
-      const auto label =
-          server.probe("SELECT 1 FROM " + address_.database + ".store WHERE format = 1");
-      if (!label || !label->has_more()) continue;
-      for (const std::string& table : tables_on(server, address_)) {
-        if (table.starts_with("baton_") ||
-            is_one_of(table, {"changes", "pages", "samples", "store"}))
+      if (!has_format_1_label(server, address_)) continue;
+      const std::vector<std::string> tables = tables_on(server, address_);
+      for (const std::string& table : tables) {
+        if ((table.starts_with("baton_") || is_one_of(table, {"changes", "pages", "samples"})) &&
+            std::ranges::count(tables, std::string(kSetAside) + table) == 0)
           server.run(
               fmt::format("RENAME TABLE {}.{} TO {}", address_.database, table, old_table(table)));
       }
@@ -207,13 +203,11 @@ void move_over(const ClusterAddress& address, const ShardList& hosts) {
   const ShardList with_replicas = discover_shards(address, hosts);
   OldStore old(address, hosts);
   old.set_aside();
-  std::optional<StoreLabel> label = find_label(address);
-  if (!label) {
-    create_store(address, with_replicas, kUpgrading);
-    label = find_label(address);
-  }
-  const auto shards = std::make_shared<Shards>(address, label.value_or(StoreLabel{}));
-  Filling filling(*shards, kUpgrading, kUpgrading);
+  create_store(address, with_replicas, kUpgrading);
+  const StoreLabel label = find_label(address).value_or(StoreLabel{});
+  if (label.state == StoreLabel::State::kReady) return;
+  const auto shards = std::make_shared<Shards>(address, label);
+  Filling filling(*shards, label.state, kUpgrading);
   const ClickHouseLogs logs(shards);
   copy_logs(old, logs);
   SentRows sent;
@@ -247,11 +241,17 @@ std::optional<ShardList> old_shards(const ClusterAddress& address) {
 
 }  // namespace
 
+bool has_format_1_label(ClickHouse& server, const ClusterAddress& address) {
+  const auto label = server.probe("SELECT 1 FROM " + address.database + ".store WHERE format = 1");
+  return label && label->has_more();
+}
+
 void refuse_unfinished_upgrade(ClickHouse& server, const ClusterAddress& address) {
-  if (std::ranges::any_of(tables_on(server, address),
+  if (has_format_1_label(server, address) ||
+      std::ranges::any_of(tables_on(server, address),
                           [](const std::string& table) { return table.starts_with(kSetAside); }))
-    throw StoreError(address.name + ": its upgrade has not been finished",
-                     "run `gputally store upgrade` again");
+    throw StoreError(address.name + ": it has tables of an earlier release",
+                     "run `gputally store upgrade`");
 }
 
 bool upgrade_store(const ClusterAddress& address) {
@@ -259,13 +259,7 @@ bool upgrade_store(const ClusterAddress& address) {
   const std::optional<StoreLabel> label = find_label(address);
   const bool is_ready =
       label && label->format == kClusterFormat && label->state == StoreLabel::State::kReady;
-  if (hosts && !is_ready) {
-    move_over(address, *hosts);
-  } else if (label && label->state == StoreLabel::State::kUpgrading) {
-    // The old tables are dropped only after an attempt has finished, so a second one left this
-    // state.
-    Shards(address, *label).set_state(StoreLabel::State::kReady);
-  }
+  if (hosts && !is_ready) move_over(address, *hosts);
   Shards shards(address);
   drop_old_tables(shards);
   return hosts.has_value();

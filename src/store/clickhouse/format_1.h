@@ -14,7 +14,12 @@ namespace gputally {
 // finishes it. Returns false if there was nothing to do.
 bool upgrade_store(const ClusterAddress& address);
 
-// Throws if the server has tables that an upgrade has set aside.
+// The old tables get this prefix first. That keeps the old release from writing any more.
+constexpr std::string_view kSetAside = "format1_";
+
+bool has_format_1_label(ClickHouse& server, const ClusterAddress& address);
+
+// Throws if the server has tables of the old format.
 void refuse_unfinished_upgrade(ClickHouse& server, const ClusterAddress& address);
 
 // A parcel is a zstd frame with some rows of one table, to put or to delete. Those of tables that

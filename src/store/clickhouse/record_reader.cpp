@@ -307,11 +307,19 @@ void RecordReader::add_samples_near(EncodedSamples& samples, const std::string& 
                 each.size() > kMostSeries ? "1" : "(" + join(each, " OR ") + ")");
 }
 
-void check_imports(Shards& shards) {
+void check_no_rows_lost(Shards& shards, const std::string& clusters) {
   RecordReader reader(shards);
   std::vector<ChangeRow> changes =
-      shards.select<ChangeRow>(shards.first(), "WHERE kind = 'import'");
+      shards.select<ChangeRow>(shards.first(), "WHERE kind = 'import' AND " + clusters);
   std::erase_if(changes, [&](const ChangeRow& change) { return !reader.counts(change.import); });
+  // Of the live rows, only samples are never merged, and so can be counted.
+  for (BinaryRows rows =
+           shards.first().select(fmt::format("SELECT cluster, sum(samples) FROM {} WHERE kind IN "
+                                             "('live', 'live_removal', 'means') AND {} GROUP BY "
+                                             "cluster HAVING countIf(kind != 'live') = 0",
+                                             shards.table(ChangeRow::kTable), clusters));
+       rows.has_more();)
+    changes.push_back({.cluster = rows.take<std::string>(), .samples = rows.take<std::int64_t>()});
   const auto is_downsampled = [&](const ChangeRow& change) {
     for (Time day = floor_to(change.span.from, kDay); day < change.span.to; day += kDay) {
       if (!reader.means_of(change.cluster, day).empty()) return true;
@@ -319,11 +327,12 @@ void check_imports(Shards& shards) {
     return false;
   };
   for (const auto& [table, count] : kCountedTables) {
+    if (std::ranges::count(changes, 0, count) == std::ssize(changes)) continue;
     std::map<std::pair<std::int64_t, std::string>, std::int64_t> found;
     for (Shard& shard : shards.all()) {
       for (BinaryRows rows = shard.select(fmt::format(
-               "SELECT import, cluster, count() FROM {} WHERE import >= 0 GROUP BY import, cluster",
-               shards.table(table)));
+               "SELECT import, cluster, count() FROM {} WHERE {} GROUP BY import, cluster",
+               shards.table(table), clusters));
            rows.has_more();) {
         std::int64_t& sum = found[{rows.take<std::int64_t>(), rows.take<std::string>()}];
         sum += rows.take<std::int64_t>();
@@ -331,10 +340,15 @@ void check_imports(Shards& shards) {
     }
     for (const ChangeRow& change : changes) {
       const std::int64_t rows = found[{change.import, change.cluster}];
-      if (rows < change.*count && (table != SampleRow::kTable || !is_downsampled(change)) &&
-          !reader.has_been_outdated())
-        throw DamagedStore(fmt::format("the table {} has {} of the {} rows of import {}", table,
-                                       rows, change.*count, change.import));
+      if (rows >= change.*count || (table == SampleRow::kTable && is_downsampled(change)) ||
+          reader.has_been_outdated())
+        continue;
+      throw StoreError(
+          fmt::format("the table {} has {} of the {} rows {}", table, rows, change.*count,
+                      change.import == kLiveImport ? "that were collected live"
+                                                   : fmt::format("of import {}", change.import)),
+          "restore ClickHouse's data; or save what is left with `gputally store rebuild --into "
+          "FOLDER`");
     }
   }
 }

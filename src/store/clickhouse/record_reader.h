@@ -66,7 +66,8 @@ class RecordReader {
   std::map<std::pair<std::string, Time>, std::optional<std::vector<ChangeRow>>> means_;
 };
 
-// Throws unless each complete import has all the rows that were written for it.
-void check_imports(Shards& shards);
+// Throws unless each complete import has all the rows that were written for it, and unless the live
+// samples are all there. `clusters` is a condition.
+void check_no_rows_lost(Shards& shards, const std::string& clusters = "1");
 
 }  // namespace gputally

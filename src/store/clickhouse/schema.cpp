@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "store/clickhouse/format_1.h"
 #include "store/clickhouse/log_rows.h"
 #include "store/clickhouse/record_rows.h"
 #include "store/clickhouse/views.h"
@@ -95,26 +96,57 @@ std::string engine_of(const TableDefinition& table, const ClusterAddress& addres
                      table.keeps_greatest ? "Replacing" : "", join(arguments, ", "));
 }
 
-void create_tables(Shards& shards, Shard& shard, ClickHouse& server) {
+void create_table(const TableDefinition& table, std::string_view name, Shards& shards, Shard& shard,
+                  ClickHouse& server) {
+  std::vector<std::string> columns;
+  columns.reserve(table.columns.size() + 1);
+  for (const TableColumn& column : table.columns)
+    columns.push_back(definition_of(column, server.major_version() >= kFirstWithCodecs));
+  if (table.has_arrival) columns.emplace_back("stored_at DateTime DEFAULT now()");
+  server.run(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {} {} ORDER BY ({}) SETTINGS index_granularity "
+      "= {}",
+      shards.table(name), join(columns, ", "), engine_of(table, shards.address(), shard, server),
+      table.partition.empty() ? "" : "PARTITION BY " + table.partition, table.order,
+      table.granularity));
+}
+
+// An old label is swapped for the new one in one statement. If there were none for a moment, the
+// old release would make a new store here.
+void create_tables(Shards& shards, Shard& shard, ClickHouse& server, const StoreLabel& label) {
+  constexpr std::string_view kNextLabel = "next_store";
   const ClusterAddress& address = shards.address();
   // The user may have a database that was made for them, and no right to make one.
   if (!server.select("SELECT name FROM system.databases WHERE name = " + sql(address.database))
            .has_more())
     server.run("CREATE DATABASE IF NOT EXISTS " + address.database);
-  for (const TableDefinition& table : table_definitions()) {
-    std::vector<std::string> columns;
-    for (const TableColumn& column : table.columns)
-      columns.push_back(definition_of(column, server.major_version() >= kFirstWithCodecs));
-    if (table.has_arrival) columns.emplace_back("stored_at DateTime DEFAULT now()");
-    server.run(fmt::format(
-        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {} {} ORDER BY ({}) SETTINGS "
-        "index_granularity = {}",
-        shards.table(table.name), join(columns, ", "), engine_of(table, address, shard, server),
-        table.partition.empty() ? "" : "PARTITION BY " + table.partition, table.order,
-        table.granularity));
-  }
+  const bool swaps =
+      label.state == StoreLabel::State::kUpgrading && has_format_1_label(server, address);
+  for (const TableDefinition& table : table_definitions())
+    create_table(table, swaps && table.name == StoreLabel::kTable ? kNextLabel : table.name, shards,
+                 shard, server);
   for (const auto& [name, query] : view_definitions(shards))
     server.run(fmt::format("CREATE VIEW IF NOT EXISTS {} AS {}", shards.table(name), query));
+  if (!swaps) return;
+  std::string insert = fmt::format("INSERT INTO {} FORMAT RowBinary\n", shards.table(kNextLabel));
+  put_row(insert, label);
+  server.run(std::move(insert));
+  server.run(fmt::format("RENAME TABLE {0} TO {1}.{2}store, {3} TO {0}",
+                         shards.table(StoreLabel::kTable), address.database, kSetAside,
+                         shards.table(kNextLabel)));
+}
+
+// One server under two names would show its rows twice. A row that one shard gets must reach no
+// other.
+void check_shards_differ(Shards& shards) {
+  const std::string mark = fmt::format("shard-{}", new_stamp());
+  for (Shard& shard : shards.all()) {
+    if (shard.count(shards.table(NameRow::kTable) + " WHERE name = " + sql(mark)) > 0)
+      throw StoreError(fmt::format("{}: {} is another name for one of its other shards",
+                                   shards.address().name, shard.name()),
+                       "name each server once");
+    if (&shard != &shards.all().back()) shard.insert(std::vector{NameRow{.name = mark}});
+  }
 }
 
 // The clusters that a server is configured to be in, with the position of its own shard in each.
@@ -213,12 +245,13 @@ ShardList discover_shards(const ClusterAddress& address, const ShardList& listed
 }
 
 void create_store(const ClusterAddress& address, const ShardList& hosts, StoreLabel::State state) {
-  const StoreLabel label{.id = new_stamp(), .shards = format_shards(hosts)};
+  const StoreLabel label{kClusterFormat, new_stamp(), format_shards(hosts), state, new_stamp()};
   Shards shards(address, label);
   for (Shard& shard : shards.all()) {
-    for (ClickHouse& server : shard.replicas()) create_tables(shards, shard, server);
+    for (ClickHouse& server : shard.replicas()) create_tables(shards, shard, server, label);
   }
   for (Shard& shard : shards.all()) shard.use_first_replica();
+  check_shards_differ(shards);
   shards.set_state(state);
 }
 

@@ -53,8 +53,9 @@ std::optional<StoreLabel> label_on(ClickHouse& server, const ClusterAddress& add
                      "upgrade gputally; the store was not changed");
   if (label.format == kClusterFormat)
     server
-        .select(fmt::format("SELECT state FROM {}.store ORDER BY written DESC LIMIT 1",
-                            address.database))
+        .select(fmt::format(
+            "SELECT state FROM {}.store ORDER BY state = 'upgrading', written DESC LIMIT 1",
+            address.database))
         .read(Named{label.state, StoreLabel::kStateNames});
   return label;
 }
@@ -65,10 +66,10 @@ StoreLabel ready_label(const ClusterAddress& address) {
     throw StoreError(
         "there is no store at " + address.name,
         "check the database's name; `gputally import`, `serve` and `store copy` make a new one");
-  if (label->format < kClusterFormat || label->state == StoreLabel::State::kUpgrading)
+  if (label->state == StoreLabel::State::kCopying) refuse_unfinished_copy(address.name);
+  if (label->format < kClusterFormat || label->state != StoreLabel::State::kReady)
     throw StoreError(address.name + ": the store has the format of an earlier release",
                      "stop that release's servers, and run `gputally store upgrade`");
-  if (label->state == StoreLabel::State::kCopying) refuse_unfinished_copy(address.name);
   return std::move(*label);
 }
 

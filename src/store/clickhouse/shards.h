@@ -16,8 +16,11 @@ std::int64_t new_stamp();
 // A row of the table `store`, which every shard has. Every release can read the first three
 // columns.
 struct StoreLabel {
-  enum class State : std::uint8_t { kReady, kCopying, kUpgrading };
-  static constexpr std::array<std::string_view, 3> kStateNames = {"ready", "copying", "upgrading"};
+  // The latest label counts, except that kUpgrading never replaces another state. So a late attempt
+  // cannot reopen an upgrade that is finished. kOvertaken takes back a kReady that came too soon.
+  enum class State : std::uint8_t { kReady, kCopying, kUpgrading, kOvertaken };
+  static constexpr std::array<std::string_view, 4> kStateNames = {"ready", "copying", "upgrading",
+                                                                  "overtaken"};
 
   std::int64_t format = kClusterFormat;
   std::int64_t id = 0;  // A store that is created again at the same address gets another.

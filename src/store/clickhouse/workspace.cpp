@@ -172,6 +172,8 @@ void Workspace::fetch_records(const std::string& condition, Span span, RecordLoa
 void Workspace::fetch(const std::vector<std::string>& labels) {
   using Kind = ChangeRow::Kind;
   const std::unique_ptr<RecordLoader> loader = backend_of(store_).loader();
+  // The present ledger may have been derived before a loss, and must not give way to a poorer one.
+  if (!db_.value<bool>("SELECT 1 FROM fetched")) check_no_rows_lost(shards_, is_input());
   const std::vector<ChangeRow> changes = take_new_changes();
   const RecordReader& reader = reader_.emplace(shards_);
   older_.clear();
