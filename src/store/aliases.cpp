@@ -33,22 +33,19 @@ Aliases::Aliases(Database& database) {
                         rows.get<std::int64_t>(2), rows.get<std::int64_t>(3)});
 }
 
-Aliases::Aliases(Database& database, const std::string& name) : Aliases(database) {
-  std::size_t number = aliases_.size();
-  std::erase_if(aliases_, [&](const Alias& alias) { return !alias.stands_for(name); });
-  if (!aliases_.empty()) return;
+Aliases Aliases::of_person(const std::string& name,
+                           const std::function<bool(const std::string&)>& is_user) const {
+  for (const Alias& one : aliases_) {
+    if (one.stands_for(name)) return Aliases({one});
+  }
   // An export of another store may have brought aliases with it.
+  std::size_t number = aliases_.size();
   std::string alias;
-  while (alias.empty() ||
-         database
-             .value<bool>("SELECT 1 FROM aliases WHERE alias = ?1 UNION ALL SELECT 1 FROM jobs "
-                          "WHERE user = ?1 UNION ALL SELECT 1 FROM series WHERE user = ?1",
-                          alias)
-             .has_value())
+  while (alias.empty() || std::ranges::count(aliases_, alias, &Alias::alias) > 0 || is_user(alias))
     alias = fmt::format("{}-{}", kAliasPrefix, ++number);
   std::random_device random;
   const std::string salt = fmt::format("{:08x}{:08x}", random(), random());
-  aliases_.push_back({alias, salt, std::ssize(name), fingerprint(salt + name)});
+  return Aliases({{alias, salt, std::ssize(name), fingerprint(salt + name)}});
 }
 
 void Aliases::save(Database& database) const {
@@ -79,14 +76,18 @@ std::string Aliases::in_text(const std::string& text) const {
   return changed;
 }
 
+bool Aliases::may_name_person(std::string_view column) {
+  return is_one_of(
+      column, {"user", "by", "closed_by", "job", "tenant", "project", "workload", "gang", "labels",
+               "owner", "service_account", "command", "reason", "detail"});
+}
+
 std::string Aliases::in_column(std::string_view column, const std::string& text) const {
+  if (aliases_.empty() || !may_name_person(column)) return text;
   // "ann.lee" is someone else than "ann".
   if (is_one_of(column, {"user", "by", "closed_by"}))
     return column != "user" && text.starts_with("the token ") ? in_text(text) : of_user(text);
-  return is_one_of(column, {"job", "tenant", "project", "workload", "gang", "labels", "owner",
-                            "service_account", "command", "reason", "detail"})
-             ? in_text(text)
-             : text;
+  return in_text(text);
 }
 
 Holder Aliases::in(Holder holder) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,8 +37,10 @@ class Aliases {
   explicit Aliases(std::vector<Alias> aliases) : aliases_(std::move(aliases)) {}
   // Those of a store.
   explicit Aliases(Database& database);
-  // Only this person's: the stored alias, or else one that no one has yet.
-  Aliases(Database& database, const std::string& name);
+
+  // Only this person's: the alias that they have, or else a new one that is no user's name.
+  [[nodiscard]] Aliases of_person(const std::string& name,
+                                  const std::function<bool(const std::string&)>& is_user) const;
 
   [[nodiscard]] const std::vector<Alias>& all() const { return aliases_; }
   void save(Database& database) const;
@@ -46,7 +49,9 @@ class Aliases {
   [[nodiscard]] std::string of_user(const std::string& user) const;
   // Also replaces the name where it is a word of the text, as in "jupyter-alice".
   [[nodiscard]] std::string in_text(const std::string& text) const;
-  // Any column of a record. Those that name hardware or a state never change.
+  // Columns that name hardware or a state never change.
+  static bool may_name_person(std::string_view column);
+  // Any column of a record.
   [[nodiscard]] std::string in_column(std::string_view column, const std::string& text) const;
 
   template <class Record>

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "store/examine.h"
+#include "store/forget.h"
 #include "store/logs.h"
 #include "store/record_loader.h"
 #include "store/removal.h"
@@ -56,6 +57,13 @@ class Backend {
   virtual RecordCounts remove_imports(const std::vector<std::int64_t>& ids, RemovalMode mode) = 0;
   virtual RecordCounts remove_live(const LiveSelection& selection, RemovalMode mode) = 0;
   virtual std::vector<std::string> known_sources() = 0;
+
+  // For `store forget`. `in_logs` gives the new text of a column of the bills or the audit log.
+  virtual bool has_user(const std::string& name) = 0;
+  virtual NamedRows replace_name(const Aliases& alias, const Replacement& in_logs,
+                                 RemovalMode mode) = 0;
+  // Clears away what was replaced. Returns why some of it may be left.
+  virtual std::optional<std::string> scrub() = 0;
 
   // Checks the files or tables, but not what the ledger's sums say.
   virtual void examine(Examination& found, bool with_ledger) = 0;

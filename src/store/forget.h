@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "store/aliases.h"
@@ -19,8 +20,13 @@ struct NamedRows {
   std::int64_t audit = 0;
 };
 
-// Throws if the store is of a kind whose files cannot be rewritten.
+// Gives a column's new text.
+using Replacement = std::function<std::string(std::string_view column, const std::string& text)>;
+
+// The alias that the person has, or would get.
 Aliases alias_for(Store& store, const std::string& name);
+// Also true if an earlier attempt was stopped half-way.
+bool is_forgotten(Store& store, const std::string& name);
 
 // `in_terms` replaces the name in a closed month's register. The ledger must be derived again
 // afterwards. If this is stopped half-way, running it again finishes it. The caller must hold the
@@ -29,8 +35,8 @@ NamedRows replace_name(Store& store, const Aliases& alias,
                        const std::function<std::string(const std::string&)>& in_terms,
                        RemovalMode mode);
 
-// Rewrites the store's files, so that their free space keeps nothing that was replaced. Returns
-// false if a reader kept part of the old content in use.
-bool scrub_files(Store& store);
+// Clears away what was replaced, such as the free space of files. The ledger must have been derived
+// again. Returns a warning if some of it may be left.
+std::optional<std::string> scrub_store(Store& store);
 
 }  // namespace gputally

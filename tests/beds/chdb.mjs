@@ -34,6 +34,10 @@ createServer(async (request, response) => {
   if (url.pathname === "/ping") return response.end("Ok.\n");
   const body = await buffer(request).catch(() => null);
   if (body === null) return;
+  // The library has no users. This one may only read, as on the other beds.
+  const isReader = request.headers.authorization === `Basic ${btoa("reader:")}`;
+  if (isReader && !body.subarray(0, 6).equals(Buffer.from("SELECT")))
+    return response.writeHead(500).end("Code: 164. Cannot execute query in readonly mode.");
   last = last
     .then(() => execute(body, url.searchParams))
     .then(

@@ -44,7 +44,7 @@ class Shards:
         body = text if isinstance(text, bytes) else text.encode()
         try:
             with DIRECT.open(f"http://{self.hosts[server]}", body) as answer:
-                return answer.read().decode().strip()
+                return answer.read().decode(errors="replace").rstrip("\n")
         except urllib.error.HTTPError as refusal:
             raise RuntimeError(refusal.read().decode()) from None
 
@@ -52,6 +52,20 @@ class Shards:
         self.made.append(f"test{next(self.numbers)}")
         named = {"shards": [1], "replicas": [1, 3], "current": [1, 2]}[self.kind]
         return f"clickhouse://{','.join(map(self.hosts.get, named))}/{self.made[-1]}"
+
+    def await_mutations(self):
+        pending = "SELECT count() FROM system.mutations WHERE NOT is_done"
+        for server in self.hosts:
+            wait_until(lambda: self.sql(server, pending) == "0")
+
+    def age_derivations(self):
+        """Makes those of the newest store three hours older."""
+        table = f"{self.made[-1]}.derivations"
+        young = f"SELECT count() FROM {table} WHERE stored_at > now() - 10000"
+        for shard in (1, 2):
+            self.sql(shard, f"ALTER TABLE {table} UPDATE stored_at = stored_at - 10800 WHERE 1")
+            wait_until(lambda: self.sql(shard, young) == "0")
+        self.await_mutations()
 
     def clear(self):
         self.up()
@@ -84,11 +98,6 @@ class SharedStore:
 
     def counts(self, rows):
         return [int(self.sql(shard, f"SELECT count() FROM ${rows}")) for shard in (1, 2)]
-
-    def await_deletions(self):
-        wanted = f"SELECT count() FROM system.mutations WHERE database = '{self.database}'"
-        for shard in (1, 2):
-            wait_until(lambda: self.sql(shard, wanted + " AND NOT is_done") == "0")
 
 
 def on_beds(*kinds):

@@ -214,14 +214,10 @@ def test_what_was_replaced_is_deleted_when_no_reader_can_need_it(store):
         run("import", "tables", "--replace", *store.on(machine))
 
     def pass_three_hours(job):
-        for shard in (1, 2):
-            store.sql(
-                shard, "ALTER TABLE $derivations UPDATE stored_at = stored_at - 10800 WHERE 1"
-            )
-        store.await_deletions()
+        store.shards.age_derivations()
         instant = write_table("instant.csv", "job,start,end,gpus", [(job, TEN, TEN, 1)])
         run("import", instant, *store.on("b"))
-        store.await_deletions()
+        store.shards.await_mutations()
 
     import_fleet(1, "a")
     import_fleet(2, "b")

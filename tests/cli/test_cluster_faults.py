@@ -55,7 +55,7 @@ def test_a_shard_that_has_lost_rows_gives_no_part_of_a_total(store):
     home = 1 if store.counts("ledger_entries")[0] else 2
     for table in ("ledger_entries", "ledger_user_sums"):
         store.sql(home, f"ALTER TABLE ${table} DELETE WHERE position = 0")
-    store.await_deletions()
+    store.shards.await_mutations()
     for keys in ("project", "hour"):
         said = run("report", "--by", keys, status=1).stderr
         assert store.shards.hosts[home] in said and "store rebuild" in said

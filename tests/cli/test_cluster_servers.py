@@ -145,6 +145,28 @@ def test_a_slow_deriver_does_not_bring_back_older_books(store):
     assert not any("lack the newest" in warning for warning in books["warnings"])
 
 
+def test_a_rebuild_is_not_lost_to_the_rounds_of_a_busy_server(store, start):
+    hub = start.server(*store.on("a"))
+    run("simulate", "fleet", "--only", "tables", "--nodes", 6, "--days", 2, "--no-compress")
+    run("import", "fleet/tables", *store.on("b"))
+    before = derivers(store)
+    cluster = min(name for name in before if name)
+    begun = "SELECT count() FROM $derivations WHERE generation < 0"
+    lineages = store.sql(1, begun)
+    with subprocess.Popen(command("store", "rebuild", *store.on("b"))) as slow:
+        while store.sql(1, begun) == lineages:
+            assert slow.poll() is None
+        slow.send_signal(signal.SIGSTOP)
+        try:
+            for hour in range(3):
+                hub.post(samples=[hour_of("late", 50, TEN + 3600 * hour) | dict(cluster=cluster)])
+                assert hub.call("/api/v1/settle", b"")[0] == 204
+        finally:
+            slow.send_signal(signal.SIGCONT)
+    assert slow.returncode == 0 and groups(hub.report("by=node"))["late"]["used"] == 1.5
+    assert derivers(store)[cluster][1] != before[cluster][1]
+
+
 @on_beds("shards", "current")
 def test_a_version_that_was_not_finished_never_counts(store):
     run("import", one_job())
@@ -185,7 +207,7 @@ def test_of_closes_at_once_one_counts_and_the_others_are_told(store, start):
     # A close that is stored later changes nothing, even if its clock is behind and parts merge.
     store.sql(
         1,
-        "INSERT INTO $closes SELECT position, 1, month, `from`, `to`, 0, 'late', terms, 0 "
+        "INSERT INTO $closes SELECT position, 1, month, `from`, `to`, 0, 'late', terms, 0, 0 "
         "FROM $closes LIMIT 1",
     )
     for _ in range(2):

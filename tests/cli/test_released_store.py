@@ -2,8 +2,10 @@
 
 import csv
 import json
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -98,6 +100,15 @@ def test_its_store_on_clickhouse_moves_over_whole(store, released_on_clickhouse)
     assert "has the format" in run("store", "upgrade", *site).stderr
     tables = store.sql(1, f"SHOW TABLES FROM {store.database}")
     assert "baton" not in tables and "pages" not in tables
+
+
+def test_records_whose_samples_it_had_sent_are_still_entered(released_on_clickhouse):
+    """The release sent a batch's samples first, and kept the rest as an entry of kind 3."""
+    (inbox,) = Path("store/clickhouse").glob("*/inbox.db")
+    with closing(sqlite3.connect(inbox)) as database, database:
+        assert database.execute("UPDATE entries SET kind = 3 WHERE kind = 0").rowcount > 0
+    run("store", "upgrade", *released_on_clickhouse)
+    check_books_months_and_logs(released_on_clickhouse)
 
 
 @pytest.mark.parametrize("gap", [0, 0.3, 0.6])

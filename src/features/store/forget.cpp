@@ -93,7 +93,7 @@ Forgetting forget(Store& store, const Call& call, const std::string& name) {
         });
       });
     };
-    check_teams_stay(store, config, alias, result.alias, in_terms);
+    if (!is_forgotten(store, name)) check_teams_stay(store, config, alias, result.alias, in_terms);
     result.rows = replace_name(store, alias, in_terms,
                                result.done ? RemovalMode::kRemove : RemovalMode::kCountOnly);
     if (config.owners && alias.in_text(config.owners->source()) != config.owners->source())
@@ -108,10 +108,7 @@ Forgetting forget(Store& store, const Call& call, const std::string& name) {
               .by = alias.of_user(call.caller.name)});
   }
   update();
-  if (!scrub_files(store))
-    result.warnings.emplace_back(
-        "another program is reading the store, so its files may still hold the name; run this "
-        "again");
+  if (auto left = scrub_store(store)) result.warnings.push_back(std::move(*left));
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "store/clickhouse/deriver.h"
+#include "store/clickhouse/forget.h"
 #include "store/clickhouse/format_1.h"
 #include "store/clickhouse/import_stage.h"
 #include "store/clickhouse/removal.h"
@@ -148,10 +149,7 @@ bool ClickHouseBackend::has_records() {
   return shards_->first().count(shards_->table(ChangeRow::kTable)) > 0;
 }
 
-Aliases ClickHouseBackend::aliases() {
-  return Aliases(
-      shards_->select<Aliases::Alias>(shards_->first(), "ORDER BY length(alias), alias"));
-}
+Aliases ClickHouseBackend::aliases() { return read_aliases(*shards_); }
 
 std::vector<ImportEntry> ClickHouseBackend::imports() {
   return RecordReader(*shards_).imports("1");
@@ -208,6 +206,23 @@ RecordCounts ClickHouseBackend::remove_live(const LiveSelection& selection, Remo
 std::vector<std::string> ClickHouseBackend::known_sources() {
   return gputally::known_sources(*shards_);
 }
+
+bool ClickHouseBackend::has_user(const std::string& name) {
+  return std::ranges::any_of(
+      std::array{JobRecord::kTable, SeriesRow::kTable}, [&](std::string_view table) {
+        return !shards_
+                    ->gather<bool>(fmt::format("SELECT 1 FROM {} WHERE user = {} LIMIT 1",
+                                               shards_->table(table), sql(name)))
+                    .empty();
+      });
+}
+
+NamedRows ClickHouseBackend::replace_name(const Aliases& alias, const Replacement& in_logs,
+                                          RemovalMode mode) {
+  return gputally::replace_name(*shards_, alias, in_logs, mode);
+}
+
+std::optional<std::string> ClickHouseBackend::scrub() { return gputally::scrub(*shards_); }
 
 // ClickHouse verifies its own checksums of all that is read.
 void ClickHouseBackend::examine(Examination& found, bool with_ledger) {

@@ -32,6 +32,10 @@ class ClickHouseBackend final : public Backend {
   RecordCounts remove_imports(const std::vector<std::int64_t>& ids, RemovalMode mode) override;
   RecordCounts remove_live(const LiveSelection& selection, RemovalMode mode) override;
   std::vector<std::string> known_sources() override;
+  bool has_user(const std::string& name) override;
+  NamedRows replace_name(const Aliases& alias, const Replacement& in_logs,
+                         RemovalMode mode) override;
+  std::optional<std::string> scrub() override;
   void examine(Examination& found, bool with_ledger) override;
   bool derive(Store& self, const LedgerRequest& request, const InWorkspace& work) override;
   void downsample(Store& self, const LedgerSettings& settings, const InWorkspace& work) override;

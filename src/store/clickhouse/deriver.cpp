@@ -31,6 +31,15 @@ void GroupDeriver::keep_labels(const std::vector<std::string>& wanted) {
   status_ = LedgerStatus(shards_);
 }
 
+// A running server's rounds would outrank this process's result, so that server must start again
+// too.
+void GroupDeriver::ask_for_rebuild() {
+  check_no_rows_lost(shards_);
+  shards_.first().insert(std::vector{RebuildRow{new_stamp()}});
+  shards_.confirm();
+  status_ = LedgerStatus(shards_);
+}
+
 std::vector<ClusterGroup> GroupDeriver::own_groups(const LedgerSettings& settings, bool all) {
   std::vector<ClusterGroup> groups = find_groups(shards_, status_, settings);
   if (all) return groups;
@@ -52,14 +61,13 @@ std::filesystem::path GroupDeriver::folder_for(const ClusterGroup& group) const 
          fmt::format("{:016x}", static_cast<std::uint64_t>(fingerprint_of(group.recorded)));
 }
 
-std::int64_t GroupDeriver::greatest(const ClusterGroup& group,
-                                    std::int64_t DerivationRow::* field) const {
-  std::int64_t most = 0;
+std::int64_t GroupDeriver::next_generation(const ClusterGroup& group) const {
+  std::int64_t greatest = 0;
   for (const std::string& name : group.names) {
     if (const DerivationRow* const last = status_.derivation_of(name))
-      most = std::max(most, last->*field);
+      greatest = std::max(greatest, last->generation);
   }
-  return most;
+  return greatest + 1;
 }
 
 // All that a workspace's content rests on, besides the records. With the identity, a folder that
@@ -74,10 +82,8 @@ std::int64_t GroupDeriver::basis_of(const std::string& settings, int version,
 bool GroupDeriver::derive_group(const ClusterGroup& group, const LedgerRequest& request,
                                 const InWorkspace& work) {
   const auto begun = std::chrono::steady_clock::now();
-  const std::int64_t generation = greatest(group, &DerivationRow::generation) + 1;
-  const std::int64_t rebuilds =
-      greatest(group, &DerivationRow::rebuilds) + (request.afresh ? 1 : 0);
-  if (request.afresh) std::filesystem::remove_all(folder_for(group));
+  const std::int64_t generation = next_generation(group);
+  const std::int64_t rebuilds = status_.rebuilds;
   Workspace workspace(shards_, group, folder_for(group),
                       basis_of(pack(request.settings), request.version, rebuilds));
   workspace.publisher().check_may_publish();
@@ -118,6 +124,7 @@ void GroupDeriver::delete_other_workspaces(const LedgerSettings& settings) {
 
 bool GroupDeriver::derive(const LedgerRequest& request, const InWorkspace& work) {
   keep_labels(request.settings.label_keys);
+  if (request.afresh) ask_for_rebuild();
   const auto is_current = [&](const std::string& cluster) {
     return !request.afresh && status_.is_current(cluster, request);
   };

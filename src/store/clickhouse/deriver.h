@@ -16,10 +16,10 @@ class GroupDeriver {
 
  private:
   void keep_labels(const std::vector<std::string>& wanted);
+  void ask_for_rebuild();
   std::vector<ClusterGroup> own_groups(const LedgerSettings& settings, bool all);
   [[nodiscard]] std::filesystem::path folder_for(const ClusterGroup& group) const;
-  [[nodiscard]] std::int64_t greatest(const ClusterGroup& group,
-                                      std::int64_t DerivationRow::* field) const;
+  [[nodiscard]] std::int64_t next_generation(const ClusterGroup& group) const;
   [[nodiscard]] std::int64_t basis_of(const std::string& settings, int version,
                                       std::int64_t rebuilds) const;
   bool derive_group(const ClusterGroup& group, const LedgerRequest& request,

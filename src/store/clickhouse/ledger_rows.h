@@ -292,6 +292,14 @@ struct DetailRow {
   }
 };
 
+// Asks whoever derives a cluster to start again from the records.
+struct RebuildRow {
+  std::int64_t id = 0;  // A stamp.
+
+  static constexpr std::string_view kTable = "rebuilds";
+  static void columns(auto& self, auto&& visit) { visit("id", self.id); }
+};
+
 // The tables of a lineage's shard.
 inline constexpr std::array kLedgerTables = {
     EntryRow::kTable, EntryRow::kByJob,     EntryRow::kByUser, EntryRow::kUnallocated,
@@ -322,8 +330,8 @@ struct DerivationRow {
   std::int64_t generation = 0;    // One more than any that the deriver had seen.
   std::int64_t changes_seen = 0;  // Of the whole group.
   ChangeTally seen;
-  ChangeTally seen_unnamed;  // Signals that name no cluster may belong to any.
-  std::int64_t rebuilds = 0;
+  ChangeTally seen_unnamed;   // Signals that name no cluster may belong to any.
+  std::int64_t rebuilds = 0;  // As in LedgerStatus.
   std::int64_t server = 0;
   std::int64_t took_ms = 0;
   std::int32_t ledger_version = 0;

@@ -28,6 +28,9 @@ LedgerStatus::LedgerStatus(Shards& shards) : current(current_derivations(shards)
                .select(fmt::format("SELECT DISTINCT key FROM {} ORDER BY key",
                                    shards.table(LabelRow::kTable)))
                .column<std::string>();
+  rebuilds = shards.first().count(
+      fmt::format("(SELECT id FROM {} UNION ALL SELECT DISTINCT hash AS id FROM {})",
+                  shards.table(RebuildRow::kTable), shards.table(AliasRow::kTable)));
 }
 
 std::set<std::string> LedgerStatus::clusters() const {
@@ -55,7 +58,8 @@ bool LedgerStatus::is_stale(const std::string& cluster) const {
     return derivation_of(other) == nullptr || derivation_of(other)->lineage != own->lineage;
   };
   return own->seen != changes_of(cluster) || own->seen_unnamed != changes_of("") ||
-         !std::ranges::includes(own->labels, labels) || std::ranges::any_of(own->group, has_left);
+         own->rebuilds != rebuilds || !std::ranges::includes(own->labels, labels) ||
+         std::ranges::any_of(own->group, has_left);
 }
 
 bool LedgerStatus::is_current(const std::string& cluster, const LedgerRequest& request) const {
@@ -67,6 +71,7 @@ bool LedgerStatus::is_current(const std::string& cluster, const LedgerRequest& r
 bool includes(const DerivationRow& derivation, const LedgerStatus& then) {
   return derivation.seen.count >= then.changes_of(derivation.cluster).count &&
          derivation.seen_unnamed.count >= then.changes_of("").count &&
+         derivation.rebuilds >= then.rebuilds &&
          std::ranges::includes(derivation.labels, then.labels);
 }
 

@@ -20,6 +20,8 @@ struct LedgerStatus {
   Derivations current;
   std::map<std::string, ChangeTally> changes;  // By the cluster's name in the records.
   std::vector<std::string> labels;             // Those that any machine has asked for. Sorted.
+  // How often every workspace has had to start empty: for `store rebuild`, or for a new alias.
+  std::int64_t rebuilds = 0;
 
   // Every name that has records or a derivation. An empty store has the one cluster "".
   [[nodiscard]] std::set<std::string> clusters() const;

@@ -11,6 +11,7 @@ struct CloseRow {
   std::int64_t id = 0;
   ClosedMonth month;
   std::int64_t charges = 0;  // Their number.
+  std::int64_t written = 0;
 
   static constexpr std::string_view kTable = "closes";
   static void columns(auto& self, auto&& visit) {
@@ -22,6 +23,7 @@ struct CloseRow {
     visit("closed_by", self.month.closed_by);
     visit("terms", self.month.terms);
     visit("charges", self.charges);
+    visit("written", self.written);
   }
 };
 

@@ -3,39 +3,27 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "store/clickhouse/log_rows.h"
+#include "store/clickhouse/record_rows.h"
 
 namespace gputally {
 namespace {
 
-// The closes that count, in order. Of those at one position, that is the first stored. A part's
-// name starts with the number of its first insert, and a merge keeps the order of rows with equal
-// keys.
-std::vector<CloseRow> first_closes(Shards& shards) {
-  std::map<std::int64_t, std::pair<std::int64_t, CloseRow>> by_position;
-  for (BinaryRows rows = shards.first().select(fmt::format(
-           "SELECT _part, {} FROM {}", column_list<CloseRow>(), shards.table(CloseRow::kTable)));
-       rows.has_more();) {
-    const std::int64_t block =
-        to_integer(before(after(rows.take<std::string>(), "_"), "_")).value_or(0);
-    CloseRow close;
-    rows.read_row(close);
-    auto& first = by_position.try_emplace(close.position, block, close).first->second;
-    if (block < first.first) first = {block, close};
+// Returns the number of aliases. While one is unfinished, the logs and the ledger may call one
+// person by two names, which would give false corrections and miss exemptions.
+std::int64_t check_aliases_finished(Shards& shards) {
+  const auto aliases = shards.select<AliasRow>(shards.first(), "FINAL");
+  for (const AliasRow& row : aliases) {
+    if (!row.finished)
+      throw Unavailable("a person's name is being replaced by " + row.alias.alias,
+                        "wait for `gputally store forget`, or run it again if it was stopped");
   }
-  std::vector<CloseRow> closes;
-  for (auto& [position, first] : by_position) {
-    if (position != std::ssize(closes))
-      throw DamagedStore(
-          fmt::format("the shard {} has lost a closed month", shards.first().name()));
-    closes.push_back(std::move(first.second));
-  }
-  return closes;
+  return std::ssize(aliases);
 }
 
 class ClickHouseMonths final : public ClosedMonths {
  public:
-  explicit ClickHouseMonths(std::shared_ptr<Shards> shards) : shards_(std::move(shards)) {
+  explicit ClickHouseMonths(std::shared_ptr<Shards> shards)
+      : shards_(std::move(shards)), aliases_(check_aliases_finished(*shards_)) {
     for (const CloseRow& close : first_closes(*shards_)) adopt(close);
   }
 
@@ -68,6 +56,9 @@ class ClickHouseMonths final : public ClosedMonths {
       }
     }
     upload.finish();
+    if (check_aliases_finished(*shards_) != aliases_)
+      throw Unavailable("a person's name was replaced during this close", "run it again");
+    close.written = new_stamp();
     shard.insert(std::vector{close});
     shard.confirm();
     shard.await_all_inserts(CloseRow::kTable);
@@ -109,6 +100,7 @@ class ClickHouseMonths final : public ClosedMonths {
   }
 
   std::shared_ptr<Shards> shards_;
+  std::int64_t aliases_;
   std::vector<ClosedMonth> months_;
   std::vector<std::int64_t> ids_;
   std::int64_t charges_ = 0;  // How many those closes have.
@@ -135,6 +127,7 @@ class ClickHouseAudit final : public AuditRows {
   }
 
   void read(const AuditFilter& filter, const std::function<void(AuditEntry)>& visit) override {
+    check_aliases_finished(*shards_);
     for (AuditRow& row : shards_->select<AuditRow>(
              shards_->first(),
              fmt::format("WHERE {0} ORDER BY number {1}, written {1}", condition_of(filter),
@@ -185,6 +178,30 @@ class ClickHouseBench final : public BenchRows {
 };
 
 }  // namespace
+
+// A part's name starts with the number of its first insert, and a merge keeps the order of rows
+// with equal keys.
+std::vector<CloseRow> first_closes(Shards& shards) {
+  std::map<std::int64_t, std::pair<std::int64_t, CloseRow>> by_position;
+  for (BinaryRows rows = shards.first().select(fmt::format(
+           "SELECT _part, {} FROM {}", column_list<CloseRow>(), shards.table(CloseRow::kTable)));
+       rows.has_more();) {
+    const std::int64_t block =
+        to_integer(before(after(rows.take<std::string>(), "_"), "_")).value_or(0);
+    CloseRow close;
+    rows.read_row(close);
+    auto& first = by_position.try_emplace(close.position, block, close).first->second;
+    if (block < first.first) first = {block, close};
+  }
+  std::vector<CloseRow> closes;
+  for (auto& [position, first] : by_position) {
+    if (position != std::ssize(closes))
+      throw DamagedStore(
+          fmt::format("the shard {} has lost a closed month", shards.first().name()));
+    closes.push_back(std::move(first.second));
+  }
+  return closes;
+}
 
 std::unique_ptr<ClosedMonths> ClickHouseLogs::months(OpenMode /*mode*/) const {
   return std::make_unique<ClickHouseMonths>(shards_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "store/clickhouse/log_rows.h"
 #include "store/clickhouse/shards.h"
 #include "store/logs.h"
 
@@ -17,5 +18,8 @@ class ClickHouseLogs final : public Logs {
  private:
   std::shared_ptr<Shards> shards_;
 };
+
+// The closes that count, in order. Of those at one position, that is the first stored.
+std::vector<CloseRow> first_closes(Shards& shards);
 
 }  // namespace gputally

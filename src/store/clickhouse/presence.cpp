@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/private_files.h"
+#include "base/text.h"
 #include "store/clickhouse/record_rows.h"
 
 namespace gputally {
@@ -19,8 +20,13 @@ std::int64_t news_in(Shards& shards) {
   for (const auto& [id, silence] : read_heartbeats(shards)) {
     if (silence < kLongestSilence) alive.push_back(id);
   }
-  return fingerprint_of(alive, shards.first().count(shards.table(ChangeRow::kTable)),
-                        shards.first().count(shards.table(LabelRow::kTable)));
+  std::vector<std::string> counts;
+  for (const std::string_view table :
+       {ChangeRow::kTable, LabelRow::kTable, RebuildRow::kTable, AliasRow::kTable})
+    counts.push_back("SELECT count() AS stored FROM " + shards.table(table));
+  const std::string total =
+      fmt::format("SELECT sum(stored) FROM ({})", join(counts, " UNION ALL "));
+  return fingerprint_of(alive, shards.first().select(total).take<std::int64_t>());
 }
 
 }  // namespace

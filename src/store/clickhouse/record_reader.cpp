@@ -41,7 +41,8 @@ std::string is_in_hours(Span span) {
 
 }  // namespace
 
-RecordReader::RecordReader(Shards& shards) : shards_(shards), erasures_(count_erasures()) {
+RecordReader::RecordReader(Shards& shards)
+    : shards_(shards), erasures_(count_erasures()), aliases_(read_aliases(shards)) {
   std::set<std::int64_t> removed;
   for (BinaryRows rows =
            shards_.first().select(fmt::format("SELECT DISTINCT kind, import, cluster, `from` FROM "
@@ -93,7 +94,7 @@ void RecordReader::read_table(const std::string& condition, RecordLoader& loader
     for (const std::string& page :
          in_pages(shard, shards_.table(Record::kTable), condition, "key", kRowsInAnswer)) {
       for (const auto& row : shards_.select<RecordRow<Record>>(shard, "WHERE " + page)) {
-        if (counts(row.import)) loader.add(row.import, row.record);
+        if (counts(row.import)) loader.add(row.import, aliases_.in(row.record));
       }
     }
   }
@@ -115,7 +116,9 @@ void RecordReader::visit_signals(const std::string& condition,
                "name, node, job, cluster, source, project, model, import", table, page));
            rows.has_more();) {
         SignalSeries signal;
-        signal_columns(signal, [&](std::string_view, std::string& name) { rows.read(name); });
+        signal_columns(signal, [&](std::string_view column, std::string& name) {
+          name = aliases_.in_column(column, rows.take<std::string>());
+        });
         const auto import = rows.take<std::int64_t>();
         const auto times = rows.take<std::vector<Time>>();
         for (const double value : rows.take<std::vector<double>>())
@@ -201,7 +204,7 @@ void RecordReader::read_readings(Shard& shard, const std::string& condition,
       }
       for (auto& [import, columns] : by_import) {
         put_in_order(columns);
-        visit(import, series, std::move(columns));
+        visit(import, aliases_.in(series), std::move(columns));
       }
     }
   }
@@ -305,6 +308,11 @@ void RecordReader::add_samples_near(EncodedSamples& samples, const std::string& 
   if (whole)
     add_samples(samples, cluster, node, *whole,
                 each.size() > kMostSeries ? "1" : "(" + join(each, " OR ") + ")");
+}
+
+Aliases read_aliases(Shards& shards) {
+  return Aliases(
+      shards.select<Aliases::Alias>(shards.first(), "FINAL ORDER BY length(alias), alias"));
 }
 
 void check_no_rows_lost(Shards& shards, const std::string& clusters) {

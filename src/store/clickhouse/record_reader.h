@@ -17,7 +17,8 @@ struct SampledDay {
 };
 
 // Reads the records that count, as of this object's creation: the live ones, and those of the
-// imports that are complete and not removed. Each `condition` is SQL.
+// imports that are complete and not removed. A forgotten person has their alias, even in a row that
+// still has the name. Each `condition` is SQL.
 class RecordReader {
  public:
   explicit RecordReader(Shards& shards);
@@ -62,9 +63,12 @@ class RecordReader {
 
   Shards& shards_;
   std::int64_t erasures_;
+  Aliases aliases_;
   std::set<std::int64_t> imports_;
   std::map<std::pair<std::string, Time>, std::optional<std::vector<ChangeRow>>> means_;
 };
+
+Aliases read_aliases(Shards& shards);
 
 // Throws unless each complete import has all the rows that were written for it, and unless the live
 // samples are all there. `clusters` is a condition.

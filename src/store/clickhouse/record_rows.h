@@ -168,6 +168,17 @@ struct LabelRow {
   static void columns(auto& self, auto&& visit) { visit("key", self.key); }
 };
 
+struct AliasRow {
+  Aliases::Alias alias;
+  bool finished = true;  // Whether the closed months and the audit log have it.
+
+  static constexpr std::string_view kTable = Aliases::Alias::kTable;
+  static void columns(auto& self, auto&& visit) {
+    Aliases::Alias::columns(self.alias, visit);
+    visit("finished", self.finished);
+  }
+};
+
 // One change to one cluster's records. It is written after all the rows that it tells of.
 struct ChangeRow {
   enum class Kind : std::uint8_t {

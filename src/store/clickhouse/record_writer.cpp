@@ -158,7 +158,8 @@ void RecordWriter::add(std::int64_t import, const Series& series, Columns column
 }
 
 void RecordWriter::keep(const Aliases& aliases, const std::vector<std::string>& labels) {
-  shards_.first().insert(aliases.all());
+  for (const Aliases::Alias& alias : aliases.all())
+    put_row(upload_.next<AliasRow>(shards_.first()).rows, AliasRow{alias});
   for (const std::string& key : labels)
     put_row(upload_.next<LabelRow>(shards_.first()).rows, LabelRow{key});
 }

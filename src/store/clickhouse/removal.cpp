@@ -9,16 +9,6 @@
 namespace gputally {
 namespace {
 
-constexpr Duration kLongestErasure = 6 * kHour;
-
-void await_erasures(Shards& shards) {
-  for (Shard& shard : shards.all()) {
-    if (!shard.await_erasures(kLongestErasure))
-      throw StoreError("the shard " + shard.name() + " has not finished deleting",
-                       "see its table system.mutations");
-  }
-}
-
 // A preview and a real removal share this code, so that they cannot differ.
 class LiveRows {
  public:
@@ -128,6 +118,15 @@ class LiveRows {
 };
 
 }  // namespace
+
+void await_erasures(Shards& shards) {
+  constexpr Duration kLongestErasure = 6 * kHour;
+  for (Shard& shard : shards.all()) {
+    if (!shard.await_erasures(kLongestErasure))
+      throw StoreError("the shard " + shard.name() + " has not finished deleting",
+                       "see its table system.mutations");
+  }
+}
 
 std::vector<ChangeRow> removals_of(Shards& shards, const std::vector<std::int64_t>& imports) {
   std::vector<ChangeRow> changes;

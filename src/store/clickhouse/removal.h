@@ -8,6 +8,9 @@
 
 namespace gputally {
 
+// Also waits for updates, which ClickHouse makes in the background too.
+void await_erasures(Shards& shards);
+
 // The changes that would remove these imports.
 std::vector<ChangeRow> removals_of(Shards& shards, const std::vector<std::int64_t>& imports);
 

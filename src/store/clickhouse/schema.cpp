@@ -196,7 +196,7 @@ const std::vector<TableDefinition>& table_definitions() {
       table_for<SignalRow>("job, short_node, series, import, time, value",
                            divided("time", SignalRow::kPartition), ""),
       table_for<NameRow>("kind, name, cluster", "", ""), with_arrival(table_for<ImportRow>("id")),
-      table_for<ChangeRow>("kind, cluster, id"), table_for<Aliases::Alias>("alias", "", ""),
+      table_for<ChangeRow>("kind, cluster, id"), table_for<AliasRow>("alias, hash", "", "finished"),
       table_for<LabelRow>("key"),
 
       ledger_table<EntryRow>("day, node"), ledger_table<EntryRow>("day", EntryRow::kByJob),
@@ -209,7 +209,7 @@ const std::vector<TableDefinition>& table_definitions() {
       with_granularity(256, ledger_table<NodeRow>("cluster, node")),
       with_granularity(256, ledger_table<DetailRow>("kind, `to`, cluster, node")),
       ledger_table<ServedRunRow>("job"), table_for<RetiredRow>("of_table, lineage, version"),
-      with_arrival(table_for<DerivationRow>("lineage, version")),
+      with_arrival(table_for<DerivationRow>("lineage, version")), table_for<RebuildRow>("id"),
 
       table_for<CloseRow>("position"), table_for<ChargeRow>("close, level, position"),
       table_for<AuditRow>("number, written"), table_for<BenchRow>("time, device", "", ""),

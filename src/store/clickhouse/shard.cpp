@@ -161,6 +161,12 @@ void Shard::insert(std::string_view table, const std::string& columns, std::stri
       fmt::format("INSERT INTO {}.{} ({}) FORMAT RowBinary\n{}", database_, table, columns, rows));
 }
 
+void Shard::insert_select(std::string_view table, const std::string& query) {
+  ClickHouse& server = replica();
+  if (replicas_.size() > 1) unconfirmed_.emplace(table);
+  server.run(fmt::format("INSERT INTO {}.{} {}", database_, table, query));
+}
+
 // `tables` and `sources` are conditions.
 bool Shard::await_fetches(ClickHouse& server, const std::string& tables,
                           const std::string& sources) {

@@ -39,6 +39,7 @@ class Shard {
     for (const Row& row : rows) put_row(bytes, row);
     insert(Row::kTable, column_list<Row>(), bytes);
   }
+  void insert_select(std::string_view table, const std::string& query);
   // Returns once every replica in use has the rows that were inserted here.
   void confirm();
   // Returns once this replica has all inserts into the table that have begun, on any replica.

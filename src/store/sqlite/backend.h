@@ -38,6 +38,10 @@ class SqliteBackend final : public Backend {
   RecordCounts remove_imports(const std::vector<std::int64_t>& ids, RemovalMode mode) override;
   RecordCounts remove_live(const LiveSelection& selection, RemovalMode mode) override;
   std::vector<std::string> known_sources() override;
+  bool has_user(const std::string& name) override;
+  NamedRows replace_name(const Aliases& alias, const Replacement& in_logs,
+                         RemovalMode mode) override;
+  std::optional<std::string> scrub() override;
   void examine(Examination& found, bool with_ledger) override;
 
  private:

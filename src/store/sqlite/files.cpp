@@ -99,6 +99,13 @@ std::vector<fs::path> databases_beside(const fs::path& folder) {
   return files;
 }
 
+std::optional<std::string> scrub_file(Database& database) {
+  database.script("VACUUM");
+  if (database.value<int>("PRAGMA wal_checkpoint(TRUNCATE)") == 0) return std::nullopt;
+  return "another program is reading the store, so its files may still hold the name; run this "
+         "again";
+}
+
 void copy_inbox(const fs::path& from, const fs::path& to) {
   if (!Inbox::exists(from) || Inbox::exists(to)) return;
   Database database(fs::absolute(from / "inbox.db").string());

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "store/sqlite/database.h"
 #include "store/store.h"
 
 namespace gputally {
@@ -13,6 +15,10 @@ namespace gputally {
 // The store's other database files, if they exist. Copy the inbox and the bills before the records:
 // the copied records may be newer than those two, but never older.
 std::vector<std::filesystem::path> databases_beside(const std::filesystem::path& folder);
+
+// Rewrites a file, so that its free space keeps nothing. Returns a warning if a reader kept a part
+// of the old content in use.
+std::optional<std::string> scrub_file(Database& database);
 
 // Copies the inbox to a folder that has none. The inbox holds each live source's progress.
 void copy_inbox(const std::filesystem::path& from, const std::filesystem::path& to);
