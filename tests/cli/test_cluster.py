@@ -256,6 +256,17 @@ def test_retention_gives_the_embedded_stores_means(store, start):
     assert report()["gpu_hours"] == approx(report("--store", "here")["gpu_hours"])
 
 
+def test_signals_that_a_killed_import_left_name_no_model(store):
+    jobs = [(job, TEN, TEN + 3600, 1) for job in ("chat", "other")]
+    tokens = [(TEN + 60 * at, "output_tokens_total", at, "chat", "llama") for at in range(60)]
+    run("import", write_table("jobs.csv", "job,start,end,gpus", jobs))
+    run("import", write_table("tokens.csv", "time,name,value,job,model", tokens))
+    left = "SELECT 'other', name, time, value, model, 99 FROM $signals"
+    for shard in (1, 2):
+        store.sql(shard, "INSERT INTO $signals (job, name, time, value, model, import) " + left)
+    assert groups(report("--by", "model"))["llama"]["allocated"] == 1
+
+
 def test_a_workspace_of_a_store_that_was_dropped_is_not_mixed_in(store):
     run("import", one_job())
     for shard in (1, 2):

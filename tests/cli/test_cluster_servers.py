@@ -41,6 +41,7 @@ def test_each_server_derives_half_of_the_clusters_and_takes_over_from_a_dead_one
         a.post(samples=[hour_of("n1", 50, TEN + 3600 * hour) | dict(cluster=c) for c in CLUSTERS])
 
     def used():
+        assert a.call("/api/v1/settle", b"")[0] == 204
         return {name: hours["used"] for name, hours in groups(a.report("by=cluster")).items()}
 
     send(0)
@@ -53,7 +54,8 @@ def test_each_server_derives_half_of_the_clusters_and_takes_over_from_a_dead_one
 
     b.kill()
     send(2)
-    wait_until(lambda: used() == dict.fromkeys(CLUSTERS, 1.5))
+    wait_until(lambda: a.report()["gpu_hours"]["used"] == 6)
+    assert used() == dict.fromkeys(CLUSTERS, 1.5)
     assert len({derivers(store)[cluster][0] for cluster in CLUSTERS}) == 1
 
     # An import leaves the deriving to the server, and waits for it.

@@ -182,7 +182,8 @@ def differences(first, second, asked):
     for question in asked:
         one, other = answer(first, question), answer(second, question)
         for place in one.keys() | other.keys():
-            if one.get(place) != other.get(place) and place != "/now":
+            is_clock = place == "/now" or (place == "/time" and "/cards?" in question)
+            if one.get(place) != other.get(place) and not is_clock:
                 found[question, place] = one.get(place), other.get(place)
     return found
 

@@ -225,12 +225,13 @@ std::vector<ServedRun> ClickHouseSnapshot::served_runs() {
   std::map<std::string, std::string> unplaced;  // Each job's model.
   for (Shard& shard : shards_.all()) {
     for (BinaryRows rows = shard.select(
-             fmt::format("SELECT job, max(model) FROM {} WHERE job > '' AND {} GROUP BY job",
+             fmt::format("SELECT DISTINCT job, model, import FROM {} WHERE job > '' AND {}",
                          shards_.table(SignalRow::kTable),
                          is_among("name", std::array{kOutputTokens, kRequests, kLatency})));
          rows.has_more();) {
-      std::string& model = unplaced[rows.take<std::string>()];
-      model = std::max(model, rows.take<std::string>());
+      const auto [job, model] = std::array{rows.take<std::string>(), rows.take<std::string>()};
+      if (records().counts(rows.take<std::int64_t>()))
+        unplaced[job] = std::max(unplaced[job], model);
     }
   }
   for (const ServedRun& run : runs) unplaced.erase(run.job);
