@@ -33,6 +33,8 @@ void TemporaryStage::prepare(const std::vector<ImportEntry>& replaced, Span star
 }
 
 void TemporaryStage::finish(const ImportEntry& import, Transaction& batch) {
+  // These are what `prepare` fetched.
+  database().run("DELETE FROM jobs WHERE import = ?", kLiveImport);
   batch.commit();
   // An id is a time in microseconds. It must be the greatest, even if this machine's clock is
   // behind.
