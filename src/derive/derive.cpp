@@ -143,6 +143,13 @@ class Deriver {
     }
   }
 
+  // A job may wait under one name of its cluster, and run under another. Readers apply the aliases
+  // too, so a name stays as it is if its alias has an alias.
+  void apply_alias(std::string& cluster) const {
+    const std::string& alias = aliased(settings_.cluster_aliases, cluster);
+    if (aliased(settings_.cluster_aliases, alias) == alias) cluster = alias;
+  }
+
   void merge_stale_runs(const Capacities& capacities) {
     for (const Time start : tables_.stale.starts()) {
       std::vector<JobRecord> started = with_kept_labels(tables_.records.jobs_at(start));
@@ -153,6 +160,8 @@ class Deriver {
       std::vector<Run> runs = merge_runs(start, std::move(started), capacities);
       move_to_hosts(runs, hostings_, capacities);
       std::vector<Submission> submissions = submissions_of(runs);
+      for (Submission& job : submissions) apply_alias(job.cluster);
+      for (JobRecord& job : waiting) apply_alias(job.cluster);
       add_all(submissions, pending_submissions(std::move(waiting)));
       diagnoser_.replace_submissions(start, submissions);
       replace_runs(start, std::move(runs));

@@ -8,7 +8,7 @@ namespace gputally {
 
 // Raise this when the same records would give a different ledger, or when the ledger's blobs change
 // format. Every store then derives its ledger again.
-constexpr int kLedgerVersion = 20;
+constexpr int kLedgerVersion = 21;
 
 // The state of a store's ledger when this object was created.
 struct LedgerState {

@@ -41,7 +41,17 @@ Span wait_of(const Queueing& queueing, Time until) {
 }
 
 auto identity_of(const Submission& job) {
-  return std::tuple{job.holder.job, job.holder.project, job.queueing.submit};
+  return std::tie(job.holder.job, job.holder.project, job.queueing.submit);
+}
+
+// The job's latest run among `joined`, which ends with its namesakes. Null if it has none.
+Submission* earlier_run_of(const Submission& job, std::vector<Submission>& joined) {
+  for (auto one = joined.rbegin(); one != joined.rend() && identity_of(*one) == identity_of(job);
+       ++one) {
+    if (one->run && (one->cluster == job.cluster || one->cluster.empty() || job.cluster.empty()))
+      return &*one;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -99,11 +109,21 @@ std::vector<Submission> pending_submissions(std::vector<JobRecord> records) {
                           std::tie(r.reason, r.gpus, r.gpu_model, r.node_count));
   });
 
-  std::map<std::tuple<std::string, std::string, std::optional<Time>>, Submission> jobs;
+  // A record that names no cluster belongs to a namesake that does.
+  using Identity = std::tuple<std::string, std::string, std::optional<Time>>;
+  std::map<Identity, std::string> named;
   for (const JobRecord& record : records) {
-    Submission& job = jobs[{record.job, record.project, record.submit}];
+    std::string& cluster = named[{record.job, record.project, record.submit}];
+    cluster = std::max(cluster, record.cluster);
+  }
+
+  std::map<std::pair<Identity, std::string>, Submission> jobs;
+  for (const JobRecord& record : records) {
+    const Identity identity{record.job, record.project, record.submit};
+    const std::string& cluster = record.cluster.empty() ? named.at(identity) : record.cluster;
+    Submission& job = jobs[{identity, cluster}];
     job.holder = holder_of(record);
-    job.cluster = std::max(job.cluster, record.cluster);
+    job.cluster = cluster;
     job.raw_id = std::max(job.raw_id, record.raw_id);
     job.queueing.absorb(record);
     if (!record.reason.empty()) job.queueing.reason = record.reason;
@@ -133,15 +153,14 @@ std::vector<Submission> join_sightings(std::vector<Submission> submissions) {
   joined.reserve(order.size());
   for (Submission* const one : order) {
     Submission& job = *one;
-    const bool again =
-        !joined.empty() && joined.back().run && identity_of(joined.back()) == identity_of(job);
-    if (again && !job.run) {
-      Queueing& known = joined.back().queueing;
-      if (known.reason.empty()) known.reason = job.queueing.reason;
-      continue;
+    if (Submission* const earlier = earlier_run_of(job, joined)) {
+      if (!job.run) {
+        if (earlier->queueing.reason.empty()) earlier->queueing.reason = job.queueing.reason;
+        continue;
+      }
+      // A requeued job keeps its submit time. Its wait starts only when its previous run ended.
+      job.wait.from = std::clamp(earlier->run->to, job.wait.from, job.wait.to);
     }
-    // A requeued job keeps its submit time. Its wait starts only when its previous run ended.
-    if (again) job.wait.from = std::clamp(joined.back().run->to, job.wait.from, job.wait.to);
     joined.push_back(std::move(job));
   }
   return joined;
