@@ -80,12 +80,11 @@ Removal remove_records(Store& store, const Config& config, const RemovalRequest&
                                  : remove_imports_named(store, request.imports, mode);
   removal.done = request.confirmed;
   if (!removal.done) return removal;
-  AuditLog(store.place(), OpenMode::kWrite)
-      .add({.time = clock_now(),
-            .event = AuditEvent::kRecordsRemoved,
-            .detail =
-                fmt::format("Removed {}: {}.", some_of(removal.what), describe(removal.counts)),
-            .by = request.by});
+  AuditLog(store).add(
+      {.time = clock_now(),
+       .event = AuditEvent::kRecordsRemoved,
+       .detail = fmt::format("Removed {}: {}.", some_of(removal.what), describe(removal.counts)),
+       .by = request.by});
   if (const auto outdated = bring_up_to_date(store, config)) removal.warnings.push_back(*outdated);
   return removal;
 }

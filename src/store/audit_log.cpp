@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "store/backend.h"
+
 namespace gputally {
 namespace {
 
@@ -13,8 +15,14 @@ AuditFilter triage_filter() {
 
 }  // namespace
 
+AuditLog::AuditLog(Store& store) : AuditLog(store.place(), OpenMode::kWrite) {
+  aliases_ = backend_of(store).aliases();
+}
+
 void AuditLog::add(AuditEntry entry) {
   entry.number = 0;
+  entry.by = aliases_.in_column("by", entry.by);
+  entry.detail = aliases_.in_text(entry.detail);
   rows_->add({&entry, 1});
 }
 

@@ -8,15 +8,22 @@
 #include <string>
 #include <vector>
 
+#include "store/aliases.h"
 #include "store/logs.h"
 
 namespace gputally {
+
+class Store;
 
 class AuditLog {
  public:
   // For reading, `place` may be empty, or may have no audit log yet.
   AuditLog(const std::filesystem::path& place, OpenMode mode) : AuditLog(*logs_at(place), mode) {}
   AuditLog(const Logs& logs, OpenMode mode) : rows_(logs.audit(mode)) {}
+  // For entries with what a person typed. They get the aliases of people who have been forgotten.
+  explicit AuditLog(Store& store);
+
+  [[nodiscard]] const Aliases& aliases() const { return aliases_; }
 
   // The entry is stored when this returns.
   void add(AuditEntry entry);
@@ -45,6 +52,7 @@ class AuditLog {
   std::vector<AuditEntry> exemptions(Time given_before, Time time);
 
   std::unique_ptr<AuditRows> rows_;
+  Aliases aliases_{std::vector<Aliases::Alias>{}};
 };
 
 }  // namespace gputally

@@ -44,11 +44,10 @@ bool is_forgotten(Store& store, const std::string& name) {
   return backend_of(store).aliases().of_user(name) != name;
 }
 
-NamedRows replace_name(Store& store, const Aliases& alias,
-                       const std::function<std::string(const std::string&)>& in_terms,
+NamedRows replace_name(Store& store, const Aliases& alias, const Replacement& first,
                        RemovalMode mode) {
-  const Replacement in_logs = [&](std::string_view column, const std::string& text) {
-    if (column == "terms") return in_terms(text);
+  const Replacement in_logs = [&](std::string_view column, const std::string& stored) {
+    const std::string text = first(column, stored);
     return is_one_of(column, {"subject", "evidence"}) ? in_document(text, alias)
                                                       : alias.in_column(column, text);
   };

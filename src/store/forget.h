@@ -28,11 +28,11 @@ Aliases alias_for(Store& store, const std::string& name);
 // Also true if an earlier attempt was stopped half-way.
 bool is_forgotten(Store& store, const std::string& name);
 
-// `in_terms` replaces the name in a closed month's register. The ledger must be derived again
-// afterwards. If this is stopped half-way, running it again finishes it. The caller must hold the
-// write lock, unless it only counts.
-NamedRows replace_name(Store& store, const Aliases& alias,
-                       const std::function<std::string(const std::string&)>& in_terms,
+// `first` changes what the store cannot read in the logs, such as the column "terms", which has a
+// closed month's register. The ledger must be derived again afterwards. If this is stopped
+// half-way, running it again finishes it. The caller must hold the write lock, unless it only
+// counts.
+NamedRows replace_name(Store& store, const Aliases& alias, const Replacement& first,
                        RemovalMode mode);
 
 // Clears away what was replaced, such as the free space of files. The ledger must have been derived

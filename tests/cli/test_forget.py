@@ -131,6 +131,32 @@ def test_a_name_that_is_also_a_word_of_ours_harms_nothing(register, name):
     run("reclaim", "exempt", "--where", "user=forgotten-1", "--revoke")
 
 
+def test_a_dismissed_finding_stays_dismissed(register):
+    register(REGISTER.replace('account = "*"', 'account = "ml"') % '"nobody"')
+    month_of("zelda")
+    theirs = [one for one in shown("findings")["findings"] if "zelda" in json.dumps(one)]
+    assert len({one["rule"] for one in theirs}) > 1
+    for one in theirs:
+        run("findings", "dismiss", one["id"], "--reason", "known")
+    others = shown("findings")["count"]
+    forget("zelda", "--yes")
+    dismissed = shown("findings", "--status", "dismissed")["findings"]
+    assert shown("findings")["count"] == others and len(dismissed) == len(theirs)
+    assert not {one["id"] for one in dismissed} & {one["id"] for one in theirs}
+    assert sum(one["reviewed"] for one in shown("findings", "precision")["rules"]) == len(theirs)
+
+
+def test_what_people_type_later_gets_the_alias():
+    month_of("zelda")
+    forget("zelda", "--yes")
+    run("reclaim", "exempt", "--where", "user=zelda", "--for", "1h", "--reason", "zelda asked")
+    finding = shown("findings")["findings"][0]
+    run("findings", "ack", finding["id"], "--reason", "told zelda")
+    log = run("reclaim", "log", "--format", "json").stdout
+    assert "zelda" not in log and "forgotten-1 asked" in log and "told forgotten-1" in log
+    run("reclaim", "exempt", "--where", "user=forgotten-1", "--revoke")
+
+
 def test_a_running_server_forgets_too(start, stored_bytes, finish):
     hub = start.server()
     now = int(time.time())

@@ -142,7 +142,7 @@ Drain drain_node(OperationHost& host, const Call& call) {
   if (!drain.done) return drain;
 
   // Opening the log first shows that it can be written.
-  AuditLog log(host.store().place(), OpenMode::kWrite);
+  AuditLog log(host.store());
   drain.undoes ? control->undrain(node) : control->drain(node, drain.reason);
   log.add({.time = clock_now(),
            .event = drain.undoes ? AuditEvent::kNodeUndrained : AuditEvent::kNodeDrained,

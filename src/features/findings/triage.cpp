@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "derive/stored_ledger.h"
+#include "diagnose/ownership.h"
 #include "features/findings/findings.h"
 #include "features/reclaim/audit.h"
 #include "features/values.h"
@@ -26,6 +27,10 @@ constexpr auto kIsWrong =
     a_switch("wrong", "The finding is mistaken. This counts against its rule's precision");
 
 std::string subject_for(const std::string& id) { return "finding " + id; }
+
+std::string evidence_for(const std::string& id, const std::string& rule) {
+  return to_line({{"finding", id}, {"rule", rule}});
+}
 
 template <AuditEvent Event>
 Act<AuditReport> prepare_triage(const Call& call) {
@@ -55,8 +60,8 @@ Act<AuditReport> prepare_triage(const Call& call) {
     entry.subject = subject_for(finding.id);
     entry.cluster = finding.cluster;
     entry.holder = finding.holder;
-    entry.evidence = to_line({{"finding", finding.id}, {"rule", finding.rule}});
-    AuditLog log(host.store().place(), OpenMode::kWrite);
+    entry.evidence = evidence_for(finding.id, finding.rule);
+    AuditLog log(host.store());
     log.add(entry);
     return AuditReport{call.config.zone, 1, {log.entries_of(entry.subject).back()}};
   };
@@ -152,6 +157,29 @@ Finding finding_called(Snapshot& snapshot, const Call& call, const std::string& 
   if (found.empty())
     throw NotFound("there is no finding " + quote(id), "`gputally findings` shows each one's id");
   return found.front();
+}
+
+Replacement renumber_findings(Snapshot& snapshot, const OwnersAndRates& terms,
+                              const Aliases& alias) {
+  std::map<std::string, std::string> new_texts;
+  const auto add = [&](std::vector<Finding> findings) {
+    for (Finding& finding : findings) {
+      const std::string before = id_of(finding);
+      finding.holder = alias.in(finding.holder);
+      const std::string after = id_of(finding);
+      if (after == before) continue;
+      new_texts[subject_for(before)] = subject_for(after);
+      new_texts[evidence_for(before, finding.rule)] = evidence_for(after, finding.rule);
+    }
+  };
+  snapshot.read_findings(kAllTime, add);
+  StoredLedger ledger(snapshot);
+  add(find_unanswered(ledger, {.terms = terms}));
+  return [new_texts = std::move(new_texts)](std::string_view column, const std::string& text) {
+    const auto found =
+        is_one_of(column, {"subject", "evidence"}) ? new_texts.find(text) : new_texts.end();
+    return found == new_texts.end() ? text : found->second;
+  };
 }
 
 Operations triage_operations() {

@@ -7,6 +7,7 @@
 #include "diagnose/finding.h"
 #include "features/operations.h"
 #include "reclaim/audit_entry.h"
+#include "store/forget.h"
 
 namespace gputally {
 
@@ -18,6 +19,11 @@ std::string describe(const Triage& triage, const Zone& zone);
 
 // The finding with that id, of those that the caller may see. Throws NotFound.
 Finding finding_called(Snapshot& snapshot, const Call& call, const std::string& id);
+
+// A finding's id depends on its job's names. This changes the audit log's entries about findings to
+// the ids that those will have under `alias`.
+Replacement renumber_findings(Snapshot& snapshot, const OwnersAndRates& terms,
+                              const Aliases& alias);
 
 Operations triage_operations();
 

@@ -136,8 +136,8 @@ AuditReport added(AuditLog& log, const AuditEntry& entry, const Zone& zone) {
 }  // namespace
 
 AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& settings,
-                   const ExemptionText& text, const std::vector<Filter>& where,
-                   const std::string& by, bool administrator) {
+                   const ExemptionText& text, std::vector<Filter> where, const std::string& by,
+                   bool administrator) {
   AuditEntry entry{.time = clock_now(),
                    .event = text.revoke ? AuditEvent::kUnexempted : AuditEvent::kExempted,
                    .detail = to_utf8(trim(text.reason)),
@@ -150,7 +150,10 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
       throw UsageError("the exemption is for over " + format_length(settings.longest_exemption),
                        "ask for less, or ask an administrator");
   }
-  AuditLog log(store.place(), OpenMode::kWrite);
+  AuditLog log(store);
+  for (Filter& filter : where) {
+    if (filter.key->name == "user") filter.value = log.aliases().of_user(filter.value);
+  }
   if (const std::string job = to_utf8(text.job); job.empty()) {
     name_scope(entry, where);
   } else {
@@ -174,8 +177,8 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
   return report;
 }
 
-AuditReport resume_reclaim(const Store& store, const Config& config, const std::string& by) {
-  AuditLog log(store.place(), OpenMode::kWrite);
+AuditReport resume_reclaim(Store& store, const Config& config, const std::string& by) {
+  AuditLog log(store);
   if (!log.tripped()) throw Error("the breaker has not tripped", "there is nothing to resume");
   return added(log,
                {.time = clock_now(),

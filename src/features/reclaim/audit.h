@@ -34,9 +34,9 @@ struct AuditReport {
 // These return the entry that they add. The books must be up to date. Only an administrator may
 // exceed the longest allowed exemption.
 AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& settings,
-                   const ExemptionText& text, const std::vector<Filter>& where,
-                   const std::string& by, bool administrator);
-AuditReport resume_reclaim(const Store& store, const Config& config, const std::string& by);
+                   const ExemptionText& text, std::vector<Filter> where, const std::string& by,
+                   bool administrator);
+AuditReport resume_reclaim(Store& store, const Config& config, const std::string& by);
 
 AuditReport read_audit_log(const std::filesystem::path& place, const Query& query, Paging paging);
 

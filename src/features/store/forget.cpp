@@ -7,6 +7,7 @@
 #include "config/register_rename.h"
 #include "derive/job_reader.h"
 #include "features/bill/frozen_rates.h"
+#include "features/findings/triage.h"
 #include "features/store/operations.h"
 #include "ingest/up_to_date.h"
 #include "render/text.h"
@@ -94,18 +95,21 @@ Forgetting forget(Store& store, const Call& call, const std::string& name) {
       });
     };
     if (!is_forgotten(store, name)) check_teams_stay(store, config, alias, result.alias, in_terms);
-    result.rows = replace_name(store, alias, in_terms,
+    const Replacement in_triage = renumber_findings(*store.snapshot(), config.terms(), alias);
+    const Replacement first = [&](std::string_view column, const std::string& text) {
+      return column == "terms" ? in_terms(text) : in_triage(column, text);
+    };
+    result.rows = replace_name(store, alias, first,
                                result.done ? RemovalMode::kRemove : RemovalMode::kCountOnly);
     if (config.owners && alias.in_text(config.owners->source()) != config.owners->source())
       result.warnings.push_back(fmt::format("{} has the name too, and only you can take it out",
                                             config.register_file.string()));
     if (!result.done) return result;
-    AuditLog(store.place(), OpenMode::kWrite)
-        .add({.time = clock_now(),
-              .event = AuditEvent::kUserForgotten,
-              .holder = {.user = result.alias},
-              .detail = fmt::format("A person's name was replaced by {}.", result.alias),
-              .by = alias.of_user(call.caller.name)});
+    AuditLog(store).add({.time = clock_now(),
+                         .event = AuditEvent::kUserForgotten,
+                         .holder = {.user = result.alias},
+                         .detail = fmt::format("A person's name was replaced by {}.", result.alias),
+                         .by = call.caller.name});
   }
   update();
   if (auto left = scrub_store(store)) result.warnings.push_back(std::move(*left));
