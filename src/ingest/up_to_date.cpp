@@ -23,6 +23,9 @@ constexpr const char* kServerIsBehind =
 constexpr const char* kOtherSettings =
     "the books are kept under other settings of nodes, clusters, slurm.gpu_index or rules, and "
     "these figures follow those; to try yours, use a `gputally store backup`";
+constexpr const char* kHowToShare =
+    "; to make them everyone's, restart the servers with them, or with no server run `gputally "
+    "store rebuild`";
 
 // Waits a little, because another process may hold the lock for only a moment.
 Lock await_lock(Store& store) {
@@ -140,7 +143,8 @@ Warning bring_up_to_date(Store& store, const Config& config) {
   if (store.is_writable() && is_kept_by_server(store.folder())) return follow_server(store, config);
   if (store.is_shared()) {
     const LedgerState state = state_of(store, config);
-    if (state.has_other_settings() && !state.lacks_labels) return kOtherSettings;
+    if (state.has_other_settings() && !state.lacks_labels)
+      return std::string(kOtherSettings) + kHowToShare;
     if (state.has_other_settings())
       throw Error(
           "this register reads labels that the books lack, and the books are kept under other "

@@ -24,7 +24,9 @@ def split(arguments):
     return importing, asking
 
 
-@pytest.mark.parametrize("case", sorted(CASES.rglob("*.txt")), ids=lambda path: str(path.relative_to(CASES)))
+@pytest.mark.parametrize(
+    "case", sorted(CASES.rglob("*.txt")), ids=lambda path: str(path.relative_to(CASES))
+)
 def test_case(case, shards, monkeypatch):
     Path("inputs").mkdir()
     monkeypatch.chdir("inputs")

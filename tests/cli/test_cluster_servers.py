@@ -92,12 +92,14 @@ def test_clusters_that_share_nodes_have_the_books_that_they_have_in_a_folder(sto
     machine.configure('[clusters.aliases]\na = "hpc"')
     step("import", samples("other.csv", "hpc", "n1", ""), together=False)
     step("remove", "other.csv", together=False)
-    machine.configure('[clusters.aliases]\na = "new"\nb = "new"')
-    step("store", "rebuild", together=True)
     machine.configure()
     step("import", "a.csv", together=False)
     cards = write_table("cards.csv", "node,gpu,uuid,from,cluster", [("n1", 0, "GPU-1", TEN, "a")])
     step("import", cards, samples("pod.csv", "b", "exporter-x", "GPU-1"), together=True)
+    machine.configure('[clusters.aliases]\na = "new"\nb = "new"')
+    step("store", "rebuild", together=True)
+    machine.configure()
+    step("import", "a.csv", together=True)
 
 
 def test_a_report_never_sees_half_of_what_two_machines_derive_at_once(store):
@@ -167,6 +169,32 @@ def test_a_rebuild_is_not_lost_to_the_rounds_of_a_busy_server(store, start):
             slow.send_signal(signal.SIGCONT)
     assert slow.returncode == 0 and groups(hub.report("by=node"))["late"]["used"] == 1.5
     assert derivers(store)[cluster][1] != before[cluster][1]
+
+
+def test_derivers_with_other_aliases_never_count_a_cluster_twice(store):
+    run("simulate", "fleet", "--only", "tables", "--nodes", 6, "--days", 2, "--no-compress")
+    run("import", "fleet/tables", *store.on("quick"))
+    cluster = min(name for name in derivers(store) if name)
+    allocated = report(*store.as_reader())["gpu_hours"]["allocated"]
+    Path("alias.toml").write_text(f'[clusters.aliases]\n{cluster} = "hpc"')
+    begun = "SELECT count() FROM $derivations WHERE generation < 0"
+    lineages = store.sql(1, begun)
+    rebuild = command("store", "rebuild", "--config", "alias.toml", *store.on("slow"))
+    with subprocess.Popen(rebuild) as slow:
+        while store.sql(1, begun) == lineages:
+            assert slow.poll() is None
+        slow.send_signal(signal.SIGSTOP)
+        try:
+            run("import", one_job(node="late", cluster=cluster), *store.on("quick"))
+            more = report(*store.as_reader())["gpu_hours"]["allocated"]
+        finally:
+            slow.send_signal(signal.SIGCONT)
+        # The rebuild notices that it has lost, and derives again. No state on the way is wrong.
+        seen = set()
+        while not seen or slow.poll() is None:
+            seen.add(round(float(store.sql(2, "SELECT sum(allocated) FROM $daily_gpu_hours")), 2))
+    assert slow.returncode == 0 and more > allocated and seen == {round(more, 2)}
+    assert len(groups(report("--by", "cluster", *store.as_reader()))) == 1
 
 
 @on_beds("shards", "current")

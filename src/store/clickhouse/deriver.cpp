@@ -31,6 +31,19 @@ void GroupDeriver::keep_labels(const std::vector<std::string>& wanted) {
   status_ = LedgerStatus(shards_);
 }
 
+// Derivers with other settings must form the same groups, or a reader could take one name's rows
+// from each of them.
+void GroupDeriver::keep_aliases(const std::vector<Alias>& used) {
+  std::vector<ClusterAliasRow> missing;
+  for (const auto& [name, alias] : used) {
+    if (!status_.cluster_aliases.contains({name, alias})) missing.push_back({name, alias});
+  }
+  if (missing.empty()) return;
+  shards_.first().insert(missing);
+  shards_.confirm();
+  status_ = LedgerStatus(shards_);
+}
+
 // A running server's rounds would outrank this process's result, so that server must start again
 // too.
 void GroupDeriver::ask_for_rebuild() {
@@ -62,7 +75,9 @@ std::filesystem::path GroupDeriver::folder_for(const ClusterGroup& group) const 
 }
 
 std::int64_t GroupDeriver::next_generation(const ClusterGroup& group) const {
-  std::int64_t greatest = 0;
+  // A deriver that knows of more aliases outranks any number of rounds by one that does not.
+  constexpr std::int64_t kMostRounds = std::int64_t{1} << 40;
+  std::int64_t greatest = std::ssize(status_.cluster_aliases) * kMostRounds;
   for (const std::string& name : group.names) {
     if (const DerivationRow* const last = status_.derivation_of(name))
       greatest = std::max(greatest, last->generation);
@@ -82,6 +97,7 @@ std::int64_t GroupDeriver::basis_of(const std::string& settings, int version,
 bool GroupDeriver::derive_group(const ClusterGroup& group, const LedgerRequest& request,
                                 const InWorkspace& work) {
   const auto begun = std::chrono::steady_clock::now();
+  keep_aliases(request.settings.cluster_aliases);
   const std::int64_t generation = next_generation(group);
   const std::int64_t rebuilds = status_.rebuilds;
   Workspace workspace(shards_, group, folder_for(group),

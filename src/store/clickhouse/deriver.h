@@ -16,6 +16,7 @@ class GroupDeriver {
 
  private:
   void keep_labels(const std::vector<std::string>& wanted);
+  void keep_aliases(const std::vector<Alias>& used);
   void ask_for_rebuild();
   std::vector<ClusterGroup> own_groups(const LedgerSettings& settings, bool all);
   [[nodiscard]] std::filesystem::path folder_for(const ClusterGroup& group) const;

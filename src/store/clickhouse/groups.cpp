@@ -71,11 +71,11 @@ Duration patience_for(const DerivationRow& derivation) {
 std::vector<ClusterGroup> find_groups(Shards& shards, const LedgerStatus& status,
                                       const LedgerSettings& settings) {
   Partition partition;
-  std::set<std::string> in_use;
-  for (const auto& [name, tally] : status.changes) {
-    partition.join(name, aliased(settings.cluster_aliases, name));
-    in_use.insert({name, aliased(settings.cluster_aliases, name)});
-  }
+  const std::set<std::string> clusters = status.clusters();
+  for (const std::string& name : clusters) partition.add(name);
+  // Records must leave one name in the same step as they appear under another.
+  for (const auto& [name, alias] : status.cluster_aliases) partition.join(name, alias);
+  for (const auto& [name, alias] : settings.cluster_aliases) partition.join(name, alias);
   if (status.changes.size() > 1) {
     // A node that names no cluster may turn out to be in any of them.
     if (status.changes.contains("") && has_unnamed_nodes(shards)) {
@@ -86,17 +86,10 @@ std::vector<ClusterGroup> find_groups(Shards& shards, const LedgerStatus& status
       for (const std::string& name : names) partition.join(name, names.front());
     }
   }
-  // A name that is no longer in use must lose its rows in the same step as they appear elsewhere.
-  for (const std::string& name : status.clusters()) {
-    partition.add(name);
-    const DerivationRow* const last = status.derivation_of(name);
-    if (last == nullptr || in_use.contains(name)) continue;
-    const auto heir = std::ranges::find_if(
-        last->group, [&](const std::string& one) { return in_use.contains(one); });
-    if (heir != last->group.end()) partition.join(name, *heir);
-  }
   std::vector<ClusterGroup> groups;
   for (const std::vector<std::string>& names : partition.parts()) {
+    if (std::ranges::none_of(names, [&](const std::string& one) { return clusters.contains(one); }))
+      continue;
     ClusterGroup& group = groups.emplace_back(ClusterGroup{names, names});
     std::erase_if(group.recorded,
                   [&](const std::string& name) { return !status.changes.contains(name); });

@@ -9,7 +9,7 @@ namespace gputally {
 // Clusters whose records may be about the same nodes. Most groups have one cluster.
 struct ClusterGroup {
   std::vector<std::string> recorded;  // As the records name them. Sorted, like `names`.
-  std::vector<std::string> names;     // Also the names that aliases give them, or once gave them.
+  std::vector<std::string> names;     // Also the names that aliases join, or once joined, to those.
 
   bool operator==(const ClusterGroup&) const = default;
 };

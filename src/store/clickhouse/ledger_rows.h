@@ -300,6 +300,19 @@ struct RebuildRow {
   static void columns(auto& self, auto&& visit) { visit("id", self.id); }
 };
 
+// An entry of `[clusters.aliases]` that a deriver has used. The two names stay in one group.
+struct ClusterAliasRow {
+  std::string name;
+  std::string alias;
+
+  auto operator<=>(const ClusterAliasRow&) const = default;
+  static constexpr std::string_view kTable = "cluster_aliases";
+  static void columns(auto& self, auto&& visit) {
+    visit("name", self.name);
+    visit("alias", self.alias);
+  }
+};
+
 // The tables of a lineage's shard.
 inline constexpr std::array kLedgerTables = {
     EntryRow::kTable, EntryRow::kByJob,     EntryRow::kByUser, EntryRow::kUnallocated,
@@ -327,7 +340,7 @@ struct DerivationRow {
   std::int64_t version = 0;
   std::vector<std::int64_t> void_versions;  // Earlier ones that were not finished.
   std::vector<std::string> group;
-  std::int64_t generation = 0;    // One more than any that the deriver had seen.
+  std::int64_t generation = 0;    // More than any that the deriver had seen.
   std::int64_t changes_seen = 0;  // Of the whole group.
   ChangeTally seen;
   ChangeTally seen_unnamed;   // Signals that name no cluster may belong to any.

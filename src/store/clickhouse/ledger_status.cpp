@@ -28,6 +28,8 @@ LedgerStatus::LedgerStatus(Shards& shards) : current(current_derivations(shards)
                .select(fmt::format("SELECT DISTINCT key FROM {} ORDER BY key",
                                    shards.table(LabelRow::kTable)))
                .column<std::string>();
+  for (ClusterAliasRow& row : shards.select<ClusterAliasRow>(shards.first(), ""))
+    cluster_aliases.insert(std::move(row));
   rebuilds = shards.first().count(
       fmt::format("(SELECT id FROM {} UNION ALL SELECT DISTINCT hash AS id FROM {})",
                   shards.table(RebuildRow::kTable), shards.table(AliasRow::kTable)));

@@ -20,6 +20,7 @@ struct LedgerStatus {
   Derivations current;
   std::map<std::string, ChangeTally> changes;  // By the cluster's name in the records.
   std::vector<std::string> labels;             // Those that any machine has asked for. Sorted.
+  std::set<ClusterAliasRow> cluster_aliases;
   // How often every workspace has had to start empty: for `store rebuild`, or for a new alias.
   std::int64_t rebuilds = 0;
 

@@ -210,6 +210,7 @@ const std::vector<TableDefinition>& table_definitions() {
       with_granularity(256, ledger_table<DetailRow>("kind, `to`, cluster, node")),
       ledger_table<ServedRunRow>("job"), table_for<RetiredRow>("of_table, lineage, version"),
       with_arrival(table_for<DerivationRow>("lineage, version")), table_for<RebuildRow>("id"),
+      table_for<ClusterAliasRow>("name, alias", "", ""),
 
       table_for<CloseRow>("position"), table_for<ChargeRow>("close, level, position"),
       table_for<AuditRow>("number, written"), table_for<BenchRow>("time, device", "", ""),
