@@ -126,10 +126,10 @@ bool has_stirred(const JobView& job, Time since, Duration before, int below_perc
 }
 
 bool exempts(const AuditEntry& exemption, const ReclaimUnit& unit) {
-  return exempts(exemption, unit.cluster, unit.holder) ||
-         std::ranges::any_of(unit.runs, [&](const HeldRun& run) {
-           return exempts(exemption, unit.cluster, run.record.holder);
-         });
+  const auto fits = [&](const Holder& holder) { return exempts(exemption, unit.cluster, holder); };
+  return fits(unit.holder) || std::ranges::any_of(unit.aliased, fits) ||
+         std::ranges::any_of(unit.runs,
+                             [&](const HeldRun& run) { return fits(run.record.holder); });
 }
 
 }  // namespace gputally

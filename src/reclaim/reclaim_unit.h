@@ -32,6 +32,7 @@ struct ReclaimUnit {
   Time start;  // The last time that a run started, or moved to another team.
   std::vector<HeldRun> runs;
   Progress progress;
+  std::vector<Holder> aliased;  // Its holders as the audit log names them after `store forget`.
 };
 
 // The units running at `now`: jobs and activities that reach `now`, or that have no end and were

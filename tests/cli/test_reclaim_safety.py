@@ -237,3 +237,32 @@ def test_no_recorded_run_that_works_is_released_and_the_idle_one_is():
     judge = [sys.executable, SHARED / "runs" / "judge", PROGRAM]
     said = subprocess.run(judge, check=True, capture_output=True, text=True).stdout
     assert said.endswith(" 0 working jobs released, 0 idle jobs kept\n")
+
+
+@pytest.mark.parametrize("scope", ["1", "--where=tenant=zelda-lab", "--where=project=zelda-ml"])
+@pytest.mark.parametrize("exempt_first", [True, False])
+def test_an_exemption_holds_though_it_has_a_forgotten_name(site, register, scope, exempt_first):
+    register('rules = [{ account = "*-ml", tenant = "zelda-lab" }]')
+    site.job("1", IDLE, project="zelda-ml")
+    site.job("2", IDLE)
+    site.store()
+    steps = [
+        ("reclaim", "exempt", scope, "--for", "1d", "--reason", "a demo"),
+        ("store", "forget", "--user", "zelda", "--yes"),
+    ]
+    for step in steps if exempt_first else reversed(steps):
+        assert "spelling" not in run(*step).stderr
+    assert site.decisions() == {"1": "exempt", "2": "warn"}
+    run("reclaim", "exempt", scope, "--revoke")
+    assert site.decisions() == {"1": "warn", "2": "warn"}
+
+
+def test_forgetting_a_name_moves_no_job_to_another_policy(site):
+    policy = '[[reclaim.policies]]\nname = "spared"\naction = "none"\nproject = %s'
+    site.job("1", IDLE, project="zelda-ml")
+    site.store(policy % '"zelda-ml"')
+    refusal = run("store", "forget", "--user", "zelda", "--yes", status=1).stderr
+    assert "another reclaim policy" in refusal and '"forgotten-1"' in refusal
+    site.store(policy % '["zelda-ml", "forgotten-1-ml"]')
+    run("store", "forget", "--user", "zelda", "--yes")
+    assert site.decisions() == {"1": "policy"}

@@ -120,12 +120,18 @@ void name_scope(AuditEntry& entry, const std::vector<Filter>& where) {
     throw UsageError("it names nothing to exempt", "give a job, or --where project=NAME");
 }
 
-bool is_in_books(Snapshot& snapshot, const Config& config, const std::vector<Filter>& where,
-                 Time now) {
+// A forgotten name is an alias in the records, but not in what the register calls a team.
+bool is_in_books(Snapshot& snapshot, const Config& config, std::vector<Filter> where,
+                 const Aliases& aliases, Time now) {
   StoredLedger ledger(snapshot);
   const Time end = ceil_to(now, kDay);
-  return make_books(ledger, {end - 90 * kDay, end, {}, where, {}, config.terms()})
-             .totals.figures.allocated() > 0;
+  const auto has_hours = [&] {
+    return make_books(ledger, {end - 90 * kDay, end, {}, where, {}, config.terms()})
+               .totals.figures.allocated() > 0;
+  };
+  if (has_hours()) return true;
+  for (Filter& filter : where) filter.value = aliases.in_column(filter.key->name, filter.value);
+  return !aliases.all().empty() && has_hours();
 }
 
 AuditReport added(AuditLog& log, const AuditEntry& entry, const Zone& zone) {
@@ -156,6 +162,7 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
   }
   if (const std::string job = to_utf8(text.job); job.empty()) {
     name_scope(entry, where);
+    entry.holder = log.aliases().in(entry.holder);
   } else {
     name_job(entry, text.revoke
                         ? exempt_jobs_called(job, where, log.exemptions_at(entry.time))
@@ -171,7 +178,7 @@ AuditReport exempt(Store& store, const Config& config, const ReclaimSettings& se
                    "reclaim lists the exemptions");
   AuditReport report = added(log, entry, config.zone);
   if (text.job.empty() && !text.revoke &&
-      !is_in_books(*store.snapshot(), config, where, entry.time))
+      !is_in_books(*store.snapshot(), config, where, log.aliases(), entry.time))
     report.warnings.push_back("the books have no job of " + scope_of(entry) +
                               " in the last 90 days; check its spelling");
   return report;

@@ -49,7 +49,8 @@ struct Look {
        std::optional<Time> at)
       : terms(config.terms()),
         schedulers(live, config.zone),
-        survey(take_survey(*store.snapshot(), log, config.ledger, live.reclaim, terms, at)),
+        survey(with_aliases(
+            take_survey(*store.snapshot(), log, config.ledger, live.reclaim, terms, at), store)),
         decisions(decide(
             survey, live.reclaim, terms, [&](const ReclaimUnit& unit, const ReclaimPolicy& policy) {
               return at ? Clearance{} : schedulers.clearance_of(unit, policy, survey.now);

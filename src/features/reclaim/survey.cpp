@@ -10,6 +10,7 @@
 #include "derive/job_reader.h"
 #include "derive/stored_ledger.h"
 #include "diagnose/signs_of_work.h"
+#include "store/forget.h"
 #include "store/snapshot.h"
 
 namespace gputally {
@@ -142,6 +143,16 @@ Survey take_survey(Snapshot& snapshot, AuditLog& log, const LedgerSettings& ledg
   if (settings.asks_for_need()) {
     survey.waiting = waiting_at(now, std::move(jobs), settings.fresh);
     add_rooms(survey, snapshot, books, reader, settings.fresh);
+  }
+  return survey;
+}
+
+Survey with_aliases(Survey survey, Store& store) {
+  const Aliases aliases = aliases_of(store);
+  if (aliases.all().empty()) return survey;
+  for (ReclaimUnit& unit : survey.units) {
+    unit.aliased = {aliases.in(unit.holder)};
+    for (const HeldRun& run : unit.runs) unit.aliased.push_back(aliases.in(run.record.holder));
   }
   return survey;
 }

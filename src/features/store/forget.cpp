@@ -28,9 +28,13 @@ struct Forgetting {
   std::vector<std::string> warnings;
 };
 
-// Why a job would go to another team under its new names, or empty if none would.
+// Whether a job is treated otherwise under its new names. Both holders have their teams.
+using Differs = std::function<bool(const std::string& cluster, const Holder&, const Holder&)>;
+
+// The first job for which `differs` holds, or empty if there is none.
 std::string first_moved_job(Snapshot& snapshot, const Config& config, const Aliases& alias,
-                            const OwnersAndRates& before, const OwnersAndRates& after, Span span) {
+                            const OwnersAndRates& before, const OwnersAndRates& after, Span span,
+                            const Differs& differs) {
   std::string moved;
   const auto compare = [&](const std::string& cluster, const Holder& holder, Span ran) {
     Holder renamed = alias.in(holder);
@@ -39,7 +43,7 @@ std::string first_moved_job(Snapshot& snapshot, const Config& config, const Alia
       std::array teams = {holder, renamed};
       before.assign(cluster, teams[0], time);
       after.assign(cluster, teams[1], time);
-      if (alias.in(teams[0]) != alias.in(teams[1])) moved = holder.job;
+      if (differs(cluster, teams[0], teams[1])) moved = holder.job;
     }
   };
   const JobReader reader(snapshot, config.ledger);
@@ -55,8 +59,11 @@ void check_teams_stay(Store& store, const Config& config, const Aliases& alias,
                       const std::string& new_name,
                       const std::function<std::string(const std::string&)>& in_terms) {
   const std::unique_ptr<Snapshot> snapshot = store.snapshot(Store::Bills::kWith);
+  const Differs team = [&](const std::string& /*cluster*/, const Holder& was, const Holder& is) {
+    return alias.in(was) != alias.in(is);
+  };
   if (const std::string job =
-          first_moved_job(*snapshot, config, alias, config.terms(), config.terms(), kAllTime);
+          first_moved_job(*snapshot, config, alias, config.terms(), config.terms(), kAllTime, team);
       !job.empty())
     throw Error(fmt::format("under the name {}, the register would give job {} to another team",
                             new_name, quote(job)),
@@ -66,13 +73,32 @@ void check_teams_stay(Store& store, const Config& config, const Aliases& alias,
   for (const ClosedMonth& month : snapshot->closed_months().all()) {
     if (const std::string job =
             first_moved_job(*snapshot, config, alias, thaw_terms(month.terms, config).terms,
-                            thaw_terms(in_terms(month.terms), config).terms, month.span);
+                            thaw_terms(in_terms(month.terms), config).terms, month.span, team);
         !job.empty())
       throw Error(fmt::format("under the name {}, the register that {} was closed with would give "
                               "job {} to another team",
                               new_name, month.month, quote(job)),
                   "one of its patterns matches a part of the name, so the name cannot be replaced");
   }
+}
+
+// A policy that spares a job must go on sparing it.
+void check_policies_stay(Store& store, const Call& call, const Aliases& alias,
+                         const std::string& new_name) {
+  const ReclaimSettings& reclaim = call.live.reclaim;
+  if (reclaim.policies.empty()) return;
+  const OwnersAndRates terms = call.config.terms();
+  const std::string job = first_moved_job(
+      *store.snapshot(), call.config, alias, terms, terms, kAllTime,
+      [&](const std::string& cluster, const Holder& was, const Holder& is) {
+        return &reclaim.policy_for(cluster, was) != &reclaim.policy_for(cluster, is);
+      });
+  if (!job.empty())
+    throw Error(fmt::format("under the name {}, job {} would fall under another reclaim policy",
+                            new_name, quote(job)),
+                fmt::format("in [[reclaim.policies]], copy each value that has the name, with {} "
+                            "in its place; take the old ones out afterwards",
+                            quote(new_name)));
 }
 
 Forgetting forget(Store& store, const Call& call, const std::string& name) {
@@ -94,7 +120,10 @@ Forgetting forget(Store& store, const Call& call, const std::string& name) {
         });
       });
     };
-    if (!is_forgotten(store, name)) check_teams_stay(store, config, alias, result.alias, in_terms);
+    if (!is_forgotten(store, name)) {
+      check_teams_stay(store, config, alias, result.alias, in_terms);
+      check_policies_stay(store, call, alias, result.alias);
+    }
     const Replacement in_triage = renumber_findings(*store.snapshot(), config.terms(), alias);
     const Replacement first = [&](std::string_view column, const std::string& text) {
       return column == "terms" ? in_terms(text) : in_triage(column, text);
