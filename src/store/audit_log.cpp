@@ -15,7 +15,7 @@ AuditFilter triage_filter() {
 
 }  // namespace
 
-AuditLog::AuditLog(Store& store) : AuditLog(store.place(), OpenMode::kWrite) {
+AuditLog::AuditLog(Store& store, OpenMode mode) : AuditLog(store.place(), mode) {
   aliases_ = backend_of(store).aliases();
 }
 

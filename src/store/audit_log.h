@@ -20,8 +20,8 @@ class AuditLog {
   // For reading, `place` may be empty, or may have no audit log yet.
   AuditLog(const std::filesystem::path& place, OpenMode mode) : AuditLog(*logs_at(place), mode) {}
   AuditLog(const Logs& logs, OpenMode mode) : rows_(logs.audit(mode)) {}
-  // For entries with what a person typed. They get the aliases of people who have been forgotten.
-  explicit AuditLog(Store& store);
+  // With the aliases of people who have been forgotten, which new entries get for what was typed.
+  explicit AuditLog(Store& store, OpenMode mode = OpenMode::kWrite);
 
   [[nodiscard]] const Aliases& aliases() const { return aliases_; }
 

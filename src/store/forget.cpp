@@ -34,8 +34,6 @@ std::string in_document(const std::string& text, const Aliases& alias) {
 
 }  // namespace
 
-Aliases aliases_of(Store& store) { return backend_of(store).aliases(); }
-
 Aliases alias_for(Store& store, const std::string& name) {
   Backend& backend = backend_of(store);
   return backend.aliases().of_person(
@@ -43,7 +41,7 @@ Aliases alias_for(Store& store, const std::string& name) {
 }
 
 bool is_forgotten(Store& store, const std::string& name) {
-  return aliases_of(store).of_user(name) != name;
+  return backend_of(store).aliases().of_user(name) != name;
 }
 
 NamedRows replace_name(Store& store, const Aliases& alias, const Replacement& first,

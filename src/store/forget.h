@@ -23,8 +23,6 @@ struct NamedRows {
 // Gives a column's new text.
 using Replacement = std::function<std::string(std::string_view column, const std::string& text)>;
 
-// Those of everyone who has been forgotten.
-Aliases aliases_of(Store& store);
 // The alias that the person has, or would get.
 Aliases alias_for(Store& store, const std::string& name);
 // Also true if an earlier attempt was stopped half-way.

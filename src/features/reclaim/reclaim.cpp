@@ -49,8 +49,7 @@ struct Look {
        std::optional<Time> at)
       : terms(config.terms()),
         schedulers(live, config.zone),
-        survey(with_aliases(
-            take_survey(*store.snapshot(), log, config.ledger, live.reclaim, terms, at), store)),
+        survey(take_survey(*store.snapshot(), log, config.ledger, live.reclaim, terms, at)),
         decisions(decide(
             survey, live.reclaim, terms, [&](const ReclaimUnit& unit, const ReclaimPolicy& policy) {
               return at ? Clearance{} : schedulers.clearance_of(unit, policy, survey.now);
@@ -94,7 +93,7 @@ class Round {
         enforce_(enforce),
         by_(std::move(by)),
         lock_(lock_task(store_.place(), "reclaim")),
-        log_(store_.place(), OpenMode::kWrite) {}
+        log_(store_) {}
 
   ReclaimReport run() && {
     if (const auto outdated = host_.catch_up_fully()) warnings_.push_back(*outdated);
@@ -323,7 +322,7 @@ class Round {
 
 ReclaimReport preview_reclaim(Store& store, const Config& config, const LiveConfig& live,
                               std::optional<Time> at) {
-  AuditLog log(store.place(), OpenMode::kRead);
+  AuditLog log(store, OpenMode::kRead);
   return Look(store, log, config, live, at).report(config);
 }
 

@@ -10,7 +10,6 @@
 #include "derive/job_reader.h"
 #include "derive/stored_ledger.h"
 #include "diagnose/signs_of_work.h"
-#include "store/forget.h"
 #include "store/snapshot.h"
 
 namespace gputally {
@@ -108,6 +107,13 @@ void add_rooms(Survey& survey, Snapshot& snapshot, Ledger& ledger, const JobRead
   }
 }
 
+// The register may still give a team a name that `store forget` has replaced in its exemptions.
+void add_aliased(ReclaimUnit& unit, const Aliases& aliases) {
+  if (aliases.all().empty()) return;
+  unit.aliased = {aliases.in(unit.holder)};
+  for (const HeldRun& run : unit.runs) unit.aliased.push_back(aliases.in(run.record.holder));
+}
+
 }  // namespace
 
 Survey take_survey(Snapshot& snapshot, AuditLog& log, const LedgerSettings& ledger,
@@ -134,6 +140,7 @@ Survey take_survey(Snapshot& snapshot, AuditLog& log, const LedgerSettings& ledg
   }
   for (ReclaimUnit& unit : survey.units) {
     const ReleasePolicy& policy = settings.policy_for(unit.cluster, unit.holder).release;
+    add_aliased(unit, log.aliases());
     add_cards(unit, snapshot, reader);
     doubt_card_numbers(unit, unconfirmed, reader, policy, now);
     if (!at) unit.progress = progress_of(log.entries_of(unit.id));
@@ -143,16 +150,6 @@ Survey take_survey(Snapshot& snapshot, AuditLog& log, const LedgerSettings& ledg
   if (settings.asks_for_need()) {
     survey.waiting = waiting_at(now, std::move(jobs), settings.fresh);
     add_rooms(survey, snapshot, books, reader, settings.fresh);
-  }
-  return survey;
-}
-
-Survey with_aliases(Survey survey, Store& store) {
-  const Aliases aliases = aliases_of(store);
-  if (aliases.all().empty()) return survey;
-  for (ReclaimUnit& unit : survey.units) {
-    unit.aliased = {aliases.in(unit.holder)};
-    for (const HeldRun& run : unit.runs) unit.aliased.push_back(aliases.in(run.record.holder));
   }
   return survey;
 }

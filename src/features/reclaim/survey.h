@@ -13,7 +13,4 @@ Survey take_survey(Snapshot& snapshot, AuditLog& log, const LedgerSettings& ledg
                    const ReclaimSettings& settings, const OwnersAndRates& terms,
                    std::optional<Time> at);
 
-// The register may still give a team a name that `store forget` has replaced in its exemptions.
-Survey with_aliases(Survey survey, Store& store);
-
 }  // namespace gputally
