@@ -154,4 +154,6 @@ def test_an_alerts_link_leads_to_its_finding_where_it_can_be_dismissed(browser, 
     browser.click("Dismiss", "article")
     browser.await_that(lambda: "Dismissed by the API: it renders" in browser.text("article"))
     browser.click("All findings")
-    assert "No findings" in browser.text() and "0%" in browser.text("[aria-label=Precision]")
+    assert "No findings" in browser.text()
+    # The precision comes by a request of its own, after the list.
+    browser.await_that(lambda: "0%" in browser.text("[aria-label=Precision]"))
